@@ -1,0 +1,74 @@
+// Bench prints the figures of docs/performance.md, each beside its peer from
+// the same run. Run it from this folder, on a quiet Linux machine:
+//
+//	go run .              every section
+//	go run . sim timers   the named sections
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+)
+
+// A section measures one feature and prints its figures.
+type section struct {
+	name    string
+	measure func(*bench) error
+}
+
+var sections = []section{
+	// timers
+
+	// sim
+
+	// offset
+
+	// devices
+
+	// retry
+
+	// run
+
+	// proxy
+
+	// fleet
+
+	// analyze
+}
+
+func main() {
+	if err := run(os.Args[1:]); err != nil {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(1)
+	}
+}
+
+func run(names []string) error {
+	chosen := sections
+	if len(names) > 0 {
+		chosen = nil
+	}
+	for _, name := range names {
+		i := slices.IndexFunc(sections, func(s section) bool { return s.name == name })
+		if i < 0 {
+			return fmt.Errorf("no section is called %q; main.go lists them", name)
+		}
+		chosen = append(chosen, sections[i])
+	}
+
+	b, err := newBench()
+	if err != nil {
+		return err
+	}
+	defer b.close()
+	var failures []error
+	for _, s := range chosen {
+		fmt.Printf("\n## %s\n\n| What | stagger | Beside it |\n|---|---|---|\n", s.name)
+		if err := s.measure(b); err != nil {
+			failures = append(failures, fmt.Errorf("%s: %w", s.name, err))
+		}
+	}
+	return errors.Join(failures...)
+}

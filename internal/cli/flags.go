@@ -1,0 +1,79 @@
+package cli
+
+import (
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/stagger/stagger/internal/units"
+)
+
+// durationFlag defines a flag that takes 90s, 5m, 1d or bare seconds. What *d
+// holds is its default.
+func durationFlag(cmd *cobra.Command, d *time.Duration, name, usage string) {
+	cmd.Flags().Var((*durationValue)(d), name, usage)
+}
+
+type durationValue time.Duration
+
+func (v *durationValue) Type() string { return "duration" }
+
+func (v *durationValue) String() string {
+	if *v == 0 {
+		return "0" // the only zero that pflag leaves out of the help
+	}
+	return units.FormatDuration(time.Duration(*v))
+}
+
+func (v *durationValue) Set(text string) error {
+	d, err := units.ParseDuration(text)
+	*v = durationValue(d)
+	return err
+}
+
+// limitFlag defines --limit, which takes a list such as 600/m,10000/d and may
+// be repeated.
+func limitFlag(cmd *cobra.Command, limits *[]units.Limit, usage string) {
+	cmd.Flags().Var((*limitsValue)(limits), "limit", usage)
+}
+
+type limitsValue []units.Limit
+
+func (v *limitsValue) Type() string { return "limits" }
+
+func (v *limitsValue) String() string {
+	parts := make([]string, len(*v))
+	for i, limit := range *v {
+		parts[i] = limit.String()
+	}
+	return strings.Join(parts, ",")
+}
+
+func (v *limitsValue) Set(text string) error {
+	limits, err := units.ParseLimits(text)
+	*v = append(*v, limits...)
+	return err
+}
+
+// acceptSynonyms lets --machines and --devices, and --period and --interval,
+// stand for each other. Call it after the flags are defined; the help shows
+// the names they were defined with.
+func acceptSynonyms(cmd *cobra.Command) {
+	defined := map[string]string{}
+	for name, other := range map[string]string{
+		"machines": "devices", "devices": "machines",
+		"period": "interval", "interval": "period",
+	} {
+		if cmd.Flags().Lookup(name) != nil {
+			defined[other] = name
+		}
+	}
+	cmd.Flags().SetNormalizeFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName {
+		if own, ok := defined[name]; ok {
+			name = own
+		}
+		return pflag.NormalizedName(name)
+	})
+}

@@ -1,0 +1,60 @@
+// Package load measures events per second: their peak, their mean, and the
+// floor below which no spreading can push the peak.
+package load
+
+import (
+	"math"
+	"time"
+)
+
+// A Series counts the events in each of a run of consecutive seconds.
+type Series []uint32
+
+// NewSeries returns an empty series that covers span.
+func NewSeries(span time.Duration) Series {
+	return make(Series, (span+time.Second-1)/time.Second)
+}
+
+// Add counts one event at the given time from the series' start.
+func (s Series) Add(at time.Duration) { s[uint64(at)/uint64(time.Second)]++ }
+
+// Merge adds the counts of another series that starts at the same time and is
+// no longer.
+func (s Series) Merge(other Series) {
+	for i, n := range other {
+		s[i] += n
+	}
+}
+
+// Peak returns the highest count, and the first second that has it.
+func (s Series) Peak() (count, second int) {
+	for i, n := range s {
+		if int(n) > count {
+			count, second = int(n), i
+		}
+	}
+	return count, second
+}
+
+// Total returns the number of events.
+func (s Series) Total() int64 {
+	var total int64
+	for _, n := range s {
+		total += int64(n)
+	}
+	return total
+}
+
+// Mean returns the events per second, or 0 for an empty series.
+func (s Series) Mean() float64 {
+	return float64(s.Total()) / float64(max(len(s), 1))
+}
+
+// Floor returns the lowest peak per second that members can have when each
+// acts once within window. An empty window holds them all in one second.
+func Floor(members int, window time.Duration) int {
+	if window <= 0 {
+		return members
+	}
+	return int(math.Ceil(float64(members) / math.Ceil(window.Seconds())))
+}

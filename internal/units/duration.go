@@ -1,0 +1,44 @@
+// Package units reads and writes the quantities that flags and configuration
+// files share, so that each is spelled one way everywhere.
+package units
+
+import (
+	"errors"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/xhit/go-str2duration/v2"
+)
+
+// Day is 24 hours, whatever the calendar does.
+const Day = 24 * time.Hour
+
+// ParseDuration reads 90s, 5m, 1h30m, 1d or bare seconds. It refuses negative
+// durations, which no setting has a use for. Its errors leave it to the caller
+// to name the setting and the text.
+func ParseDuration(text string) (time.Duration, error) {
+	text = strings.TrimSpace(text)
+	if _, err := strconv.ParseFloat(text, 64); err == nil {
+		text += "s"
+	}
+	d, err := str2duration.ParseDuration(text)
+	switch {
+	case err != nil:
+		return 0, errors.New("not a duration; write it like 90s, 5m, 1h30m or 1d")
+	case d < 0:
+		return 0, errors.New("a duration cannot be negative")
+	}
+	return d, nil
+}
+
+// FormatDuration writes d as ParseDuration reads it: 5m, 1h30m, 1d, 2.5s.
+func FormatDuration(d time.Duration) string {
+	switch {
+	case d < time.Minute:
+		return d.String()
+	case d%time.Minute == 0:
+		return str2duration.String(d)
+	}
+	return str2duration.String(d.Truncate(time.Minute)) + strconv.FormatFloat((d%time.Minute).Seconds(), 'f', -1, 64) + "s"
+}
