@@ -40,13 +40,13 @@ func newRoot() *cobra.Command {
 		SilenceUsage:  true,
 	}
 	root.AddCommand(
-	// analyze
+		// analyze
 
-	// sim
+		newSim(),
 
-	// plan
+		// plan
 
-	// offset
+		newOffset(),
 
 	// run
 

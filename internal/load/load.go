@@ -3,7 +3,7 @@
 package load
 
 import (
-	"math"
+	"math/bits"
 	"time"
 )
 
@@ -50,11 +50,32 @@ func (s Series) Mean() float64 {
 	return float64(s.Total()) / float64(max(len(s), 1))
 }
 
-// Floor returns the lowest peak per second that members can have when each
-// acts once within window. An empty window holds them all in one second.
+// Floor returns the peak per second of members that each act once, evenly
+// spaced over window. A window of a second or less holds them all at once.
 func Floor(members int, window time.Duration) int {
-	if window <= 0 {
+	return EvenOverlap(members, window, time.Second)
+}
+
+// EvenOverlap returns the most members that are busy at once, when they start
+// evenly spaced over window and each is busy for the given time.
+func EvenOverlap(members int, window, busy time.Duration) int {
+	if busy >= window {
 		return members
 	}
-	return int(math.Ceil(float64(members) / math.Ceil(window.Seconds())))
+	hi, lo := bits.Mul64(uint64(members), uint64(busy))
+	n, rest := bits.Div64(hi, lo, uint64(window))
+	return int(n + min(rest, 1))
+}
+
+// Overlap returns the most members that are busy at once, when they start at
+// the sorted times and each is busy for the given time.
+func Overlap(sorted []time.Duration, busy time.Duration) int {
+	most, oldest := 0, 0
+	for i, start := range sorted {
+		for oldest < i && start-sorted[oldest] >= busy {
+			oldest++
+		}
+		most = max(most, i-oldest+1)
+	}
+	return most
 }

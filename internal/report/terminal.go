@@ -1,0 +1,144 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"math"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/guptarohit/asciigraph"
+	"github.com/mitchellh/go-wordwrap"
+)
+
+const chartRows = 4
+
+// WriteText draws the document for a terminal that is width columns wide.
+func (d Document) WriteText(w io.Writer, width int) error {
+	var out strings.Builder
+	if d.Title != "" {
+		Text(d.Title).text(&out, width)
+	}
+	for _, block := range d.Blocks {
+		if out.Len() > 0 {
+			out.WriteByte('\n')
+		}
+		block.text(&out, width)
+	}
+	_, err := io.WriteString(w, out.String())
+	return err
+}
+
+// Printable replaces what a terminal would obey, and not show, with U+FFFD:
+// control characters, direction overrides and bytes that are not UTF-8.
+func Printable(text string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsGraphic(r) {
+			return r
+		}
+		return utf8.RuneError
+	}, text)
+}
+
+func (h Heading) text(out *strings.Builder, width int) {
+	Text(h).text(out, width)
+	fmt.Fprintln(out, strings.Repeat("─", min(utf8.RuneCountInString(string(h)), width)))
+}
+
+func (t Text) text(out *strings.Builder, width int) {
+	fmt.Fprintln(out, wordwrap.WrapString(Printable(string(t)), uint(width)))
+}
+
+func (c Code) text(out *strings.Builder, _ int) {
+	for line := range strings.Lines(strings.ReplaceAll(string(c), "\t", "    ")) {
+		fmt.Fprintln(out, "   ", Printable(strings.TrimSuffix(line, "\n")))
+	}
+}
+
+func (t Table) text(out *strings.Builder, width int) {
+	rows := t.Rows
+	if t.Header != nil {
+		rows = append([][]string{t.Header}, rows...)
+	}
+	numeric := t.Numeric()
+	widths := make([]int, len(numeric))
+	for _, row := range rows {
+		for i, cell := range row {
+			widths[i] = max(widths[i], min(utf8.RuneCountInString(cell), width))
+		}
+	}
+	for _, row := range rows {
+		gap := 0 // written only before a cell, so that no line ends in spaces
+		for i, cell := range row {
+			pad := max(widths[i]-utf8.RuneCountInString(cell), 0)
+			if numeric[i] {
+				gap, pad = gap+pad, 0
+			}
+			if cell != "" {
+				out.WriteString(strings.Repeat(" ", gap))
+				out.WriteString(Printable(cell))
+				gap = 0
+			}
+			gap += pad + 2
+		}
+		out.WriteByte('\n')
+	}
+}
+
+// Numeric tells for each column whether it holds figures: cells that start
+// with a digit or are "-". The first column names the row, so it never does.
+func (t Table) Numeric() []bool {
+	numeric := make([]bool, len(t.Header))
+	if len(t.Rows) > 0 {
+		numeric = make([]bool, len(t.Rows[0]))
+	}
+	for i := 1; i < len(numeric); i++ {
+		numeric[i] = t.Header != nil && !slices.ContainsFunc(t.Rows, func(row []string) bool {
+			return row[i] != "" && row[i] != "-" && (row[i][0] < '0' || row[i][0] > '9')
+		})
+	}
+	return numeric
+}
+
+func (b Bars) text(out *strings.Builder, width int) {
+	const eighths = "▏▎▍▌▋▊▉█"
+	labels := 0
+	for _, bar := range b.Items {
+		labels = max(labels, len(bar.Label))
+	}
+	room := max(width-labels-len(Count(b.highest()))-4, 1)
+	var table Table
+	for _, bar := range b.Items {
+		n := max(bar.Value*room*8/b.highest()-1, 0)
+		drawn := strings.Repeat("█", n/8) + string([]rune(eighths)[n%8])
+		table.Rows = append(table.Rows, []string{bar.Label, drawn + " " + Count(bar.Value)})
+	}
+	Text(b.Title).text(out, width)
+	table.text(out, width)
+}
+
+func (c Chart) text(out *strings.Builder, width int) {
+	const axisWidth = 15 // the values' labels, and room for the last time label
+	Text(c.Title).text(out, width)
+	if c.Caption != "" {
+		Text(c.Caption).text(out, width)
+	}
+	columns := c.columns(max(width-axisWidth, 10))
+	top := max(slices.Max(columns), 1)
+	rows := min(chartRows, int(top))
+	for i, value := range columns {
+		columns[i] = math.Ceil(value / top * float64(rows)) // any load at all leaves the zero line
+	}
+	grain := roundStep(c.span() / 250)
+	fmt.Fprintln(out, asciigraph.Plot(columns,
+		asciigraph.Height(rows), asciigraph.LowerBound(0), asciigraph.UpperBound(float64(rows)),
+		asciigraph.YAxisValueFormatter(func(row float64) string {
+			return fmt.Sprintf("%6.0f", row*top/float64(rows))
+		}),
+		asciigraph.XAxisRange(0, float64(c.span())), asciigraph.XAxisTickCount(5),
+		asciigraph.XAxisValueFormatter(func(at float64) string { return c.label(time.Duration(at).Round(grain)) }),
+	))
+}

@@ -1,0 +1,87 @@
+// Package sim runs fleets on virtual time, to show what each way of timing
+// their work does to the server they share.
+package sim
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"strconv"
+	"time"
+
+	"github.com/stagger/stagger/internal/units"
+)
+
+// Limits of a simulation, which keep it to minutes and to a machine's memory.
+const (
+	MaxMembers  = 100_000_000
+	MaxDuration = 400 * units.Day
+
+	minPeriod     = time.Millisecond
+	maxRuns       = 1e11 // of all strategies together
+	maxStrategies = 32
+)
+
+// A Fleet is machines that all start at time 0 and repeat one job.
+type Fleet struct {
+	Machines int
+	Names    []string // if nil, host-0, host-1 …
+	Job      string
+	Period   time.Duration
+	Duration time.Duration
+	Seed     uint64
+}
+
+func (f Fleet) name(machine int) string {
+	if f.Names != nil {
+		return f.Names[machine]
+	}
+	return "host-" + strconv.Itoa(machine)
+}
+
+// Check reports why the strategies cannot be compared on this fleet, if so.
+func (f Fleet) Check(strategies []Strategy) error {
+	period, duration := units.FormatDuration(f.Period), units.FormatDuration(f.Duration)
+	perSecond := float64(f.Machines) / f.Period.Seconds()
+	runs := perSecond * f.Duration.Seconds() * float64(len(strategies))
+	switch {
+	case f.Machines < 1:
+		return fmt.Errorf("--machines %d is no fleet; use 1 or more", f.Machines)
+	case f.Machines > MaxMembers:
+		return fmt.Errorf("--machines %d is too large to simulate; use %d or fewer", f.Machines, MaxMembers)
+	case f.Period < minPeriod:
+		return fmt.Errorf("--period %s is too short; it must be positive, and at least %v", period, minPeriod)
+	case f.Duration < f.Period:
+		return fmt.Errorf("--duration %s is shorter than --period %s; use %[2]s or more", duration, period)
+	case f.Duration > MaxDuration:
+		return fmt.Errorf("--duration %s is too large to simulate; use %dd or less", duration, MaxDuration/units.Day)
+	case len(strategies) > maxStrategies:
+		return fmt.Errorf("%d strategies are too many to compare; use %d or fewer", len(strategies), maxStrategies)
+	case runs > maxRuns || perSecond > math.MaxInt32:
+		return fmt.Errorf("the simulation is too large: %.2g runs at %.2g a second, where the limits are %.0g and 2e+09; use fewer --machines, a shorter --duration or a longer --period", runs, perSecond, maxRuns)
+	}
+	for _, s := range strategies {
+		if err := s.check(f.Period); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Compare runs the fleet once under each strategy, which must pass Check, and
+// tells progress the share done.
+func (f Fleet) Compare(ctx context.Context, strategies []Strategy, progress func(done float64)) ([]Result, error) {
+	results := make([]Result, len(strategies))
+	for i, s := range strategies {
+		experiment := Experiment{Members: f.Machines, Duration: f.Duration, Seed: f.Seed, Play: s.player(f)}
+		r, err := experiment.Measure(ctx, func(done float64) {
+			progress((float64(i) + done) / float64(len(strategies)))
+		})
+		if err != nil {
+			return nil, err
+		}
+		r.Strategy, r.Meaning, r.Floor = s.name, s.meaning(), s.floor(f)
+		results[i] = r
+	}
+	return results, nil
+}

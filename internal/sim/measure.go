@@ -1,0 +1,71 @@
+package sim
+
+import (
+	"context"
+	"math/rand/v2"
+	"runtime"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/stagger/stagger/internal/load"
+)
+
+const (
+	// batch is how many members share a stream of random numbers. Streams
+	// belong to batches and not to workers, so the number of cores cannot
+	// change a result.
+	batch = 256
+
+	// tallyBudget bounds the seconds that all workers' tallies hold together.
+	tallyBudget = 16 << 20
+)
+
+// An Experiment plays each member of a fleet on virtual time.
+type Experiment struct {
+	Members  int
+	Duration time.Duration
+	Seed     uint64
+	// Play runs one member from time 0 and records it. It is called from
+	// several goroutines, each with a source and a tally of its own.
+	Play func(member int, random *rand.PCG, tally *Tally)
+}
+
+// Measure plays the members on all cores, and tells progress the share done.
+// The caller fills in the result's Strategy, Meaning and Floor.
+func (e Experiment) Measure(ctx context.Context, progress func(done float64)) (Result, error) {
+	batches := (e.Members + batch - 1) / batch
+	seconds := int(e.Duration/time.Second) + 1
+	tallies := make([]*Tally, max(min(runtime.GOMAXPROCS(0), batches, tallyBudget/seconds), 1))
+	var (
+		workers     sync.WaitGroup
+		taken, done atomic.Int64
+	)
+	for i := range tallies {
+		workers.Go(func() {
+			// One padded value, or two workers' hot fields could share a cache line.
+			own := &struct {
+				tally  Tally
+				random rand.PCG
+				_      [128]byte
+			}{tally: Tally{Load: make(load.Series, seconds)}}
+			tallies[i] = &own.tally
+			for b := int(taken.Add(1)) - 1; b < batches; b = int(taken.Add(1)) - 1 {
+				own.random.Seed(e.Seed, uint64(b))
+				own.random.Seed(own.random.Uint64(), own.random.Uint64()) // neighbouring seeds give related streams
+				for member := b * batch; member < min((b+1)*batch, e.Members); member++ {
+					if ctx.Err() != nil {
+						return
+					}
+					e.Play(member, &own.random, &own.tally)
+				}
+				progress(float64(done.Add(1)) / float64(batches))
+			}
+		})
+	}
+	workers.Wait()
+	for _, other := range tallies[1:] {
+		tallies[0].merge(other)
+	}
+	return tallies[0].result(e.Duration), ctx.Err()
+}
