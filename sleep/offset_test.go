@@ -1,9 +1,12 @@
 package sleep_test
 
 import (
+	"fmt"
+	"math/rand/v2"
 	"testing"
 	"time"
 
+	"github.com/stagger/stagger"
 	"github.com/stagger/stagger/sleep"
 )
 
@@ -20,6 +23,16 @@ func TestModulo(t *testing.T) {
 	} {
 		if got := sleep.Modulo(c.mac, c.window); got != c.want {
 			t.Errorf("Modulo(%#x, %v) = %v, want %v", c.mac, c.window, got, c.want)
+		}
+	}
+}
+
+func TestOffsetIsThatOfPhaseOf(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 2))
+	for range 1000 {
+		mac, window := r.Uint64()>>16, time.Duration(r.Int64N(int64(day)))
+		if got, want := sleep.Offset(mac, window), stagger.PhaseOf(fmt.Sprintf("%012x", mac), "").Offset(window); got != want {
+			t.Fatalf("Offset(%#x, %v) = %v, want %v", mac, window, got, want)
 		}
 	}
 }

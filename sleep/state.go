@@ -1,0 +1,84 @@
+package sleep
+
+import (
+	"encoding/binary"
+	"time"
+)
+
+// A State is all that a planner remembers from one wake to the next. Keep it
+// in memory that survives deep sleep but not a power cut, such as RTC memory.
+//
+// The zero value means a cold boot. So does a State that is damaged, or was
+// written for another device, offset, intervals or hours.
+type State [headerSize + MaxTasks*taskSize]byte
+
+// The layout of a State, little-endian.
+//
+//	header: checksum (8), version (1), flags (1), spare (6), alarm (8), nap (8)
+//	task:   slot (8), next (8), failures (8)
+const (
+	headerSize = 32
+	taskSize   = 24
+	version    = 1
+)
+
+type flags uint8
+
+const (
+	offsetApplied flags = 1 << iota
+	wallKnown           // moments count from the Unix epoch
+)
+
+// A memory is a State, unpacked.
+type memory struct {
+	flags flags
+	alarm moment        // when the device should wake
+	nap   time.Duration // how long it was told to sleep
+	tasks [MaxTasks]progress
+}
+
+// progress is where one task stands.
+type progress struct {
+	slot     moment // the next one
+	next     moment // of the next fetch: slot, or a retry before it
+	failures uint64 // in a row
+}
+
+// load fills m from s, or leaves it alone if s is not one that p stored.
+func (p *Planner) load(m *memory, s *State) {
+	if s.word(0) != p.checksum(s) || s[8] != version {
+		return
+	}
+	m.flags, m.alarm, m.nap = flags(s[9]), moment(s.word(16)), time.Duration(s.word(24))
+	for i := range p.count {
+		at := headerSize + i*taskSize
+		m.tasks[i] = progress{moment(s.word(at)), moment(s.word(at + 8)), s.word(at + 16)}
+	}
+}
+
+func (p *Planner) store(s *State, m *memory) {
+	s.setWord(8, version|uint64(m.flags)<<8)
+	s.setWord(16, uint64(m.alarm))
+	s.setWord(24, uint64(m.nap))
+	for i := range p.count {
+		at, task := headerSize+i*taskSize, &m.tasks[i]
+		s.setWord(at, uint64(task.slot))
+		s.setWord(at+8, uint64(task.next))
+		s.setWord(at+16, task.failures)
+	}
+	s.setWord(0, p.checksum(s))
+}
+
+// checksum covers the settings and the part of s that is in use. Package crc32
+// would move s to the heap.
+func (p *Planner) checksum(s *State) uint64 {
+	var sum uint64
+	for at := 8; at < headerSize+p.count*taskSize; at += 8 {
+		sum += stir(p.digest+uint64(at)*goldenStep, s.word(at))
+	}
+	return sum
+}
+
+func (s *State) word(at int) uint64 { return binary.LittleEndian.Uint64(s[at:]) }
+
+func (s *State) setWord(at int, word uint64) { binary.LittleEndian.PutUint64(s[at:], word) }
