@@ -48,7 +48,7 @@ func newRoot() *cobra.Command {
 
 		newOffset(),
 
-	// run
+		newRun(),
 
 	// proxy
 	)

@@ -1,0 +1,134 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"syscall"
+	"time"
+
+	"github.com/stagger/stagger/internal/units"
+)
+
+// The statuses that shells and timeout(1) use.
+const (
+	statusTimedOut  = 124
+	statusCannotRun = 126
+	statusNotFound  = 127
+	statusSignalled = 128 // plus the signal's number
+)
+
+// An Exit is an outcome other than success, with the status to pass on.
+type Exit struct {
+	Status int
+	// Quiet is set where a shell would add no message: the command chose the
+	// status, or someone sent a signal.
+	Quiet  bool
+	reason string
+}
+
+func (e *Exit) Error() string { return e.reason }
+
+func findCommand(name string) (path string, err error) {
+	if path, err = exec.LookPath(name); err != nil {
+		return "", cannotStart(name, err)
+	}
+	return path, nil
+}
+
+func cannotStart(name string, err error) *Exit {
+	for errors.Unwrap(err) != nil {
+		err = errors.Unwrap(err) // the wrappers only repeat the name
+	}
+	exit := &Exit{Status: statusCannotRun, reason: fmt.Sprintf("cannot run %q: %v", name, err)}
+	switch {
+	case errors.Is(err, exec.ErrNotFound), errors.Is(err, fs.ErrNotExist):
+		exit.Status = statusNotFound
+		exit.reason = fmt.Sprintf("command %q not found; check its path, and use sh -c '...' for shell syntax", name)
+	case errors.Is(err, syscall.ENOEXEC):
+		exit.reason += "; a script needs a first line such as #!/bin/sh"
+	}
+	return exit
+}
+
+// execute runs the command once and waits for it.
+func (j Job) execute(ctx context.Context, relay *relay) error {
+	name := j.Command[0]
+	path, err := findCommand(name) // anew each time: a deployment may have moved it
+	if err != nil {
+		return err
+	}
+	g, err := relay.start(ctx, path, j.Command)
+	if err != nil {
+		return err
+	}
+	defer relay.release()
+
+	ended := make(chan ending, 1)
+	go func() { ended <- g.wait() }()
+	var timeout <-chan time.Time
+	if j.Timeout > 0 {
+		timeout = time.After(j.Timeout)
+	}
+	select {
+	case end := <-ended:
+		if end.interrupted {
+			relay.stop(syscall.SIGINT)
+		}
+		if ctx.Err() != nil {
+			clearOut(g, time.Now().Add(j.KillAfter))
+		}
+		return end.asError(name)
+	case <-timeout:
+	}
+
+	deadline := time.Now().Add(j.KillAfter)
+	g.signal(syscall.SIGTERM)
+	select {
+	case <-ended:
+	case <-time.After(j.KillAfter):
+		g.signal(syscall.SIGKILL)
+		<-ended
+	}
+	clearOut(g, deadline)
+	return &Exit{Status: statusTimedOut, reason: fmt.Sprintf("%s timed out after %s", name, units.FormatDuration(j.Timeout))}
+}
+
+// clearOut gives the processes that outlived the command until the deadline,
+// so that they finish their cleaning up and yet overlap no later run.
+func clearOut(g *group, deadline time.Time) {
+	for !g.empty() {
+		if time.Now().After(deadline) {
+			g.signal(syscall.SIGKILL)
+			return
+		}
+		time.Sleep(5 * time.Millisecond)
+	}
+}
+
+// An ending is how a command's process ended.
+type ending struct {
+	status      int
+	signal      syscall.Signal // that killed it, if any
+	interrupted bool           // by a Ctrl-C that only the command saw
+	err         error          // the wait itself failed
+}
+
+func (e ending) asError(name string) error {
+	switch {
+	case e.err != nil:
+		return os.NewSyscallError("wait", e.err)
+	case e.signal != 0:
+		return &Exit{
+			Status: statusSignalled + int(e.signal),
+			Quiet:  endsRun(e.signal) || e.signal == syscall.SIGPIPE,
+			reason: fmt.Sprintf("%s ended by signal %d (%v)", name, e.signal, e.signal),
+		}
+	case e.status != 0:
+		return &Exit{Status: e.status, Quiet: true, reason: fmt.Sprintf("%s exited with status %d", name, e.status)}
+	}
+	return nil
+}

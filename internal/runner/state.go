@@ -1,0 +1,118 @@
+package runner
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/gofrs/flock"
+	"github.com/natefinch/atomic"
+)
+
+const (
+	stateVersion = 1
+	maxStateSize = 64 << 10
+)
+
+// ErrLocked means that another process holds the state file.
+var ErrLocked = errors.New("another copy is running")
+
+// A record is the content of a state file. docs/run.md publishes the format,
+// and every later release must read it.
+type record struct {
+	Version  int       `json:"version"`
+	LastSlot time.Time `json:"last_slot"`
+}
+
+// A stateFile remembers the last slot that ran.
+type stateFile struct {
+	path string
+	lock *flock.Flock
+	last time.Time // as found on opening; zero in a new file
+}
+
+// openState locks and reads the file at path. The lock is on a file beside
+// it, because each save replaces the state file itself.
+func openState(path string) (*stateFile, error) {
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		path = target
+	}
+	// A mistyped path should not gain a lock file.
+	if _, err := readState(path); err != nil {
+		return nil, err
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+		return nil, fmt.Errorf("state file %s: %w", path, err)
+	}
+	s := &stateFile{path: path, lock: flock.New(path + ".lock")}
+	locked, err := s.lock.TryLock()
+	if err != nil {
+		return nil, fmt.Errorf("state file %s: %w", path, err)
+	}
+	if !locked {
+		return nil, fmt.Errorf("%w: state file %s is locked", ErrLocked, path)
+	}
+	if s.last, err = readState(path); err != nil {
+		s.close()
+		return nil, err
+	}
+	return s, nil
+}
+
+func (s *stateFile) close() { _ = s.lock.Close() }
+
+func (s *stateFile) save(slot time.Time) error {
+	text, err := json.Marshal(record{stateVersion, slot.UTC()})
+	if err == nil {
+		err = atomic.WriteFile(s.path, bytes.NewReader(append(text, '\n')))
+	}
+	if err != nil {
+		return fmt.Errorf("saving state file %s: %w", s.path, err)
+	}
+	return nil
+}
+
+// readState returns the last slot that ran, or zero if the file is missing or
+// empty, as mktemp leaves it.
+func readState(path string) (time.Time, error) {
+	info, err := os.Stat(path)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return time.Time{}, nil
+	case err != nil:
+		return time.Time{}, fmt.Errorf("state file: %w", err)
+	case !info.Mode().IsRegular() || info.Size() > maxStateSize:
+		return time.Time{}, fmt.Errorf("%s is not a state file; name a new file, or one that stagger wrote", path)
+	}
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return time.Time{}, fmt.Errorf("state file: %w", err)
+	}
+	last, err := decodeState(text)
+	if err != nil {
+		return time.Time{}, fmt.Errorf("state file %s %w; it is left as it is, and removing it starts afresh", path, err)
+	}
+	return last, nil
+}
+
+func decodeState(text []byte) (time.Time, error) {
+	if len(text) == 0 {
+		return time.Time{}, nil
+	}
+	var r record
+	err := json.Unmarshal(bytes.TrimPrefix(text, []byte("\uFEFF")), &r)
+	switch {
+	case r.Version > stateVersion:
+		return time.Time{}, fmt.Errorf("has version %d, which needs a newer stagger", r.Version)
+	case err != nil:
+		return time.Time{}, fmt.Errorf("is damaged (%w)", err)
+	case r.Version != stateVersion || r.LastSlot.IsZero():
+		return time.Time{}, errors.New("is damaged (it needs a version and a last_slot)")
+	}
+	return r.LastSlot, nil
+}
