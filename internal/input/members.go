@@ -49,7 +49,7 @@ func Members(r io.Reader, column string) (List, error) {
 
 // readText returns all of r, with lines ended by \n alone.
 func readText(r io.Reader) (string, error) {
-	buffered := bufio.NewReader(decode(r))
+	buffered := bufio.NewReader(Decode(r))
 	if head, _ := buffered.Peek(buffered.Size()); bytes.IndexByte(head, 0) >= 0 {
 		return "", errors.New("not a text file; save the list as CSV (UTF-8), or with one ID a line")
 	}

@@ -8,8 +8,8 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// decode returns r as UTF-8. A byte-order mark is dropped, and selects UTF-16
+// Decode returns r as UTF-8. A byte-order mark is dropped, and selects UTF-16
 // where it says so.
-func decode(r io.Reader) io.Reader {
+func Decode(r io.Reader) io.Reader {
 	return transform.NewReader(r, unicode.BOMOverride(transform.Nop))
 }
