@@ -70,9 +70,11 @@ func (p Policy) plan(ctx context.Context, attempt int, err error) (at time.Time,
 }
 
 func sleepUntil(ctx context.Context, at time.Time) error {
-	select {
-	case <-time.After(time.Until(at)):
-	case <-ctx.Done():
+	if wait := time.Until(at); wait > 0 {
+		select {
+		case <-time.After(wait):
+		case <-ctx.Done():
+		}
 	}
 	return ctx.Err()
 }
