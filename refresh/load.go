@@ -1,0 +1,100 @@
+package refresh
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime/debug"
+	"time"
+)
+
+// wake runs on the timer's goroutine, and makes the load there if it is due.
+func (v *Value[T]) wake() {
+	if !v.begin() {
+		return
+	}
+	ctx, cancel := context.WithTimeout(v.ctx, v.timeout)
+	defer cancel()
+
+	var value T
+	var expiry time.Time
+	err := errors.New("the load ended its goroutine") // stands only after runtime.Goexit
+	start := time.Now()
+	defer func() {
+		// No caller is on this goroutine to recover, and the old value may
+		// still be good.
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("the load panicked: %v\n%s", cause, debug.Stack())
+		}
+		f := v.finish(value, expiry, err, time.Since(start))
+		defer close(f.done)
+		if f.err != nil && v.ctx.Err() == nil {
+			v.onError(f.err)
+		}
+	}()
+	value, expiry, err = v.load(ctx)
+}
+
+// begin reports whether the caller is to load now.
+func (v *Value[T]) begin() bool {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	now := v.now()
+	if v.loading || v.ctx.Err() != nil || now.Before(v.plan.due) {
+		v.arm(now)
+		return false
+	}
+	v.loading = true
+	return true
+}
+
+// finish publishes the outcome of a load and plans the next. It returns the
+// flight whose readers are now to be released.
+func (v *Value[T]) finish(value T, expiry time.Time, err error, took time.Duration) *flight[T] {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	now, expiry := v.now(), expiry.Round(0)
+	if err == nil && !expiry.IsZero() && !expiry.After(now) {
+		err = fmt.Errorf("%w: its expiry is %s and the clock says %s",
+			ErrExpired, expiry.UTC().Format(time.RFC3339), now.UTC().Format(time.RFC3339))
+	}
+	f := v.next
+	if f.err = err; err != nil {
+		v.plan.failed(now, err, randomPhase())
+	} else {
+		v.plan.loaded(now, took, expiry, randomPhase())
+		f.entry = &entry[T]{value, unixNano(v.plan.expiry)}
+		v.current.Store(f.entry)
+	}
+	v.next, v.loading, v.err = &flight[T]{done: make(chan struct{})}, false, err
+	v.arm(now)
+	return f
+}
+
+// now returns the wall time, which it shows to the plan. The caller holds mu.
+func (v *Value[T]) now() time.Time {
+	now := v.clock().Round(0)
+	v.plan.observe(now)
+	return now
+}
+
+// arm sets the timer, unless a running load will. The caller holds mu.
+func (v *Value[T]) arm(now time.Time) {
+	if !v.loading && v.ctx.Err() == nil {
+		v.timer.Reset(v.plan.nap(now))
+	}
+}
+
+func (v *Value[T]) stop() {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.timer.Stop()
+}
+
+// unixNano takes dates that overflow, such as the year 9999, for no expiry.
+func unixNano(expiry time.Time) int64 {
+	if expiry.IsZero() || expiry.After(time.Unix(0, never)) {
+		return never
+	}
+	return expiry.UnixNano()
+}

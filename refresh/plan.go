@@ -1,0 +1,145 @@
+package refresh
+
+import (
+	"time"
+
+	"github.com/stagger/stagger"
+	"github.com/stagger/stagger/retry"
+)
+
+const (
+	// minGap is the least time between loads, whatever the provider answers
+	// and whatever readers do. Only a shorter WithPeriod undercuts it.
+	minGap = 500 * time.Millisecond
+
+	// maxBackoff is how long a fleet takes to come back after an outage.
+	maxBackoff = time.Minute
+
+	// maxAsked bounds a provider's "not before", so that one absurd answer
+	// cannot end renewal for good.
+	maxAsked = time.Hour
+
+	// Readers wait out the backoff between rejected values, so it stops
+	// growing at this many, short of ten seconds.
+	maxRejections = 4
+
+	// A value that lasts this long ends a run of rejections.
+	settled = time.Minute
+
+	// maxNap bounds one wait. Runtime timers miss clock steps and stand still
+	// in suspend, so a long wait must look at the wall clock now and then.
+	maxNap = time.Minute
+)
+
+// A plan decides when to load. It is pure: its owner tells it the wall time and
+// what has happened, and supplies the random draws.
+type plan struct {
+	slots  stagger.Schedule // for values with no expiry
+	maxAge time.Duration
+
+	due      time.Time // of the next load
+	earliest time.Time // how far readers with no value can pull due forward
+	seen     time.Time // the latest reading of the clock
+
+	loadedAt time.Time // of the last value
+	expiry   time.Time // of the last value; zero for none
+
+	// Each counts a run of loads, and backs off the next.
+	failures   int
+	rejections int
+}
+
+func newPlan(now time.Time, o options) plan {
+	first := now.Add(o.phase.Offset(o.firstWithin))
+	return plan{
+		slots:  stagger.Schedule{Period: o.period, Phase: o.phase},
+		maxAge: o.maxAge,
+		due:    first, earliest: first, seen: now,
+	}
+}
+
+// observe keeps a clock that was set back from putting off the next load.
+func (p *plan) observe(now time.Time) {
+	if step := now.Sub(p.seen); step < 0 {
+		p.due, p.earliest = p.due.Add(step), p.earliest.Add(step)
+	}
+	p.seen = now
+}
+
+// nap returns how long to wait before looking at the clock again. The odd part
+// comes first: it differs between members, so those that resume from a long
+// suspend together notice it apart.
+func (p *plan) nap(now time.Time) time.Duration {
+	left := p.due.Sub(now)
+	if left <= 0 {
+		return 0
+	}
+	return (left-1)%maxNap + 1
+}
+
+// loaded plans the renewal of a value whose load took this long and ended at
+// now. Its expiry is after now, or zero.
+func (p *plan) loaded(now time.Time, took time.Duration, expiry time.Time, jitter stagger.Phase) {
+	periodic, previous := expiry.IsZero(), p.expiry
+	if oldest := now.Add(p.maxAge); p.maxAge > 0 && (periodic || expiry.After(oldest)) {
+		expiry = oldest
+	}
+	p.loadedAt, p.expiry, p.earliest, p.failures = now, expiry, now.Add(minGap), 0
+
+	// As with stagger.Every, starts stay half a period apart.
+	slot := p.slots.Next(now.Add(max(p.slots.Period/2-took, 0)))
+	if expiry.IsZero() {
+		p.due = slot
+		return
+	}
+
+	// From half the lifetime, to waste little of it, up to 80 %, to leave time
+	// for retries.
+	lifetime := expiry.Sub(now)
+	wait := max(lifetime/2+jitter.Offset(lifetime/10*3), minGap)
+	if lifetime <= minGap || !expiry.After(previous) {
+		// Such a value cannot be kept fresh at a sane rate: a provider that
+		// repeats its expiry would be asked ever faster as it nears, and by the
+		// whole fleet. A reader who finds it expired still hurries the load.
+		wait = max(wait, minGap+jitter.Offset(maxBackoff))
+	}
+	p.due = now.Add(wait)
+	if periodic && slot.Before(p.due) {
+		p.due = slot
+	}
+}
+
+// failed plans the next try, which readers cannot pull forward.
+func (p *plan) failed(now time.Time, err error, jitter stagger.Phase) {
+	p.failures++
+	asked := min(retry.Asked(err), maxAsked)
+	p.due = now.Add(max(backoff(p.failures, jitter), asked+jitter.Offset(asked)))
+	p.earliest = p.due
+}
+
+// rejected plans the replacement of a value that was invalidated: at once the
+// first time, and slower if the server goes on to reject the replacements.
+func (p *plan) rejected(now time.Time, jitter stagger.Phase) {
+	if now.Sub(p.loadedAt) >= settled {
+		p.rejections = 0
+	}
+	if p.rejections > 0 && p.failures == 0 {
+		p.earliest = p.loadedAt.Add(backoff(p.rejections, jitter))
+	}
+	p.rejections = min(p.rejections+1, maxRejections)
+	p.due = p.earliest
+}
+
+// hurry brings the next load forward for a reader with no value, and reports
+// whether it moved.
+func (p *plan) hurry() bool {
+	if !p.earliest.Before(p.due) {
+		return false
+	}
+	p.due = p.earliest
+	return true
+}
+
+func backoff(setbacks int, jitter stagger.Phase) time.Duration {
+	return minGap + jitter.Offset(retry.Policy{Base: time.Second, Cap: maxBackoff}.Window(setbacks))
+}
