@@ -61,7 +61,7 @@ func namedColumn(rows []headRow, table headRow, column string) (layout, error) {
 		if len(table.find(namesID)) > 0 {
 			return table.asHeader(number - 1), nil
 		}
-		return layout{separator: table.separator, column: number - 1}, nil
+		return layout{start: rows[0].start, separator: table.separator, column: number - 1}, nil
 	}
 	for _, row := range rows {
 		switch found := row.find(func(cell string) bool { return cell != "" && fold(cell) == fold(column) }); {
@@ -78,7 +78,7 @@ func namedColumn(rows []headRow, table headRow, column string) (layout, error) {
 // singleColumn tells a header and a title from members. Text with a space in
 // it is a title only where the members have none.
 func singleColumn(rows []headRow) (layout, error) {
-	prose := func(row headRow) bool { return strings.Contains(row.cells[row.first()], " ") }
+	prose := func(row headRow) bool { return filled(row.cells) > 1 || strings.Contains(row.cells[row.first()], " ") }
 	titles := 0
 	for titles < len(rows) && prose(rows[titles]) {
 		titles++
@@ -94,7 +94,7 @@ func singleColumn(rows []headRow) (layout, error) {
 			return layout{}, fmt.Errorf("line %d, %s, could be a header or a member; pass --column %[2]s, or add a first line that says id", row.line, row)
 		}
 	}
-	l := layout{separator: rows[0].separator, column: rows[0].first(), alone: true}
+	l := layout{start: rows[0].start, separator: rows[0].separator, column: rows[0].first(), alone: true}
 	if members := rows[titles:]; titles > 0 && len(members) > titles && !slices.ContainsFunc(members, prose) {
 		l.start, l.separator, l.column = members[0].start, members[0].separator, members[0].first()
 		l.notes = []string{fmt.Sprintf("took %s for a title; if it is a member, add a first line that says id", rows[0])}
@@ -112,7 +112,8 @@ func head(text string) []headRow {
 		reader := newRows(line, row.separator)
 		reader.LazyQuotes = true // a title may hold any quotes; the members' rows are read strictly
 		row.cells, _ = reader.Read()
-		if filled(row.cells) == 0 || strings.HasPrefix(line, "sep=") {
+		comment := strings.HasPrefix(line, "#") && (filled(row.cells) == 1 || strings.HasPrefix(line, "# "))
+		if filled(row.cells) == 0 || comment || strings.HasPrefix(line, "sep=") {
 			row.afterBlank = true
 			continue
 		}

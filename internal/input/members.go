@@ -69,6 +69,9 @@ func (l layout) read(text string) (List, error) {
 		rows            = newRows(text[l.start:], l.separator)
 		blank, blankRow int
 	)
+	if l.alone || l.column == 0 {
+		rows.Comment = '#' // elsewhere it may be a value, such as #1
+	}
 	linesAbove := strings.Count(text[:l.start], "\n")
 	for {
 		cells, err := rows.Read()
@@ -85,7 +88,9 @@ func (l layout) read(text string) (List, error) {
 			id = strings.TrimSpace(cells[l.column])
 		}
 		switch {
-		case filled(cells) == 0, l.header != "" && strings.EqualFold(id, l.header):
+		case filled(cells) == 0, strings.HasPrefix(cells[0], "# "), l.header != "" && strings.EqualFold(id, l.header):
+		case l.header != "" && isTotal(cells[0]):
+			list.Notes = append(list.Notes, fmt.Sprintf("left out line %d, which is a total", line))
 		case l.alone && filled(cells) > 1:
 			return List{}, fmt.Errorf("line %d has %d columns where earlier lines have one; choose one with --column 1", line, filled(cells))
 		case id == "":
@@ -109,9 +114,13 @@ func (l layout) read(text string) (List, error) {
 
 func newRows(text string, separator rune) *csv.Reader {
 	rows := csv.NewReader(strings.NewReader(text))
-	rows.Comma, rows.Comment, rows.FieldsPerRecord, rows.ReuseRecord = separator, '#', -1, true
+	rows.Comma, rows.FieldsPerRecord, rows.ReuseRecord = separator, -1, true
 	rows.TrimLeadingSpace = separator != '\t' // or it would swallow empty cells
 	return rows
+}
+
+func isTotal(cell string) bool {
+	return strings.EqualFold(cell, "total") || strings.EqualFold(cell, "grand total")
 }
 
 func filled(cells []string) int {

@@ -67,6 +67,10 @@ func (j jitter) play(_ int, source *rand.PCG, tally *Tally) {
 		gap := sleep()
 		at, gaps, longest = at+gap, gaps+1, max(longest, gap)
 	}
+	if gaps == 0 { // even the first run came too late
+		longest = sleep()
+		at, gaps = at+longest, 1
+	}
 	tally.Member(first, at, gaps, longest)
 	*source = random
 }

@@ -34,11 +34,18 @@ func ParseDuration(text string) (time.Duration, error) {
 
 // FormatDuration writes d as ParseDuration reads it: 5m, 1h30m, 1d, 2.5s.
 func FormatDuration(d time.Duration) string {
-	switch {
-	case d < time.Minute:
+	if d < time.Minute {
 		return d.String()
-	case d%time.Minute == 0:
-		return str2duration.String(d)
 	}
-	return str2duration.String(d.Truncate(time.Minute)) + strconv.FormatFloat((d%time.Minute).Seconds(), 'f', -1, 64) + "s"
+	text := ""
+	for i, unit := range [...]time.Duration{Day, time.Hour, time.Minute} {
+		if d >= unit {
+			text += strconv.Itoa(int(d/unit)) + "dhm"[i:i+1]
+			d %= unit
+		}
+	}
+	if d > 0 {
+		text += strconv.FormatFloat(float64(d)/float64(time.Second), 'f', -1, 64) + "s"
+	}
+	return text
 }
