@@ -19,11 +19,11 @@ type section struct {
 }
 
 var sections = []section{
-	// timers
+	{"timers", measureTimers},
 
-	// sim
+	{"sim", measureSim},
 
-	// offset
+	{"offset", measureOffset},
 
 	// devices
 
