@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"slices"
 	"strings"
 	"time"
 
@@ -57,17 +58,16 @@ func (v *limitsValue) Set(text string) error {
 	return err
 }
 
-// acceptSynonyms lets --machines and --devices, and --period and --interval,
-// stand for each other. Call it after the flags are defined; the help shows
-// the names they were defined with.
+// acceptSynonyms lets --machines, --devices and --clients, and --period and
+// --interval, stand for each other. Call it after the flags are defined; the
+// help shows the names they were defined with.
 func acceptSynonyms(cmd *cobra.Command) {
 	defined := map[string]string{}
-	for name, other := range map[string]string{
-		"machines": "devices", "devices": "machines",
-		"period": "interval", "interval": "period",
-	} {
-		if cmd.Flags().Lookup(name) != nil {
-			defined[other] = name
+	for _, names := range [][]string{{"machines", "devices", "clients"}, {"period", "interval"}} {
+		if i := slices.IndexFunc(names, func(name string) bool { return cmd.Flags().Lookup(name) != nil }); i >= 0 {
+			for _, name := range names {
+				defined[name] = names[i]
+			}
 		}
 	}
 	cmd.Flags().SetNormalizeFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName {

@@ -51,9 +51,9 @@ Strategies:
 	cmd.Flags().StringVar(&c.fleet.Job, "job", "", "`NAME` of the job, as given to the library or to \"stagger run\"")
 	simFlags(cmd, &c.fleet.Seed, &c.out)
 	cmd.AddCommand(
-	// devices
+		// devices
 
-	// outage
+		newSimOutage(),
 	)
 	return cmd
 }
