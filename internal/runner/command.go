@@ -19,6 +19,8 @@ const (
 	statusCannotRun = 126
 	statusNotFound  = 127
 	statusSignalled = 128 // plus the signal's number
+
+	statusInterrupted = statusSignalled + int(syscall.SIGINT)
 )
 
 // An Exit is an outcome other than success, with the status to pass on.

@@ -121,14 +121,11 @@ func (c *Cron) After(t time.Time) time.Time {
 	for limit := t.AddDate(searchYears, 0, 0); !match.IsZero() && t.Before(limit); {
 		at := t.Add(max(match.Sub(face(t)), 0))
 		_, end := t.ZoneBounds()
+		if !end.IsZero() && !end.After(t) {
+			end = t.Add(time.Hour) // ZoneBounds ends a leap year a day early
+		}
 		if end.IsZero() || at.Before(end) {
 			return at
-		}
-		// On the last day of a leap year, ZoneBounds can give an end that has passed.
-		if !end.After(t) {
-			if end = t.Add(time.Hour); at.Before(end) {
-				return at
-			}
 		}
 		if t = end; !c.fixed {
 			match = c.faces.Next(face(t).Add(-1))

@@ -92,7 +92,7 @@ func (g *group) wait() ending {
 			if status.Signaled() {
 				end.signal = status.Signal()
 			}
-			byCtrlC := end.signal == syscall.SIGINT || end.status == statusSignalled+int(syscall.SIGINT)
+			byCtrlC := end.signal == syscall.SIGINT || end.status == statusInterrupted
 			end.interrupted = reclaimTerminal(g.id) && byCtrlC
 			return end
 		default:

@@ -19,6 +19,8 @@ func relayedSignals() []os.Signal { return []os.Signal{syscall.SIGINT, syscall.S
 
 func signalWhileIdle(syscall.Signal) {}
 
+func dieOfCtrlC() {}
+
 func startGroup(path string, argv []string) (g *group, err error) {
 	g = new(group)
 	if g.job, err = windows.CreateJobObject(nil, nil); err != nil {

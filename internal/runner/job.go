@@ -3,12 +3,11 @@ package runner
 
 import (
 	"context"
-	"fmt"
+	"errors"
 	"iter"
 	"time"
 
 	"github.com/stagger/stagger"
-	"github.com/stagger/stagger/internal/units"
 )
 
 // A Job is a command and when to run it.
@@ -31,18 +30,24 @@ type Job struct {
 // process's signals to it. A repeating job goes on until a signal ends it.
 //
 // The error is an [*Exit] if the command failed or a signal ended the wait.
+// After Ctrl-C at a terminal, the process ends by that signal instead.
 func (j Job) Run(ctx context.Context) error {
 	if _, err := findCommand(j.Command[0]); err != nil {
 		return err
 	}
 	ctx, relay := relaySignals(ctx)
-	defer relay.close()
-	s := session{
+	l := loop{
 		Job:  j,
 		now:  func() time.Time { return time.Now().Round(0) },
 		work: func(ctx context.Context) error { return j.execute(ctx, relay) },
 	}
-	return s.run(ctx)
+	err := l.run(ctx)
+	signalled := ctx.Err() != nil
+	relay.close()
+	if exit, ok := errors.AsType[*Exit](err); ok && signalled && exit.Status == statusInterrupted {
+		dieOfCtrlC()
+	}
+	return err
 }
 
 // Starts returns the times at which the job would start if Run were called at
@@ -65,85 +70,4 @@ func (j Job) Starts(now time.Time) (iter.Seq[time.Time], error) {
 			t = p.startAfter(t)
 		}
 	}, nil
-}
-
-// A session is one call of Run. Tests give it a clock and work of their own.
-type session struct {
-	Job
-	now   func() time.Time // the wall clock alone
-	work  func(context.Context) error
-	state *stateFile // nil without a StateFile
-}
-
-func (s *session) run(ctx context.Context) (err error) {
-	var last time.Time
-	if s.StateFile != "" {
-		if s.state, err = openState(s.StateFile); err != nil {
-			return err
-		}
-		defer s.state.close()
-		last = s.state.last
-	}
-	if s.Times == nil {
-		return s.once(ctx)
-	}
-	now := s.now()
-	if s.state != nil && last.IsZero() {
-		// A host that is never up in its slot must still learn that it missed one.
-		if err := s.state.save(now.Add(-s.Phase.Offset(s.Window))); err != nil {
-			return err
-		}
-	}
-	return s.repeat(ctx, newPacer(s.Job, now, last))
-}
-
-// once waits by the monotonic clock, so neither a clock step nor a suspend
-// brings a fleet's offsets together.
-func (s *session) once(ctx context.Context) error {
-	slot := s.now()
-	if err := sleep(ctx, s.Phase.Offset(s.Window)); err != nil {
-		return err
-	}
-	return s.runSlot(ctx, slot)
-}
-
-func (s *session) repeat(ctx context.Context, p *pacer) error {
-	for {
-		if err := sleep(ctx, p.nap(s.now())); err != nil {
-			return err
-		}
-		start, began := s.now(), time.Now()
-		if !p.wake(start) {
-			continue
-		}
-		err := s.runSlot(ctx, p.slot(start))
-		if ctx.Err() != nil {
-			return err
-		}
-		if err != nil {
-			s.Warn(err)
-		}
-		if took := time.Since(began); p.ran(start, s.now(), took) {
-			s.Warn(fmt.Errorf("%s ran for %s; the slots in that time were skipped",
-				s.Command[0], units.FormatDuration(took.Round(time.Millisecond))))
-		}
-	}
-}
-
-// runSlot records the slot before it runs, so that no crash makes it run twice.
-func (s *session) runSlot(ctx context.Context, slot time.Time) error {
-	if s.state != nil {
-		if err := s.state.save(slot); err != nil {
-			s.Warn(err) // the command may be the very one that frees a full disk
-		}
-	}
-	return s.work(ctx)
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
-	}
-	return context.Cause(ctx)
 }

@@ -115,10 +115,11 @@ func (p *pacer) plan(now, notBefore time.Time) {
 }
 
 // catchUp brings the next start forward, unless it comes soon enough to stand
-// in for the missed one.
+// in for the missed one, which also keeps the two from running back to back.
 func (p *pacer) catchUp(now time.Time) {
-	if window := min(p.window, maxCatchUp); p.due.Sub(now) > window {
-		p.due, p.owed = now.Add(p.phase.Offset(window)), true
+	window := min(p.window, maxCatchUp)
+	if at := now.Add(p.phase.Offset(window)); p.due.Sub(at) > max(window, p.tolerance()) {
+		p.due, p.owed = at, true
 	}
 }
 

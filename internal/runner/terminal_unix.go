@@ -41,8 +41,19 @@ const ownGroup = 0
 // suspend stops pid, which includes this process, until a shell continues it.
 // It uses SIGTTIN because we catch SIGTSTP, and because SIGSTOP would stop us
 // even where there is no shell to continue us.
-func suspend(pid int) {
-	_ = syscall.Kill(pid, syscall.SIGTTIN)
+func suspend(pid int) { raise(pid, syscall.SIGTTIN) }
+
+// dieOfCtrlC ends this process by SIGINT if it has a terminal. A shell that
+// sees a mere status of 130 goes on with its loop or script.
+func dieOfCtrlC() {
+	if tty := openTerminalOf(syscall.Getpgrp()); tty != nil {
+		tty.Close()
+		raise(os.Getpid(), syscall.SIGINT)
+	}
+}
+
+func raise(pid int, sig syscall.Signal) {
+	_ = syscall.Kill(pid, sig)
 	time.Sleep(100 * time.Millisecond) // another thread may take the signal, a moment later
 }
 
@@ -51,14 +62,11 @@ func reclaimTerminal(group int) bool { return moveTerminal(group, syscall.Getpgr
 
 // moveTerminal passes the terminal between groups, if the first one has it.
 func moveTerminal(from, to int) bool {
-	tty, err := unix.Open("/dev/tty", unix.O_RDWR|unix.O_CLOEXEC, 0)
-	if err != nil {
+	tty := openTerminalOf(from)
+	if tty == nil {
 		return false
 	}
-	defer unix.Close(tty)
-	if holder, err := unix.IoctlGetInt(tty, unix.TIOCGPGRP); err != nil || holder != from {
-		return false
-	}
+	defer tty.Close()
 	// Taking a terminal from the background raises SIGTTOU. Afterwards it is
 	// caught instead of ignored, or the next command would inherit that.
 	signal.Ignore(syscall.SIGTTOU)
@@ -67,5 +75,18 @@ func moveTerminal(from, to int) bool {
 		signal.Notify(caught, syscall.SIGTTOU)
 		signal.Stop(caught)
 	}()
-	return unix.IoctlSetPointerInt(tty, unix.TIOCSPGRP, to) == nil
+	return unix.IoctlSetPointerInt(int(tty.Fd()), unix.TIOCSPGRP, to) == nil
+}
+
+// openTerminalOf returns this process's terminal if the group has it, else nil.
+func openTerminalOf(group int) *os.File {
+	tty, err := os.Open("/dev/tty")
+	if err != nil {
+		return nil
+	}
+	if holder, err := unix.IoctlGetInt(int(tty.Fd()), unix.TIOCGPGRP); err != nil || holder != group {
+		tty.Close()
+		return nil
+	}
+	return tty
 }
