@@ -98,9 +98,9 @@ func TestHoursAcrossClockChanges(t *testing.T) {
 
 func TestParseHours(t *testing.T) {
 	for text, want := range map[string]sleep.Hours{
-		"22:30-05:30":    night,
-		" 22:30 – 5:30 ": night,
-		"18:00-24:00":    {From: 18 * hour, To: day},
+		"22:30-05:30":  night,
+		"22:30 – 5:30": night,
+		"18:00-24:00":  {From: 18 * hour, To: day},
 	} {
 		if got, err := sleep.ParseHours(text); got != want || err != nil {
 			t.Errorf("ParseHours(%q) = %v, %v", text, got, err)

@@ -11,12 +11,12 @@ const (
 	// MaxTasks is how many tasks a [State] has room for.
 	MaxTasks = 8
 
-	// MinSleep is the shortest sleep that a planner asks for, and the shortest
-	// interval, window or backoff. Firmware that counts whole seconds would
-	// round a shorter sleep to zero, which some chips take to mean for ever.
-	MinSleep = time.Second
+	// MinSleep is the shortest sleep that a planner asks for. Some chips take a
+	// sleep of zero to mean for ever.
+	MinSleep = time.Millisecond
 
-	// MaxInterval is the longest interval, window or backoff.
+	// MinInterval and MaxInterval bound an interval, a window and a backoff.
+	MinInterval = time.Second
 	MaxInterval = 366 * day
 
 	// DefaultWindow is the window of a [Config] that sets none.
@@ -136,8 +136,8 @@ func (c *Config) check() error {
 }
 
 func checkSpan(name string, d time.Duration) error {
-	if d < MinSleep || d > MaxInterval {
-		return fmt.Errorf("the %s is %v; set one from %v to %d days", name, d, MinSleep, MaxInterval/day)
+	if d < MinInterval || d > MaxInterval {
+		return fmt.Errorf("the %s is %v; set one from %v to %d days", name, d, MinInterval, MaxInterval/day)
 	}
 	return nil
 }

@@ -2,6 +2,9 @@ package sleep
 
 import "time"
 
+// together is how close two tasks' slots must be to share one wake.
+const together = time.Second
+
 // A Wake is one spell between two sleeps. Ask it what is [Wake.Due], tell it
 // what [Wake.Failed], and end it with one call to [Wake.Sleep].
 type Wake struct {
@@ -31,14 +34,15 @@ func (p *Planner) Wake(state *State, clock Clock) (w Wake) {
 	switch {
 	case w.ColdBoot():
 		w.boot(now)
+		w.horizon = now.add(MinSleep)
 	case stepped:
 		w.keepAllHours(now)
+		w.horizon = now.add(together)
 	default:
 		// A fast sleep clock rings early. Going back to sleep for the rest
 		// would cost a second wake.
-		now = max(now, w.alarm)
+		w.horizon = max(now, w.alarm).add(together)
 	}
-	w.horizon = now.add(MinSleep)
 	for i := range p.count {
 		if w.tasks[i].next < w.horizon {
 			w.due.add(i)

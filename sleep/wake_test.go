@@ -58,11 +58,14 @@ func TestEachColdBootHasTheSameOffset(t *testing.T) {
 	}
 }
 
-func TestOffsetUnderMinSleepFetchesAtOnce(t *testing.T) {
+func TestSmallOffsets(t *testing.T) {
 	c := every(5 * minute)
 	c.Formula = func(uint64, time.Duration) time.Duration { return second / 4 }
+	powerOn(t, c, noon).wantSleeps(t, second/4, 5*minute)
+
+	c.Formula = func(uint64, time.Duration) time.Duration { return 0 }
 	d := powerOn(t, c, noon)
-	d.wantSleeps(t, 5*minute+second/4, 5*minute)
+	d.wantSleeps(t, 5*minute, 5*minute)
 	d.wantFetches(t, weather, time.TimeOnly, time.UTC, "12:00:07", "12:05:07")
 }
 
