@@ -44,7 +44,7 @@ func newRoot() *cobra.Command {
 
 		newSim(),
 
-		// plan
+		newPlan(),
 
 		newOffset(),
 

@@ -50,11 +50,7 @@ Strategies:
 	cmd.Flags().StringSliceVar(&c.strategies, "strategy", nil, "a `STRATEGY` to compare; repeat it for more (default none, walk:10s, hash, stagger)")
 	cmd.Flags().StringVar(&c.fleet.Job, "job", "", "`NAME` of the job, as given to the library or to \"stagger run\"")
 	simFlags(cmd, &c.fleet.Seed, &c.out)
-	cmd.AddCommand(
-		// devices
-
-		newSimOutage(),
-	)
+	cmd.AddCommand(newSimDevices(), newSimOutage())
 	return cmd
 }
 

@@ -3,8 +3,8 @@
 package sizing
 
 import (
+	"fmt"
 	"math"
-	"sort"
 	"time"
 
 	"github.com/stagger/stagger/internal/load"
@@ -24,12 +24,30 @@ const (
 
 // A Question describes a fleet and its upstream.
 type Question struct {
-	Devices  int            // 1 to MaxDevices
-	Interval time.Duration  // between two requests of one device; a second or more
-	Window   *time.Duration // no longer than Interval; nil asks for one
+	Devices  int
+	Interval time.Duration  // between two requests of one device
+	Window   *time.Duration // nil asks for one
 	Limits   []units.Limit
-	Weight   float64 // what one request costs against the limits; positive
+	Weight   float64 // what one request costs against the limits
 	Keys     int     // distinct answers behind a proxy; 0 if not known
+}
+
+// Check reports why the question has no answer, if so.
+func (q Question) Check() error {
+	interval := units.FormatDuration(q.Interval)
+	switch {
+	case q.Devices < 1 || q.Devices > MaxDevices:
+		return fmt.Errorf("--devices %d is out of range; use 1 to %d", q.Devices, MaxDevices)
+	case q.Interval < sleep.MinInterval || q.Interval > sleep.MaxInterval:
+		return fmt.Errorf("--interval %s is out of range; use %s to %dd", interval, sleep.MinInterval, sleep.MaxInterval/units.Day)
+	case q.Window != nil && *q.Window > q.Interval:
+		return fmt.Errorf("--window %s is longer than --interval %s; use %[2]s or less", units.FormatDuration(*q.Window), interval)
+	case math.IsNaN(q.Weight) || q.Weight < 1e-3 || q.Weight > 1e9:
+		return fmt.Errorf("--weight %g is out of range; use 0.001 to 1e9", q.Weight)
+	case q.Keys < 0:
+		return fmt.Errorf("--keys %d is negative; use the number of distinct answers", q.Keys)
+	}
+	return nil
 }
 
 // A Plan answers a Question. Rates and peaks are requests a second.
@@ -64,8 +82,8 @@ type Usage struct {
 	Fits   bool
 }
 
-// Answer plans a fleet. Unless the question has a window, it takes the smallest
-// whole number of seconds that fits the limits, or the interval if none does.
+// Answer plans a fleet whose question passes Check. Unless that has a window,
+// it takes the fewest seconds that fit the limits, or the interval if none do.
 func Answer(q Question) Plan {
 	f := fleet{devices: q.Devices, interval: q.Interval, weight: q.Weight, limits: q.Limits}
 	smallest, possible := f.smallestWindow()
@@ -75,7 +93,7 @@ func Answer(q Question) Plan {
 	case len(q.Limits) > 0:
 		f.window = smallest
 	default:
-		f.window = min(usualWindow(q.Devices), q.Interval)
+		f.window = q.UsualWindow()
 	}
 
 	plan := Plan{
@@ -103,99 +121,19 @@ func Answer(q Question) Plan {
 	return plan
 }
 
-// usualWindow is a rule of thumb for an upstream whose limits are not known.
+// UsualWindow is a rule of thumb for an upstream whose limits are not known.
 // Past MaxDirect it holds the mean rate where it was.
-func usualWindow(devices int) time.Duration {
+func (q Question) UsualWindow() time.Duration {
+	var window time.Duration
 	switch {
-	case devices <= 100:
-		return 30 * time.Second
-	case devices <= 1000:
-		return time.Minute
-	case devices <= MaxDirect/2:
-		return 2 * time.Minute
+	case q.Devices <= 100:
+		window = 30 * time.Second
+	case q.Devices <= 1000:
+		window = time.Minute
+	case q.Devices <= MaxDirect/2:
+		window = 2 * time.Minute
+	default:
+		window = time.Duration(math.Ceil(180*max(float64(q.Devices)/MaxDirect, 1))) * time.Second
 	}
-	return time.Duration(math.Ceil(180*max(float64(devices)/MaxDirect, 1))) * time.Second
+	return min(window, q.Interval)
 }
-
-// A fleet is one candidate. Its methods vary a copy of it.
-type fleet struct {
-	devices          int
-	interval, window time.Duration
-	weight           float64
-	limits           []units.Limit
-}
-
-func (f fleet) usage(limit units.Limit) Usage {
-	needed := tidy(f.busiest(limit.Per) * f.weight)
-	return Usage{limit, needed, needed <= float64(limit.Count)}
-}
-
-func (f fleet) fits() bool {
-	for _, limit := range f.limits {
-		if !f.usage(limit).Fits {
-			return false
-		}
-	}
-	return true
-}
-
-func (f fleet) smallestWindow() (window time.Duration, ok bool) {
-	return fewestSeconds(f.interval, func(window time.Duration) bool {
-		f.window = window
-		return f.fits()
-	})
-}
-
-func (f fleet) smallestInterval() time.Duration {
-	interval, ok := fewestSeconds(sleep.MaxInterval, func(interval time.Duration) bool {
-		f.interval, f.window = interval, interval
-		return f.fits()
-	})
-	if !ok {
-		return 0
-	}
-	return interval
-}
-
-// smallestHitRate takes the requests that miss the cache for a smaller fleet.
-// It rounds up to four places.
-func (f fleet) smallestHitRate() float64 {
-	devices := f.devices
-	misses := sort.Search(devices, func(i int) bool {
-		f.devices = i + 1
-		return !f.fits()
-	})
-	if misses == 0 {
-		return 0
-	}
-	return math.Ceil(tidy(1e4*float64(devices-misses)/float64(devices))) / 1e4
-}
-
-// shortestTTL needs only the steady rate, because a proxy queues its fetches.
-// It is 0 if not even one request fits, or if no TTL up to a year does.
-func (f fleet) shortestTTL(keys int) time.Duration {
-	var seconds float64
-	for _, limit := range f.limits {
-		if f.weight > float64(limit.Count) {
-			return 0
-		}
-		seconds = max(seconds, math.Ceil(tidy(float64(keys)*f.weight*limit.Per.Seconds()/float64(limit.Count))))
-	}
-	if seconds > sleep.MaxInterval.Seconds() {
-		return 0
-	}
-	return time.Duration(seconds) * time.Second
-}
-
-// fewestSeconds returns the fewest whole seconds that are enough, or else
-// longest and whether that is.
-func fewestSeconds(longest time.Duration, enough func(time.Duration) bool) (time.Duration, bool) {
-	if !enough(longest) {
-		return longest, false
-	}
-	tooFew := sort.Search(int(longest/time.Second), func(i int) bool { return enough(time.Duration(i+1) * time.Second) })
-	return min(time.Duration(tooFew+1)*time.Second, longest), true
-}
-
-// tidy drops the error of binary fractions, by which 100 × 1.1 exceeds 110.
-func tidy(x float64) float64 { return math.Round(x*1e6) / 1e6 }
