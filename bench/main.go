@@ -25,7 +25,7 @@ var sections = []section{
 
 	{"offset", measureOffset},
 
-	// devices
+	{"devices", measureDevices},
 
 	// retry
 

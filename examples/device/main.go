@@ -1,0 +1,56 @@
+// Device shows the wake cycle of a battery display, on a pretend board whose
+// time passes at once. The power comes back late in the evening, the sleep
+// clock runs fast, and the upstream is down for a while.
+//
+//	go run ./examples/device
+package main
+
+import (
+	"fmt"
+	"log"
+	"time"
+
+	"github.com/stagger/stagger/sleep"
+)
+
+const (
+	weather = iota
+	departures
+)
+
+var tasks = []sleep.Task{
+	weather:    {Interval: 3 * time.Hour},
+	departures: {Interval: 3 * time.Minute, Active: sleep.Hours{From: 6 * time.Hour, To: 9 * time.Hour}},
+}
+
+// firmware is what runs on every wake. All memory but b.rtc is lost in between.
+func firmware(b *board) error {
+	planner, err := sleep.New(sleep.Config{
+		MAC:   b.mac,
+		Tasks: tasks,
+		Quiet: sleep.Hours{From: 22*time.Hour + 30*time.Minute, To: 5*time.Hour + 30*time.Minute},
+		Zone:  time.UTC,
+	})
+	if err != nil {
+		return err
+	}
+	wake := planner.Wake(&b.rtc, b.clock())
+	if wake.Due(weather) && b.fetch("weather") != nil {
+		wake.Failed(weather)
+	}
+	if wake.Due(departures) && b.fetch("departures") != nil {
+		wake.Failed(departures)
+	}
+	b.deepSleep(wake.Sleep(b.clock()))
+	return nil
+}
+
+func main() {
+	b := newBoard()
+	fmt.Println("offset", sleep.Offset(b.mac, sleep.DefaultWindow).Round(time.Second))
+	for range 8 {
+		if err := firmware(b); err != nil {
+			log.Fatal(err)
+		}
+	}
+}
