@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bytes"
 	"encoding/json"
 	"io"
 	"strconv"
@@ -9,10 +10,22 @@ import (
 
 // writeJSON prints the one object that --json promises.
 func writeJSON[T any](w io.Writer, object T) error {
-	encoder := json.NewEncoder(w)
+	const readByEye = 1 << 20 // past this, indenting only doubles the time
+	var text bytes.Buffer
+	encoder := json.NewEncoder(&text)
 	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
-	return encoder.Encode(object)
+	if err := encoder.Encode(object); err != nil {
+		return err
+	}
+	if text.Len() < readByEye {
+		compact := text.Bytes()
+		text = bytes.Buffer{}
+		if err := json.Indent(&text, compact, "", "  "); err != nil {
+			return err
+		}
+	}
+	_, err := text.WriteTo(w)
+	return err
 }
 
 // seconds is d.Seconds without the noise in the last digits that comes from

@@ -114,7 +114,7 @@ func noteShared(cmd *cobra.Command, groups [][]string) {
 func (c *offsetCommand) document(ids []string, spread offsets.Spread) report.Document {
 	var doc report.Document
 	doc.Add(offsetTable([]string{"id", "offset"}, ids, spread, func(d time.Duration) string {
-		return strconv.FormatFloat(d.Truncate(time.Millisecond).Seconds(), 'f', 3, 64) + "s"
+		return strconv.FormatFloat(seconds(d.Truncate(time.Millisecond)), 'f', 3, 64) + "s"
 	}))
 	doc.Add(report.Text(fmt.Sprintf("%s over %s: peak %s a second, floor %s.",
 		report.Counted(spread.Members(), "member"), units.FormatDuration(c.window), report.Count(spread.Peak()), report.Count(spread.Floor()))))

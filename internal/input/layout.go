@@ -109,7 +109,7 @@ func head(text string) []headRow {
 	for line := range strings.Lines(text) {
 		row.line, row.start, row.end = row.line+1, row.end, row.end+len(line)
 		row.separator = Separator(line)
-		reader := newRows(line, row.separator)
+		reader := newRows(strings.NewReader(line), row.separator)
 		reader.LazyQuotes = true // a title may hold any quotes; the members' rows are read strictly
 		row.cells, _ = reader.Read()
 		comment := strings.HasPrefix(line, "#") && (filled(row.cells) == 1 || strings.HasPrefix(line, "# "))

@@ -1,8 +1,7 @@
 package input
 
 import (
-	"bufio"
-	"bytes"
+	"cmp"
 	"encoding/csv"
 	"errors"
 	"fmt"
@@ -11,11 +10,15 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"golang.org/x/text/runes"
+	"golang.org/x/text/transform"
 )
 
 // Limits of a member list.
 const (
-	maxListBytes = 1 << 30
+	maxListBytes = 2 << 30
+	headBytes    = 1 << 20
 	maxMembers   = 20_000_000
 	maxIDBytes   = 1024
 )
@@ -32,7 +35,8 @@ type List struct {
 // column may be given by name or by number, from 1. If it is "", the table
 // must have exactly one column that is named like an ID.
 func Members(r io.Reader, column string) (List, error) {
-	text, err := readText(r)
+	limited := &io.LimitedReader{R: Decode(r), N: maxListBytes + 1}
+	text, rest, err := readHead(limited)
 	if err != nil {
 		return List{}, err
 	}
@@ -40,46 +44,55 @@ func Members(r io.Reader, column string) (List, error) {
 	if err != nil {
 		return List{}, err
 	}
-	list, err := l.read(text)
-	if err == nil && len(list.IDs) == 0 {
-		err = errors.New("the list is empty; give one ID a line, or a table with a header")
+	list, err := l.read(io.MultiReader(strings.NewReader(text[l.start:]), rest), strings.Count(text[:l.start], "\n"))
+	switch {
+	case limited.N == 0:
+		return List{}, errors.New("larger than 2 GiB, the limit for a list; keep only the column of IDs")
+	case err == nil && len(list.IDs) == 0:
+		return List{}, errors.New("the list is empty; give one ID a line, or a table with a header")
 	}
 	return list, err
 }
 
-// readText returns all of r, with lines ended by \n alone.
-func readText(r io.Reader) (string, error) {
-	buffered := bufio.NewReader(Decode(r))
-	if head, _ := buffered.Peek(buffered.Size()); bytes.IndexByte(head, 0) >= 0 {
-		return "", errors.New("not a text file; save the list as CSV (UTF-8), or with one ID a line")
+// readHead returns the start of r, in which to look for a header, and the rest.
+func readHead(r io.Reader) (text string, rest io.Reader, err error) {
+	start, err := io.ReadAll(io.LimitReader(r, headBytes))
+	switch text = string(start); {
+	case err != nil:
+		return "", nil, err
+	case strings.ContainsRune(text, 0):
+		return "", nil, errors.New("not a text file; save the list as CSV (UTF-8), or with one ID a line")
+	case strings.ContainsRune(text, '\n'):
+		return text, r, nil
+	case len(text) == headBytes && !strings.ContainsRune(text, '\r'):
+		return "", nil, errors.New("line 1 is longer than 1 MiB; give one ID a line, or a table with a header")
 	}
-	var text strings.Builder
-	if _, err := io.Copy(&text, io.LimitReader(buffered, maxListBytes+1)); err != nil {
-		return "", err
+	// Excel's "CSV (Macintosh)" ends lines with CR alone.
+	toLF := func(c rune) rune {
+		if c == '\r' {
+			return '\n'
+		}
+		return c
 	}
-	if text.Len() > maxListBytes {
-		return "", errors.New("larger than 1 GiB, the limit for a list; keep only the column of IDs")
-	}
-	return strings.ReplaceAll(strings.ReplaceAll(text.String(), "\r\n", "\n"), "\r", "\n"), nil
+	return strings.ReplaceAll(text, "\r", "\n"), transform.NewReader(r, runes.If(runes.Predicate(unicode.IsControl), runes.Map(toLF), nil)), nil
 }
 
-func (l layout) read(text string) (List, error) {
+// read takes the IDs from the rows under the header.
+func (l layout) read(body io.Reader, linesAbove int) (List, error) {
 	var (
-		list            = List{Notes: l.notes}
-		rows            = newRows(text[l.start:], l.separator)
-		blank, blankRow int
+		list             = List{Notes: l.notes}
+		rows             = newRows(body, l.separator)
+		blank, blankLine int
 	)
 	if l.alone || l.column == 0 {
 		rows.Comment = '#' // elsewhere it may be a value, such as #1
 	}
-	linesAbove := strings.Count(text[:l.start], "\n")
 	for {
 		cells, err := rows.Read()
 		if err == io.EOF {
 			break
-		}
-		if broken, ok := errors.AsType[*csv.ParseError](err); ok {
-			return List{}, fmt.Errorf("line %d: %w; quote the whole cell, and double the quotes inside it", linesAbove+broken.StartLine, broken.Err)
+		} else if err != nil {
+			return List{}, explainCSV(err, linesAbove)
 		}
 		line, _ := rows.FieldPos(0)
 		line += linesAbove
@@ -89,38 +102,46 @@ func (l layout) read(text string) (List, error) {
 		}
 		switch {
 		case filled(cells) == 0, strings.HasPrefix(cells[0], "# "), l.header != "" && strings.EqualFold(id, l.header):
-		case l.header != "" && isTotal(cells[0]):
-			list.Notes = append(list.Notes, fmt.Sprintf("left out line %d, which is a total", line))
+		case l.header != "" && list.endedBy(cells):
+			list.Notes = append(list.Notes, fmt.Sprintf("took line %d, %.40q, for a footer and left it out", line, cells[0]))
 		case l.alone && filled(cells) > 1:
 			return List{}, fmt.Errorf("line %d has %d columns where earlier lines have one; choose one with --column 1", line, filled(cells))
 		case id == "":
-			if blank++; blank == 1 {
-				blankRow = line
-			}
-		case len(list.IDs) == maxMembers:
-			return List{}, fmt.Errorf("more than %d members, the limit for a list", maxMembers)
+			blank, blankLine = blank+1, cmp.Or(blankLine, line)
 		default:
-			if err := checkID(id); err != nil {
+			if err := list.add(id); err != nil {
 				return List{}, fmt.Errorf("line %d: %w", line, err)
 			}
-			list.IDs = append(list.IDs, id)
 		}
 	}
 	if blank > 0 {
-		list.Notes = append(list.Notes, fmt.Sprintf("rows left out for having no ID: %d, the first on line %d", blank, blankRow))
+		list.Notes = append(list.Notes, fmt.Sprintf("rows left out for having no ID: %d, the first on line %d", blank, blankLine))
 	}
 	return list, nil
 }
 
-func newRows(text string, separator rune) *csv.Reader {
-	rows := csv.NewReader(strings.NewReader(text))
+func explainCSV(err error, linesAbove int) error {
+	if broken, ok := errors.AsType[*csv.ParseError](err); ok {
+		return fmt.Errorf("line %d: %w; quote the whole cell, and double the quotes inside it", linesAbove+broken.StartLine, broken.Err)
+	}
+	return err
+}
+
+func newRows(r io.Reader, separator rune) *csv.Reader {
+	rows := csv.NewReader(r)
 	rows.Comma, rows.FieldsPerRecord, rows.ReuseRecord = separator, -1, true
 	rows.TrimLeadingSpace = separator != '\t' // or it would swallow empty cells
 	return rows
 }
 
-func isTotal(cell string) bool {
-	return strings.EqualFold(cell, "total") || strings.EqualFold(cell, "grand total")
+// endedBy reports whether a row is a table's footer: a total, or a lone
+// sentence under IDs that have no space in them.
+func (l *List) endedBy(cells []string) bool {
+	if strings.EqualFold(cells[0], "total") || strings.EqualFold(cells[0], "grand total") {
+		return true
+	}
+	return len(l.IDs) > 1 && strings.Count(strings.TrimSpace(cells[0]), " ") > 1 && filled(cells) == 1 &&
+		!strings.Contains(l.IDs[0]+l.IDs[len(l.IDs)-1], " ")
 }
 
 func filled(cells []string) int {
@@ -133,20 +154,23 @@ func filled(cells []string) int {
 	return n
 }
 
-// checkID refuses text that is not the ID its owner would compute a phase from.
-func checkID(id string) error {
+// add refuses text that is not the ID its owner would compute a phase from.
+func (l *List) add(id string) error {
 	switch {
+	case len(l.IDs) == maxMembers:
+		return fmt.Errorf("more than %d members, the limit for a list", maxMembers)
 	case len(id) > maxIDBytes:
 		return fmt.Errorf("%.40q… is longer than %d bytes, the limit for an ID", id, maxIDBytes)
 	case !utf8.ValidString(id):
 		return fmt.Errorf("%q is not UTF-8; save the list as CSV (UTF-8)", id)
-	case strings.ContainsFunc(id, func(r rune) bool { return !unicode.IsGraphic(r) }):
+	case strings.ContainsFunc(id, func(r rune) bool { return (r < ' ' || r > '~') && !unicode.IsGraphic(r) }):
 		return fmt.Errorf("%+q holds an invisible character; remove it", id)
 	case strings.Contains(id, "  "):
 		return fmt.Errorf("%q looks like columns aligned with spaces; keep one, or separate them with commas or tabs", id)
 	case roundedBySpreadsheet(id):
 		return fmt.Errorf("%q is a long number that a spreadsheet has rounded; format the column as text and export it again", id)
 	}
+	l.IDs = append(l.IDs, strings.Clone(id)) // or it would keep its whole row in memory
 	return nil
 }
 

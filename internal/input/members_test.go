@@ -40,6 +40,7 @@ func TestListsAsPeopleSaveThem(t *testing.T) {
 		"numbered column":         {"4,web-1\n5,web-2\n", "2"},
 		"numbered under a header": {"ip,host\n192.0.2.1,web-1\n192.0.2.2,web-2\n", "2"},
 		"two exports in one":      {"host,rack\nweb-1,4\nhost,rack\nweb-2,5\n", ""},
+		"a note at the foot":      {"host,cores\nweb-1,4\nweb-2,4\n\nExported on 4 May,\n", ""},
 		"a total at the foot":     {"host,cores\nweb-1,4\nweb-2,4\nTotal,8\n", ""},
 	} {
 		list, err := input.Members(strings.NewReader(c.text), c.column)

@@ -35,6 +35,9 @@ func (d Document) WriteText(w io.Writer, width int) error {
 // Printable replaces what a terminal would obey, and not show, with U+FFFD:
 // control characters, direction overrides and bytes that are not UTF-8.
 func Printable(text string) string {
+	if !strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r > '~' }) {
+		return text
+	}
 	return strings.Map(func(r rune) rune {
 		if unicode.IsGraphic(r) {
 			return r
@@ -61,7 +64,7 @@ func (c Code) text(out *strings.Builder, _ int) {
 func (t Table) text(out *strings.Builder, width int) {
 	rows := t.Rows
 	if t.Header != nil {
-		rows = append([][]string{t.Header}, rows...)
+		rows = slices.Concat([][]string{t.Header}, rows)
 	}
 	numeric := t.Numeric()
 	widths := make([]int, len(numeric))
@@ -70,6 +73,11 @@ func (t Table) text(out *strings.Builder, width int) {
 			widths[i] = max(widths[i], min(utf8.RuneCountInString(cell), width))
 		}
 	}
+	line := 1
+	for _, w := range widths {
+		line += w + 2
+	}
+	out.Grow(len(rows) * line)
 	for _, row := range rows {
 		gap := 0 // written only before a cell, so that no line ends in spaces
 		for i, cell := range row {
