@@ -72,7 +72,7 @@ func measurePowerCuts(b *bench) error {
 	const nights = "--quiet 22:30-05:30 --tz Europe/Berlin"
 	for _, c := range []struct{ what, flags string }{
 		{"MACs in steps of 4, window 60 s", ""},
-		{"scattered MACs, window 60 s", "--macs scattered"},
+		{"one draw of scattered MACs, window 60 s", "--macs scattered"},
 		{"sleep clocks up to 1 % off, window 60 s", "--clock-error 1%"},
 		{"a 20 min outage, window 60 s", "--outage 20m"},
 		{"window 300 s, the first boot", "--window 300 --duration 300"},

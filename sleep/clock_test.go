@@ -64,6 +64,17 @@ func TestInexactSleepClockCausesNoDriftAndNoExtraWake(t *testing.T) {
 	}
 }
 
+func TestLateWakeSkipsNoSlotOfTheShortestInterval(t *testing.T) {
+	c := every(second)
+	c.Window = second
+	d := powerOn(t, c, noon)
+	d.slowBy = 0.01
+	d.runFor(100 * second)
+	if n := len(d.fetches[weather]); n != 100 {
+		t.Errorf("%d fetches in 100 s", n)
+	}
+}
+
 // Many chips keep the wall time with the sleep clock, so its error shows only
 // when NTP answers, in the middle of the wake.
 func TestErrorThatShowsMidWakeCausesNoExtraWake(t *testing.T) {

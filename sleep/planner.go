@@ -15,8 +15,10 @@ const (
 	// sleep of zero to mean for ever.
 	MinSleep = time.Millisecond
 
-	// MinInterval and MaxInterval bound an interval, a window and a backoff.
+	// MinInterval is the shortest interval, window or backoff.
 	MinInterval = time.Second
+
+	// MaxInterval is the longest.
 	MaxInterval = 366 * day
 
 	// DefaultWindow is the window of a [Config] that sets none.

@@ -69,7 +69,10 @@ func (w *Wake) Sleep(clock Clock) time.Duration {
 		return DefaultWindow // New refused the settings; even so, the device must wake again
 	}
 	for i := range p.count {
-		w.passSlots(i, w.horizon)
+		// A retry, or a fetch at boot, does not use up a slot.
+		if task := &w.tasks[i]; task.slot < w.horizon {
+			task.slot = task.slot.add(p.tasks[i].interval)
+		}
 	}
 	now, stepped := w.read(&clock, 0)
 	if w.ColdBoot() && w.due == 0 {
@@ -145,21 +148,12 @@ func (w *Wake) read(clock *Clock, early time.Duration) (now moment, stepped bool
 
 func (t *progress) shift(d time.Duration) { t.slot, t.next = t.slot.add(d), t.next.add(d) }
 
-// passSlots moves a due task to its first slot from limit onwards.
-func (w *Wake) passSlots(i int, limit moment) {
-	task, interval := &w.tasks[i], w.planner.tasks[i].interval
-	if !w.Due(i) || task.slot >= limit {
-		return
-	}
-	if task.slot = task.slot.add(interval); task.slot < limit {
-		task.slot = task.slot.add((limit.sub(task.slot) + interval - 1).Truncate(interval))
-	}
-}
-
 // finish plans the next fetch of a task that was due.
 func (w *Wake) finish(i int, now moment) {
-	w.passSlots(i, now+1)
-	task := &w.tasks[i]
+	task, interval := &w.tasks[i], w.planner.tasks[i].interval
+	if task.slot <= now { // missed slots are skipped
+		task.slot = task.slot.add(now.sub(task.slot).Truncate(interval) + interval)
+	}
 	task.next = task.slot
 	if w.failed.has(i) {
 		task.failures++
