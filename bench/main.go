@@ -27,7 +27,7 @@ var sections = []section{
 
 	{"devices", measureDevices},
 
-	// retry
+	{"retry", measureRetry},
 
 	// run
 
