@@ -142,3 +142,23 @@ func TestBudgetRefillsByCallsUpToItsReserve(t *testing.T) {
 		}
 	}
 }
+
+func TestGetReturnsTheValueOfTheAttemptThatSucceeded(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ctx, cancel := context.WithCancel(t.Context())
+		calls := 0
+		op := func(context.Context) (int, error) {
+			if calls++; calls < 3 {
+				return calls, errDown
+			}
+			return calls, nil
+		}
+		if got, err := retry.Get(ctx, retry.Policy{}, op); got != 3 || err != nil {
+			t.Errorf("Get = %d, %v", got, err)
+		}
+		cancel()
+		if got, err := retry.Get(ctx, retry.Policy{}, op); got != 0 || !errors.Is(err, context.Canceled) {
+			t.Errorf("with an ended context, Get = %d, %v", got, err)
+		}
+	})
+}
