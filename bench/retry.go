@@ -98,7 +98,7 @@ func measureGet() {
 	expiry := time.Now().Add(time.Hour)
 	now := timeCall(func(b *testing.B) {
 		for b.Loop() {
-			time.Now()
+			_ = time.Now()
 		}
 	})
 	source := oauth2.ReuseTokenSource(&oauth2.Token{AccessToken: "token", Expiry: expiry}, nil)
