@@ -29,7 +29,7 @@ var sections = []section{
 
 	{"retry", measureRetry},
 
-	// run
+	{"run", measureRun},
 
 	// proxy
 

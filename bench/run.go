@@ -1,0 +1,183 @@
+package main
+
+import (
+	"bytes"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/stagger/stagger/internal/load"
+)
+
+func measureRun(b *bench) error {
+	for _, measure := range []func() error{b.runFleet, b.runStartUp, b.runWaiting, b.runKills} {
+		if err := measure(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+const (
+	runMembers = 200
+	runPeriod  = 10 * time.Second
+)
+
+func (b *bench) runFleet() error {
+	ours, err := b.peakOfProcesses(b.stagger, "run", "--every", runPeriod.String(), "--job", "bench", "--", "date", "+%s")
+	if err != nil {
+		return err
+	}
+	random, err := b.peakOfProcesses("bash", "-c", fmt.Sprintf("sleep $((RANDOM %% %d)); while :; do date +%%s; sleep %[1]d; done", runPeriod/time.Second))
+	if err != nil {
+		return err
+	}
+	row(fmt.Sprintf("%d processes started together, every %v: peak starts a second", runMembers, runPeriod), ours,
+		"sleep $((RANDOM % 10)) "+random, fmt.Sprint("floor ", load.Floor(runMembers, runPeriod)))
+	return nil
+}
+
+// peakOfProcesses runs a fleet for two periods. Each member prints the Unix
+// time whenever it starts its work.
+func (b *bench) peakOfProcesses(argv ...string) (string, error) {
+	log, err := os.CreateTemp(b.dir, "starts")
+	if err != nil {
+		return "", err
+	}
+	defer log.Close()
+	first := time.Now().Unix()
+	for i := range runMembers {
+		member := exec.Command(argv[0], argv[1:]...)
+		member.Env = append(os.Environ(), "STAGGER_ID=web-"+strconv.Itoa(i))
+		member.Stdout = log
+		if err := startInGroup(member); err != nil {
+			return "", err
+		}
+		defer killGroup(member)
+	}
+	time.Sleep(2 * runPeriod)
+	text, err := os.ReadFile(log.Name())
+	if err != nil {
+		return "", err
+	}
+	starts := make(load.Series, time.Now().Unix()-first+1)
+	for line := range strings.FieldsSeq(string(text)) {
+		second, err := strconv.ParseInt(line, 10, 64)
+		if err != nil {
+			return "", err
+		}
+		starts[second-first]++
+	}
+	peak, _ := starts.Peak()
+	return fmt.Sprintf("%d, of %d starts", peak, starts.Total()), nil
+}
+
+func startInGroup(cmd *exec.Cmd) error {
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	return cmd.Start()
+}
+
+func killGroup(cmd *exec.Cmd) {
+	_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL)
+	_ = cmd.Wait()
+}
+
+func (b *bench) runStartUp() error {
+	var times []string
+	for _, argv := range [][]string{
+		{b.stagger, "run", "--window", "0", "--", "true"},
+		{"bash", "-c", "sleep 0; exec true"},
+	} {
+		c, err := b.timeCommand(101, argv...)
+		if err != nil {
+			return err
+		}
+		times = append(times, fmt.Sprintf("%.1f ms", c.wall.Seconds()*1000))
+	}
+	row("run --window 0 -- true, under GNU time", times[0], "bash with sleep 0 "+times[1])
+	return nil
+}
+
+func (b *bench) runWaiting() error {
+	const watched = 10 * time.Second
+	waiting := []*exec.Cmd{
+		exec.Command(b.stagger, "run", "--cron", "@yearly", "--tz", "Europe/Berlin", "--state", filepath.Join(b.dir, "waiting"), "--", "true"),
+		exec.Command("sleep", "600"),
+	}
+	for _, cmd := range waiting {
+		if err := startInGroup(cmd); err != nil {
+			return err
+		}
+		defer killGroup(cmd)
+	}
+	time.Sleep(time.Second) // for start-up to pass
+	var figures []string
+	for _, cmd := range waiting {
+		before, _, err := usageOfWaiting(cmd.Process.Pid)
+		if err != nil {
+			return err
+		}
+		time.Sleep(watched)
+		after, megabytes, err := usageOfWaiting(cmd.Process.Pid)
+		if err != nil {
+			return err
+		}
+		figures = append(figures, fmt.Sprintf("%.1f MB, %d µs", megabytes, (after-before).Microseconds()))
+	}
+	row(fmt.Sprintf("Waiting: peak memory, and CPU in %v", watched), figures[0], "sleep "+figures[1])
+	return nil
+}
+
+// usageOfWaiting reads the scheduler's own count, which is finer than the
+// ticks that ps shows.
+func usageOfWaiting(pid int) (cpu time.Duration, peakMB float64, err error) {
+	threads, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/schedstat", pid))
+	if len(threads) == 0 {
+		return 0, 0, fmt.Errorf("process %d has no scheduler statistics", pid)
+	}
+	for _, thread := range threads {
+		ns, err := numberAfter(thread, "")
+		if err != nil {
+			return 0, 0, err
+		}
+		cpu += time.Duration(ns)
+	}
+	kilobytes, err := numberAfter(fmt.Sprintf("/proc/%d/status", pid), "VmHWM:")
+	return cpu, float64(kilobytes) / 1024, err
+}
+
+func numberAfter(path, label string) (n int64, err error) {
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return 0, err
+	}
+	_, rest, _ := bytes.Cut(text, []byte(label))
+	_, err = fmt.Sscan(string(rest), &n)
+	return n, err
+}
+
+// runKills kills a process that does little but save its state.
+func (b *bench) runKills() error {
+	const kills = 200
+	state := filepath.Join(b.dir, "killed")
+	opened := 0
+	for range kills {
+		busy := exec.Command(b.stagger, "run", "--every", "1ms", "--state", state, "--", "true")
+		if err := startInGroup(busy); err != nil {
+			return err
+		}
+		time.Sleep(rand.N(40 * time.Millisecond))
+		killGroup(busy)
+		if exec.Command(b.stagger, "run", "--window", "0", "--state", state, "--", "true").Run() == nil {
+			opened++
+		}
+	}
+	row("kill -9 at a random moment: the next copy opens the state file", fmt.Sprintf("%d of %d", opened, kills))
+	return nil
+}
