@@ -32,10 +32,8 @@ func (d Document) WriteHTML(w io.Writer) error {
 // inlineSVG may vouch for its result because vgsvg escapes all text.
 func inlineSVG(f figure) (template.HTML, error) {
 	svg, err := drawSVG([]figure{f})
-	if err != nil {
-		return "", err
-	}
-	return template.HTML(svg[bytes.Index(svg, []byte("<svg")):]), nil
+	_, element, _ := bytes.Cut(svg, []byte("-->")) // what precedes it belongs to an XML file
+	return template.HTML(element), err
 }
 
 func (Heading) html() string { return "heading" }

@@ -3,6 +3,7 @@ package report_test
 import (
 	"bytes"
 	"encoding/xml"
+	"errors"
 	"image/png"
 	"io"
 	"strings"
@@ -93,7 +94,7 @@ func TestTextStaysText(t *testing.T) {
 	svg := xml.NewDecoder(render(t, hostileDocument().WriteSVG))
 	for {
 		token, err := svg.Token()
-		if err == io.EOF {
+		if errors.Is(err, io.EOF) {
 			break
 		}
 		if element, _ := token.(xml.StartElement); err != nil || element.Name.Local == "script" {

@@ -138,7 +138,7 @@ func (c Chart) text(out *strings.Builder, width int) {
 	top := max(slices.Max(columns), 1)
 	rows := min(chartRows, int(top))
 	for i, value := range columns {
-		columns[i] = math.Ceil(value / top * float64(rows)) // any load at all leaves the zero line
+		columns[i] = math.Round(value / top * float64(rows))
 	}
 	grain := roundStep(c.span() / 250)
 	fmt.Fprintln(out, asciigraph.Plot(columns,

@@ -37,15 +37,15 @@ func FormatDuration(d time.Duration) string {
 	if d < time.Minute {
 		return d.String()
 	}
-	text := ""
+	var text []byte
 	for i, unit := range [...]time.Duration{Day, time.Hour, time.Minute} {
 		if d >= unit {
-			text += strconv.Itoa(int(d/unit)) + "dhm"[i:i+1]
+			text = append(strconv.AppendInt(text, int64(d/unit), 10), "dhm"[i])
 			d %= unit
 		}
 	}
 	if d > 0 {
-		text += strconv.FormatFloat(float64(d)/float64(time.Second), 'f', -1, 64) + "s"
+		text = append(strconv.AppendFloat(text, float64(d)/float64(time.Second), 'f', -1, 64), 's')
 	}
-	return text
+	return string(text)
 }
