@@ -50,7 +50,7 @@ func newRoot() *cobra.Command {
 
 		newRun(),
 
-	// proxy
+		newProxy(),
 	)
 	markFailures(root)
 	return root

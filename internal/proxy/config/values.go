@@ -1,0 +1,98 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+	"github.com/goccy/go-yaml"
+	"github.com/goccy/go-yaml/ast"
+
+	"github.com/stagger/stagger/internal/units"
+)
+
+// A Duration is a time.Duration that is written as on the command line.
+type Duration int64
+
+// UnmarshalYAML implements yaml.NodeUnmarshaler.
+func (d *Duration) UnmarshalYAML(node ast.Node) error {
+	return scalar(node, func(text string) error {
+		parsed, err := units.ParseDuration(text)
+		*d = Duration(parsed)
+		return err
+	})
+}
+
+// Limits are written 600/m,10000/d, or as a list.
+type Limits []units.Limit
+
+// UnmarshalYAML implements yaml.NodeUnmarshaler.
+func (l *Limits) UnmarshalYAML(node ast.Node) error {
+	nodes := []ast.Node{node}
+	if list, ok := node.(*ast.SequenceNode); ok {
+		nodes = list.Values
+	}
+	for _, node := range nodes {
+		err := scalar(node, func(text string) error {
+			limits, err := units.ParseLimits(text)
+			*l = append(*l, limits...)
+			return err
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// A Size is a number of bytes. It is also a flag value.
+type Size uint64
+
+// Set reads 256MB, 1GiB or bare bytes.
+func (s *Size) Set(text string) error {
+	n, err := humanize.ParseBytes(text)
+	if err != nil || n > 1<<50 {
+		return errors.New("not a size; write it like 64MB or 1GiB")
+	}
+	*s = Size(n)
+	return nil
+}
+
+func (s *Size) String() string { return strings.ReplaceAll(humanize.IBytes(uint64(*s)), " ", "") }
+
+// Type names the value in a flag's help.
+func (s *Size) Type() string { return "size" }
+
+// UnmarshalYAML implements yaml.NodeUnmarshaler.
+func (s *Size) UnmarshalYAML(node ast.Node) error { return scalar(node, s.Set) }
+
+// A Grid is the step that a parameter is rounded to.
+type Grid float64
+
+// Set reads a positive number.
+func (g *Grid) Set(text string) error {
+	step, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
+	if err != nil || !(step >= 1e-9) || math.IsInf(step, 0) {
+		return errors.New("not a grid step; write a positive number like 0.02")
+	}
+	*g = Grid(step)
+	return nil
+}
+
+// UnmarshalYAML implements yaml.NodeUnmarshaler.
+func (g *Grid) UnmarshalYAML(node ast.Node) error { return scalar(node, g.Set) }
+
+// scalar hands a node's text to set, and gives any error the node's place.
+func scalar(node ast.Node, set func(text string) error) error {
+	if _, ok := node.(ast.ScalarNode); !ok {
+		return &yaml.SyntaxError{Message: "this takes a single value", Token: node.GetToken()}
+	}
+	text := node.GetToken().Value
+	if err := set(text); err != nil {
+		return &yaml.SyntaxError{Message: fmt.Sprintf("%q: %v", text, err), Token: node.GetToken()}
+	}
+	return nil
+}

@@ -1,0 +1,90 @@
+package httpcache
+
+import (
+	"net/http"
+	"time"
+)
+
+// An Entry is a complete response, and how long it may be used. It does not
+// change once it is stored. Its field names are part of the format in Redis.
+type Entry struct {
+	Status int
+	Header http.Header
+	Body   []byte
+
+	Received time.Time
+	Born     time.Time // when its age was zero
+	Expires  time.Time // when it turns stale
+	Due      time.Time // when a hit starts a refresh
+
+	// For this long after it expires it may be served during a refresh, or in
+	// place of a failure.
+	WhileRefreshing time.Duration
+	OnFailure       time.Duration
+
+	// An index is no response. It stands in the place of responses that
+	// differ by the request headers in Vary, and that are stored under keys
+	// made from Family. Removing the index thus removes them all.
+	Vary   []string
+	Family string
+}
+
+// IsIndex reports whether e only points to the variants of a response.
+func (e *Entry) IsIndex() bool { return e.Family != "" }
+
+// Age returns the time since the upstream made or confirmed the response.
+func (e *Entry) Age(now time.Time) time.Duration { return max(now.Sub(e.Born), 0) }
+
+// Usable reports whether e may be served without waiting for the upstream.
+func (e *Entry) Usable(now time.Time) bool { return now.Sub(e.Expires) < e.WhileRefreshing }
+
+// StandsIn reports whether e may be served when the upstream fails.
+func (e *Entry) StandsIn(now time.Time) bool {
+	return e.Status < http.StatusBadRequest && now.Sub(e.Expires) < max(e.OnFailure, e.WhileRefreshing)
+}
+
+// Shareable reports whether e may answer all who waited while it was fetched,
+// as opposed to needing a validation for each.
+func (e *Entry) Shareable() bool { return e.Expires.After(e.Born) || e.WhileRefreshing > 0 }
+
+// Discard returns the time after which e is not worth keeping.
+func (e *Entry) Discard() time.Time {
+	grace := max(e.WhileRefreshing, e.OnFailure)
+	if hasValidator(e.Header) {
+		// It can still save the transfer of its body.
+		return latest(e.Expires.Add(grace), latest(e.Expires, e.Received).Add(time.Hour))
+	}
+	return e.Expires.Add(grace)
+}
+
+func latest(a, b time.Time) time.Time {
+	if a.After(b) {
+		return a
+	}
+	return b
+}
+
+// Wishes are what a request's Cache-Control asks of a cache. The zero value
+// asks nothing.
+type Wishes struct{ directives directives }
+
+// WishesOf reads the wishes of a request.
+func WishesOf(request http.Header) Wishes { return Wishes{parseDirectives(request)} }
+
+// NoStore reports whether the answer to the request must not be stored.
+func (w Wishes) NoStore() bool { return w.directives.has("no-store") }
+
+// OnlyIfCached reports whether the request must not go upstream.
+func (w Wishes) OnlyIfCached() bool { return w.directives.has("only-if-cached") }
+
+// Accept reports whether e answers the request without a call upstream.
+func (w Wishes) Accept(e *Entry, now time.Time) bool {
+	if w.directives == nil {
+		return e.Usable(now)
+	}
+	if limit, ok := w.directives.seconds("max-age"); ok && e.Age(now) >= limit {
+		return false
+	}
+	margin, _ := w.directives.seconds("min-fresh")
+	return !w.directives.has("no-cache") && e.Usable(now.Add(margin))
+}

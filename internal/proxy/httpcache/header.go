@@ -1,0 +1,67 @@
+package httpcache
+
+import (
+	"net/http"
+	"slices"
+	"strings"
+)
+
+// DropHopByHop removes the headers that concern one connection only.
+func DropHopByHop(h http.Header) {
+	for name := range members(h["Connection"]) {
+		h.Del(name)
+	}
+	for name := range h {
+		switch name {
+		case "Connection", "Keep-Alive", "Te", "Trailer", "Transfer-Encoding", "Upgrade",
+			"Proxy-Authenticate", "Proxy-Authentication-Info", "Proxy-Authorization", "Proxy-Connection":
+			delete(h, name)
+		}
+	}
+}
+
+// MakePrivate forbids shared caches further along to store a response.
+func MakePrivate(h http.Header) {
+	value := "private"
+	for member := range members(h["Cache-Control"]) {
+		if name, _ := splitDirective(member); name != "public" && name != "private" && name != "s-maxage" {
+			value += ", " + member
+		}
+	}
+	h["Cache-Control"] = []string{value}
+	// CDNs and nginx obey these ahead of Cache-Control.
+	for name := range h {
+		if name == "Surrogate-Control" || name == "X-Accel-Expires" || strings.HasSuffix(name, "-Cache-Control") {
+			delete(h, name)
+		}
+	}
+}
+
+// Vary returns the names of the request headers that a response depends on.
+func Vary(response http.Header) []string {
+	var names []string
+	for name := range members(response["Vary"]) {
+		names = append(names, http.CanonicalHeaderKey(name))
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// AppendVariant appends the named headers of a request, in a form that is the
+// same for two requests only if one response suits both (RFC 9111 §4.1).
+func AppendVariant(b []byte, vary []string, request http.Header) []byte {
+	for _, name := range vary {
+		b = append(b, name...)
+		if len(request[name]) > 0 {
+			b = append(b, ':')
+		}
+		for member := range members(request[name]) {
+			if name == "Accept-Language" || name == "Accept-Encoding" {
+				member = strings.ToLower(member)
+			}
+			b = append(append(b, member...), ',')
+		}
+		b = append(b, '\n')
+	}
+	return b
+}

@@ -1,0 +1,100 @@
+package proxy
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+)
+
+const (
+	headerTimeout = 10 * time.Second
+	clientTimeout = 30 * time.Second // to send a body, or to take a part of an answer
+	idleTimeout   = 75 * time.Second // longer than load balancers keep a connection
+
+	// drainTimeout lets queued requests finish, and ends before the 30 s that
+	// Kubernetes allows.
+	drainTimeout = 20 * time.Second
+)
+
+// Serve answers requests until the context ends, and then lets those in
+// progress finish.
+func (p *Proxy) Serve(ctx context.Context) error {
+	front, scheme := p.server(p), "http"
+	if p.config.TLSCert != "" {
+		certificate, err := tls.LoadX509KeyPair(p.config.TLSCert, p.config.TLSKey)
+		if err != nil {
+			return fmt.Errorf("loading the TLS certificate: %w", err)
+		}
+		front.TLSConfig, scheme = &tls.Config{Certificates: []tls.Certificate{certificate}}, "https"
+	}
+	listener, err := listen(ctx, p.config.Listen)
+	if err != nil {
+		return err
+	}
+	defer listener.Close()
+
+	group, ctx := errgroup.WithContext(ctx)
+	addresses := []any{"address", listener.Addr().String(), "scheme", scheme}
+	if p.config.Admin != "" {
+		admin, err := listen(ctx, p.config.Admin)
+		if err != nil {
+			return err
+		}
+		addresses = append(addresses, "admin", admin.Addr().String())
+		group.Go(func() error { return serve(ctx, p.server(p.admin()), admin) })
+	}
+	p.log.Info("listening", addresses...)
+	group.Go(func() error { return serve(ctx, front, listener) })
+	defer p.log.Info("stopped")
+	return group.Wait()
+}
+
+func (p *Proxy) server(handler http.Handler) *http.Server {
+	return &http.Server{
+		Handler:           handler,
+		ReadHeaderTimeout: headerTimeout,
+		ReadTimeout:       clientTimeout,
+		WriteTimeout:      clientTimeout,
+		IdleTimeout:       idleTimeout,
+		MaxHeaderBytes:    maxHeaderBytes / 2,
+		ErrorLog:          slog.NewLogLogger(p.log.Handler(), slog.LevelWarn),
+	}
+}
+
+func serve(ctx context.Context, server *http.Server, listener net.Listener) error {
+	failed := make(chan error, 1)
+	go func() {
+		if server.TLSConfig != nil {
+			failed <- server.ServeTLS(listener, "", "")
+		} else {
+			failed <- server.Serve(listener)
+		}
+	}()
+	select {
+	case err := <-failed:
+		return err
+	case <-ctx.Done():
+	}
+	drain, cancel := context.WithTimeout(context.WithoutCancel(ctx), drainTimeout)
+	defer cancel()
+	if err := server.Shutdown(drain); !errors.Is(err, context.DeadlineExceeded) {
+		return err
+	}
+	return server.Close()
+}
+
+// listen spares the system calls that matter when, as with sleeping devices,
+// each request has a connection of its own. The server's timeouts do the work
+// of TCP's keep-alive.
+func listen(ctx context.Context, address string) (net.Listener, error) {
+	config := net.ListenConfig{KeepAlive: -1, Control: deferAccept}
+	config.SetMultipathTCP(false)
+	return config.Listen(ctx, "tcp", address)
+}
