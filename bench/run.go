@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -124,32 +125,34 @@ func (b *bench) runWaiting() error {
 			return err
 		}
 		time.Sleep(watched)
-		after, megabytes, err := usageOfWaiting(cmd.Process.Pid)
+		after, memory, err := usageOfWaiting(cmd.Process.Pid)
 		if err != nil {
 			return err
 		}
-		figures = append(figures, fmt.Sprintf("%.1f MB, %d µs", megabytes, (after-before).Microseconds()))
+		figures = append(figures, fmt.Sprintf("%s, %d µs", memory, (after-before).Microseconds()))
 	}
-	row(fmt.Sprintf("Waiting: peak memory, and CPU in %v", watched), figures[0], "sleep "+figures[1])
+	row(fmt.Sprintf("Waiting: resident memory, and CPU in %v", watched), figures[0], "sleep "+figures[1])
 	return nil
 }
 
 // usageOfWaiting reads the scheduler's own count, which is finer than the
 // ticks that ps shows.
-func usageOfWaiting(pid int) (cpu time.Duration, peakMB float64, err error) {
+func usageOfWaiting(pid int) (cpu time.Duration, memory string, err error) {
 	threads, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/schedstat", pid))
 	if len(threads) == 0 {
-		return 0, 0, fmt.Errorf("process %d has no scheduler statistics", pid)
+		return 0, "", fmt.Errorf("process %d has no scheduler statistics", pid)
 	}
 	for _, thread := range threads {
 		ns, err := numberAfter(thread, "")
 		if err != nil {
-			return 0, 0, err
+			return 0, "", err
 		}
 		cpu += time.Duration(ns)
 	}
-	kilobytes, err := numberAfter(fmt.Sprintf("/proc/%d/status", pid), "VmHWM:")
-	return cpu, float64(kilobytes) / 1024, err
+	status := fmt.Sprintf("/proc/%d/status", pid)
+	now, nowErr := numberAfter(status, "VmRSS:")
+	peak, peakErr := numberAfter(status, "VmHWM:")
+	return cpu, fmt.Sprintf("%.1f MB (%.1f at its peak)", float64(now)/1024, float64(peak)/1024), errors.Join(nowErr, peakErr)
 }
 
 func numberAfter(path, label string) (n int64, err error) {

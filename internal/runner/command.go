@@ -34,6 +34,8 @@ type Exit struct {
 
 func (e *Exit) Error() string { return e.reason }
 
+var errNoInterpreter = errors.New("its interpreter is missing; check its #! line, also for a carriage return")
+
 func findCommand(name string) (path string, err error) {
 	if path, err = exec.LookPath(name); err != nil {
 		return "", cannotStart(name, err)
@@ -50,6 +52,8 @@ func cannotStart(name string, err error) *Exit {
 	case errors.Is(err, exec.ErrNotFound), errors.Is(err, fs.ErrNotExist):
 		exit.Status = statusNotFound
 		exit.reason = fmt.Sprintf("command %q not found; check its path, and use sh -c '...' for shell syntax", name)
+	case errors.Is(err, exec.ErrDot):
+		exit.reason += "; write ./" + name
 	case errors.Is(err, syscall.ENOEXEC):
 		exit.reason += "; a script needs a first line such as #!/bin/sh"
 	}

@@ -37,9 +37,10 @@ func (j Job) Run(ctx context.Context) error {
 	}
 	ctx, relay := relaySignals(ctx)
 	l := loop{
-		Job:  j,
-		now:  func() time.Time { return time.Now().Round(0) },
-		work: func(ctx context.Context) error { return j.execute(ctx, relay) },
+		Job:    j,
+		now:    func() time.Time { return time.Now().Round(0) },
+		work:   func(ctx context.Context) error { return j.execute(ctx, relay) },
+		shrink: unmapCode,
 	}
 	err := l.run(ctx)
 	signalled := ctx.Err() != nil

@@ -50,7 +50,7 @@ var errOff = errors.New("switched off")
 func (h *host) up(d time.Duration) {
 	ctx, cancel := context.WithCancelCause(context.Background())
 	defer time.AfterFunc(d, func() { cancel(errOff) }).Stop()
-	l := loop{Job: h.Job, now: h.now, work: func(context.Context) error {
+	l := loop{Job: h.Job, now: h.now, shrink: func() {}, work: func(context.Context) error {
 		h.starts = append(h.starts, h.now().Sub(h.midnight))
 		time.Sleep(h.takes)
 		if h.fails--; h.fails >= 0 {

@@ -2,6 +2,8 @@ package runner
 
 import (
 	"context"
+	"errors"
+	"io/fs"
 	"os"
 	"os/signal"
 	"sync"
@@ -62,7 +64,11 @@ func (r *relay) start(ctx context.Context, path string, argv []string) (g *group
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
-	if r.running, err = startGroup(path, argv); err != nil {
+	r.running, err = startGroup(path, argv)
+	if errors.Is(err, fs.ErrNotExist) { // though path was there a moment ago
+		err = errNoInterpreter
+	}
+	if err != nil {
 		return nil, cannotStart(argv[0], err)
 	}
 	return r.running, nil
