@@ -40,7 +40,7 @@ func newRoot() *cobra.Command {
 		SilenceUsage:  true,
 	}
 	root.AddCommand(
-		// analyze
+		newAnalyze(),
 
 		newSim(),
 

@@ -1,0 +1,113 @@
+package herd
+
+import (
+	"math"
+	"slices"
+
+	"github.com/stagger/stagger/internal/input/logs"
+)
+
+// A run is a herd's requests over an unbroken stretch of time, beat by beat.
+type run struct {
+	*train
+	requests [][]logs.Event
+	member   []bool // nil if clients have no names
+}
+
+// claimMembers takes the members' requests out of the search. A member that
+// does little else gives up all that are near the beat, however late.
+func (s *search) claimMembers(t *train, roll roll, burst window) *run {
+	r := &run{train: t, requests: make([][]logs.Event, t.beats()), member: roll.member}
+	claimed := make([]bool, len(s.rest.events))
+	s.eachCycle(t, burst, func(beat, into, first int, events []logs.Event) {
+		inBurst := 0 <= into && into < burst.width
+		if !inBurst && math.Abs(float64(into-burst.width/2)) > t.period/4 {
+			return
+		}
+		for i, e := range events {
+			if a := &roll.of[e.Client]; roll.member[e.Client] && (inBurst || a.onlyStrays()) {
+				r.requests[beat], claimed[first+i] = append(r.requests[beat], e), true
+			}
+		}
+	})
+	s.rest = s.rest.without(claimed)
+	return r
+}
+
+// onlyStrays reports whether a client's requests off the beat are few enough
+// to be beats that it kept badly.
+func (a *attendance) onlyStrays() bool {
+	return float64(a.offBeat) <= a.cycles()-float64(a.beats)
+}
+
+// claimExcess takes out of the search what each burst holds beyond the usual
+// load, since without names there is no telling whose requests are whose.
+func (s *search) claimExcess(t *train, sample []float64, burst window) *run {
+	usual := median(s.grid(t, sample, burst.width, countRequests).offBeat()) / float64(burst.width)
+	excess := make([]float64, t.beats())
+	over := func(into int, events []logs.Event) float64 {
+		if into < 0 || into >= burst.width {
+			return 0
+		}
+		return max(float64(len(events))-usual, 0)
+	}
+	s.eachCycle(t, burst, func(beat, into, _ int, events []logs.Event) { excess[beat] += over(into, events) })
+
+	// A beat far above its neighbours is shared with something else.
+	part := make([]float64, len(excess))
+	for beat, own := range excess {
+		typical := quantile(excess[max(beat-3, 0):min(beat+4, len(excess))], 0.25)
+		if part[beat] = 1; own > 1.25*typical+4*math.Sqrt(typical+usual*float64(burst.width)) {
+			part[beat] = typical / own
+		}
+	}
+
+	r := &run{train: t, requests: make([][]logs.Event, t.beats())}
+	claimed := make([]bool, len(s.rest.events))
+	owed := 0.0
+	s.eachCycle(t, burst, func(beat, into, first int, events []logs.Event) {
+		owed += part[beat] * over(into, events)
+		n := min(int(owed), len(events))
+		owed -= float64(n)
+		for k := range n {
+			i := k * len(events) / n
+			r.requests[beat], claimed[first+i] = append(r.requests[beat], events[i]), true
+		}
+	})
+	if !slices.Contains(claimed, true) {
+		return nil
+	}
+	s.rest = s.rest.without(claimed)
+	return r
+}
+
+// continues reports whether r is more of the herd that made other: it has the
+// same period, and comes at the same moment or from the same clients.
+func (r *run) continues(other *run) bool {
+	if math.Abs(r.period-other.period) > 0.02*other.period {
+		return false
+	}
+	begins := max(r.origin, other.origin)
+	alongside := r.overlap(other.train) >= 2*r.period
+	apart := math.Abs(math.Remainder(r.beatNear(begins)-other.beatNear(begins), other.period))
+	if alongside && apart <= float64(r.width+other.width) {
+		return true
+	}
+	if r.member == nil {
+		return !alongside
+	}
+	var own, others, shared int
+	for client, member := range r.member {
+		if member {
+			own++
+		}
+		if other.member[client] {
+			if others++; member {
+				shared++
+			}
+		}
+	}
+	return 2*shared >= min(own, others)
+}
+
+func (l line) beatNear(at float64) float64 { return l.at(int(math.Round((at - l.origin) / l.period))) }

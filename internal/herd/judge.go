@@ -1,0 +1,135 @@
+package herd
+
+import (
+	"math"
+	"slices"
+	"sort"
+)
+
+const (
+	// minClients is the smallest herd.
+	minClients = 5
+	// The logarithm of the odds, about 400 to 1, at which chance is ruled out.
+	// The bounds that it is compared with are loose, so the true odds are longer.
+	oddsAgainstChance = 6
+)
+
+// tileWidth is the grain at which a train is judged.
+func (t *train) tileWidth() int { return max(t.width, int(t.period/maxTiles)+1) }
+
+// convincing reports whether a train is more than chance. Here and in claim,
+// each test rules out one other cause of evenly spaced bursts.
+func (s *search) convincing(t *train) bool {
+	sample, width := t.sample(), t.tileWidth()
+	return s.crowded(t, sample, width) && s.punctual(t, sample, width) && s.familiar(t, sample, width)
+}
+
+// claim takes the herd that makes a convincing train out of the search. It
+// returns nil if no herd does.
+func (s *search) claim(t *train) *run {
+	sample := t.sample()
+	burst, narrow := s.extent(t, sample)
+	if !narrow {
+		return nil
+	}
+	if !s.named {
+		return s.claimExcess(t, sample, burst)
+	}
+	roll := s.callRoll(t, burst)
+	if roll.size < minClients {
+		return nil
+	}
+	return s.claimMembers(t, roll, burst)
+}
+
+// crowded rules out a spread fleet. Random phases clump, and a clump comes
+// back every cycle, so more cycles are no more evidence: the beat must stand
+// out within one typical cycle.
+func (s *search) crowded(t *train, sample []float64, width int) bool {
+	var cycle []float64
+	if s.named {
+		cycle = s.grid(t, sample, width, s.countReturning())[1:].fold(median)
+	} else {
+		cycle = s.grid(t, sample, width, countRequests).fold(median)
+	}
+	places := float64(len(cycle))
+	on := cycle[len(cycle)/2]
+	off, clumping := slices.Delete(cycle, len(cycle)/2, len(cycle)/2+1), 1.0
+	if !s.named {
+		off, clumping = clumpingOf(off)
+	}
+	evidence := shareSurprise(on, on+sum(off), 1/float64(len(off)+1)) / clumping
+	return on > 1.25*mean(off) && evidence > math.Log(places)+oddsAgainstChance
+}
+
+// clumpingOf returns how many times more the tiles off the beat vary than
+// they would if each request came from a client of its own. It first drops the
+// tiles that the burst may spill into, and those of one other herd.
+func clumpingOf(off []float64) (kept []float64, clumping float64) {
+	if middle := (len(off) + 1) / 2; len(off) >= 6 {
+		off = slices.Delete(off, middle-1, middle+1)
+	}
+	if len(off) >= 12 {
+		slices.Sort(off)
+		off = off[:len(off)-2]
+	}
+	average, squares, freedom := mean(off), 0.0, float64(len(off)-1)
+	if average == 0 || freedom == 0 {
+		return off, 1
+	}
+	for _, n := range off {
+		squares += (n - average) * (n - average)
+	}
+	// Few tiles give a rough estimate, so it errs on the high side.
+	return off, max(squares/freedom/average*(1+4/math.Sqrt(freedom)), 1)
+}
+
+// punctual rules out ordinary bursts that happen to line up. Were bursts
+// placed at random, how likely is it that so many of the high tiles would be
+// on the beat of any train at all?
+func (s *search) punctual(t *train, sample []float64, width int) bool {
+	g := s.grid(t, slices.Concat(sample, s.around(t)), width, s.countClients(s.regulars(sample, width)))
+	on, off := g[:len(sample)].onBeat(), g[:len(sample)].offBeat()
+	usual := median(off)
+	if quantile(on, 0.25)-usual < 0.25*(median(on)-usual) {
+		return false // the true period is a multiple
+	}
+	off = append(off, slices.Concat(g[len(sample):]...)...)
+	slices.Sort(on)
+	slices.Sort(off)
+	evidence := 0.0
+	for hits := minBeats; hits <= len(on); hits++ {
+		// A burst off the beat may straddle two tiles, so it need not be as high.
+		high := usual + (on[len(on)-hits]-usual)*2/3
+		rivals := len(off) - sort.SearchFloat64s(off, high)
+		// A bound on the tail of the hypergeometric distribution.
+		evidence = max(evidence, logChoose(len(on)+len(off), hits)-logChoose(len(on), hits)-logChoose(hits+rivals, hits))
+	}
+	// A train could have had any phase and period, and if it is shorter than
+	// the log, any start and length. A longer log has room for more widths.
+	choices := 2*math.Log(float64(len(g[0]))) + 2*math.Log(max(float64(s.to-s.from)/t.span(), 1))
+	scales := min(math.Log(float64(s.to-s.from))-3.5, 3.5)
+	return evidence > choices+scales+oddsAgainstChance
+}
+
+// around returns the centres of the cycles before and after a short train,
+// which show how common bursts are.
+func (s *search) around(t *train) []float64 {
+	extra := max(sampleBeats-t.beats(), 0)
+	centres := append(t.centres(-extra, 0), t.centres(t.beats(), t.beats()+extra)...)
+	return slices.DeleteFunc(centres, func(at float64) bool {
+		return at-t.period/2 < float64(s.from) || at+t.period/2 > float64(s.to)
+	})
+}
+
+// familiar rules out a crowd that is new each time. Of the clients that a beat
+// has beyond the rest of the cycle, a good part must be at the other beats too.
+func (s *search) familiar(t *train, sample []float64, width int) bool {
+	if !s.named {
+		return true
+	}
+	excess := func(g grid) float64 { return quantile(g.onBeat(), 0.25) - median(g.offBeat()) }
+	all := excess(s.grid(t, sample, width, s.countClients(nil)))
+	regulars := excess(s.grid(t, sample, width, s.countClients(s.regulars(sample, width))))
+	return regulars >= 0.25*all
+}

@@ -1,0 +1,64 @@
+package herd
+
+import (
+	"math/rand/v2"
+	"time"
+
+	"github.com/stagger/stagger"
+	"github.com/stagger/stagger/internal/input/logs"
+)
+
+// replay returns a herd's load had each member waited for its own slot.
+func replay(runs []*run, period time.Duration, names *logs.Names, job string) Load {
+	var moved []logs.Event
+	for _, r := range runs {
+		if r.member == nil {
+			moved = r.scatter(moved, period)
+		} else {
+			moved = r.spread(moved, period, names, job)
+		}
+	}
+	return newTimeline(moved).load()
+}
+
+// spread appends the run's requests, each wake moved to its member's next
+// slot. The requests of one wake keep their distance from each other.
+func (r *run) spread(moved []logs.Event, period time.Duration, names *logs.Names, job string) []logs.Event {
+	type member struct {
+		firstSlot time.Time
+		beat      int   // of its latest wake, counted from 1
+		woke      int64 // when that began
+	}
+	members := make([]member, names.Len())
+	begins := time.UnixMicro(int64(r.origin * 1e6))
+	for beat, burst := range r.requests {
+		for _, e := range burst {
+			m := &members[e.Client]
+			if m.beat == 0 {
+				m.firstSlot = stagger.Schedule{Period: period, Phase: stagger.PhaseOf(names.Name(int(e.Client)), job)}.Next(begins)
+			}
+			if m.beat != beat+1 || e.Micro < m.woke {
+				m.beat, m.woke = beat+1, e.Micro
+			}
+		}
+		for _, e := range burst {
+			m := &members[e.Client]
+			e.Micro += m.firstSlot.UnixMicro() + int64(beat)*period.Microseconds() - m.woke
+			moved = append(moved, e)
+		}
+	}
+	return moved
+}
+
+// scatter is spread for a log without names. It takes the nth request of every
+// burst for one member, with a random phase, as a timer without an ID has.
+func (r *run) scatter(moved []logs.Event, period time.Duration) []logs.Event {
+	for beat, burst := range r.requests {
+		phases := rand.NewPCG(1, uint64(r.origin))
+		begins := int64(r.origin*1e6) + int64(beat)*period.Microseconds()
+		for range burst {
+			moved = append(moved, logs.Event{Micro: begins + stagger.Phase(phases.Uint64()).Offset(period).Microseconds()})
+		}
+	}
+	return moved
+}
