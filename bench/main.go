@@ -35,7 +35,7 @@ var sections = []section{
 
 	// fleet
 
-	// analyze
+	{"analyze", measureAnalyze},
 }
 
 func main() {

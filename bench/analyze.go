@@ -1,0 +1,167 @@
+package main
+
+import (
+	"bufio"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/stagger/stagger/internal/herd"
+	"github.com/stagger/stagger/internal/herd/herdtest"
+)
+
+func measureAnalyze(b *bench) error {
+	measureDetection()
+	return errors.Join(measureRealFleet(b), measureLogSpeed(b))
+}
+
+// measureDetection uses other seeds than the tests do.
+func measureDetection() {
+	const firstSeed, withHerd, without = 1_000_000, 400, 1400
+	found := 0
+	for seed := range uint64(withHerd) {
+		traffic, timer := herdtest.WithHerd(firstSeed+seed, 5000)
+		herds := herd.Analyze(traffic.Log, "poll").Herds
+		if len(herds) > 0 && math.Abs(herds[0].Period.Seconds()/timer.Period-1) <= 0.01 {
+			found++
+		}
+	}
+	row("generated herds found, period within 1 %", fmt.Sprintf("%d of %d", found, withHerd))
+
+	alarms := 0
+	for seed := range uint64(without) {
+		traffic, _ := herdtest.WithoutHerd(firstSeed+seed, 5000)
+		if len(herd.Analyze(traffic.Log, "poll").Herds) > 0 {
+			alarms++
+		}
+	}
+	row("false alarms in generated logs with no herd", fmt.Sprintf("%d of %d", alarms, without))
+}
+
+// measureRealFleet analyzes what `stagger run` processes write about themselves.
+func measureRealFleet(b *bench) error {
+	const members, period, cycles = 30, 3 * time.Second, 7
+	for i, flags := range [][]string{{"--window", "0"}, {}} {
+		log := filepath.Join(b.dir, fmt.Sprintf("runs-%d.csv", i))
+		if err := os.WriteFile(log, []byte("time,client\n"), 0o600); err != nil {
+			return err
+		}
+		args := append([]string{"run", "--every", period.String(), "--job", "poll"}, flags...)
+		if err := runLoggingMembers(b, members, cycles*period, args, log); err != nil {
+			return err
+		}
+		out, err := exec.Command(b.stagger, "analyze", log, "--json").Output()
+		if err != nil {
+			return err
+		}
+		verdict, err := verdictOf(out)
+		if err != nil {
+			return err
+		}
+		row(fmt.Sprintf("%d processes of `stagger %s`", members, strings.Join(args, " ")), verdict)
+	}
+	return nil
+}
+
+func runLoggingMembers(b *bench, members int, length time.Duration, args []string, log string) error {
+	for i := range members {
+		member := exec.Command(b.stagger, append(args, "--", "sh", "-c", `echo "$(date +%s.%N),$STAGGER_ID" >> "$0"`, log)...)
+		member.Env = append(os.Environ(), "STAGGER_ID=web-"+strconv.Itoa(i))
+		if err := member.Start(); err != nil {
+			return err
+		}
+		defer func() {
+			_ = member.Process.Signal(os.Interrupt)
+			_ = member.Wait() // its status is that of the signal
+		}()
+	}
+	time.Sleep(length)
+	return nil
+}
+
+func verdictOf(analysis []byte) (string, error) {
+	var a struct {
+		Peak  int `json:"peak_per_second"`
+		Herds []struct {
+			Period  float64 `json:"period_seconds"`
+			Clients int     `json:"clients"`
+		} `json:"herds"`
+	}
+	if err := json.Unmarshal(analysis, &a); err != nil {
+		return "", err
+	}
+	verdict := fmt.Sprintf("peak %d/s, herds: %d", a.Peak, len(a.Herds))
+	for _, h := range a.Herds {
+		verdict += fmt.Sprintf(" (%d clients every %g s)", h.Clients, h.Period)
+	}
+	return verdict, nil
+}
+
+func measureLogSpeed(b *bench) error {
+	log := filepath.Join(b.dir, "access.log")
+	defer os.Remove(log)
+	for _, lines := range []int{1e6, 1e7} {
+		if err := writeCombinedLog(log, lines); err != nil {
+			return err
+		}
+		ours, err := b.timeCommand(3, b.stagger, "analyze", log, "--json")
+		if err != nil {
+			return err
+		}
+		verdict, err := verdictOf(ours.stdout)
+		if err != nil {
+			return err
+		}
+		awk, err := b.timeCommand(3, "mawk", "{n[$4]++} END {for (s in n) if (n[s] > peak) peak = n[s]; print peak}", log)
+		if err != nil {
+			return err
+		}
+		peers := []string{"mawk, the peak alone: " + awk.String()}
+		if lines == 1e6 {
+			goaccess, err := b.timeCommand(1, "goaccess", log, "--log-format=COMBINED", "--no-progress", "-o", filepath.Join(b.dir, "goaccess.json"))
+			if err != nil {
+				return err
+			}
+			peers = append(peers, fmt.Sprintf("GoAccess: %s, %.0f× as long", goaccess, goaccess.wall.Seconds()/ours.wall.Seconds()))
+		}
+		row(fmt.Sprintf("%d Combined lines: %s", lines, verdict), ours.String(), peers...)
+	}
+	return nil
+}
+
+// writeCombinedLog writes 2,000 clients in step every five minutes, among 15
+// requests a second from 50,000 others.
+func writeCombinedLog(name string, lines int) error {
+	file, err := os.Create(name)
+	if err != nil {
+		return err
+	}
+	out, random := bufio.NewWriterSize(file, 1<<20), rand.New(rand.NewPCG(1, 1))
+	for second := int64(1_750_000_000); lines > 0; second++ {
+		stamp := time.Unix(second, 0).UTC().Format("02/Jan/2006:15:04:05 -0700")
+		request := func(client int, path string) {
+			if lines--; lines >= 0 {
+				fmt.Fprintf(out, "10.%d.%d.%d - - [%s] \"GET %s HTTP/1.1\" 200 512 \"https://example.com/\" "+
+					"\"Mozilla/5.0 (X11; Linux x86_64) AppleWebKit/537.36 (KHTML, like Gecko) Chrome/120.0 Safari/537.36\"\n",
+					client>>16, client>>8&255, client&255, stamp, path)
+			}
+		}
+		for range 10 + random.IntN(11) {
+			request(1<<16+random.IntN(50_000), "/page/"+strconv.Itoa(random.IntN(5000)))
+		}
+		if second%300 == 0 {
+			for _, client := range random.Perm(2000) {
+				request(client, "/api/config")
+			}
+		}
+	}
+	return errors.Join(out.Flush(), file.Close())
+}
