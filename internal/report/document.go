@@ -18,8 +18,8 @@ func (d *Document) Add(blocks ...Block) { d.Blocks = append(d.Blocks, blocks...)
 type Block interface {
 	// text draws the block for a terminal of the given width.
 	text(out *strings.Builder, width int)
-	// html names the block's template in page.html.
-	html() string
+	// html returns the block's markup.
+	html() (string, error)
 }
 
 type (

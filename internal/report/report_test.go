@@ -15,7 +15,7 @@ import (
 	"github.com/stagger/stagger/internal/report"
 )
 
-const hostile = "</title></text><script>window.ran=1</script><img src=x>\x1b[2J\u202e"
+const hostile = "\"></title></text><script>window.ran=1</script><img src=x>\x1b[2J\u202e"
 
 func hostileDocument() report.Document {
 	return report.Document{Title: hostile, Blocks: []report.Block{

@@ -66,7 +66,7 @@ func (t Table) text(out *strings.Builder, width int) {
 	if t.Header != nil {
 		rows = slices.Concat([][]string{t.Header}, rows)
 	}
-	numeric := t.Numeric()
+	numeric := t.numeric()
 	widths := make([]int, len(numeric))
 	for _, row := range rows {
 		for i, cell := range row {
@@ -96,9 +96,9 @@ func (t Table) text(out *strings.Builder, width int) {
 	}
 }
 
-// Numeric tells for each column whether it holds figures: cells that start
+// numeric tells for each column whether it holds figures: cells that start
 // with a digit or are "-". The first column names the row, so it never does.
-func (t Table) Numeric() []bool {
+func (t Table) numeric() []bool {
 	numeric := make([]bool, len(t.Header))
 	if len(t.Rows) > 0 {
 		numeric = make([]bool, len(t.Rows[0]))
