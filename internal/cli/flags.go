@@ -1,9 +1,11 @@
 package cli
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
+	_ "time/tzdata" // containers often have no zone files
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -32,6 +34,15 @@ func (v *durationValue) Set(text string) error {
 	d, err := units.ParseDuration(text)
 	*v = durationValue(d)
 	return err
+}
+
+// loadZone reads the value of --tz. An empty one means local time.
+func loadZone(name string) (*time.Location, error) {
+	zone, err := time.LoadLocation(cmp.Or(name, "Local"))
+	if err != nil {
+		return nil, usagef("--tz %q is not a time zone; write it like Europe/Berlin or UTC", name)
+	}
+	return zone, nil
 }
 
 // limitFlag defines --limit, which takes a list such as 600/m,10000/d and may

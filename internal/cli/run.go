@@ -71,9 +71,9 @@ func (c *runCommand) run(cmd *cobra.Command, args []string) error {
 	if err := c.check(args); err != nil {
 		return err
 	}
-	zone, err := time.LoadLocation(cmp.Or(c.zone, "Local"))
+	zone, err := loadZone(c.zone)
 	if err != nil {
-		return usagef("--tz %q is not a time zone; write it like Europe/Berlin or UTC", c.zone)
+		return err
 	}
 	if err := c.setSchedule(zone); err != nil {
 		return err

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"context"
 	"fmt"
 	"time"
 
@@ -54,19 +53,10 @@ Strategies:
 	return cmd
 }
 
-// simFlags defines the flags that all simulations share. Call it last.
-func simFlags(cmd *cobra.Command, seed *uint64, out *output) {
-	cmd.Flags().Uint64Var(seed, "seed", 1, "seed of the random draws; the same seed gives the same result")
-	out.jsonFlag(cmd)
-	out.csvFlag(cmd)
-	out.fileFlags(cmd)
-	acceptSynonyms(cmd)
-}
-
 func (c *simCommand) run(cmd *cobra.Command, _ []string) error {
-	strategies, err := c.chosen()
+	strategies, err := parseStrategies(c.strategies, sim.DefaultStrategies(c.fleet.Period), sim.ParseStrategy)
 	if err != nil {
-		return usagef("%w", err)
+		return err
 	}
 	fleet := c.fleet
 	if fleet.Names, err = c.list.read(cmd); err != nil {
@@ -82,36 +72,11 @@ func (c *simCommand) run(cmd *cobra.Command, _ []string) error {
 		return usagef("%w", err)
 	}
 
-	results, err := simulate(cmd, func(ctx context.Context, progress func(float64)) ([]sim.Result, error) {
-		return fleet.Compare(ctx, strategies, progress)
-	})
+	results, err := simulate(cmd, strategies, fleet.Compare)
 	if err != nil {
 		return err
 	}
 	title := fmt.Sprintf("A restart of %s with a period of %s, watched for %s",
 		report.Counted(fleet.Machines, "machine"), units.FormatDuration(fleet.Period), units.FormatDuration(fleet.Duration))
 	return emit(cmd, &c.out, comparison(title, "machines", results))
-}
-
-func (c *simCommand) chosen() ([]sim.Strategy, error) {
-	if len(c.strategies) == 0 {
-		return sim.DefaultStrategies(c.fleet.Period), nil
-	}
-	strategies := make([]sim.Strategy, len(c.strategies))
-	for i, name := range c.strategies {
-		var err error
-		if strategies[i], err = sim.ParseStrategy(name); err != nil {
-			return nil, err
-		}
-	}
-	return strategies, nil
-}
-
-// simulate runs a simulation that shows its progress and stops on Ctrl-C.
-func simulate[T any](cmd *cobra.Command, run func(ctx context.Context, progress func(done float64)) (T, error)) (T, error) {
-	ctx, stop := interruptible(cmd)
-	defer stop()
-	progress := newProgress("simulating")
-	defer progress.clear()
-	return run(ctx, progress.share)
 }

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"strconv"
 	"strings"
@@ -11,7 +10,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/stagger/stagger/internal/report"
-	"github.com/stagger/stagger/internal/sim"
 	"github.com/stagger/stagger/internal/sim/devices"
 	"github.com/stagger/stagger/internal/units"
 	"github.com/stagger/stagger/sleep"
@@ -52,7 +50,7 @@ Strategies:
 	durationFlag(cmd, &c.fleet.Interval, "interval", "time between a device's fetches")
 	durationFlag(cmd, &c.fleet.Window, "window", "spread the offsets over this long; 0 means no offset")
 	durationFlag(cmd, &c.fleet.Duration, "duration", "time to simulate (default 1h; more for quiet hours, an outage or a long interval)")
-	flags.StringSliceVar(&c.strategies, "strategy", []string{"none", "modulo", "stagger"}, "a `STRATEGY` to compare; repeat it for more")
+	flags.StringSliceVar(&c.strategies, "strategy", nil, "a `STRATEGY` to compare; repeat it for more (default all)")
 	flags.BoolVar(&c.fleet.FetchAtBoot, "fetch-at-boot", false, "fetch at once, and add the offset to the first sleep")
 	flags.StringVar(&c.clockError, "clock-error", "0", "each sleep clock is fast or slow by up to this `PERCENT`, like 0.5%")
 	flags.StringVar(&c.quiet, "quiet", "", "`HOURS` without fetches, like 22:30-05:30")
@@ -66,7 +64,7 @@ Strategies:
 
 func (c *simDevicesCommand) run(cmd *cobra.Command, _ []string) error {
 	fleet := &c.fleet
-	strategies, err := c.chosen()
+	strategies, err := parseStrategies(c.strategies, []devices.Strategy{devices.None, devices.Modulo, devices.Stagger}, devices.ParseStrategy)
 	if err := cmp.Or(err, c.parseMACKind(), c.parseClockError(), c.parseQuiet(), c.parseStart()); err != nil {
 		return usagef("%w", err)
 	}
@@ -83,9 +81,7 @@ func (c *simDevicesCommand) run(cmd *cobra.Command, _ []string) error {
 		return usagef("%w", err)
 	}
 
-	results, err := simulate(cmd, func(ctx context.Context, progress func(float64)) ([]sim.Result, error) {
-		return fleet.Compare(ctx, strategies, progress)
-	})
+	results, err := simulate(cmd, strategies, fleet.Compare)
 	if err != nil {
 		return err
 	}
@@ -93,20 +89,6 @@ func (c *simDevicesCommand) run(cmd *cobra.Command, _ []string) error {
 		report.Counted(fleet.Devices, "device"), units.FormatDuration(fleet.Interval),
 		units.FormatDuration(fleet.Window), units.FormatDuration(fleet.Duration))
 	return emit(cmd, &c.out, comparison(title, "requests", results))
-}
-
-func (c *simDevicesCommand) chosen() ([]devices.Strategy, error) {
-	if len(c.strategies) == 0 {
-		c.strategies = []string{""} // --strategy "" parses as an empty list
-	}
-	strategies := make([]devices.Strategy, len(c.strategies))
-	for i, name := range c.strategies {
-		var err error
-		if strategies[i], err = devices.ParseStrategy(name); err != nil {
-			return nil, err
-		}
-	}
-	return strategies, nil
 }
 
 func (c *simDevicesCommand) readMACs(cmd *cobra.Command) error {
@@ -149,9 +131,9 @@ func (c *simDevicesCommand) parseQuiet() (err error) {
 }
 
 func (c *simDevicesCommand) parseStart() error {
-	zone, err := time.LoadLocation(c.zone)
+	zone, err := loadZone(c.zone)
 	if err != nil {
-		return fmt.Errorf("unknown --tz %q; use a name like Europe/Berlin", c.zone)
+		return err
 	}
 	for _, layout := range []string{"2006-01-02T15:04", "2006-01-02T15:04:05", time.RFC3339} {
 		if start, err := time.ParseInLocation(layout, strings.Replace(c.start, " ", "T", 1), zone); err == nil {

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"context"
 	"fmt"
 	"strconv"
 	"time"
@@ -59,17 +58,15 @@ Strategies:
 }
 
 func (c *outageCommand) run(cmd *cobra.Command, _ []string) error {
-	strategies, err := outage.Choose(c.strategies)
+	strategies, err := parseStrategies(c.strategies, outage.Strategies(), outage.ParseStrategy)
 	if err != nil {
-		return usagef("%w", err)
+		return err
 	}
 	s := withOutageDefaults(c.scenario, cmd.Flags())
 	if err := s.Check(); err != nil {
 		return usagef("%w", err)
 	}
-	results, err := simulate(cmd, func(ctx context.Context, progress func(float64)) ([]outage.Result, error) {
-		return s.Compare(ctx, strategies, progress)
-	})
+	results, err := simulate(cmd, strategies, s.Compare)
 	if err != nil {
 		return err
 	}

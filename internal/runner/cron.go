@@ -6,7 +6,6 @@ import (
 	"strconv"
 	"strings"
 	"time"
-	_ "time/tzdata" // containers often have no zone files
 
 	cron "github.com/netresearch/go-cron"
 )

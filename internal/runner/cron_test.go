@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 	"time"
+	_ "time/tzdata" // the tests must not depend on the machine's zone files
 )
 
 func zone(t testing.TB, name string) *time.Location {

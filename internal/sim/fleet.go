@@ -71,17 +71,9 @@ func (f Fleet) Check(strategies []Strategy) error {
 // Compare runs the fleet once under each strategy, which must pass Check, and
 // tells progress the share done.
 func (f Fleet) Compare(ctx context.Context, strategies []Strategy, progress func(done float64)) ([]Result, error) {
-	results := make([]Result, len(strategies))
-	for i, s := range strategies {
-		experiment := Experiment{Members: f.Machines, Duration: f.Duration, Seed: f.Seed, Play: s.player(f)}
-		r, err := experiment.Measure(ctx, func(done float64) {
-			progress((float64(i) + done) / float64(len(strategies)))
-		})
-		if err != nil {
-			return nil, err
-		}
+	return Each(strategies, progress, func(s Strategy, progress func(float64)) (Result, error) {
+		r, err := Experiment{Members: f.Machines, Duration: f.Duration, Seed: f.Seed, Play: s.player(f)}.Measure(ctx, progress)
 		r.Strategy, r.Meaning, r.Floor = s.name, s.meaning(), s.floor(f)
-		results[i] = r
-	}
-	return results, nil
+		return r, err
+	})
 }

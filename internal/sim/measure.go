@@ -69,3 +69,16 @@ func (e Experiment) Measure(ctx context.Context, progress func(done float64)) (R
 	}
 	return tallies[0].result(e.Duration), ctx.Err()
 }
+
+// Each measures the strategies in turn, each as an equal share of the progress.
+func Each[S, R any](strategies []S, progress func(done float64), measure func(S, func(done float64)) (R, error)) ([]R, error) {
+	results := make([]R, len(strategies))
+	for i, s := range strategies {
+		var err error
+		results[i], err = measure(s, func(done float64) { progress((float64(i) + done) / float64(len(strategies))) })
+		if err != nil {
+			return nil, err
+		}
+	}
+	return results, nil
+}

@@ -94,17 +94,9 @@ func (f Fleet) Check(strategies []Strategy) error {
 // tells progress the share done. The load counts every request; periods, gaps
 // and first runs count those that succeed.
 func (f Fleet) Compare(ctx context.Context, strategies []Strategy, progress func(done float64)) ([]sim.Result, error) {
-	results := make([]sim.Result, len(strategies))
-	for i, s := range strategies {
-		experiment := sim.Experiment{Members: f.Devices, Duration: f.Duration, Seed: f.Seed, Play: f.player(s)}
-		r, err := experiment.Measure(ctx, func(done float64) {
-			progress((float64(i) + done) / float64(len(strategies)))
-		})
-		if err != nil {
-			return nil, err
-		}
+	return sim.Each(strategies, progress, func(s Strategy, progress func(float64)) (sim.Result, error) {
+		r, err := sim.Experiment{Members: f.Devices, Duration: f.Duration, Seed: f.Seed, Play: f.player(s)}.Measure(ctx, progress)
 		r.Strategy, r.Meaning, r.Floor = string(s), s.meaning(), load.Floor(f.Devices, f.Window)
-		results[i] = r
-	}
-	return results, nil
+		return r, err
+	})
 }

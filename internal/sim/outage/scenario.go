@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/stagger/stagger/internal/load"
+	"github.com/stagger/stagger/internal/sim"
 	"github.com/stagger/stagger/internal/units"
 )
 
@@ -83,15 +84,7 @@ func (s Scenario) mostCalls() float64 {
 // Compare runs the scenario, which must pass Check, once under each strategy,
 // and tells progress the share done.
 func (s Scenario) Compare(ctx context.Context, strategies []Strategy, progress func(done float64)) ([]Result, error) {
-	results := make([]Result, len(strategies))
-	for i, strategy := range strategies {
-		var err error
-		results[i], err = newWorld(s, strategy).run(ctx, func(done float64) {
-			progress((float64(i) + done) / float64(len(strategies)))
-		})
-		if err != nil {
-			return nil, err
-		}
-	}
-	return results, nil
+	return sim.Each(strategies, progress, func(strategy Strategy, progress func(float64)) (Result, error) {
+		return newWorld(s, strategy).run(ctx, progress)
+	})
 }

@@ -2,7 +2,6 @@ package outage
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 )
 
@@ -24,21 +23,12 @@ func Strategies() []Strategy {
 	}
 }
 
-// Choose returns the named strategies, or all if there are no names.
-func Choose(names []string) ([]Strategy, error) {
-	all := Strategies()
-	if len(names) == 0 {
-		return all, nil
-	}
-	var chosen []Strategy
-	for _, name := range names {
-		i := slices.IndexFunc(all, func(s Strategy) bool { return strings.EqualFold(s.Name, strings.TrimSpace(name)) })
-		if i < 0 {
-			return nil, fmt.Errorf("--strategy %q is unknown; use fixed, exponential, jitter or budget", name)
-		}
-		if !slices.Contains(chosen, all[i]) {
-			chosen = append(chosen, all[i])
+// ParseStrategy reads a strategy's name.
+func ParseStrategy(name string) (Strategy, error) {
+	for _, s := range Strategies() {
+		if strings.EqualFold(s.Name, strings.TrimSpace(name)) {
+			return s, nil
 		}
 	}
-	return chosen, nil
+	return Strategy{}, fmt.Errorf("unknown --strategy %q; use fixed, exponential, jitter or budget", name)
 }
