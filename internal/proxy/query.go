@@ -69,7 +69,7 @@ func (q *queryRules) append(b []byte, query string, ignored []string) ([]byte, e
 func (g grid) append(b []byte, list string) (_ []byte, ok bool) {
 	for text := range strings.SplitSeq(list, ",") {
 		x, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
-		if err != nil || !(math.Abs(x) < 1e15) {
+		if err != nil || !(math.Abs(x) < 1e13) {
 			return nil, false
 		}
 		// The second rounding turns 50.120000000000005 into 50.12.

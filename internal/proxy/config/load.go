@@ -2,20 +2,27 @@ package config
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"os"
+	"reflect"
 	"strings"
 
 	"github.com/goccy/go-yaml"
+	"github.com/goccy/go-yaml/ast"
+	"github.com/goccy/go-yaml/lexer"
 	"github.com/goccy/go-yaml/parser"
+	"github.com/goccy/go-yaml/token"
 
 	"github.com/stagger/stagger/internal/input"
 )
 
-// maxFile is room for thousands of routes.
-const maxFile = 1 << 20
+const (
+	maxFile  = 1 << 20 // room for thousands of routes
+	maxDepth = 32      // the parser's time grows with its square
+)
 
 // Load reads and checks a YAML file. Its errors give the file and the line,
 // but never quote the line, which may hold a password.
@@ -42,14 +49,57 @@ func Load(path string) (Config, error) {
 func parse(text []byte) (c Config, line int, err error) {
 	text = bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")) // or comments count as two lines
 	c = Default()
-	if err := yaml.UnmarshalWithOptions(text, &c, yaml.Strict()); err != nil {
+	root, err := document(text)
+	if err == nil && root != nil {
+		err = yaml.NodeToValue(root, &c, yaml.Strict())
+	}
+	if err != nil {
 		line, err = explain(err)
 		return c, line, err
 	}
 	if fault := c.Check(); fault != nil {
-		return c, lineOf(text, fault.Path), fault
+		return c, lineOf(root, fault.Path), fault
 	}
 	return c, 0, nil
+}
+
+// document returns the file's one document, or nil if it is empty. It refuses
+// what decoding would pass over in silence.
+func document(text []byte) (ast.Node, error) {
+	tokens, depth := lexer.Tokenize(string(text)), 0
+	for _, t := range tokens {
+		switch t.Type {
+		case token.SequenceStartType, token.MappingStartType:
+			depth++
+		case token.SequenceEndType, token.MappingEndType:
+			depth--
+		}
+		if depth > maxDepth || t.Type == token.SequenceEntryType && t.Position.Column > 8*maxDepth {
+			return nil, &yaml.SyntaxError{Message: "this is nested too deeply", Token: t}
+		}
+	}
+	file, err := parser.Parse(tokens, 0)
+	if err != nil {
+		return nil, err
+	}
+	var root ast.Node
+	for _, doc := range file.Docs {
+		if doc.Body == nil {
+			continue
+		}
+		if root != nil {
+			return nil, &yaml.SyntaxError{Message: "a second document begins here; join it to the first", Token: doc.Body.GetToken()}
+		}
+		root = doc.Body
+		// An empty token_env, say, would leave a route open.
+		for _, node := range ast.Filter(ast.MappingValueType, root) {
+			if pair := node.(*ast.MappingValueNode); pair.Value.Type() == ast.NullType {
+				key := pair.Key.GetToken()
+				return nil, &yaml.SyntaxError{Message: key.Value + " has no value; give it one, or remove it", Token: key}
+			}
+		}
+	}
+	return root, nil
 }
 
 func explain(err error) (line int, plain error) {
@@ -59,7 +109,8 @@ func explain(err error) (line int, plain error) {
 	}
 	message := located.GetMessage()
 	if mismatch, ok := errors.AsType[*yaml.TypeError](err); ok {
-		message = "this takes a value of type " + mismatch.DstType.Kind().String()
+		kinds := map[reflect.Kind]string{reflect.Int: "a whole number", reflect.Float64: "a number", reflect.Bool: "true or false"}
+		message = "this takes " + cmp.Or(kinds[mismatch.DstType.Kind()], "a single value")
 	} else if errors.As(err, new(*yaml.UnknownFieldError)) {
 		message += "; docs/proxy.md lists the keys"
 	}
@@ -67,11 +118,10 @@ func explain(err error) (line int, plain error) {
 }
 
 // lineOf returns the line of a setting or, if it is missing, of what holds it.
-func lineOf(text []byte, path string) int {
-	file, err := parser.ParseBytes(text, 0)
-	for ; err == nil && path != ""; path = path[:max(strings.LastIndexAny(path, ".["), 0)] {
+func lineOf(root ast.Node, path string) int {
+	for ; root != nil && path != ""; path = path[:max(strings.LastIndexAny(path, ".["), 0)] {
 		if query, err := yaml.PathString("$." + path); err == nil {
-			if node, err := query.FilterFile(file); err == nil && node != nil {
+			if node, err := query.FilterNode(root); err == nil && node != nil {
 				return node.GetToken().Position.Line
 			}
 		}

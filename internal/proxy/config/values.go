@@ -92,7 +92,11 @@ func scalar(node ast.Node, set func(text string) error) error {
 	}
 	text := node.GetToken().Value
 	if err := set(text); err != nil {
-		return &yaml.SyntaxError{Message: fmt.Sprintf("%q: %v", text, err), Token: node.GetToken()}
+		message := err.Error()
+		if !strings.HasPrefix(message, `"`) { // it does not quote the text itself
+			message = fmt.Sprintf("%q: %s", text, message)
+		}
+		return &yaml.SyntaxError{Message: message, Token: node.GetToken()}
 	}
 	return nil
 }

@@ -26,6 +26,7 @@ const (
 
 	timeout      = 750 * time.Millisecond
 	pingInterval = 250 * time.Millisecond
+	connections  = 16
 )
 
 // ErrDown is the error of calls that are made while Redis is not answering.
@@ -39,6 +40,7 @@ type Link struct {
 	client *redis.Client
 	prefix string
 	log    *slog.Logger
+	turns  chan struct{} // one for each connection in use
 	down   atomic.Bool
 	warned atomic.Int64 // when a refusal was last logged, in Unix seconds
 
@@ -60,11 +62,13 @@ func Open(address, prefix string, log *slog.Logger) (*Link, error) {
 	options.DialTimeout, options.ReadTimeout, options.WriteTimeout = timeout, timeout, timeout
 	options.ContextTimeoutEnabled = true
 	options.MaxRetries, options.DialerRetries = -1, 1
+	options.PoolSize = connections + 1 // and one to ping with
 	options.DisableIdentity = true
 	options.MaintNotificationsConfig = &maintnotifications.Config{Mode: maintnotifications.ModeDisabled}
 	silence.Do(func() { redis.SetLogger(silent{}) })
 
 	l := &Link{Replica: rand.Text()[:12], client: redis.NewClient(options), prefix: prefix + ":" + format + ":", log: log}
+	l.turns = make(chan struct{}, connections)
 	l.ctx, l.stop = context.WithCancel(context.Background())
 	if err := l.Do(ping); misconfigured(err) {
 		l.Close()
@@ -91,6 +95,13 @@ func (l *Link) Up() bool { return !l.down.Load() }
 
 // Do runs a few commands under one time limit.
 func (l *Link) Do(commands func(context.Context, *redis.Client) error) error {
+	if l.down.Load() {
+		return ErrDown
+	}
+	// The wait for a connection is not Redis's fault, so it is not timed. If
+	// Redis is stuck, those ahead find out within the limit.
+	l.turns <- struct{}{}
+	defer func() { <-l.turns }()
 	if l.down.Load() {
 		return ErrDown
 	}

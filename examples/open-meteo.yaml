@@ -1,0 +1,33 @@
+# Weather displays in front of Open-Meteo's free API.
+#
+#   stagger proxy --config examples/open-meteo.yaml
+#
+# Devices ask http://PROXY:8080/v1/forecast?... as they would ask Open-Meteo.
+
+listen: 127.0.0.1:8080
+admin: 127.0.0.1:9090
+
+upstreams:
+  open-meteo:
+    url: https://api.open-meteo.com
+    limit: 600/m,5000/h,10000/d # for each IP address
+    concurrency: 4 # it turns away more than five at once
+    timeout: 10s
+
+routes:
+  - path: /v1/forecast
+    upstream: open-meteo
+    # Open-Meteo weighs a request by its variables and days. 22 variables for
+    # up to two weeks weigh 2.2.
+    weight: 2.2
+    # It sends no cache headers. Its current weather steps every 15 minutes. If
+    # the quota cannot keep every cell that fresh, copies are refreshed less
+    # often, and may get as old as stale allows.
+    ttl: 15m
+    stale: 12h
+    # Its finest grid for Germany. It corrects for the height of the exact
+    # point, so in hilly land a smaller step gives truer temperatures.
+    round:
+      latitude: 0.02
+      longitude: 0.02
+    wake_period: 3h

@@ -1,0 +1,74 @@
+package proxy_test
+
+import (
+	"net/http"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+)
+
+func (a answer) sleep() time.Duration {
+	a.t.Helper()
+	text := a.header.Get("Stagger-Sleep")
+	sleep, err := time.ParseDuration(text + "s")
+	if _, millis, _ := strings.Cut(text, "."); err != nil || len(millis) != 3 {
+		a.t.Errorf("Stagger-Sleep is %q, want seconds with three decimals", text)
+	}
+	return sleep
+}
+
+func TestSleepComesWithEveryAnswer(t *testing.T) {
+	virtual(t, func(r *rig) {
+		r.Answer(http.HandlerFunc(mirror))
+		p := r.startYAML(`
+upstreams: {api: {url: "http://upstream.test"}}
+routes:
+  - {path: /a, wake_period: 5m, round: {x: 1}}
+  - {path: /b, wake_period: 300}
+  - {path: /none}`)
+		p.get("/a", "Stagger-Device", "first") // takes the second of arrival
+		ask := func(target string) answer { return p.get(target, "Stagger-Device", "lamp-7") }
+		miss := ask("/a/1")
+		if strings.Contains(miss.body+ask("/none").wantHeader("Stagger-Sleep", "").body, "lamp-7") {
+			r.Error("the device's ID went upstream")
+		}
+		answers := []answer{miss, ask("/a"), ask("/b"), ask("/a?x=bad").want(400, "")}
+		r.wantCalls(4)
+		r.goDown()
+		for _, a := range append(answers, ask("/a/2").want(502, "")) {
+			if a.sleep() != miss.sleep() || !strings.HasPrefix(a.header.Get("Cache-Control"), "private") {
+				r.Errorf("got %v, want a private answer with a sleep of %v", a.header, miss.sleep())
+			}
+		}
+		p.get("/a").wantHeader("Stagger-Sleep", "").wantHeader("Cache-Control", "public, max-age=600").wantHeader("Vary", "Stagger-Device")
+	})
+}
+
+func TestWakeAfter(t *testing.T) {
+	virtual(t, func(r *rig) {
+		p := r.start("", "ttl: 1h, wake_period: 5m")
+		usual := p.get("/", "Stagger-Device", "d").sleep()
+		for text, want := range map[string]time.Duration{
+			"25200": usual + 83*5*time.Minute, "0.1": usual - 5*time.Minute,
+			"0": usual, "-5": usual, "NaN": usual, "soon": usual,
+			"1e300": 366*24*time.Hour + usual - 5*time.Minute,
+		} {
+			if got := p.get("/", "Stagger-Device", "d", "Stagger-Wake-After", text).sleep(); got != want {
+				r.Errorf("after %s: sleep %v, want %v", text, got, want)
+			}
+		}
+	})
+}
+
+func TestCallerWithoutTokenTakesNoSlot(t *testing.T) {
+	virtual(t, func(r *rig) {
+		p := r.start("", "wake_period: 5m, token_env: CALLER_TOKEN")
+		for i := range 3 {
+			p.get("/", "Stagger-Device", strconv.Itoa(i)).want(401, "").sleep()
+		}
+		if want := `stagger_wake_devices{period="5m"} 0`; !strings.Contains(p.told(), want) {
+			r.Errorf("the metrics lack %s", want)
+		}
+	})
+}
