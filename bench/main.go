@@ -1,7 +1,7 @@
 // Bench prints the figures of docs/performance.md, each beside its peer from
 // the same run. Run it from this folder, on a quiet Linux machine:
 //
-//	go run .              every section
+//	go run .              every section but soak
 //	go run . sim timers   the named sections
 package main
 
@@ -31,12 +31,17 @@ var sections = []section{
 
 	{"run", measureRun},
 
-	// proxy
+	{"proxy", measureProxy},
+	{"proxy-hits", measureHits},
+	{"proxy-memory", measureProxyMemory},
 
-	// fleet
+	{"fleet", measureFleet},
 
 	{"analyze", measureAnalyze},
 }
+
+// onRequest are the sections that run only when they are named.
+var onRequest = []section{{"soak", measureSoak}}
 
 func main() {
 	if err := run(os.Args[1:]); err != nil {
@@ -50,12 +55,13 @@ func run(names []string) error {
 	if len(names) > 0 {
 		chosen = nil
 	}
+	all := slices.Concat(sections, onRequest)
 	for _, name := range names {
-		i := slices.IndexFunc(sections, func(s section) bool { return s.name == name })
+		i := slices.IndexFunc(all, func(s section) bool { return s.name == name })
 		if i < 0 {
 			return fmt.Errorf("no section is called %q; main.go lists them", name)
 		}
-		chosen = append(chosen, sections[i])
+		chosen = append(chosen, all[i])
 	}
 
 	b, err := newBench()

@@ -1,7 +1,6 @@
 package proxy_test
 
 import (
-	"bytes"
 	"compress/gzip"
 	"context"
 	"fmt"
@@ -121,10 +120,6 @@ func TestStaleWhileRevalidate(t *testing.T) {
 }
 
 func TestStaleCopyStandsIn(t *testing.T) {
-	var zipped bytes.Buffer
-	zipper := gzip.NewWriter(&zipped)
-	fmt.Fprint(zipper, `{"half":`)
-	zipper.Close()
 	for name, fail := range map[string]func(*rig){
 		"refused":   (*rig).goDown,
 		"503":       func(r *rig) { r.Answer(standin.Status(503)) },
@@ -135,7 +130,7 @@ func TestStaleCopyStandsIn(t *testing.T) {
 			r.Answer(say(200, `{"half":`, "Content-Type", "application/json", "Cache-Control", "max-age=60"))
 		},
 		"not JSON in gzip": func(r *rig) {
-			r.Answer(say(200, zipped.String(), "Content-Type", "application/json", "Content-Encoding", "gzip", "Cache-Control", "max-age=60"))
+			r.Answer(say(200, zipped(`{"half":`), "Content-Type", "application/json", "Content-Encoding", "gzip", "Cache-Control", "max-age=60"))
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -185,6 +180,23 @@ func TestVariantsAreKeptApart(t *testing.T) {
 		p.get("/a", "Accept-Language", "es", "Connection", "Accept-Language")
 		p.get("/a", "Accept-Language", "es").want(200, "in es")
 	})
+}
+
+func TestGzipGoesOnlyToThoseWhoAskForIt(t *testing.T) {
+	virtual(t, func(r *rig) {
+		r.Answer(say(200, zipped("plain"), "Cache-Control", "max-age=60", "Content-Encoding", "gzip"))
+		p := r.start("", "")
+		p.get("/a", "Accept-Encoding", "gzip").wantHeader("Content-Encoding", "gzip")
+		p.get("/a").want(200, "plain").wantHeader("Content-Encoding", "")
+	})
+}
+
+func zipped(text string) string {
+	var b strings.Builder
+	w := gzip.NewWriter(&b)
+	fmt.Fprint(w, text)
+	w.Close()
+	return b.String()
 }
 
 func TestWriteStreamsThroughAndInvalidates(t *testing.T) {

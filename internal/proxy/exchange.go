@@ -95,12 +95,24 @@ func (x *exchange) sendEntry(e *httpcache.Entry, now time.Time, status string) {
 		modified, _ := http.ParseTime(e.Header.Get("Last-Modified"))
 		delete(h, "Content-Length")
 		http.ServeContent(x.w, x.r, "", modified, bytes.NewReader(e.Body))
-	case len(e.Body) <= writeChunk:
-		x.w.WriteHeader(e.Status)
-		_, _ = x.w.Write(e.Body) // if the caller has gone, there is nobody to tell
 	default:
 		x.w.WriteHeader(e.Status)
-		x.copy(bytes.NewReader(e.Body), func() {})
+		x.write(e.Body)
+	}
+}
+
+func (x *exchange) write(body []byte) {
+	if len(body) > gatherFrom {
+		defer gather(x.r)()
+	}
+	for len(body) > 0 {
+		n, err := x.w.Write(body[:min(len(body), writeChunk)])
+		if body = body[n:]; err != nil {
+			return // the caller has gone, so there is nobody to tell
+		}
+		if len(body) > 0 {
+			x.extendDeadline()
+		}
 	}
 }
 
@@ -116,17 +128,17 @@ func (x *exchange) sendStream(r *reply, status string) {
 	x.w.WriteHeader(r.StatusCode)
 	if x.r.Method != http.MethodHead {
 		defer time.AfterFunc(streamGrace, r.pass.Leave).Stop()
-		x.copy(r.body, func() { r.deadline.Reset(streamIdle) })
+		x.copy(r)
 	}
 }
 
 // copy sends a body as it comes. If that breaks off, so does the connection,
 // so that the caller cannot take a part for the whole.
-func (x *exchange) copy(body io.Reader, beforeRead func()) {
+func (x *exchange) copy(r *reply) {
 	control := http.NewResponseController(x.w)
 	for buf := make([]byte, 32<<10); ; {
-		beforeRead()
-		n, err := body.Read(buf)
+		r.deadline.Reset(streamIdle)
+		n, err := r.body.Read(buf)
 		x.extendDeadline()
 		if _, err := x.w.Write(buf[:n]); err != nil {
 			return

@@ -86,7 +86,7 @@ func (p *Proxy) readBody(r *reply, e *httpcache.Entry) (whole bool, err error) {
 		r.body = io.MultiReader(bytes.NewReader(body), r.body)
 		return false, nil
 	}
-	e.Body = bytes.Clone(body) // without the spare capacity
+	e.Body = body
 	if e.Status != http.StatusNoContent {
 		e.Header.Set("Content-Length", strconv.Itoa(len(body)))
 	}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/stagger/stagger/internal/proxy/httpcache"
@@ -71,7 +72,12 @@ func (r *route) vary(response http.Header) []string {
 	if r.closed() {
 		return nil
 	}
-	return httpcache.Vary(response)
+	names := httpcache.Vary(response)
+	// Upstreams forget to say this, and not every device can unpack gzip.
+	if len(response["Content-Encoding"]) > 0 && !slices.Contains(names, "Accept-Encoding") {
+		names = append(names, "Accept-Encoding")
+	}
+	return names
 }
 
 // credentials returns the secrets that the caller has sent.

@@ -74,7 +74,8 @@ func serve(ctx context.Context, server *http.Server, listener net.Listener) erro
 		if server.TLSConfig != nil {
 			failed <- server.ServeTLS(listener, "", "")
 		} else {
-			failed <- server.Serve(listener)
+			server.ConnContext = rememberConn
+			failed <- server.Serve(gatherListener{listener})
 		}
 	}()
 	select {

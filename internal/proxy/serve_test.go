@@ -2,6 +2,7 @@ package proxy_test
 
 import (
 	"context"
+	"crypto/rand"
 	"crypto/x509"
 	"encoding/pem"
 	"io"
@@ -11,6 +12,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -58,6 +60,44 @@ func fetch(t *testing.T, client *http.Client, url string, header ...string) answ
 	return answer{t, resp.StatusCode, resp.Header, string(body)}
 }
 
+// serve runs a proxy on real sockets, with TLS if there is a certificate.
+func serve(t *testing.T, origin, cert, key string) (c config.Config, interrupt func(), served chan error) {
+	c, upstream := config.Default(), config.DefaultUpstream()
+	upstream.URL = origin
+	c.Upstreams, c.Routes = map[string]config.Upstream{"api": upstream}, []config.Route{config.DefaultRoute()}
+	c.Listen, c.Admin, c.TLSCert, c.TLSKey = must(standin.FreeAddr()), must(standin.FreeAddr()), cert, key
+	p := must(proxy.New(c, slog.New(slog.DiscardHandler)))
+	ctx, interrupt := context.WithCancel(t.Context())
+	served = make(chan error, 1)
+	go func() {
+		defer close(served)
+		defer p.Close()
+		served <- p.Serve(ctx)
+	}()
+	t.Cleanup(func() { <-served })
+	must(0, standin.AwaitAddr(c.Admin))
+	return c, interrupt, served
+}
+
+func TestAnswersOfEverySizeArriveWhole(t *testing.T) {
+	text := rand.Text()
+	body := func(size int) string { return strings.Repeat(text, size/len(text)+1)[:size] }
+	origin := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		say(200, body(must(strconv.Atoi(r.URL.RawQuery))), "Cache-Control", "max-age=600")(w, r)
+	}))
+	defer origin.Close()
+	c, _, _ := serve(t, origin.URL, "", "")
+	client := origin.Client()
+	for _, size := range []int{0, 4000, 8 << 10, 8<<10 + 1, 150_000, 256 << 10, 3_000_000} {
+		url := "http://" + c.Listen + "/?" + strconv.Itoa(size)
+		head := must(client.Head(url))
+		head.Body.Close()
+		if a := fetch(t, client, url); a.body != body(size) || head.ContentLength != int64(size) {
+			t.Errorf("of %d bytes, GET gave %d and HEAD said %d", size, len(a.body), head.ContentLength)
+		}
+	}
+}
+
 func TestServe(t *testing.T) {
 	arrived, finish := make(chan struct{}), make(chan struct{})
 	mux := http.NewServeMux()
@@ -71,19 +111,8 @@ func TestServe(t *testing.T) {
 	origin := httptest.NewServer(mux)
 	defer origin.Close()
 
-	c, upstream := config.Default(), config.DefaultUpstream()
-	upstream.URL = origin.URL
-	c.Upstreams, c.Routes = map[string]config.Upstream{"api": upstream}, []config.Route{config.DefaultRoute()}
-	c.Listen, c.Admin = must(standin.FreeAddr()), must(standin.FreeAddr())
-	var client *http.Client
-	c.TLSCert, c.TLSKey, client = certificate(t)
-	p := must(proxy.New(c, slog.New(slog.DiscardHandler)))
-	defer p.Close()
-	ctx, interrupt := context.WithCancel(t.Context())
-	served := make(chan error, 1)
-	go func() { served <- p.Serve(ctx) }()
-	must(0, standin.AwaitAddr(c.Admin))
-
+	cert, key, client := certificate(t)
+	c, interrupt, served := serve(t, origin.URL, cert, key)
 	front := "https://" + c.Listen
 	fetch(t, client, front+"/a").want(200, "/a")
 	fetch(t, client, front+"/broken").want(0, "EOF")

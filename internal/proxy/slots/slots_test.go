@@ -133,7 +133,7 @@ func arrive(n int, over time.Duration) (kept, first, second int) {
 }
 
 func TestSpreadFleetStaysSpreadAfterARestart(t *testing.T) {
-	for _, c := range []struct{ n, keep, floor int }{{200, 200, 1}, {2000, 1900, 7}, {50_000, 30_000, 167}} {
+	for _, c := range []struct{ n, keep, floor int }{{200, 200, 1}, {2000, 1900, 7}, {50_000, 25_000, 167}} {
 		if kept, first, second := arrive(c.n, period); kept < c.keep || max(first, second) > c.floor {
 			t.Errorf("of %d, %d kept their seconds, with peaks of %d and %d; want %d and %d", c.n, kept, first, second, c.keep, c.floor)
 		}

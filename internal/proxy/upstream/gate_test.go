@@ -38,7 +38,7 @@ func TestLimitsHoldWheneverTheUpstreamCounts(t *testing.T) {
 					time.Sleep(start)
 					pass, err := gate.Enter(t.Context(), call)
 					if err != nil {
-						t.Error(err)
+						t.Errorf("%+v under %v: %v", call, limits, err)
 						return
 					}
 					time.Sleep(there)

@@ -17,12 +17,14 @@ type pace struct {
 	paid  time.Time // when the calls so far will have been earned
 }
 
+func (p *pace) owed(now time.Time) time.Duration { return max(p.paid.Sub(now), 0) }
+
 func (p *pace) wait(now time.Time) time.Duration {
-	return max(p.paid.Sub(now)-time.Duration(headStart*float64(p.limit.Per)), 0)
+	return max(p.owed(now)-time.Duration(headStart*float64(p.limit.Per)), 0)
 }
 
 func (p *pace) spend(now time.Time, weight Weight) {
 	part := float64(weight) / float64(WeightOf(float64(p.limit.Count))) / (1 - headStart)
-	owed := max(p.paid.Sub(now), 0) + time.Duration(min(part, 1)*float64(p.limit.Per))
+	owed := p.owed(now) + time.Duration(min(part, 1)*float64(p.limit.Per))
 	p.paid = now.Add(min(owed, p.limit.Per))
 }

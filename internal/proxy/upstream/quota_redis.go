@@ -58,6 +58,7 @@ type redisQuota struct {
 	claimed   time.Time // when the claims were granted; zero if they never were
 	reported  time.Time // when the last report was made; zero after a break
 	wary      time.Time // until when the claims apply although Redis answers
+	warnAt    time.Time
 
 	mu sync.Mutex
 	ledger
@@ -92,7 +93,7 @@ func (q *redisQuota) Take(weight Weight) (time.Duration, bool) {
 	now := time.Now()
 	_, ok := q.fits(now, weight, func(i int) Weight { return q.ceiling(i, now) })
 	q.mu.Unlock()
-	if !ok && q.isWary(now) && q.link.Up() {
+	if !ok && q.isWary(now) {
 		return 0, false
 	}
 	var wait time.Duration // without Redis there is no telling: it may be back soon
@@ -141,6 +142,10 @@ type verdict struct {
 
 // report tells Redis what has changed, and asks for a weight unless it is zero.
 func (q *redisQuota) report(want Weight) (verdict, error) {
+	if !q.link.Up() {
+		q.reported = time.Time{}
+		return verdict{}, link.ErrDown
+	}
 	now, whole := time.Now(), q.reported.IsZero()
 	v, err := q.send(q.compose(now, want))
 	if err != nil {
@@ -162,11 +167,21 @@ func (q *redisQuota) report(want Weight) (verdict, error) {
 	for i, claim := range v.claims {
 		q.claims[i] = Weight(claim)
 	}
-	if seats := int64(q.Shared.Replicas); q.live.Swap(v.live) <= seats && v.live > seats {
-		q.log.Warn("more replicas are running than --replicas says; without redis they will not call the upstream",
-			"running", v.live, "replicas", seats)
-	}
+	q.countReplicas(now, v.live)
 	return v, nil
+}
+
+// countReplicas warns of too many, but not of one that has just been replaced.
+func (q *redisQuota) countReplicas(now time.Time, live int64) {
+	q.live.Store(live)
+	switch {
+	case live <= int64(q.Shared.Replicas) || q.warnAt.IsZero():
+		q.warnAt = now.Add(2 * lease)
+	case now.After(q.warnAt):
+		q.warnAt = now.Add(time.Hour)
+		q.log.Warn("more replicas are running than --replicas says; without redis they will not call the upstream",
+			"running", live, "replicas", q.Shared.Replicas)
+	}
 }
 
 // young reports whether calls from before the last claim may still count.

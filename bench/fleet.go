@@ -1,0 +1,180 @@
+package main
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"net/http"
+	"strconv"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"github.com/stagger/stagger"
+	"github.com/stagger/stagger/internal/proxy/standin"
+)
+
+func measureFleet(b *bench) error {
+	redis, err := standin.StartRedis("redis-server")
+	if err != nil {
+		return err
+	}
+	defer redis.Kill()
+	f := fleet{b, redis}
+	for _, measure := range []func() error{
+		func() error { return f.wakes(2000, "memory") },
+		func() error { return f.wakes(50_000, "memory") },
+		func() error { return f.wakes(50_000, redis.URL()) },
+		f.replicas, f.restart, f.trips,
+	} {
+		if err := measure(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+type fleet struct {
+	*bench
+	redis *standin.Redis
+}
+
+func (f fleet) wakes(devices int, store string) error {
+	const period = 300 * time.Second
+	o := startOrigin(document(smallAnswer, "max-age=3600"))
+	defer o.Close()
+	s, err := startProxy(f.stagger, o.addr, "--wake-period", "300s", "--store", store)
+	if err != nil {
+		return err
+	}
+	defer s.stop()
+
+	var mu sync.Mutex
+	told, hashed := map[int64]int{}, map[time.Duration]int{}
+	var peak, hashPeak int
+	err = stream(s, devices, func(c caller, _ int) response {
+		id := fmt.Sprintf("%012x", rand.Uint64()>>16)
+		r := c.get("/", "Stagger-Device: "+id)
+		sleep, _ := time.ParseDuration(r.header.Get("Stagger-Sleep") + "s")
+		second, offset := r.at.Add(sleep).Unix(), stagger.PhaseOf(id, "").Offset(period).Truncate(time.Second)
+		mu.Lock()
+		defer mu.Unlock()
+		told[second]++
+		hashed[offset]++
+		peak, hashPeak = max(peak, told[second]), max(hashPeak, hashed[offset])
+		return r
+	})
+	if err != nil {
+		return err
+	}
+	if store != "memory" {
+		store = "Redis"
+	}
+	resident, err := s.peakMB()
+	row(fmt.Sprintf("%d random IDs together, period 300 s, in %s: peak of next wakes", devices, store),
+		fmt.Sprintf("%d a second (%.0f MB resident)", peak, resident), fmt.Sprint("hash ", hashPeak), fmt.Sprint("floor ", (devices+299)/300))
+	return err
+}
+
+// startReplicas returns the servers, and a function that stops them.
+func startReplicas(binary string, n int, origin, store string, flags ...string) (servers []*server, stop func(), err error) {
+	stop = func() {
+		for _, s := range servers {
+			s.stop()
+		}
+	}
+	for range n {
+		s, err := startProxy(binary, origin, append([]string{"--store", store, "--replicas", strconv.Itoa(n)}, flags...)...)
+		if err != nil {
+			stop()
+			return nil, nil, err
+		}
+		servers = append(servers, s)
+	}
+	return servers, stop, nil
+}
+
+func (f fleet) replicas() error {
+	o := startOrigin(standin.Slow(originDelay, document(smallAnswer, "max-age=3600")))
+	defer o.Close()
+	servers, stop, err := startReplicas(f.stagger, 3, o.addr, f.redis.URL(), "--limit", "50/s")
+	if err != nil {
+		return err
+	}
+	defer stop()
+	failed, _ := stampede(200, servers...)
+	row("3 replicas, 2,000 clients, 200 cold keys, `--limit 50/s`",
+		fmt.Sprintf("%d calls, peak %d in a second, %d errors", len(o.Calls()), o.Peak(time.Second), failed))
+
+	// Each replica now has every key. Half the load asks for those, and half
+	// for new ones, faster than the limit allows.
+	const phase = 4 * time.Second
+	var asked, lost, fresh atomic.Int64
+	var wg sync.WaitGroup
+	end := time.Now().Add(3 * phase)
+	for i := range 120 {
+		wg.Go(func() {
+			for ; time.Now().Before(end); time.Sleep(20 * time.Millisecond) {
+				if i%2 == 0 {
+					getOnce(servers[i%3].addr, keyPath(200+int(fresh.Add(1))))
+				} else if asked.Add(1); getOnce(servers[i%3].addr, keyPath(rand.N(200))).status != http.StatusOK {
+					lost.Add(1)
+				}
+			}
+		})
+	}
+	time.Sleep(phase)
+	f.redis.Kill()
+	before := len(o.Calls())
+	time.Sleep(phase)
+	without := len(o.Calls()) - before
+	err = f.redis.Start()
+	wg.Wait()
+	row("The same, while Redis is killed and 4 s later restarted", fmt.Sprintf("%d of %d requests for cached keys failed; peak %d in a second; %d calls without Redis",
+		lost.Load(), asked.Load(), o.Peak(time.Second), without))
+	return err
+}
+
+func (f fleet) restart() error {
+	o := startOrigin(document(smallAnswer, "max-age=3600"))
+	defer o.Close()
+	var calls []int
+	for _, keys := range []int{200, 200, 400} {
+		s, err := startProxy(f.stagger, o.addr, "--store", f.redis.URL(), "--limit", "300/d")
+		if err != nil {
+			return err
+		}
+		stampede(keys, s)
+		s.end(syscall.SIGKILL)
+		calls = append(calls, len(o.Calls()))
+	}
+	row("A replica killed after 200 calls of `--limit 300/d`, and restarted",
+		fmt.Sprintf("%d calls for the same keys; %d for 200 new ones", calls[1]-calls[0], calls[2]-calls[1]))
+	return nil
+}
+
+func (f fleet) trips() error {
+	o := startOrigin(document(smallAnswer, "max-age=3600"))
+	defer o.Close()
+	cable, err := standin.NewCable(f.redis.Addr)
+	if err != nil {
+		return err
+	}
+	defer cable.Close()
+	s, err := startProxy(f.stagger, o.addr, "--store", "redis://"+cable.Addr, "--wake-period", "5m")
+	if err != nil {
+		return err
+	}
+	defer s.stop()
+	wake := func(c caller, i int) response { return c.get("/", "Stagger-Device: d"+strconv.Itoa(i%100)) }
+	if err := stream(s, 100, wake); err != nil {
+		return err
+	}
+	time.Sleep(time.Second)
+	before, start := cable.Trips(), time.Now()
+	err = stream(s, 50_000, wake)
+	busy := cable.Trips()
+	time.Sleep(time.Since(start))
+	row("Trips to Redis during 50,000 hits by known devices", strconv.Itoa(busy-before), fmt.Sprint("idle for as long: ", cable.Trips()-busy))
+	return err
+}
