@@ -78,7 +78,7 @@ func (b *backend) table(period time.Duration, limit int) *slots.Table {
 	return slots.NewRedis(period, limit, b.link)
 }
 
-func (b *backend) close() {
+func (b *backend) disconnect() {
 	if b.link != nil {
 		b.link.Close()
 	}

@@ -122,7 +122,7 @@ func (p *Proxy) serveOutcome(x *exchange, f *flight, leads, stale bool) bool {
 		p.serveFailure(x, o.failure, nil)
 	case leads && o.stream != nil:
 		x.sendStream(o.stream, forwarded(stale, o.theirs, ""))
-	case !leads && !(o.shared && x.sameVariant(&f.fetch.request, o.entry)):
+	case !leads && (!o.shared || !x.sameVariant(&f.fetch.request, o.entry)):
 		return false
 	case o.theirs == 0:
 		x.sendHit(o.entry, time.Now())

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"math/rand/v2"
 	"net/http"
+	"slices"
 	"strconv"
 	"time"
 
@@ -204,6 +205,5 @@ func (x *exchange) finishHeader(h http.Header, status string, now time.Time) {
 
 // addTo is Header.Add for values that others may be reading.
 func addTo(h http.Header, name, value string) {
-	old := h[name]
-	h[name] = append(old[:len(old):len(old)], value)
+	h[name] = append(slices.Clip(h[name]), value)
 }

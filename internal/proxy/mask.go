@@ -2,6 +2,7 @@ package proxy
 
 import (
 	"bytes"
+	"errors"
 	"html"
 	"io"
 	"net/http"
@@ -92,7 +93,7 @@ func (r *maskReader) Read(p []byte) (int, error) {
 		n, r.err = r.source.Read(p)
 		r.pending = append(r.pending, p[:n]...)
 		r.mask.apply(r.pending)
-		if r.ready = len(r.pending); r.err != io.EOF {
+		if r.ready = len(r.pending); !errors.Is(r.err, io.EOF) {
 			r.ready -= r.mask.undecided(r.pending)
 		}
 	}

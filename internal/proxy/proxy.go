@@ -86,7 +86,7 @@ func (p *Proxy) Close() {
 		r.target.transport.CloseIdleConnections()
 	}
 	p.notes.cache.StopAllGoroutines()
-	p.backend.close()
+	p.disconnect()
 }
 
 func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {

@@ -3,6 +3,7 @@ package proxy_test
 import (
 	"bytes"
 	"context"
+	"flag"
 	"fmt"
 	"io"
 	"log/slog"
@@ -34,6 +35,7 @@ func TestMain(m *testing.M) {
 	os.Setenv("UPSTREAM_KEY", upstreamKey)
 	os.Setenv("RMV_ACCESS_ID", "rmv-0123-4567")
 	os.Setenv("CALLER_TOKEN", callerToken)
+	_ = flag.Set("test.parallel", "8") // the tests on Redis mostly wait
 	m.Run()
 }
 

@@ -74,7 +74,11 @@ func serve(t *testing.T, origin, cert, key string) (c config.Config, interrupt f
 		defer p.Close()
 		served <- p.Serve(ctx)
 	}()
-	t.Cleanup(func() { <-served })
+	t.Cleanup(func() {
+		if err := <-served; err != nil {
+			t.Error(err)
+		}
+	})
 	must(0, standin.AwaitAddr(c.Admin))
 	return c, interrupt, served
 }
@@ -90,7 +94,10 @@ func TestAnswersOfEverySizeArriveWhole(t *testing.T) {
 	client := origin.Client()
 	for _, size := range []int{0, 4000, 8 << 10, 8<<10 + 1, 150_000, 256 << 10, 3_000_000} {
 		url := "http://" + c.Listen + "/?" + strconv.Itoa(size)
-		head := must(client.Head(url))
+		head, err := client.Head(url)
+		if err != nil {
+			t.Fatal(err)
+		}
 		head.Body.Close()
 		if a := fetch(t, client, url); a.body != body(size) || head.ContentLength != int64(size) {
 			t.Errorf("of %d bytes, GET gave %d and HEAD said %d", size, len(a.body), head.ContentLength)

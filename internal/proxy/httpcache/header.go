@@ -22,13 +22,13 @@ func DropHopByHop(h http.Header) {
 
 // MakePrivate forbids shared caches further along to store a response.
 func MakePrivate(h http.Header) {
-	value := "private"
+	kept := append(make([]string, 0, 4), "private")
 	for member := range members(h["Cache-Control"]) {
 		if name, _ := splitDirective(member); name != "public" && name != "private" && name != "s-maxage" {
-			value += ", " + member
+			kept = append(kept, member)
 		}
 	}
-	h["Cache-Control"] = []string{value}
+	h["Cache-Control"] = []string{strings.Join(kept, ", ")}
 	// CDNs and nginx obey these ahead of Cache-Control.
 	for name := range h {
 		if name == "Surrogate-Control" || name == "X-Accel-Expires" || strings.HasSuffix(name, "-Cache-Control") {

@@ -19,12 +19,26 @@ func newGate(concurrency int, limits ...units.Limit) *upstream.Gate {
 
 var one = upstream.Call{Weight: upstream.WeightOf(1), Patience: time.Hour}
 
+type arrival struct {
+	at     time.Time
+	weight upstream.Weight
+}
+
+func peak(arrivals []arrival, span time.Duration) (most upstream.Weight) {
+	for _, first := range arrivals {
+		var sum upstream.Weight
+		for _, a := range arrivals {
+			if gap := a.at.Sub(first.at); gap >= 0 && gap <= span {
+				sum += a.weight
+			}
+		}
+		most = max(most, sum)
+	}
+	return most
+}
+
 // The upstream counts each call at any moment between its start and its answer.
 func TestLimitsHoldWheneverTheUpstreamCounts(t *testing.T) {
-	type arrival struct {
-		at     time.Time
-		weight upstream.Weight
-	}
 	for seed := range uint64(10) {
 		synctest.Test(t, func(t *testing.T) {
 			random := rand.New(rand.NewPCG(seed, 0))
@@ -50,16 +64,8 @@ func TestLimitsHoldWheneverTheUpstreamCounts(t *testing.T) {
 			}
 			wg.Wait()
 			for _, limit := range limits {
-				for _, first := range arrivals {
-					var sum upstream.Weight
-					for _, a := range arrivals {
-						if gap := a.at.Sub(first.at); gap >= 0 && gap <= limit.Per {
-							sum += a.weight
-						}
-					}
-					if sum > upstream.WeightOf(float64(limit.Count)) {
-						t.Fatalf("seed %d: %d thousandths under %v", seed, sum, limit)
-					}
+				if got := peak(arrivals, limit.Per); got > upstream.WeightOf(float64(limit.Count)) {
+					t.Errorf("seed %d: %d thousandths under %v", seed, got, limit)
 				}
 			}
 		})
