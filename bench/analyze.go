@@ -98,11 +98,11 @@ func verdictOf(analysis []byte) (string, error) {
 	if err := json.Unmarshal(analysis, &a); err != nil {
 		return "", err
 	}
-	verdict := fmt.Sprintf("peak %d/s, herds: %d", a.Peak, len(a.Herds))
+	parts := []string{fmt.Sprintf("peak %d/s, herds: %d", a.Peak, len(a.Herds))}
 	for _, h := range a.Herds {
-		verdict += fmt.Sprintf(" (%d clients every %g s)", h.Clients, h.Period)
+		parts = append(parts, fmt.Sprintf("(%d clients every %g s)", h.Clients, h.Period))
 	}
-	return verdict, nil
+	return strings.Join(parts, " "), nil
 }
 
 func measureLogSpeed(b *bench) error {

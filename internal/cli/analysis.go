@@ -75,7 +75,7 @@ func (a analysis) reading() report.Text {
 		text += fmt.Sprintf(" The charts leave out %s far from all others.", report.Counted(a.Strays, "request"))
 	}
 	if a.TimingOnly {
-		text += " With no client field, this is judged by timing alone: a herd cannot be told from one client that sends bursts. --client names a field."
+		text += " With no client named for most requests, this is judged by timing alone: a herd cannot be told from one client that sends bursts. --client names a field."
 	}
 	return report.Text(text)
 }
@@ -127,8 +127,12 @@ func (a analysis) herdBlocks(number int, h herd.Herd) []report.Block {
 }
 
 func (a analysis) fleetBlocks(f herd.Fleet) []report.Block {
+	state := "Already spread"
+	if f.Peak > 2*f.SpreadPeak+5 { // more than random phases would give
+		state = "Unevenly spread"
+	}
 	blocks := []report.Block{
-		report.Heading(fmt.Sprintf("Already spread: %s repeat every %s", report.Counted(len(f.Members), "client"), units.FormatDuration(f.Period))),
+		report.Heading(fmt.Sprintf("%s: %s repeat every %s", state, report.Counted(len(f.Members), "client"), units.FormatDuration(f.Period))),
 		report.Text(fmt.Sprintf("They peak at %s a second, %.1f times the floor of %s that even spacing would reach.",
 			report.Count(f.Peak), float64(f.Peak)/float64(f.Floor), report.Count(f.Floor))),
 	}

@@ -2,7 +2,6 @@ package herd
 
 import (
 	"math"
-	"slices"
 
 	"github.com/stagger/stagger/internal/input/logs"
 )
@@ -14,24 +13,54 @@ type run struct {
 	member   []bool // nil if clients have no names
 }
 
+// A claim marks the requests that belong to a train.
+type claim struct {
+	*train
+	marked []bool // by place in the search's timeline
+	sizes  []int  // of each beat's burst
+	total  int
+}
+
+func (s *search) newClaim(t *train) *claim {
+	return &claim{train: t, marked: make([]bool, len(s.rest.events)), sizes: make([]int, t.beats())}
+}
+
+func (c *claim) mark(beat, place int) {
+	c.marked[place] = true
+	c.sizes[beat]++
+	c.total++
+}
+
+// settle moves the marked requests, if there are any, from the search to a run.
+func (s *search) settle(c *claim, member []bool) *run {
+	if c.total == 0 {
+		return nil
+	}
+	var taken []logs.Event
+	taken, s.rest = s.rest.split(c.marked, c.total)
+	r := &run{train: c.train, member: member}
+	for _, size := range c.sizes {
+		r.requests, taken = append(r.requests, taken[:size]), taken[size:]
+	}
+	return r
+}
+
 // claimMembers takes the members' requests out of the search. A member that
 // does little else gives up all that are near the beat, however late.
 func (s *search) claimMembers(t *train, roll roll, burst window) *run {
-	r := &run{train: t, requests: make([][]logs.Event, t.beats()), member: roll.member}
-	claimed := make([]bool, len(s.rest.events))
+	c := s.newClaim(t)
 	s.eachCycle(t, burst, func(beat, into, first int, events []logs.Event) {
 		inBurst := 0 <= into && into < burst.width
 		if !inBurst && math.Abs(float64(into-burst.width/2)) > t.period/4 {
 			return
 		}
 		for i, e := range events {
-			if a := &roll.of[e.Client]; roll.member[e.Client] && (inBurst || a.onlyStrays()) {
-				r.requests[beat], claimed[first+i] = append(r.requests[beat], e), true
+			if roll.member[e.Client] && (inBurst || roll.of[e.Client].onlyStrays()) {
+				c.mark(beat, first+i)
 			}
 		}
 	})
-	s.rest = s.rest.without(claimed)
-	return r
+	return s.settle(c, roll.member)
 }
 
 // onlyStrays reports whether a client's requests off the beat are few enough
@@ -62,23 +91,17 @@ func (s *search) claimExcess(t *train, sample []float64, burst window) *run {
 		}
 	}
 
-	r := &run{train: t, requests: make([][]logs.Event, t.beats())}
-	claimed := make([]bool, len(s.rest.events))
+	c := s.newClaim(t)
 	owed := 0.0
 	s.eachCycle(t, burst, func(beat, into, first int, events []logs.Event) {
 		owed += part[beat] * over(into, events)
 		n := min(int(owed), len(events))
 		owed -= float64(n)
 		for k := range n {
-			i := k * len(events) / n
-			r.requests[beat], claimed[first+i] = append(r.requests[beat], events[i]), true
+			c.mark(beat, first+k*len(events)/n)
 		}
 	})
-	if !slices.Contains(claimed, true) {
-		return nil
-	}
-	s.rest = s.rest.without(claimed)
-	return r
+	return s.settle(c, nil)
 }
 
 // continues reports whether r is more of the herd that made other: it has the

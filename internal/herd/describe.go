@@ -17,9 +17,12 @@ func describe(runs []*run, log *logs.Log, job string) Herd {
 	main := slices.MaxFunc(runs, func(a, b *run) int { return cmp.Compare(a.surprise, b.surprise) })
 	rhythm := main.rhythm()
 	bursts := joinBursts(runs, rhythm)
-	requests, sizes := slices.Concat(bursts...), make([]float64, len(bursts))
+	logged, sizes := tally{}, make([]float64, len(bursts))
 	for i, burst := range bursts {
 		sizes[i] = float64(len(burst))
+		for _, e := range burst {
+			logged.add(e.Micro)
+		}
 	}
 	member := make([]bool, log.Clients.Len())
 	markMembers(member, runs)
@@ -31,8 +34,8 @@ func describe(runs []*run, log *logs.Log, job string) Herd {
 
 	h.Period, h.Width = roundPeriod(rhythm.period, rhythm.periodError), burstWidth(bursts)
 	h.Bursts, h.PerBurst = len(sizes), int(math.Round(median(sizes)))
-	h.Paths = commonPaths(requests, log)
-	h.Load, h.Replayed = newTimeline(requests).load(), replay(runs, h.Period, &log.Clients, job)
+	h.Paths = commonPaths(bursts, log)
+	h.Load, h.Replayed = logged.load(), replay(runs, h.Period, &log.Clients, job)
 	h.Began, h.Last = h.Load[0].Time(), h.Load[len(h.Load)-1].Time()
 	h.Peak, h.SpreadPeak = h.Load.Peak().Requests, h.Replayed.Peak().Requests
 	h.Floor = load.Floor(h.PerBurst, h.Period)
@@ -47,7 +50,7 @@ func joinBursts(runs []*run, rhythm line) (bursts [][]logs.Event) {
 		first := int(math.Round((r.origin - rhythm.origin) / rhythm.period))
 		for beat, burst := range r.requests {
 			if len(burst) > 0 {
-				cycles[first+beat] = append(cycles[first+beat], burst...)
+				cycles[first+beat] = append(slices.Clip(burst), cycles[first+beat]...) // copies only if it must
 			}
 		}
 	}
@@ -112,11 +115,13 @@ func burstWidth(bursts [][]logs.Event) time.Duration {
 
 // commonPaths returns up to three paths that each have a twentieth or more of
 // the requests.
-func commonPaths(requests []logs.Event, log *logs.Log) (paths []string) {
+func commonPaths(bursts [][]logs.Event, log *logs.Log) (paths []string) {
 	counts, sampled := map[uint32]int{}, 0
-	for i := 0; i < len(requests); i += len(requests)/5000 | 1 {
-		counts[requests[i].Path]++
-		sampled++
+	for beat := 0; beat < len(bursts); beat += len(bursts)/sampleBeats + 1 {
+		for _, e := range bursts[beat] {
+			counts[e.Path]++
+		}
+		sampled += len(bursts[beat])
 	}
 	keys := slices.SortedFunc(maps.Keys(counts), func(a, b uint32) int { return cmp.Or(counts[b]-counts[a], cmp.Compare(a, b)) })
 	for _, key := range keys {

@@ -17,16 +17,16 @@ const (
 // tileWidth is the grain at which a train is judged.
 func (t *train) tileWidth() int { return max(t.width, int(t.period/maxTiles)+1) }
 
-// convincing reports whether a train is more than chance. Here and in claim,
+// convincing reports whether a train is more than chance. Here and in take,
 // each test rules out one other cause of evenly spaced bursts.
 func (s *search) convincing(t *train) bool {
 	sample, width := t.sample(), t.tileWidth()
 	return s.crowded(t, sample, width) && s.punctual(t, sample, width) && s.familiar(t, sample, width)
 }
 
-// claim takes the herd that makes a convincing train out of the search. It
+// take removes the herd that makes a convincing train from the search. It
 // returns nil if no herd does.
-func (s *search) claim(t *train) *run {
+func (s *search) take(t *train) *run {
 	sample := t.sample()
 	burst, narrow := s.extent(t, sample)
 	if !narrow {

@@ -1,9 +1,12 @@
 package herd
 
 import (
+	"maps"
 	"math"
+	"slices"
 	"time"
 
+	"github.com/stagger/stagger/internal/input/logs"
 	"github.com/stagger/stagger/internal/load"
 )
 
@@ -18,6 +21,19 @@ type Second struct {
 
 // Time returns the start of the second, in UTC.
 func (s Second) Time() time.Time { return time.Unix(s.Unix, 0).UTC() }
+
+// A tally counts requests that come in any order, by their second.
+type tally map[int64]int
+
+func (t tally) add(micro int64) { t[secondOf(logs.Event{Micro: micro})]++ }
+
+func (t tally) load() Load {
+	l := make(Load, 0, len(t))
+	for _, second := range slices.Sorted(maps.Keys(t)) {
+		l = append(l, Second{second, t[second]})
+	}
+	return l
+}
 
 // Peak returns the first of the busiest seconds.
 func (l Load) Peak() (peak Second) {

@@ -10,22 +10,22 @@ import (
 
 // replay returns a herd's load had each member waited for its own slot.
 func replay(runs []*run, period time.Duration, names *logs.Names, job string) Load {
-	var moved []logs.Event
+	moved := tally{}
 	for _, r := range runs {
 		if r.member == nil {
-			moved = r.scatter(moved, period)
+			r.scatter(moved, period)
 		} else {
-			moved = r.spread(moved, period, names, job)
+			r.spread(moved, period, names, job)
 		}
 	}
-	return newTimeline(moved).load()
+	return moved.load()
 }
 
-// spread appends the run's requests, each wake moved to its member's next
+// spread counts the run's requests, each wake moved to its member's next
 // slot. The requests of one wake keep their distance from each other.
-func (r *run) spread(moved []logs.Event, period time.Duration, names *logs.Names, job string) []logs.Event {
+func (r *run) spread(moved tally, period time.Duration, names *logs.Names, job string) {
 	type member struct {
-		firstSlot time.Time
+		firstSlot int64
 		beat      int   // of its latest wake, counted from 1
 		woke      int64 // when that began
 	}
@@ -35,7 +35,7 @@ func (r *run) spread(moved []logs.Event, period time.Duration, names *logs.Names
 		for _, e := range burst {
 			m := &members[e.Client]
 			if m.beat == 0 {
-				m.firstSlot = stagger.Schedule{Period: period, Phase: stagger.PhaseOf(names.Name(int(e.Client)), job)}.Next(begins)
+				m.firstSlot = stagger.Schedule{Period: period, Phase: stagger.PhaseOf(names.Name(int(e.Client)), job)}.Next(begins).UnixMicro()
 			}
 			if m.beat != beat+1 || e.Micro < m.woke {
 				m.beat, m.woke = beat+1, e.Micro
@@ -43,22 +43,19 @@ func (r *run) spread(moved []logs.Event, period time.Duration, names *logs.Names
 		}
 		for _, e := range burst {
 			m := &members[e.Client]
-			e.Micro += m.firstSlot.UnixMicro() + int64(beat)*period.Microseconds() - m.woke
-			moved = append(moved, e)
+			moved.add(m.firstSlot + int64(beat)*period.Microseconds() + e.Micro - m.woke)
 		}
 	}
-	return moved
 }
 
 // scatter is spread for a log without names. It takes the nth request of every
 // burst for one member, with a random phase, as a timer without an ID has.
-func (r *run) scatter(moved []logs.Event, period time.Duration) []logs.Event {
+func (r *run) scatter(moved tally, period time.Duration) {
 	for beat, burst := range r.requests {
 		phases := rand.NewPCG(1, uint64(r.origin))
 		begins := int64(r.origin*1e6) + int64(beat)*period.Microseconds()
 		for range burst {
-			moved = append(moved, logs.Event{Micro: begins + stagger.Phase(phases.Uint64()).Offset(period).Microseconds()})
+			moved.add(begins + stagger.Phase(phases.Uint64()).Offset(period).Microseconds())
 		}
 	}
-	return moved
 }

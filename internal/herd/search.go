@@ -62,7 +62,7 @@ func (r *round) try(t *train) {
 	if r.outdated(t) {
 		return
 	}
-	if found := r.claim(t); found != nil {
+	if found := r.take(t); found != nil {
 		r.claimed = append(r.claimed, t)
 		r.add(found)
 	}

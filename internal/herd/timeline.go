@@ -86,12 +86,15 @@ func (t *timeline) count(from, to int64) int {
 	return t.starts[t.index(to)] - t.starts[t.index(from)]
 }
 
-// without returns the timeline less the events at the marked places.
-func (t *timeline) without(marked []bool) *timeline {
-	rest := &timeline{events: make([]logs.Event, 0, len(t.events)), starts: []int{0}}
+// split parts the events at the n marked places from the rest.
+func (t *timeline) split(marked []bool, n int) (taken []logs.Event, rest *timeline) {
+	taken = make([]logs.Event, 0, n)
+	rest = &timeline{events: make([]logs.Event, 0, len(t.events)-n), starts: []int{0}}
 	for i, second := range t.seconds {
 		for j := t.starts[i]; j < t.starts[i+1]; j++ {
-			if !marked[j] {
+			if marked[j] {
+				taken = append(taken, t.events[j])
+			} else {
 				rest.events = append(rest.events, t.events[j])
 			}
 		}
@@ -99,7 +102,7 @@ func (t *timeline) without(marked []bool) *timeline {
 			rest.seconds, rest.starts = append(rest.seconds, second), append(rest.starts, len(rest.events))
 		}
 	}
-	return rest
+	return taken, rest
 }
 
 // body returns the seconds [from, to) that the log covers, leaving out strays:

@@ -24,6 +24,7 @@ type line struct {
 // A lineReader yields the lines of a plain or gzipped text in constant memory.
 type lineReader struct {
 	in     *bufio.Reader
+	ending byte
 	number int
 	err    error // what ended the input; io.EOF if nothing went wrong
 }
@@ -38,13 +39,19 @@ func newLineReader(r io.Reader) (*lineReader, error) {
 		}
 		r = unzipped
 	}
-	return &lineReader{in: bufio.NewReaderSize(input.Decode(r), maxLine)}, nil
+	lines := &lineReader{in: bufio.NewReaderSize(input.Decode(r), maxLine), ending: '\n'}
+	// Some spreadsheets on the Mac end their lines with a carriage return alone.
+	start, err := lines.in.Peek(64 << 10)
+	if bytes.IndexByte(start, '\n') < 0 && bytes.IndexByte(start, '\r') >= 0 {
+		lines.ending = '\r'
+	}
+	return lines, failure(err)
 }
 
 // next returns the next line, which is valid until the call after.
 func (r *lineReader) next() (line, bool) {
 	for r.err == nil {
-		text, err := r.in.ReadSlice('\n')
+		text, err := r.in.ReadSlice(r.ending)
 		r.number++
 		if errors.Is(err, bufio.ErrBufferFull) {
 			return r.skipRest(text), true
@@ -63,7 +70,7 @@ func (r *lineReader) next() (line, bool) {
 func (r *lineReader) skipRest(start []byte) line {
 	kept := line{text: []byte(excerpt(start)), number: r.number, tooLong: true}
 	for r.err = bufio.ErrBufferFull; errors.Is(r.err, bufio.ErrBufferFull); {
-		_, r.err = r.in.ReadSlice('\n')
+		_, r.err = r.in.ReadSlice(r.ending)
 	}
 	return kept
 }
@@ -95,12 +102,12 @@ func isBlank(text []byte) bool {
 }
 
 // failure returns what went wrong in reading, if anything did.
-func (r *lineReader) failure() error {
+func failure(err error) error {
 	switch {
-	case errors.Is(r.err, io.EOF):
+	case errors.Is(err, io.EOF):
 		return nil
-	case errors.Is(r.err, io.ErrUnexpectedEOF):
+	case errors.Is(err, io.ErrUnexpectedEOF):
 		return errors.New("the compressed data is cut short; to analyze what is there, pipe it in through zcat")
 	}
-	return r.err
+	return err
 }

@@ -1,6 +1,7 @@
 package logs
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -57,11 +58,11 @@ func (r *Reader) read(name string, in io.Reader) error {
 	}
 	head := lines.head()
 	if len(head) == 0 {
-		return lines.failure()
+		return failure(lines.err)
 	}
 	format, err := detect(head, r.options)
 	if err != nil {
-		return errors.Join(lines.failure(), err)
+		return errors.Join(failure(lines.err), err)
 	}
 
 	f := file{Reader: r, name: name, format: format}
@@ -71,7 +72,7 @@ func (r *Reader) read(name string, in io.Reader) error {
 	for l, ok := lines.next(); ok && !f.hopeless(); l, ok = lines.next() {
 		f.add(l)
 	}
-	if err := lines.failure(); err != nil {
+	if err := failure(lines.err); err != nil {
 		return err
 	}
 	source := format.source()
@@ -151,6 +152,8 @@ func detect(head []line, options Options) (format, error) {
 		return nil, bestErr
 	case best != nil:
 		return best, nil
+	case string(head[0].text) == "{" || bytes.HasPrefix(head[0].text, []byte("[{")) || string(head[0].text) == "[":
+		return nil, errors.New("this JSON is not one object a line; pipe it in through jq -c, or jq -c '.[]' for an array")
 	}
 	return nil, fmt.Errorf("this is no format that stagger knows; line %d is %q\n%s", head[0].number, excerpt(head[0].text), wayOut)
 }

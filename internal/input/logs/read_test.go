@@ -73,6 +73,7 @@ func samples() []sample {
 		{name: "csv", text: "Path,Client IP,Timestamp\n/a,10.0.0.1,2024-03-13T10:00:05Z\n", want: want},
 		{name: "quoted csv", text: "note,time,ip,url\n\"a, \"\"b\"\"\", \"Mar 13, 2024 10:00:05 AM\",10.0.0.1,/a", want: want},
 		{name: "spreadsheet", text: "\ufeffRequests by time;;;\r\n;;;\r\nDate;Time;IP;Path\r\n13.03.2024;10:00:05;10.0.0.1;/a\r\n;;;\r\n", want: want},
+		{name: "carriage returns", text: "time,ip,path\r2024-03-13 10:00:05,10.0.0.1,/a\r", want: want},
 		{name: "unusual names", text: "Größe,Zeitpunkt\n1710000000,2024-03-13 10:00:05\n", want: "2024-03-13 10:00:05"},
 		{name: "relative seconds", text: "t,device\n12.5,aa:bb:cc:dd:ee:01\n", want: "1970-01-01 00:00:12.5 aa:bb:cc:dd:ee:01"},
 		{name: "utf-16", text: utf16, want: want},
@@ -105,6 +106,13 @@ func TestFieldsMayChangeWithinAW3CLog(t *testing.T) {
 	}
 }
 
+func TestARowOfUnitsIsNotTheHeader(t *testing.T) {
+	log, err := read(logs.Options{}, "time,client\n(UTC),(name)\n2024-03-13 10:00:05,a\n")
+	if err != nil || !slices.Equal(events(log), []string{"2024-03-13 10:00:05 a"}) {
+		t.Errorf("got %v, %v", log, err)
+	}
+}
+
 func TestALaterFileSettlesDayAndMonth(t *testing.T) {
 	log, err := read(logs.Options{}, "03/12/2024 10:00:05\n", "", "3/13/2024 1:00:05 PM\n")
 	if err != nil || !slices.Equal(events(log), []string{"2024-03-12 10:00:05", "2024-03-13 13:00:05"}) {
@@ -116,6 +124,7 @@ func TestRefusals(t *testing.T) {
 	for _, s := range []sample{
 		{text: "\n\n", want: "no requests"},
 		{text: "time,ip\n", want: "no requests"},
+		{text: `[{"ts":1710324005},{"ts":1710324006}]`, want: "jq -c"},
 		{text: "hello\nworld\n", want: "--pattern"},
 		{text: combined + "a\nb\n", want: `2 of 3 lines cannot be read as Common or Combined Log Format; the first is line 2: "a"`},
 		{text: "size,ip\n5,10.0.0.1\n", want: `name one with --time: "size", "ip"`},

@@ -24,8 +24,8 @@ type table struct {
 // maxTitle is how many lines may stand above a header.
 const maxTitle = 20
 
-// findTable takes for the header the line under which the most can be read,
-// and of equals the lowest, which leaves titles above it.
+// findTable takes for the header the line that scores best, and of equals the
+// lowest, which leaves titles above it.
 func findTable(head []line, options Options) (best format, err error) {
 	most := 0
 	for i, header := range head[:min(len(head), maxTitle)] {
@@ -45,11 +45,17 @@ func findTable(head []line, options Options) (best format, err error) {
 			}
 			continue
 		}
-		if n := readable(f, head); n >= most {
+		if n := f.score(head); n >= most {
 			best, most = f, n
 		}
 	}
 	return best, err
+}
+
+// score counts the lines that can be read under a header. Familiar names
+// break a tie, so that a row of units is not taken for it.
+func (f *table) score(head []line) int {
+	return 3*readable(f, head) + min(len(usual(f.names, timeNames)), 1) + min(f.client+1, 1)
 }
 
 // headerNames returns nil if the header line holds data, not names.
