@@ -88,11 +88,11 @@ func habitOf(times []float64) (habit, bool) {
 	return habit{period: mean(gaps), perWake: float64(len(times)) / float64(wakes)}, regular
 }
 
-// largestGroup returns the most habits, of some in order, within 5 % of each other.
+// largestGroup returns the most habits, of some in order, within a fifth of each other.
 func largestGroup(habits []habit) (from, to int) {
 	low := 0
 	for high, h := range habits {
-		for habits[low].period < 0.95*h.period {
+		for habits[low].period < 0.8*h.period {
 			low++
 		}
 		if high+1-low > to-from {

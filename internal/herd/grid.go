@@ -44,8 +44,11 @@ func (s *search) newCycles() int32 {
 	return s.lastCycle
 }
 
+// A weight says how much a client counts for in a cycle.
+type weight func(cycle int, client uint32) float64
+
 // countClients counts each client once a tile, with the given weight if any.
-func (s *search) countClients(weight func(cycle int, client uint32) float64) counter {
+func (s *search) countClients(weight weight) counter {
 	if !s.named {
 		return countRequests
 	}
@@ -70,7 +73,7 @@ func (s *search) countClients(weight func(cycle int, client uint32) float64) cou
 // regulars returns a weight for each client: the share of the sample's other
 // beats that it kept. Leaving out the beat in question keeps a client that was
 // there by chance from vouching for itself. Cycles past the sample have none.
-func (s *search) regulars(sample []float64, width int) func(cycle int, client uint32) float64 {
+func (s *search) regulars(sample []float64, width int) weight {
 	if !s.named {
 		return nil
 	}

@@ -2,10 +2,10 @@
 // and replays the log with them spread.
 //
 // It looks for bursts at every scale (burst.go), links evenly spaced ones into
-// trains (train.go), tests each train against the other things that make such
-// bursts (judge.go), finds its members (roll.go), takes their requests out of
-// the log (claim.go), and looks again (search.go). docs/analyze.md gives the
-// method in words.
+// trains (train.go), tests each train against the other causes of such bursts
+// (judge.go, punctual.go, window.go), finds its members (roll.go), takes their
+// requests out of the log (claim.go), and looks again (search.go).
+// docs/analyze.md gives the method in words.
 package herd
 
 import (

@@ -152,6 +152,21 @@ func TestStepsWithinAWakeAreNoHerdOfTheirOwn(t *testing.T) {
 	wantHerds(t, traffic, "300s×100")
 }
 
+func TestAWideSwellIsNoHerdAtTwiceItsPeriod(t *testing.T) {
+	traffic := herdtest.New(10, 6000)
+	traffic.Herd(herdtest.Timer{Name: "web", Clients: 1000, Period: 300, Width: 150})
+	wantHerds(t, traffic)
+}
+
+func TestAHerdThatDissolvesIsStillFound(t *testing.T) {
+	traffic := herdtest.New(11, 40_000)
+	traffic.Herd(herdtest.Timer{Name: "web", Clients: 500, Period: 300, First: 100, Walk: 6})
+	a := herd.Analyze(traffic.Log, "poll")
+	if len(a.Herds) != 1 || math.Abs(a.Herds[0].Period.Seconds()-300) > 1 || a.Herds[0].PeakShare < 0.9 {
+		t.Errorf("herds %q, want one of 300s that makes the peak", found(a))
+	}
+}
+
 func TestANewCrowdEachHourIsNoHerd(t *testing.T) {
 	traffic := herdtest.New(7, 48*3600)
 	traffic.Herd(herdtest.Timer{Name: "feed-reader", Clients: 6, Period: 3600, Jitter: 60})

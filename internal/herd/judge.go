@@ -3,7 +3,6 @@ package herd
 import (
 	"math"
 	"slices"
-	"sort"
 )
 
 const (
@@ -59,7 +58,10 @@ func (s *search) crowded(t *train, sample []float64, width int) bool {
 		off, clumping = clumpingOf(off)
 	}
 	evidence := shareSurprise(on, on+sum(off), 1/float64(len(off)+1)) / clumping
-	return on > 1.25*mean(off) && evidence > math.Log(places)+oddsAgainstChance
+	// A fleet spread over part of the cycle clumps on top of its own plateau.
+	plateau := max(quantile(off, 0.7), 0.1)
+	return on > 1.25*mean(off) && evidence > math.Log(places)+oddsAgainstChance &&
+		surprise(on, plateau) > math.Log(places)+oddsAgainstChance/2
 }
 
 // clumpingOf returns how many times more the tiles off the beat vary than
@@ -82,44 +84,6 @@ func clumpingOf(off []float64) (kept []float64, clumping float64) {
 	}
 	// Few tiles give a rough estimate, so it errs on the high side.
 	return off, max(squares/freedom/average*(1+4/math.Sqrt(freedom)), 1)
-}
-
-// punctual rules out ordinary bursts that happen to line up. Were bursts
-// placed at random, how likely is it that so many of the high tiles would be
-// on the beat of any train at all?
-func (s *search) punctual(t *train, sample []float64, width int) bool {
-	g := s.grid(t, slices.Concat(sample, s.around(t)), width, s.countClients(s.regulars(sample, width)))
-	on, off := g[:len(sample)].onBeat(), g[:len(sample)].offBeat()
-	usual := median(off)
-	if quantile(on, 0.25)-usual < 0.25*(median(on)-usual) {
-		return false // the true period is a multiple
-	}
-	off = append(off, slices.Concat(g[len(sample):]...)...)
-	slices.Sort(on)
-	slices.Sort(off)
-	evidence := 0.0
-	for hits := minBeats; hits <= len(on); hits++ {
-		// A burst off the beat may straddle two tiles, so it need not be as high.
-		high := usual + (on[len(on)-hits]-usual)*2/3
-		rivals := len(off) - sort.SearchFloat64s(off, high)
-		// A bound on the tail of the hypergeometric distribution.
-		evidence = max(evidence, logChoose(len(on)+len(off), hits)-logChoose(len(on), hits)-logChoose(hits+rivals, hits))
-	}
-	// A train could have had any phase and period, and if it is shorter than
-	// the log, any start and length. A longer log has room for more widths.
-	choices := 2*math.Log(float64(len(g[0]))) + 2*math.Log(max(float64(s.to-s.from)/t.span(), 1))
-	scales := min(math.Log(float64(s.to-s.from))-3.5, 3.5)
-	return evidence > choices+scales+oddsAgainstChance
-}
-
-// around returns the centres of the cycles before and after a short train,
-// which show how common bursts are.
-func (s *search) around(t *train) []float64 {
-	extra := max(sampleBeats-t.beats(), 0)
-	centres := append(t.centres(-extra, 0), t.centres(t.beats(), t.beats()+extra)...)
-	return slices.DeleteFunc(centres, func(at float64) bool {
-		return at-t.period/2 < float64(s.from) || at+t.period/2 > float64(s.to)
-	})
 }
 
 // familiar rules out a crowd that is new each time. Of the clients that a beat

@@ -14,6 +14,7 @@ type train struct {
 	width    int     // of its bursts, in seconds
 	seen     []point // the bursts
 	surprise float64 // of a typical one, times their number
+	clearest int     // the beat from which they are most surprising
 	tried    bool
 }
 
@@ -107,7 +108,23 @@ func (f *follower) follow(i, j int) *train {
 	if t.tiles(t.width) < 2 || typical < f.notable(t.period) {
 		return nil
 	}
+	t.clearest = f.clearest()
 	return t
+}
+
+// clearest returns the first beat of the sample's worth of bursts that are the
+// most surprising. A herd that dissolves is thus judged by its beginning.
+func (f *follower) clearest() (beat int) {
+	var total, best float64
+	for i, surprise := range f.surprises {
+		if total += math.Log(surprise); i >= sampleBeats {
+			total -= math.Log(f.surprises[i-sampleBeats])
+		}
+		if total > best {
+			beat, best = f.seen[max(i+1-sampleBeats, 0)].beat, total
+		}
+	}
+	return beat
 }
 
 // nearest returns the burst after the given one that lies closest to a time.
@@ -159,9 +176,9 @@ func (t *train) centres(from, to int) []float64 {
 // sampleBeats are enough to judge a train by, and bound the cost of that.
 const sampleBeats = 16
 
-// sample returns the centres of the beats in the train's middle.
+// sample returns the centres of the train's clearest beats.
 func (t *train) sample() []float64 {
-	from := max(t.beats()-sampleBeats, 0) / 2
+	from := t.clearest
 	return t.centres(from, min(from+sampleBeats, t.beats()))
 }
 
