@@ -20,23 +20,15 @@ type section struct {
 
 var sections = []section{
 	{"timers", measureTimers},
-
 	{"sim", measureSim},
-
 	{"offset", measureOffset},
-
 	{"devices", measureDevices},
-
 	{"retry", measureRetry},
-
 	{"run", measureRun},
-
 	{"proxy", measureProxy},
 	{"proxy-hits", measureHits},
 	{"proxy-memory", measureProxyMemory},
-
 	{"fleet", measureFleet},
-
 	{"analyze", measureAnalyze},
 }
 
