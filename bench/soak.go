@@ -93,7 +93,10 @@ func (s *soak) run(length time.Duration) (footprint, error) {
 		})
 	}
 	for range 40 {
-		repeat(50*time.Millisecond, s.wake)
+		repeat(50*time.Millisecond, func() { s.wake(soakKeys) })
+	}
+	for range 10 {
+		repeat(20*time.Millisecond, func() { s.wake(5) }) // these are nearly all hits
 	}
 	for range 10 {
 		repeat(200*time.Millisecond, s.dawdle)
@@ -113,13 +116,13 @@ func (s *soak) run(length time.Duration) (footprint, error) {
 	return s.measure()
 }
 
-func (s *soak) pick() (addr, target string) {
-	// Low keys are hot, so there are hits as well as misses.
-	return s.servers[rand.N(len(s.servers))].addr, keyPath(rand.N(1 + rand.N(1+rand.N(soakKeys))))
+func (s *soak) pick(keys int) (addr, target string) {
+	// Low keys are asked for more often, as in life.
+	return s.servers[rand.N(len(s.servers))].addr, keyPath(rand.N(1 + rand.N(1+rand.N(keys))))
 }
 
-func (s *soak) wake() {
-	addr, target := s.pick()
+func (s *soak) wake(keys int) {
+	addr, target := s.pick(keys)
 	r := getOnce(addr, target, fmt.Sprint("Stagger-Device: d", rand.N(1000)))
 	s.requests.Add(1)
 	switch {
@@ -134,7 +137,7 @@ func (s *soak) wake() {
 
 // dawdle sends a request, or a part of one, very slowly, and reads no answer.
 func (s *soak) dawdle() {
-	addr, target := s.pick()
+	addr, target := s.pick(soakKeys)
 	c, err := dial(addr)
 	if err != nil {
 		return

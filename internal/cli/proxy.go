@@ -97,7 +97,6 @@ func (f *proxyFlags) run(cmd *cobra.Command) error {
 		return err
 	}
 	log.SetOutput(io.Discard) // net/http would quote stray bytes from an upstream there
-	proxy.TuneCollector(c)
 	p, err := proxy.New(c, slog.New(slog.NewJSONHandler(cmd.ErrOrStderr(), nil)))
 	if err != nil {
 		return err
@@ -105,6 +104,7 @@ func (f *proxyFlags) run(cmd *cobra.Command) error {
 	defer p.Close()
 	ctx, stop := interruptible(cmd)
 	defer stop()
+	go proxy.TuneCollector(ctx, c.CacheSize)
 	return p.Serve(ctx)
 }
 

@@ -152,6 +152,22 @@ func TestStaleCopyStandsIn(t *testing.T) {
 	}
 }
 
+func TestOnlyTheFirstCallersWaitForAHangingUpstream(t *testing.T) {
+	virtual(t, func(r *rig) {
+		p := r.start("", "ttl: 1s")
+		p.get("/a")
+		time.Sleep(2 * time.Second)
+		r.Answer(standin.Slow(time.Hour, echo()))
+		start := time.Now()
+		for range 5 {
+			p.get("/a").want(200, "/a")
+		}
+		if took := time.Since(start); took != 3*time.Second {
+			r.Errorf("five callers in a row took %v, want 3s", took)
+		}
+	})
+}
+
 func TestRevokedAnswerDoesNotStandIn(t *testing.T) {
 	virtual(t, func(r *rig) {
 		p := r.start("", "ttl: 1s")

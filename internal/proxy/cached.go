@@ -10,8 +10,8 @@ import (
 )
 
 const (
-	// standInAfter is how long a caller waits for a slow upstream before
-	// taking a stale copy.
+	// standInAfter is how long a flight may take before its callers take a
+	// stale copy.
 	standInAfter = 3 * time.Second
 
 	// maxJoins is how many flights a caller joins before fetching alone. The
@@ -95,7 +95,7 @@ func (p *Proxy) serveMiss(x *exchange, slot store.Key, old *httpcache.Entry, alo
 // await reports whether the flight is done and the caller still wants it.
 func (p *Proxy) await(x *exchange, f *flight) bool {
 	x.waited = true
-	for slow := time.After(standInAfter); ; {
+	for slow := time.After(standInAfter - time.Since(f.started)); ; {
 		select {
 		case <-f.done:
 			return true

@@ -30,14 +30,12 @@ type device struct {
 // takeDevice reads the device's headers, and removes them from the request. A
 // Wake-After that makes no sense is ignored: a usual sleep is a safe answer.
 func takeDevice(h http.Header) device {
-	d := device{id: first(h, deviceHeader)}
-	if text := first(h, wakeAfterHeader); text != "" {
+	d := device{id: take(h, deviceHeader)}
+	if text := take(h, wakeAfterHeader); text != "" {
 		if after, err := strconv.ParseFloat(text, 64); err == nil && after > 0 {
 			d.after = time.Duration(min(after, maxWakeAfter.Seconds()) * float64(time.Second))
 		}
 	}
-	delete(h, deviceHeader)
-	delete(h, wakeAfterHeader)
 	return d
 }
 

@@ -3,6 +3,7 @@ package proxy
 import (
 	"context"
 	"sync"
+	"time"
 
 	"github.com/stagger/stagger/internal/proxy/store"
 )
@@ -11,6 +12,7 @@ import (
 // them, so that none who leaves takes it along.
 type flight struct {
 	fetch   *fetch
+	started time.Time
 	done    chan struct{}
 	outcome outcome // to be read after done
 
@@ -41,7 +43,7 @@ func (p *Proxy) join(key store.Key, plan func() *fetch) (f *flight, leads bool) 
 
 // launch starts a flight, which others can join only if join lists it.
 func (p *Proxy) launch(ctx context.Context, job *fetch) *flight {
-	f := &flight{fetch: job, done: make(chan struct{})}
+	f := &flight{fetch: job, started: time.Now(), done: make(chan struct{})}
 	p.flights.running.Go(func() {
 		o := p.run(ctx, job)
 		if !job.alone {

@@ -33,12 +33,19 @@ func (c *gatherConn) Write(p []byte) (int, error) {
 
 // send ends the gathering, and writes what was held back and then p.
 func (c *gatherConn) send(p []byte) (int, error) {
-	head := c.head
-	n, err := (&net.Buffers{*head, p}).WriteTo(c.TCPConn)
-	n -= int64(len(*head))
-	c.head, *head = nil, (*head)[:0]
-	heads.Put(head)
-	return int(max(n, 0)), err
+	head := *c.head
+	defer func() {
+		*c.head = head[:0]
+		heads.Put(c.head)
+		c.head = nil
+	}()
+	n := writeNow(c.TCPConn, head, p)
+	if n == len(head)+len(p) {
+		return len(p), nil
+	}
+	rest := net.Buffers{head[min(n, len(head)):], p[max(n-len(head), 0):]}
+	more, err := rest.WriteTo(c.TCPConn)
+	return max(n+int(more)-len(head), 0), err
 }
 
 // gather joins the next two writes to a request's connection. The function

@@ -3,7 +3,6 @@ package proxy
 import (
 	"fmt"
 	"net/http"
-	runtime "runtime/metrics"
 	"strconv"
 	"time"
 
@@ -30,11 +29,7 @@ func newMetrics(b *backend) *metricSet {
 	m.unrouted = m.set.NewCounter(`stagger_requests_total{route="",result="refused"}`)
 	m.set.NewGauge("stagger_cache_entries", func() float64 { n, _ := b.memory.Usage(); return float64(n) })
 	m.set.NewGauge("stagger_cache_bytes", func() float64 { _, n := b.memory.Usage(); return float64(n) })
-	m.set.NewGauge("stagger_heap_live_bytes", func() float64 {
-		sample := []runtime.Sample{{Name: "/gc/heap/live:bytes"}}
-		runtime.Read(sample)
-		return float64(sample[0].Value.Uint64())
-	})
+	m.set.NewGauge("stagger_heap_live_bytes", func() float64 { return float64(runtimeBytes(liveHeap)) })
 	if b.link != nil {
 		m.set.NewGauge("stagger_store_up", func() float64 {
 			if b.link.Up() {

@@ -174,42 +174,36 @@ func (r *rig) press(nodes []*node, story func(progress func(replica int))) {
 	})
 }
 
-func TestLimitHoldsWhileRedisComesAndGoes(t *testing.T) {
-	withRedis(t, func(r *rig) {
-		nodes, _ := r.replicas(3, "limit: 12/200ms, queue: 200ms", "ttl: 10m")
-		r.press(nodes, func(progress func(int)) {
-			progress(0)
+func TestLimitHoldsWithoutRedis(t *testing.T) {
+	t.Parallel()
+	for name, lose := range map[string]func(*rig, *standin.Cable) (restore func()){
+		"killed": func(r *rig, _ *standin.Cable) func() {
 			r.redis.Kill()
-			progress(1)
-			progress(2)
-			if err := r.redis.Start(); err != nil {
-				r.Fatal(err)
-			}
-			r.eventually("rejoining", func() bool { return strings.Contains(nodes[0].told(), "redis is back") })
-			progress(0)
+			return func() { must(0, r.redis.Start()) }
+		},
+		"one replica cut off": func(_ *rig, cable *standin.Cable) func() {
+			cable.Cut(true)
+			return func() { cable.Cut(false) }
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			withRedis(t, func(r *rig) {
+				nodes, cables := r.replicas(3, "limit: 12/200ms, queue: 200ms", "ttl: 10m")
+				r.press(nodes, func(progress func(int)) {
+					progress(1)
+					restore := lose(r, cables[0])
+					progress(0)
+					progress(2)
+					restore()
+					r.eventually("rejoining", func() bool { return strings.Contains(nodes[0].told(), "redis is back") })
+					progress(0)
+				})
+				if peak := r.Peak(200 * time.Millisecond); peak > 12 {
+					r.Errorf("%d calls in 200 ms", peak)
+				}
+			})
 		})
-		if peak := r.Peak(200 * time.Millisecond); peak > 12 {
-			r.Errorf("%d calls in 200 ms", peak)
-		}
-	})
-}
-
-func TestLimitHoldsWithOneReplicaCutOff(t *testing.T) {
-	withRedis(t, func(r *rig) {
-		nodes, cables := r.replicas(3, "limit: 12/200ms, queue: 200ms", "ttl: 10m")
-		r.press(nodes, func(progress func(int)) {
-			progress(1)
-			cables[0].Cut(true)
-			progress(0)
-			progress(2)
-			cables[0].Cut(false)
-			r.eventually("rejoining", func() bool { return strings.Contains(nodes[0].told(), "redis is back") })
-			progress(0)
-		})
-		if peak := r.Peak(200 * time.Millisecond); peak > 12 {
-			r.Errorf("%d calls in 200 ms", peak)
-		}
-	})
+	}
 }
 
 func TestDailyLimitHoldsThroughTheLossOfRedis(t *testing.T) {

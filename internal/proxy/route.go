@@ -131,8 +131,7 @@ func (r *route) upstreamURL(requested *url.URL) *url.URL {
 
 // admits checks the caller's token, and removes it from the request.
 func (r *route) admits(h http.Header) bool {
-	shown := first(h, tokenHeader)
-	delete(h, tokenHeader)
+	shown := take(h, tokenHeader)
 	if r.token == "" {
 		return true
 	}
@@ -151,4 +150,14 @@ func first(h http.Header, name string) string {
 		return values[0]
 	}
 	return ""
+}
+
+// take is first, and removes the header.
+func take(h http.Header, name string) string {
+	values := h[name]
+	if len(values) == 0 {
+		return ""
+	}
+	delete(h, name)
+	return values[0]
 }

@@ -58,13 +58,12 @@ func (p *Proxy) Serve(ctx context.Context) error {
 
 func (p *Proxy) server(handler http.Handler) *http.Server {
 	return &http.Server{
-		Handler:           handler,
-		ReadHeaderTimeout: headerTimeout,
-		ReadTimeout:       clientTimeout,
-		WriteTimeout:      clientTimeout,
-		IdleTimeout:       idleTimeout,
-		MaxHeaderBytes:    maxHeaderBytes / 2,
-		ErrorLog:          slog.NewLogLogger(p.log.Handler(), slog.LevelWarn),
+		Handler:        handler,
+		ReadTimeout:    headerTimeout, // a body that is wanted gets longer
+		WriteTimeout:   clientTimeout,
+		IdleTimeout:    idleTimeout,
+		MaxHeaderBytes: maxHeaderBytes / 2,
+		ErrorLog:       slog.NewLogLogger(p.log.Handler(), slog.LevelWarn),
 	}
 }
 
