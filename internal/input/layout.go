@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode"
 )
 
 // headRows is how many filled rows are searched for a header.
@@ -64,7 +63,7 @@ func namedColumn(rows []headRow, table headRow, column string) (layout, error) {
 		return layout{start: rows[0].start, separator: table.separator, column: number - 1}, nil
 	}
 	for _, row := range rows {
-		switch found := row.find(func(cell string) bool { return cell != "" && fold(cell) == fold(column) }); {
+		switch found := row.find(func(cell string) bool { return cell != "" && Fold(cell) == Fold(column) }); {
 		case len(found) == 0 || row.above(table):
 		case len(found) == 1:
 			return row.asHeader(found[0]), nil
@@ -177,7 +176,7 @@ func (r headRow) String() string {
 // namesID reports whether a header is one that inventories give their IDs:
 // "host", "MAC address", "device_id", "ComputerName" and the like.
 func namesID(header string) bool {
-	name := fold(header)
+	name := Fold(header)
 	for _, suffix := range [...]string{"addresses", "address", "adresse", "addr", "names", "name", "ids", "id", "s"} {
 		if stem, ok := strings.CutSuffix(name, suffix); ok {
 			if stem == "" {
@@ -192,14 +191,4 @@ func namesID(header string) bool {
 		return true
 	}
 	return false
-}
-
-// fold drops what varies between spellings of one header.
-func fold(header string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsLetter(r) || unicode.IsDigit(r) {
-			return unicode.ToLower(r)
-		}
-		return -1
-	}, header)
 }

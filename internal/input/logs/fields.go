@@ -4,7 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"unicode"
+
+	"github.com/stagger/stagger/internal/input"
 )
 
 // A format splits the lines of one file.
@@ -26,7 +27,7 @@ const (
 // A record is the text of the fields that matter.
 type record struct{ time, client, path []byte }
 
-// The usual names of fields, the likeliest first, as fieldKey writes them.
+// The usual names of fields, the likeliest first, as input.Fold writes them.
 const (
 	timeNames = "timestamp ts time datetime timeiso8601 timelocal msec eventtime starttime startutc " +
 		"edgestarttimestamp timegenerated requestedat receivedat createdat loggedat epoch unixtime when t date"
@@ -98,7 +99,7 @@ func (c *columns) chooseTime(example func(int) []byte, wanted string) {
 }
 
 func looksLikeTime(name string) bool {
-	key := fieldKey(name)
+	key := input.Fold(name)
 	return strings.Contains(key, "time") || strings.Contains(key, "epoch") || strings.Contains(key, "unix") ||
 		strings.HasPrefix(key, "ts") || strings.HasSuffix(key, "at")
 }
@@ -153,28 +154,18 @@ func named(names []string, want string) int {
 	if i := slices.Index(names, want); i >= 0 {
 		return i
 	}
-	want = fieldKey(want)
-	if i := slices.IndexFunc(names, func(name string) bool { return fieldKey(name) == want }); i >= 0 {
+	want = input.Fold(want)
+	if i := slices.IndexFunc(names, func(name string) bool { return input.Fold(name) == want }); i >= 0 {
 		return i
 	}
 	return slices.IndexFunc(names, func(name string) bool {
 		for nested := true; nested; {
-			if _, name, nested = strings.Cut(name, "."); nested && fieldKey(name) == want {
+			if _, name, nested = strings.Cut(name, "."); nested && input.Fold(name) == want {
 				return true
 			}
 		}
 		return false
 	})
-}
-
-// fieldKey makes Client-IP, client_ip and clientIp one name.
-func fieldKey(name string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsLetter(r) || unicode.IsDigit(r) {
-			return unicode.ToLower(r)
-		}
-		return -1
-	}, name)
 }
 
 func first(indexes []int) int {

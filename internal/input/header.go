@@ -1,5 +1,10 @@
 package input
 
+import (
+	"strings"
+	"unicode"
+)
+
 // Separator returns the separator of a table's header line: whichever of
 // comma, semicolon, tab and pipe is most common outside quotes, else a comma.
 func Separator(line string) rune {
@@ -19,4 +24,15 @@ func Separator(line string) rune {
 		}
 	}
 	return best
+}
+
+// Fold drops what varies between spellings of one header, so that Client-IP,
+// client_ip and clientIp are one name.
+func Fold(header string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsLetter(r) || unicode.IsDigit(r) {
+			return unicode.ToLower(r)
+		}
+		return -1
+	}, header)
 }
