@@ -8,7 +8,7 @@ import (
 
 // common reads the Common Log Format and its extension, the Combined:
 //
-//	[vhost] address ident user [time] "request" status size "referer" "agent" "forwarded"
+//	[prefix] address ident user [time] "request" status size "referer" "agent" "forwarded"
 type common struct{ row }
 
 const (
@@ -38,20 +38,10 @@ func findCommon(head []line, options Options) (format, error) {
 func (f *common) source() Source { return f.columns.source("Common or Combined Log Format") }
 
 func (f *common) split(l line, fields *record) lineKind {
-	open := bytes.IndexByte(l.text, '[')
-	if open < len("a - ") {
+	who, stamp, rest := cutAtTime(l.text)
+	address, user := addressAndUser(who)
+	if len(address) == 0 {
 		return unreadable
-	}
-	stamp, rest, ok := cut(l.text[open+1:], ']')
-	if !ok || len(rest) < 2 || rest[1] != '"' {
-		return unreadable
-	}
-	address, who, _ := cut(l.text[:open-1], ' ')
-	second, user, _ := cut(who, ' ')
-	// A virtual host may come first, or a list of forwarded addresses.
-	if len(second) > 1 && len(user) > 2 && !bytes.HasSuffix(address, []byte(",")) {
-		address = second
-		_, user, _ = cut(user, ' ')
 	}
 	request, rest := quoted(rest)
 	_, path, _ := cut(request, ' ')
@@ -61,6 +51,42 @@ func (f *common) split(l line, fields *record) lineKind {
 		f.cells[i], rest = quoted(rest)
 	}
 	return f.fill(fields)
+}
+
+// cutAtTime splits a line at the brackets that the quoted request follows.
+// Earlier ones belong to a prefix, as in "nginx[812]:".
+func cutAtTime(text []byte) (before, stamp, after []byte) {
+	for after = text; len(after) > 0; {
+		_, after, _ = cut(after, '[')
+		open := len(text) - len(after) - 1
+		if stamp, after, _ = cut(after, ']'); len(after) > 1 && after[1] == '"' {
+			return bytes.TrimSuffix(text[:open], []byte(" ")), stamp, after
+		}
+	}
+	return nil, nil, nil
+}
+
+// addressAndUser reads "address ident user". It goes by the ident, nearly
+// always a dash, since a virtual host or the prefix of syslog, Docker or
+// kubectl may come first.
+func addressAndUser(who []byte) (address, user []byte) {
+	address, user, found := bytes.Cut(who, []byte(" - "))
+	if !found {
+		who, user = cutLastWord(who)
+		if address, _ = cutLastWord(who); len(address) == 0 {
+			address = who
+		}
+	}
+	before, address := cutLastWord(address)
+	for bytes.HasSuffix(before, []byte(",")) { // a list of forwarded addresses
+		before, address = cutLastWord(before[:len(before)-1])
+	}
+	return address, user
+}
+
+func cutLastWord(text []byte) (before, word []byte) {
+	space := bytes.LastIndexByte(text, ' ')
+	return text[:max(space, 0)], text[space+1:]
 }
 
 // quoted returns the first quoted string in text, and what follows it.
