@@ -15,6 +15,7 @@ import (
 const maxLine = 1 << 20
 
 // A line is one that is not blank. Its text is cut short if it is tooLong.
+// A line break in a quoted cell does not end it.
 type line struct {
 	text    []byte
 	number  int
@@ -56,12 +57,15 @@ func (r *lineReader) next() (line, bool) {
 		if errors.Is(err, bufio.ErrBufferFull) {
 			return r.skipRest(text), true
 		}
-		r.err = err
+		number := r.number
+		if r.err = err; err == nil && endsInCell(text) {
+			text = r.finishRow(text)
+		}
 		for len(text) > 0 && (text[len(text)-1] == '\n' || text[len(text)-1] == '\r') {
 			text = text[:len(text)-1]
 		}
 		if !isBlank(text) {
-			return line{text: text, number: r.number}, true
+			return line{text: text, number: number}, true
 		}
 	}
 	return line{}, false

@@ -66,6 +66,8 @@ func samples() []sample {
 		{name: "kubectl --prefix", text: "[pod/api-7d9/api] " + combined, want: want},
 		{name: "forwarded first", text: strings.Replace(combined, " - ann", ", 10.1.1.1, 10.2.2.2 - Ann Lee", 1), want: want},
 		{name: "ident", text: "example.com " + strings.Replace(combined, " - ", " ident ", 1), want: want},
+		{name: "line breaks in cells", text: "time,a,ip,b,path\r\n2024-03-13 10:00:05,\"x\n\n\"\"y\"\"\",10.0.0.1,\"\n\",/a\r\n", want: want},
+		{name: "line break in the last cell", text: "time,ip,path,note\n2024-03-13 10:00:05,10.0.0.1,/a,\"x\ny\"", want: want},
 		{name: "user", text: combined, options: logs.Options{Client: "user"}, want: "2024-03-13 10:00:05 ann /a"},
 		{name: "agent", text: combined, options: logs.Options{Client: "agent"}, want: `2024-03-13 10:00:05 sensor \"7\" /a`},
 		{name: "forwarded", text: combined, options: logs.Options{Client: "forwarded"}, want: "2024-03-13 10:00:05 10.9.9.9 /a"},
@@ -116,6 +118,20 @@ func TestARowOfUnitsIsNotTheHeader(t *testing.T) {
 	log, err := read(logs.Options{}, "time,client\n(UTC),(name)\n2024-03-13 10:00:05,a\n")
 	if err != nil || !slices.Equal(events(log), []string{"2024-03-13 10:00:05 a"}) {
 		t.Errorf("got %v, %v", log, err)
+	}
+}
+
+func TestAStrayQuoteSpoilsOnlyItsRow(t *testing.T) {
+	log, err := read(logs.Options{}, `time,note,ip
+1710324001,"two
+lines",a
+1710324002,"open,b
+1710324003,5" disk,c
+1710324004,7",d
+1710324005,"closed",e
+`)
+	if err != nil || len(log.Events) != 4 || log.Clients.Len() != 1+4 || log.Skipped != 1 || log.FirstSkipped.Number != 4 {
+		t.Errorf("got %+v, %v", log, err)
 	}
 }
 

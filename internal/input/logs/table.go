@@ -10,8 +10,8 @@ import (
 	"github.com/stagger/stagger/internal/input"
 )
 
-// table reads CSV and its kin, a row a line, so that a stray quote spoils one
-// line and not the rest of the file.
+// table reads CSV and its kin, a row at a time, so that a stray quote spoils
+// one row and not the rest of the file.
 type table struct {
 	row
 	separator byte
