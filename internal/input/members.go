@@ -167,17 +167,19 @@ func (l *List) add(id string) error {
 		return fmt.Errorf("%+q holds an invisible character; remove it", id)
 	case strings.Contains(id, "  "):
 		return fmt.Errorf("%q looks like columns aligned with spaces; keep one, or separate them with commas or tabs", id)
-	case roundedBySpreadsheet(id):
+	case Rounded(id):
 		return fmt.Errorf("%q is a long number that a spreadsheet has rounded; format the column as text and export it again", id)
 	}
 	l.IDs = append(l.IDs, strings.Clone(id)) // or it would keep its whole row in memory
 	return nil
 }
 
-func roundedBySpreadsheet(id string) bool {
-	if !strings.Contains(id, "E+") {
+// Rounded reports whether text is a long number as a spreadsheet shortens it,
+// such as 2.46028E+11.
+func Rounded(text string) bool {
+	if !strings.Contains(text, "E+") {
 		return false
 	}
-	_, err := strconv.ParseFloat(strings.Replace(id, ",", ".", 1), 64)
+	_, err := strconv.ParseFloat(strings.Replace(text, ",", ".", 1), 64)
 	return err == nil
 }

@@ -82,6 +82,13 @@ func jsonObject(text []byte) []byte {
 	return text
 }
 
+// isJSONDocument reports whether a file is one array, or indented JSON.
+func isJSONDocument(head []line) bool {
+	start := string(bytes.TrimSpace(head[0].text))
+	return (start == "{" || start == "[" || strings.HasPrefix(start, "[{")) &&
+		!slices.ContainsFunc(head, func(l line) bool { return jsonObject(l.text) != nil })
+}
+
 // jsonText returns a string or number, or the first of a list of them, which
 // is how headers are logged.
 func jsonText(value []byte, kind jsonparser.ValueType) []byte {

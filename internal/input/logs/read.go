@@ -6,6 +6,9 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"slices"
+
+	"github.com/stagger/stagger/internal/input"
 )
 
 // NoClient is the Options.Client that leaves clients unnamed.
@@ -63,6 +66,10 @@ func (r *Reader) read(name string, in io.Reader) error {
 	format, err := detect(head, r.options)
 	if err != nil {
 		return errors.Join(failure(lines.err), err)
+	}
+
+	if err := checkRounding(format, head); err != nil {
+		return err
 	}
 
 	f := file{Reader: r, name: name, format: format}
@@ -148,12 +155,14 @@ func detect(head []line, options Options) (format, error) {
 	switch {
 	case most > 0:
 		return best, nil
+	case slices.ContainsFunc(head, func(l line) bool { return bytes.IndexByte(l.text, 0) >= 0 }):
+		return nil, errors.New("this is neither text nor gzip; unpack it, or save it as CSV (UTF-8)")
+	case isJSONDocument(head):
+		return nil, errors.New("this JSON is not one object a line; pipe it in through jq -c, or jq -c '.[]' for an array")
 	case bestErr != nil:
 		return nil, bestErr
 	case best != nil:
 		return best, nil
-	case string(head[0].text) == "{" || bytes.HasPrefix(head[0].text, []byte("[{")) || string(head[0].text) == "[":
-		return nil, errors.New("this JSON is not one object a line; pipe it in through jq -c, or jq -c '.[]' for an array")
 	}
 	return nil, fmt.Errorf("this is no format that stagger knows; line %d is %q\n%s", head[0].number, excerpt(head[0].text), wayOut)
 }
@@ -170,4 +179,16 @@ func readable(f format, lines []line) (n int) {
 		}
 	}
 	return n
+}
+
+// checkRounding refuses epoch times that a spreadsheet has cut to six digits,
+// which puts hours of requests into one second.
+func checkRounding(f format, head []line) error {
+	for _, l := range head {
+		var fields record
+		if f.split(l, &fields) == entry && len(fields.time) <= len("1.71034E+12") && input.Rounded(string(fields.time)) {
+			return fmt.Errorf("line %d: the time %q is a long number that a spreadsheet has rounded; format the column as text and export it again", l.number, fields.time)
+		}
+	}
+	return nil
 }
