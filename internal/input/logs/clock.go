@@ -91,6 +91,9 @@ func (l layout) parse(text string) (instant, bool) {
 		if layout == time.Stamp { // syslog leaves out the year
 			t = t.AddDate(time.Now().Year(), 0, 0)
 		}
+		if name, offset := t.Zone(); offset == 0 {
+			t = t.Add(-zoneOffset(name))
+		}
 		return t.UnixMicro()
 	}
 	at := instant{dayFirst: read(l.plain)}
@@ -98,6 +101,37 @@ func (l layout) parse(text string) (instant, bool) {
 		at.monthFirst = read(l.swapped)
 	}
 	return at, at.dayFirst != impossible || at.monthFirst != impossible
+}
+
+// zoneOffset knows the common abbreviations that have one meaning. Package
+// time takes them all for UTC, and the end of summer time would then lay two
+// hours on top of each other.
+func zoneOffset(name string) time.Duration {
+	switch name {
+	case "PST":
+		return -8 * time.Hour
+	case "PDT", "MST":
+		return -7 * time.Hour
+	case "MDT":
+		return -6 * time.Hour
+	case "EST":
+		return -5 * time.Hour
+	case "EDT":
+		return -4 * time.Hour
+	case "CET", "BST", "WEST":
+		return time.Hour
+	case "CEST", "EET":
+		return 2 * time.Hour
+	case "EEST":
+		return 3 * time.Hour
+	case "JST", "KST":
+		return 9 * time.Hour
+	case "AEST":
+		return 10 * time.Hour
+	case "AEDT":
+		return 11 * time.Hour
+	}
+	return 0
 }
 
 // layouts lists the spellings of a time. Package time itself allows for a

@@ -33,7 +33,7 @@ const (
 		"edgestarttimestamp timegenerated requestedat receivedat createdat loggedat epoch unixtime when t date"
 	clientNames = "deviceid device machineid machine clientip cip clienthost client clientid clientname " +
 		"remoteaddr remoteip remoteaddress remotehost clientaddr clientaddress sourceip srcip ipaddress ip " +
-		"xforwardedfor httpxforwardedfor macaddress mac member caller peer remote addr address src " +
+		"xforwardedfor httpxforwardedfor downstreamremoteaddress macaddress mac member caller peer remote addr address src " +
 		"hostname host node instance pod userid user source name id"
 	pathNames = "path csuristem uri requesturi requestpath clientrequesturi url requesturl endpoint route"
 )
@@ -87,13 +87,16 @@ func (c *columns) chooseTime(example func(int) []byte, wanted string) {
 		}
 	}
 	for _, i := range candidates {
-		switch {
-		case isTime(example(i)):
+		if isTime(example(i)) {
 			c.time = i
 			return
-		case date >= 0 && isTime(slices.Concat(example(date), []byte(" "), example(i))):
-			c.date, c.time = date, i
-			return
+		}
+		// In any language, the date stands just before the time of day.
+		for _, date := range []int{date, i - 1} {
+			if date >= 0 && isTime(slices.Concat(example(date), []byte(" "), example(i))) {
+				c.date, c.time = date, i
+				return
+			}
 		}
 	}
 }

@@ -68,6 +68,8 @@ func samples() []sample {
 		{name: "ident", text: "example.com " + strings.Replace(combined, " - ", " ident ", 1), want: want},
 		{name: "line breaks in cells", text: "time,a,ip,b,path\r\n2024-03-13 10:00:05,\"x\n\n\"\"y\"\"\",10.0.0.1,\"\n\",/a\r\n", want: want},
 		{name: "line break in the last cell", text: "time,ip,path,note\n2024-03-13 10:00:05,10.0.0.1,/a,\"x\ny\"", want: want},
+		{name: "envoy", text: `{"start_time":"2024-03-13T10:00:05Z","upstream_host":"b:80","downstream_remote_address":"10.0.0.1:5512","path":"/a"}`, want: want},
+		{name: "german date and time", text: "Datum;Uhrzeit;IP;URL\n13.03.2024;10:00:05;10.0.0.1;/a\n", want: want},
 		{name: "user", text: combined, options: logs.Options{Client: "user"}, want: "2024-03-13 10:00:05 ann /a"},
 		{name: "agent", text: combined, options: logs.Options{Client: "agent"}, want: `2024-03-13 10:00:05 sensor \"7\" /a`},
 		{name: "forwarded", text: combined, options: logs.Options{Client: "forwarded"}, want: "2024-03-13 10:00:05 10.9.9.9 /a"},
@@ -132,6 +134,13 @@ lines",a
 `)
 	if err != nil || len(log.Events) != 4 || log.Clients.Len() != 1+4 || log.Skipped != 1 || log.FirstSkipped.Number != 4 {
 		t.Errorf("got %+v, %v", log, err)
+	}
+}
+
+func TestZoneNamesKeepTheRepeatedHourApart(t *testing.T) {
+	log, err := read(logs.Options{}, "2024-10-27 02:30:00 CEST\n2024-10-27 02:30:01 CEST\n2024-10-27 02:30:00 CET\nSat Oct 26 19:00:00 PDT 2024\n")
+	if want := []string{"2024-10-27 00:30:00", "2024-10-27 00:30:01", "2024-10-27 01:30:00", "2024-10-27 02:00:00"}; err != nil || !slices.Equal(events(log), want) {
+		t.Errorf("got %v, %v", log, err)
 	}
 }
 
