@@ -71,6 +71,9 @@ func namedColumn(rows []headRow, table headRow, column string) (layout, error) {
 			return layout{}, fmt.Errorf("line %d has %d columns called %q; choose by number, like --column %d", row.line, len(found), column, found[0]+1)
 		}
 	}
+	if strings.Contains(table.cells[0], "  ") {
+		return layout{}, fmt.Errorf("line %d: %w", table.line, errAligned(table.cells[0]))
+	}
 	return layout{}, fmt.Errorf("--column %s: no such column; line %d has %s", column, table.line, table)
 }
 
@@ -97,8 +100,22 @@ func singleColumn(rows []headRow) (layout, error) {
 	if members := rows[titles:]; titles > 0 && len(members) > titles && !slices.ContainsFunc(members, prose) {
 		l.start, l.separator, l.column = members[0].start, members[0].separator, members[0].first()
 		l.notes = []string{fmt.Sprintf("took %s for a title; if it is a member, add a first line that says id", rows[0])}
+	} else {
+		l.notes = doubts(rows)
 	}
 	return l, nil
+}
+
+// doubts tells of a first row that is taken for one member, but may not be.
+func doubts(rows []headRow) []string {
+	unnumbered := func(row headRow) bool { return !strings.ContainsAny(row.cells[row.first()], "0123456789") }
+	switch top := rows[0]; {
+	case len(rows) == 1 && strings.Contains(top.cells[top.first()], " "):
+		return []string{fmt.Sprintf("took %s for one member; if it is several, give one a line", top)}
+	case len(rows) > 2 && unnumbered(top) && !slices.ContainsFunc(rows[1:], unnumbered):
+		return []string{fmt.Sprintf("took %s for a member; if it is a header, pass --column %[1]s", top)}
+	}
+	return nil
 }
 
 // head returns the first filled rows, without comments and Excel's "sep=" line.

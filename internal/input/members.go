@@ -101,7 +101,7 @@ func (l layout) read(body io.Reader, linesAbove int) (List, error) {
 			id = strings.TrimSpace(cells[l.column])
 		}
 		switch {
-		case filled(cells) == 0, strings.HasPrefix(cells[0], "# "), l.header != "" && strings.EqualFold(id, l.header):
+		case filled(cells) == 0, isRule(id), strings.HasPrefix(cells[0], "# "), l.header != "" && strings.EqualFold(id, l.header):
 		case l.header != "" && list.endedBy(cells):
 			list.Notes = append(list.Notes, fmt.Sprintf("took line %d, %.40q, for a footer and left it out", line, cells[0]))
 		case l.alone && filled(cells) > 1:
@@ -144,6 +144,10 @@ func (l *List) endedBy(cells []string) bool {
 		!strings.Contains(l.IDs[0]+l.IDs[len(l.IDs)-1], " ")
 }
 
+// isRule reports whether a cell is a drawn line, as PowerShell puts under a
+// header and Markdown around a block.
+func isRule(cell string) bool { return len(cell) > 1 && strings.Trim(cell, "-=`") == "" }
+
 func filled(cells []string) int {
 	n := 0
 	for _, cell := range cells {
@@ -166,12 +170,18 @@ func (l *List) add(id string) error {
 	case strings.ContainsFunc(id, func(r rune) bool { return (r < ' ' || r > '~') && !unicode.IsGraphic(r) }):
 		return fmt.Errorf("%+q holds an invisible character; remove it", id)
 	case strings.Contains(id, "  "):
-		return fmt.Errorf("%q looks like columns aligned with spaces; keep one, or separate them with commas or tabs", id)
+		return errAligned(id)
+	case strings.HasPrefix(id, "- ") || strings.Contains(id, " # ") || id[0] == '[' && !strings.Contains(id, "::"):
+		return fmt.Errorf("%q looks like a line of YAML, JSON or INI; give the IDs alone, one a line", id)
 	case Rounded(id):
 		return fmt.Errorf("%q is a long number that a spreadsheet has rounded; format the column as text and export it again", id)
 	}
 	l.IDs = append(l.IDs, strings.Clone(id)) // or it would keep its whole row in memory
 	return nil
+}
+
+func errAligned(row string) error {
+	return fmt.Errorf("%.60q looks like columns aligned with spaces; keep one, as with awk '{print $1}', or separate them with commas or tabs", row)
 }
 
 // Rounded reports whether text is a long number as a spreadsheet shortens it,

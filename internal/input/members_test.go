@@ -36,6 +36,7 @@ func TestListsAsPeopleSaveThem(t *testing.T) {
 		"hash as a column name":   {"#,host\n1,web-1\n2,web-2\n", ""},
 		"hash as a value":         {"rank,host\n#1,web-1\n#2,web-2\n", ""},
 		"PowerShell":              {"#TYPE Computer\n\"Name\",\"OS\"\n\"web-1\",\"x\"\n\"web-2\",\"y\"\n", ""},
+		"PowerShell table":        {"\r\nName\r\n----\r\nweb-1\r\nweb-2\r\n", ""},
 		"named column":            {"ip, Host Name\n192.0.2.1, \"web-1\"\n192.0.2.2, web-2\n", "hostname"},
 		"numbered column":         {"4,web-1\n5,web-2\n", "2"},
 		"numbered under a header": {"ip,host\n192.0.2.1,web-1\n192.0.2.2,web-2\n", "2"},
@@ -66,6 +67,18 @@ func TestRowsWithoutAnIDAreReported(t *testing.T) {
 	}
 }
 
+func TestADoubtfulFirstRowIsReported(t *testing.T) {
+	for text, want := range map[string]string{
+		"Rechner\nweb-1\nweb-2\n": `--column "Rechner"`,
+		"web-1 web-2 web-3\n":     "one a line",
+	} {
+		list, err := input.Members(strings.NewReader(text), "")
+		if err != nil || len(list.Notes) != 1 || !strings.Contains(list.Notes[0], want) {
+			t.Errorf("%q: got %+v, %v", text, list, err)
+		}
+	}
+}
+
 func TestBadListsNameTheCause(t *testing.T) {
 	for _, c := range []struct{ text, column, want string }{
 		{"", "", "empty"},
@@ -83,6 +96,10 @@ func TestBadListsNameTheCause(t *testing.T) {
 		{"k\xfcche\n", "", "not UTF-8"},
 		{"web\u200b-1\n", "", "invisible"},
 		{"NAME    READY\nweb-1   1/1\n", "", "aligned with spaces"},
+		{"NAME    READY\nweb-1   1/1\n", "NAME", "aligned with spaces"},
+		{"[web]\nweb-1\n", "", "YAML, JSON or INI"},
+		{"- web-1\n- web-2\n", "", "YAML, JSON or INI"},
+		{"web-1\nweb-2 # old\n", "", "line 2"},
 		{strings.Repeat("x", 2000), "", "longer than 1024 bytes"},
 	} {
 		if _, err := input.Members(strings.NewReader(c.text), c.column); err == nil || !strings.Contains(err.Error(), c.want) {
