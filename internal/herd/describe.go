@@ -90,7 +90,8 @@ func (r *run) rhythm() line {
 // that 299.98 ± 0.02 s reads as the five minutes that somebody configured.
 func roundPeriod(seconds, standardError float64) time.Duration {
 	measured := time.Duration(seconds * float64(time.Second))
-	slack := min(max(3*standardError, 1e-5*seconds), 0.003*seconds)
+	// An error that is estimated from a few beats is often far too small.
+	slack := min(max(6*standardError, 1e-5*seconds), 0.003*seconds)
 	for _, unit := range []time.Duration{time.Hour, time.Minute, 10 * time.Second, time.Second, 100 * time.Millisecond, 10 * time.Millisecond} {
 		if round := measured.Round(unit); (round - measured).Abs().Seconds() <= slack {
 			return round

@@ -212,3 +212,18 @@ func TestTinyLogs(t *testing.T) {
 		}
 	}
 }
+
+func TestARoundPeriodIsReportedRound(t *testing.T) {
+	const trials = 200
+	odd := 0
+	for seed := range uint64(trials) {
+		traffic := herdtest.New(seed, 1800)
+		traffic.Herd(herdtest.Timer{Name: "web", Clients: 50, Period: 300, First: 100, Jitter: 10})
+		if a := herd.Analyze(traffic.Log, "poll"); len(a.Herds) != 1 || a.Herds[0].Period != 5*time.Minute {
+			odd++
+		}
+	}
+	if 100*odd > trials {
+		t.Errorf("%d of %d logs did not give exactly five minutes", odd, trials)
+	}
+}
