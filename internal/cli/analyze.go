@@ -66,7 +66,9 @@ func (c *analyzeCommand) run(cmd *cobra.Command, files []string) error {
 		notef(cmd, "skipped %s that could not be read; the first is line %d of %s: %s",
 			report.Counted(log.Skipped, "line"), first.Number, first.File, first.Text)
 	}
+	stop := newProgress("looking for herds in " + report.Counted(len(log.Events), "request")).elapsed()
 	found := analysis{herd.Analyze(log, c.job), log, c.job}
+	stop()
 	return emit(cmd, &c.out, findings[analysisJSON]{document: found.document, json: found.object, csv: found.members})
 }
 

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"io"
 	"os"
 	"sync"
 	"time"
@@ -12,6 +13,7 @@ import (
 // A progress keeps standard error informed about work that outlasts a second.
 // A terminal sees one line change; a log gets a new line now and then.
 type progress struct {
+	out      io.Writer
 	label    string
 	terminal bool
 
@@ -21,7 +23,7 @@ type progress struct {
 }
 
 func newProgress(label string) *progress {
-	return &progress{label: label, terminal: term.IsTerminal(int(os.Stderr.Fd())), next: time.Now().Add(time.Second)}
+	return &progress{out: os.Stderr, label: label, terminal: term.IsTerminal(int(os.Stderr.Fd())), next: time.Now().Add(time.Second)}
 }
 
 // share reports that this part of the work, from 0 to 1, is done.
@@ -40,12 +42,32 @@ func (p *progress) show(status func() string) {
 	line := p.label + " " + status()
 	if !p.terminal {
 		p.next = now.Add(5 * time.Second)
-		fmt.Fprintln(os.Stderr, line)
+		fmt.Fprintln(p.out, line)
 		return
 	}
 	p.next = now.Add(100 * time.Millisecond)
-	fmt.Fprintf(os.Stderr, "\r%-*s", p.width, line)
+	fmt.Fprintf(p.out, "\r%-*s", p.width, line)
 	p.width = max(p.width, len(line))
+}
+
+// elapsed shows the time that has passed, for work that cannot tell how far it
+// has come, until stop is called.
+func (p *progress) elapsed() (stop func()) {
+	start, done := time.Now(), make(chan struct{})
+	go func() {
+		for {
+			select {
+			case <-done:
+				return
+			case <-time.After(100 * time.Millisecond):
+				p.show(func() string { return "for " + time.Since(start).Round(time.Second).String() })
+			}
+		}
+	}()
+	return func() {
+		done <- struct{}{} // received only once nothing more will be shown
+		p.clear()
+	}
 }
 
 // clear wipes the line, to make way for results or an error.
@@ -53,6 +75,6 @@ func (p *progress) clear() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.width > 0 {
-		fmt.Fprintf(os.Stderr, "\r%*s\r", p.width, "")
+		fmt.Fprintf(p.out, "\r%*s\r", p.width, "")
 	}
 }
