@@ -99,7 +99,9 @@ func (c *runCommand) run(cmd *cobra.Command, args []string) error {
 
 func (c *runCommand) check(args []string) error {
 	switch {
-	case len(args) == 0 && (!c.given("next") || c.name == ""):
+	case len(args) == 0 && c.given("next") && c.name == "":
+		return usagef("--next needs the job, since the offset depends on it; give --job NAME, or the command after --")
+	case len(args) == 0 && !c.given("next"):
 		return usagef("no command; give it after --, as in: stagger run --window 10m -- ./backup.sh")
 	case !c.given("every") && !c.given("cron") && !c.given("window"):
 		return usagef("no schedule; give --window 10m to run once, or --every or --cron to repeat")
