@@ -3,9 +3,11 @@ package cli
 import (
 	"fmt"
 	"os"
+	"slices"
 
 	"github.com/spf13/cobra"
 
+	"github.com/stagger/stagger"
 	"github.com/stagger/stagger/internal/input"
 )
 
@@ -17,6 +19,25 @@ type memberList struct {
 func (m *memberList) flags(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&m.from, "from", "", "read IDs from `FILE` (- for standard input): one a line, or CSV or TSV")
 	cmd.Flags().StringVar(&m.column, "column", "", "`NAME` or number of the column in --from that holds the IDs")
+}
+
+// fleet is read with each MAC address once, as "stagger offset" counts them.
+func (m *memberList) fleet(cmd *cobra.Command) ([]string, error) {
+	ids, err := m.read(cmd)
+	rows, seen := len(ids), map[uint64]bool{}
+	ids = slices.DeleteFunc(ids, func(id string) bool {
+		mac, ok := stagger.ParseMAC(id)
+		if !ok {
+			return false
+		}
+		repeated := seen[mac]
+		seen[mac] = true
+		return repeated
+	})
+	if len(ids) < rows {
+		notef(cmd, "rows left out for repeating a MAC address: %d", rows-len(ids))
+	}
+	return ids, err
 }
 
 // read returns the IDs in the file, or nil if --from is not given.

@@ -59,7 +59,7 @@ func (c *simCommand) run(cmd *cobra.Command, _ []string) error {
 		return err
 	}
 	fleet := c.fleet
-	if fleet.Names, err = c.list.read(cmd); err != nil {
+	if fleet.Names, err = c.list.fleet(cmd); err != nil {
 		return err
 	}
 	if fleet.Names != nil {

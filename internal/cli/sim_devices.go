@@ -68,6 +68,9 @@ func (c *simDevicesCommand) run(cmd *cobra.Command, _ []string) error {
 	if err := cmp.Or(err, c.parseMACKind(), c.parseClockError(), c.parseQuiet(), c.parseStart()); err != nil {
 		return usagef("%w", err)
 	}
+	if fleet.OutageAt > 0 && !cmd.Flags().Changed("outage") {
+		return usagef("--outage-at %s needs --outage, such as --outage 20m", units.FormatDuration(fleet.OutageAt))
+	}
 	if err := c.readMACs(cmd); err != nil {
 		return err
 	}
@@ -92,7 +95,7 @@ func (c *simDevicesCommand) run(cmd *cobra.Command, _ []string) error {
 }
 
 func (c *simDevicesCommand) readMACs(cmd *cobra.Command) error {
-	ids, err := c.list.read(cmd)
+	ids, err := c.list.fleet(cmd)
 	if err != nil || ids == nil {
 		return err
 	}
