@@ -18,7 +18,10 @@ type analysis struct {
 	job string
 }
 
-const momentLayout = time.DateTime + " MST"
+const (
+	momentLayout = time.DateTime + " MST"
+	noSeconds    = "the times have no seconds, so a whole minute counts as one second and any fleet looks like a herd; format the column as yyyy-mm-dd hh:mm:ss and export it again"
+)
 
 // document ends with the verdict, which is what a terminal still shows once
 // the charts have scrolled by.
@@ -51,6 +54,9 @@ func (a analysis) document() report.Document {
 		report.Bars{Title: "Peak requests in one second", Items: []report.Bar{{Label: "as logged", Value: peak.Requests}, {Label: "spread", Value: after}}},
 		report.Text(fmt.Sprintf("Found %s. Once spread, the log's peak a second "+change+".",
 			report.Counted(len(a.Herds), "herd"), report.Count(peak.Requests), report.Count(after))))
+	if a.log.NoSeconds {
+		doc.Add(report.Text("But " + noSeconds + "."))
+	}
 	return doc
 }
 

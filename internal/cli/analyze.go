@@ -66,6 +66,9 @@ func (c *analyzeCommand) run(cmd *cobra.Command, files []string) error {
 		notef(cmd, "skipped %s that could not be read; the first is line %d of %s: %s",
 			report.Counted(log.Skipped, "line"), first.Number, first.File, first.Text)
 	}
+	if log.NoSeconds {
+		notef(cmd, noSeconds)
+	}
 	stop := newProgress("looking for herds in " + report.Counted(len(log.Events), "request")).elapsed()
 	found := analysis{herd.Analyze(log, c.job), log, c.job}
 	stop()

@@ -25,6 +25,7 @@ type Log struct {
 
 	Skipped      int // lines that could not be read
 	FirstSkipped Line
+	NoSeconds    bool // a file's times end at the minute, as spreadsheets save them by default
 
 	paths    []pathSlot
 	checksum *crc32.Table

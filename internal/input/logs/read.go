@@ -2,11 +2,13 @@ package logs
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/stagger/stagger/internal/input"
 )
@@ -68,8 +70,10 @@ func (r *Reader) read(name string, in io.Reader) error {
 		return errors.Join(failure(lines.err), err)
 	}
 
-	if err := checkRounding(format, head); err != nil {
-		return err
+	firstTime := cmp.Or(timesOf(format, head)...)
+	// Six digits of an epoch time put hours of requests into one second.
+	if len(firstTime) <= len("1.71034E+12") && input.Rounded(firstTime) {
+		return fmt.Errorf("the time %q is a long number that a spreadsheet has rounded; format the column as text and export it again", firstTime)
 	}
 
 	f := file{Reader: r, name: name, format: format}
@@ -92,6 +96,7 @@ func (r *Reader) read(name string, in io.Reader) error {
 	}
 	r.log.Skipped += f.skipped
 	source.Name = name
+	r.log.NoSeconds = r.log.NoSeconds || strings.Count(firstTime, ":") == 1
 	r.log.Sources = append(r.log.Sources, source)
 	return nil
 }
@@ -167,7 +172,10 @@ func detect(head []line, options Options) (format, error) {
 	return nil, fmt.Errorf("this is no format that stagger knows; line %d is %q\n%s", head[0].number, excerpt(head[0].text), wayOut)
 }
 
-func readable(f format, lines []line) (n int) {
+func readable(f format, lines []line) int { return len(timesOf(f, lines)) }
+
+// timesOf returns the times, as written, of the lines that can be read.
+func timesOf(f format, lines []line) (times []string) {
 	var c clock
 	for _, l := range lines {
 		var fields record
@@ -175,20 +183,8 @@ func readable(f format, lines []line) (n int) {
 			continue
 		}
 		if _, ok := c.parse(fields.time); ok {
-			n++
+			times = append(times, string(fields.time))
 		}
 	}
-	return n
-}
-
-// checkRounding refuses epoch times that a spreadsheet has cut to six digits,
-// which puts hours of requests into one second.
-func checkRounding(f format, head []line) error {
-	for _, l := range head {
-		var fields record
-		if f.split(l, &fields) == entry && len(fields.time) <= len("1.71034E+12") && input.Rounded(string(fields.time)) {
-			return fmt.Errorf("line %d: the time %q is a long number that a spreadsheet has rounded; format the column as text and export it again", l.number, fields.time)
-		}
-	}
-	return nil
+	return times
 }

@@ -158,7 +158,7 @@ func TestRefusals(t *testing.T) {
 		{text: `[{"ts":1710324005},{"ts":1710324006}]`, want: "jq -c"},
 		{text: "[\n {\n  \"ip\": \"a\",\n  \"ts\": 1710324005\n },\n {\n  \"ip\": \"b\",\n  \"ts\": 1710324006\n }\n]", want: "jq -c"},
 		{text: "PK\x03\x04,\x00\na,b\n", want: "neither text nor gzip"},
-		{text: "time,ip\n1.71034E+12,a\n", want: `line 2: the time "1.71034E+12" is a long number that a spreadsheet has rounded`},
+		{text: "time,ip\n1.71034E+12,a\n", want: `the time "1.71034E+12" is a long number that a spreadsheet has rounded`},
 		{text: "hello\nworld\n", want: "--pattern"},
 		{text: combined + "a\nb\n", want: `2 of 3 lines cannot be read as Common or Combined Log Format; the first is line 2: "a"`},
 		{text: "size,ip\n5,10.0.0.1\n", want: `name one with --time: "size", "ip"`},
