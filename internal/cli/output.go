@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/google/renameio/v2/maybe"
+	"github.com/natefinch/atomic"
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
@@ -98,17 +98,31 @@ func writeFile(name string, write func(io.Writer) error) error {
 	if err := write(&content); err != nil {
 		return fmt.Errorf("cannot draw %s: %w", name, err)
 	}
-	target, store := name, maybe.WriteFile
-	if resolved, err := filepath.EvalSymlinks(name); err == nil {
-		target = resolved
-	}
-	if info, err := os.Stat(target); err == nil && !info.Mode().IsRegular() {
-		store = os.WriteFile // a pipe or a device is written to, never replaced
-	}
-	if err := store(target, content.Bytes(), 0o666); err != nil {
+	if err := replace(name, content.Bytes()); err != nil {
 		return fmt.Errorf("cannot write %s: %w", name, err)
 	}
 	return nil
+}
+
+func replace(name string, content []byte) error {
+	if target, err := filepath.EvalSymlinks(name); err == nil {
+		name = target
+	}
+	info, err := os.Stat(name)
+	isNew := err != nil
+	switch {
+	case isNew:
+		// The replacement copies this file's permissions, and would otherwise be private.
+		if err := os.WriteFile(name, nil, 0o666); err != nil {
+			return err
+		}
+	case !info.Mode().IsRegular():
+		return os.WriteFile(name, content, 0o666) // a pipe or a device is written to, never replaced
+	}
+	if err = atomic.WriteFile(name, bytes.NewReader(content)); err != nil && isNew {
+		_ = os.Remove(name)
+	}
+	return err
 }
 
 func extension(name string) string { return strings.ToLower(filepath.Ext(name)) }
