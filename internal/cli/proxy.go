@@ -88,7 +88,7 @@ func defineServer(flags *pflag.FlagSet, c *config.Config) {
 	flags.IntVar(&c.MaxDevices, "max-devices", c.MaxDevices, "the most devices with a slot in one period")
 	flags.StringVar(&c.Store, "store", c.Store, "share cache, quota and slots through this redis:// or rediss:// `URL` (default $STAGGER_STORE, or memory)")
 	flags.StringVar(&c.StorePrefix, "store-prefix", c.StorePrefix, "`prefix` of the keys in Redis")
-	flags.IntVar(&c.Replicas, "replicas", c.Replicas, "how many proxies share the store; without Redis each keeps to its share of the limit")
+	flags.IntVar(&c.Replicas, "replicas", c.Replicas, "how many proxies share the store, at least; without Redis each keeps to its share of the limit")
 }
 
 func (f *proxyFlags) run(cmd *cobra.Command) error {

@@ -21,11 +21,10 @@ type backend struct {
 	store  store.Store
 	memory *store.Memory
 	link   *link.Link
-	log    *slog.Logger
 }
 
 func newBackend(c config.Config, log *slog.Logger) (*backend, error) {
-	b := &backend{log: log}
+	b := &backend{}
 	if c.Shared() {
 		var err error
 		if b.link, err = link.Open(c.Store, c.StorePrefix, log); err != nil {
@@ -58,7 +57,7 @@ func (b *backend) gate(c *config.Config, name string) *upstream.Gate {
 	}
 	quota := upstream.NewMemoryQuota(nil)
 	if len(limits) > 0 {
-		quota = upstream.NewRedisQuota(b.link, shared, b.log)
+		quota = upstream.NewRedisQuota(b.link, shared)
 	}
 	return upstream.NewGate(limits, concurrency, quota, upstream.NewRedisPauses(b.link, shared.Name))
 }

@@ -35,7 +35,7 @@ func (r *rig) dumpRedis() string {
 }
 
 // replicas starts n proxies, each on its own cable to Redis.
-func (r *rig) replicas(n int, upstream, route string) (nodes []*node, cables []*standin.Cable) {
+func (r *rig) replicas(n int, upstream, route string, changes ...func(*config.Config)) (nodes []*node, cables []*standin.Cable) {
 	for range n {
 		cable, err := standin.NewCable(r.redis.Addr)
 		if err != nil {
@@ -43,7 +43,8 @@ func (r *rig) replicas(n int, upstream, route string) (nodes []*node, cables []*
 		}
 		r.Cleanup(cable.Close)
 		cables = append(cables, cable)
-		nodes = append(nodes, r.start(upstream, route, func(c *config.Config) { c.Store, c.Replicas = "redis://"+cable.Addr, n }))
+		connect := func(c *config.Config) { c.Store, c.Replicas = "redis://"+cable.Addr, n }
+		nodes = append(nodes, r.start(upstream, route, append([]func(*config.Config){connect}, changes...)...))
 	}
 	return nodes, cables
 }
@@ -109,6 +110,21 @@ func TestRestartedReplicaRemembers(t *testing.T) {
 		together(3, func(i int) answer { return p.get(numbered(i)).want(200, numbered(i)) })
 		r.wantCalls(3)
 		together(10, func(i int) answer { return p.get(numbered(i)) })
+		r.wantCalls(5)
+	})
+}
+
+func TestRestartedReplicaGoesOnWithoutRedis(t *testing.T) {
+	withRedis(t, func(r *rig) {
+		p := r.start("limit: 5/d, queue: 100ms", "ttl: 10m")
+		p.get("/a")
+		p.stop()
+
+		p = r.start("limit: 5/d, queue: 100ms", "ttl: 10m")
+		r.redis.Kill()
+		for i := range 6 {
+			p.get(numbered(i))
+		}
 		r.wantCalls(5)
 	})
 }
@@ -186,23 +202,26 @@ func TestLimitHoldsWithoutRedis(t *testing.T) {
 			return func() { cable.Cut(false) }
 		},
 	} {
-		t.Run(name, func(t *testing.T) {
-			withRedis(t, func(r *rig) {
-				nodes, cables := r.replicas(3, "limit: 12/200ms, queue: 200ms", "ttl: 10m")
-				r.press(nodes, func(progress func(int)) {
-					progress(1)
-					restore := lose(r, cables[0])
-					progress(0)
-					progress(2)
-					restore()
-					r.eventually("rejoining", func() bool { return strings.Contains(nodes[0].told(), "redis is back") })
-					progress(0)
+		for _, configured := range []int{3, 1} {
+			t.Run(fmt.Sprint(name, ", replicas ", configured), func(t *testing.T) {
+				withRedis(t, func(r *rig) {
+					nodes, cables := r.replicas(3, "limit: 12/200ms, queue: 200ms", "ttl: 10m", func(c *config.Config) { c.Replicas = configured })
+					time.Sleep(time.Second) // two heartbeats, in which they count each other
+					r.press(nodes, func(progress func(int)) {
+						progress(1)
+						restore := lose(r, cables[0])
+						progress(0)
+						progress(2)
+						restore()
+						r.eventually("rejoining", func() bool { return strings.Contains(nodes[0].told(), "redis is back") })
+						progress(0)
+					})
+					if peak := r.Peak(200 * time.Millisecond); peak > 12 {
+						r.Errorf("%d calls in 200 ms", peak)
+					}
 				})
-				if peak := r.Peak(200 * time.Millisecond); peak > 12 {
-					r.Errorf("%d calls in 200 ms", peak)
-				}
 			})
-		})
+		}
 	}
 }
 

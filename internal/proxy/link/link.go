@@ -93,6 +93,9 @@ func (l *Link) Key(name string) string { return l.prefix + name }
 // Up reports whether Redis answered when it was last asked.
 func (l *Link) Up() bool { return !l.down.Load() }
 
+// Closing reports whether Close has been called.
+func (l *Link) Closing() bool { return l.ctx.Err() != nil }
+
 // Do runs a few commands under one time limit.
 func (l *Link) Do(commands func(context.Context, *redis.Client) error) error {
 	if l.down.Load() {
@@ -142,10 +145,11 @@ func (l *Link) Every(interval time.Duration, f func()) {
 	l.loops.Go(func() {
 		ticker := time.NewTicker(interval)
 		defer ticker.Stop()
-		for l.ctx.Err() == nil {
+		for last := false; !last; {
 			select {
 			case <-ticker.C:
 			case <-l.ctx.Done():
+				last = true
 			}
 			f()
 		}

@@ -1,34 +1,52 @@
 -- Records what one replica has used of an upstream's quota and, if it asks for
 -- more, grants that when every limit has room. quota_redis.go explains claims.
 --
--- KEYS[1] is a sorted set of replicas by when they last reported. Then come two
--- keys for each limit:
+-- KEYS[1] is a sorted set of replicas by when they last reported, and KEYS[2] a
+-- hash of their "seats" and when the newest "joined". Then two for each limit:
 --   a sorted set of "REPLICA:BUCKET" by when the bucket stops counting
 --   a hash of each bucket's weight, "used:REPLICA" and "claim:REPLICA"
 -- A report states weights, not changes, so sending one twice does no harm.
 local report = cjson.decode(ARGV[1])
-local me, seats, unit = report.replica, report.seats, report.unit
+local me, unit = report.replica, report.unit
+local replicas, fleet = KEYS[1], KEYS[2]
 local time = redis.call('TIME')
 local now = time[1] * 1000 + math.ceil(time[2] / 1000)
-
-local known = redis.call('ZADD', KEYS[1], now, me) == 0
-redis.call('ZREMRANGEBYRANK', KEYS[1], 0, -(seats + 100))
-redis.call('PEXPIRE', KEYS[1], report.keep)
-local live = redis.call('ZCOUNT', KEYS[1], now - report.lease, '+inf')
-
--- The other seats belong to those who reported last. Any before them have
--- been replaced.
-local others, recent = {}, redis.call('ZREVRANGE', KEYS[1], 0, seats - 1, 'WITHSCORES')
-for i = 1, #recent, 2 do
-  if recent[i] ~= me and #others < seats - 1 then
-    others[#others + 1] = { name = recent[i], silent = tonumber(recent[i + 1]) < now - report.lease }
-  end
-end
-local vacant = seats - 1 - #others
 
 local function number(hash, field)
   return tonumber(redis.call('HGET', hash, field)) or 0
 end
+
+local known = redis.call('ZADD', replicas, now, me) == 0
+if not known then
+  redis.call('HSET', fleet, 'joined', now)
+end
+
+local function since(moment)
+  return redis.call('ZCOUNT', replicas, moment, '+inf')
+end
+
+-- There are seats for as many as have run side by side, until they leave or
+-- are forgotten. One that has not reported since the newest joined adds none,
+-- as the newest may be its replacement.
+local live = since(now - report.lease)
+local together = since(math.max(now - report.lease, number(fleet, 'joined')))
+local counted = math.max(together, math.min(number(fleet, 'seats'), since(now - report.forget)))
+local seats = math.max(report.seats, counted)
+redis.call('HSET', fleet, 'seats', counted)
+redis.call('ZREMRANGEBYRANK', replicas, 0, -(math.max(seats, live) + 100))
+redis.call('PEXPIRE', replicas, report.keep)
+redis.call('PEXPIRE', fleet, report.keep)
+
+-- The other seats belong to those who reported last. Any before them who are
+-- silent have been replaced.
+local present = math.max(seats, live)
+local others, recent = {}, redis.call('ZREVRANGE', replicas, 0, present - 1, 'WITHSCORES')
+for i = 1, #recent, 2 do
+  if recent[i] ~= me and #others < present - 1 then
+    others[#others + 1] = { name = recent[i], silent = tonumber(recent[i + 1]) < now - report.lease }
+  end
+end
+local vacant = present - 1 - #others
 
 local function put(limit, bucket, weight, life)
   local change = weight - number(limit.hash, bucket)
@@ -60,7 +78,8 @@ end
 
 local granted, wait = report.want > 0, 0
 for i, limit in ipairs(report.limits) do
-  limit.set, limit.hash = KEYS[2 * i], KEYS[2 * i + 1]
+  limit.set, limit.hash = KEYS[2 * i + 1], KEYS[2 * i + 2]
+  limit.share = seats == 1 and limit.limit or math.floor(limit.limit / seats / unit) * unit
   if redis.call('EXISTS', limit.set, limit.hash) < 2 then -- new, or evicted
     redis.call('DEL', limit.set, limit.hash)
     redis.call('ZADD', limit.set, '+inf', 'end')
@@ -86,7 +105,7 @@ for i, limit in ipairs(report.limits) do
 end
 granted = granted and (known or report.whole)
 
-local reply = { granted and 1 or 0, wait, known and 1 or 0, live, vacant }
+local reply = { granted and 1 or 0, wait, known and 1 or 0, live, vacant, seats }
 for _, limit in ipairs(report.limits) do
   if granted then
     put(limit, me .. ':held', report.held + report.want, limit.hold)
@@ -99,5 +118,8 @@ for _, limit in ipairs(report.limits) do
   redis.call('PEXPIRE', limit.set, report.keep)
   redis.call('PEXPIRE', limit.hash, report.keep)
   reply[#reply + 1] = claim
+end
+if report.leaving then
+  redis.call('ZADD', replicas, 0, me)
 end
 return reply

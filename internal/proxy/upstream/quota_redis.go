@@ -5,9 +5,7 @@ import (
 	_ "embed" // for the script
 	"encoding/json"
 	"fmt"
-	"log/slog"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -29,7 +27,7 @@ var quotaSource string
 type Shared struct {
 	Name     string // the same on every replica
 	Limits   []units.Limit
-	Replicas int
+	Replicas int           // at least; more are counted as they come
 	Unit     Weight        // of the heaviest call; shares are multiples of it
 	Timeout  time.Duration // the longest that a call runs
 }
@@ -49,25 +47,23 @@ type Shared struct {
 type redisQuota struct {
 	Shared
 	link   *link.Link
-	log    *slog.Logger
 	script *redis.Script
-	live   atomic.Int64 // replicas that were reporting when we last did
 
 	reporting sync.Mutex // one report at a time, so that none overtakes another
 	claims    []Weight
 	claimed   time.Time // when the claims were granted; zero if they never were
 	reported  time.Time // when the last report was made; zero after a break
 	wary      time.Time // until when the claims apply although Redis answers
-	warnAt    time.Time
+	seats     seats
 
 	mu sync.Mutex
 	ledger
 }
 
 // NewRedisQuota returns a quota that is kept in Redis.
-func NewRedisQuota(l *link.Link, s Shared, log *slog.Logger) Quota {
-	q := &redisQuota{Shared: s, link: l, log: log, script: redis.NewScript(quotaSource), ledger: newLedger(s.Limits)}
-	q.claims = make([]Weight, len(s.Limits))
+func NewRedisQuota(l *link.Link, s Shared) Quota {
+	q := &redisQuota{Shared: s, link: l, script: redis.NewScript(quotaSource), ledger: newLedger(s.Limits)}
+	q.claims, q.seats.configured = make([]Weight, len(s.Limits)), s.Replicas
 	beat := func() {
 		q.reporting.Lock()
 		defer q.reporting.Unlock()
@@ -78,7 +74,7 @@ func NewRedisQuota(l *link.Link, s Shared, log *slog.Logger) Quota {
 	return q
 }
 
-func (q *redisQuota) Replicas() int { return max(q.Shared.Replicas, int(q.live.Load())) }
+func (q *redisQuota) Replicas() int { return q.seats.count() }
 
 func (q *redisQuota) Settle(weight Weight, sent bool) {
 	q.mu.Lock()
@@ -112,30 +108,35 @@ func (q *redisQuota) isWary(now time.Time) bool {
 	return !q.claimed.IsZero() && (q.reported.IsZero() || now.Before(q.wary))
 }
 
-func (q *redisQuota) share(i int) Weight {
-	if q.Shared.Replicas == 1 {
-		return q.windows[i].limit
-	}
-	return q.windows[i].limit / Weight(q.Shared.Replicas) / q.Unit * q.Unit
-}
-
 // ceiling returns how much of a limit this replica may use without asking.
 func (q *redisQuota) ceiling(i int, now time.Time) Weight {
-	switch {
-	case int(q.live.Load()) > q.Shared.Replicas:
-		return 0 // there are more replicas than shares
-	case q.claimed.IsZero() || now.Sub(q.claimed) > lease+q.windows[i].per:
+	if q.claimed.IsZero() {
+		return q.share(i)
+	}
+	switch away := now.Sub(q.claimed); {
+	case !q.seats.held(away):
+		return 0
+	case away > lease+q.windows[i].per:
 		return q.share(i)
 	}
 	return q.claims[i]
+}
+
+// share is reckoned as in quota.lua.
+func (q *redisQuota) share(i int) Weight {
+	if n := Weight(q.seats.count()); n > 1 {
+		return q.windows[i].limit / n / q.Unit * q.Unit
+	}
+	return q.windows[i].limit
 }
 
 // A verdict is what quota.lua makes of a report.
 type verdict struct {
 	granted bool
 	wait    time.Duration
-	known   bool // Redis still had our earlier reports
-	live    int64
+	known   bool  // Redis still had our earlier reports
+	live    int64 // replicas that are reporting
+	seats   int64
 	vacant  bool // some replica has not reported since Redis started
 	claims  []int64
 }
@@ -147,6 +148,9 @@ func (q *redisQuota) report(want Weight) (verdict, error) {
 		return verdict{}, link.ErrDown
 	}
 	now, whole := time.Now(), q.reported.IsZero()
+	if whole {
+		q.seats.recall(now)
+	}
 	v, err := q.send(q.compose(now, want))
 	if err != nil {
 		q.reported = time.Time{}
@@ -167,21 +171,8 @@ func (q *redisQuota) report(want Weight) (verdict, error) {
 	for i, claim := range v.claims {
 		q.claims[i] = Weight(claim)
 	}
-	q.countReplicas(now, v.live)
+	q.seats.update(v.seats, v.live)
 	return v, nil
-}
-
-// countReplicas warns of too many, but not of one that has just been replaced.
-func (q *redisQuota) countReplicas(now time.Time, live int64) {
-	q.live.Store(live)
-	switch {
-	case live <= int64(q.Shared.Replicas) || q.warnAt.IsZero():
-		q.warnAt = now.Add(2 * lease)
-	case now.After(q.warnAt):
-		q.warnAt = now.Add(time.Hour)
-		q.log.Warn("more replicas are running than --replicas says; without redis they will not call the upstream",
-			"running", live, "replicas", q.Shared.Replicas)
-	}
 }
 
 // young reports whether calls from before the last claim may still count.
@@ -195,7 +186,7 @@ func (q *redisQuota) longestSpan() (span time.Duration) {
 }
 
 func (q *redisQuota) send(r report) (verdict, error) {
-	keys := []string{q.link.Key("quota:" + q.Name + ":replicas")}
+	keys := []string{q.link.Key("quota:" + q.Name + ":replicas"), q.link.Key("quota:" + q.Name + ":fleet")}
 	for _, limit := range q.Limits {
 		// The count is not in the name, so that changing it keeps the record.
 		name := q.link.Key(fmt.Sprintf("quota:%s:%d", q.Name, limit.Per.Milliseconds()))
@@ -212,5 +203,8 @@ func (q *redisQuota) send(r report) (verdict, error) {
 	if err != nil {
 		return verdict{}, err
 	}
-	return verdict{reply[0] == 1, time.Duration(reply[1]) * time.Millisecond, reply[2] == 1, reply[3], reply[4] > 0, reply[5:]}, nil
+	return verdict{
+		granted: reply[0] == 1, wait: time.Duration(reply[1]) * time.Millisecond, known: reply[2] == 1,
+		live: reply[3], vacant: reply[4] > 0, seats: reply[5], claims: reply[6:],
+	}, nil
 }

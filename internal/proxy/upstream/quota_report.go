@@ -14,14 +14,15 @@ type report struct {
 	Want    Weight        `json:"want"`
 	Held    Weight        `json:"held"`
 	Whole   bool          `json:"whole"` // it has every bucket, not only new ones
+	Leaving bool          `json:"leaving"`
 	Lease   int64         `json:"lease"`
+	Forget  int64         `json:"forget"`
 	Keep    int64         `json:"keep"` // the life of the keys
 	Limits  []limitReport `json:"limits"`
 }
 
 type limitReport struct {
 	Limit   Weight         `json:"limit"`
-	Share   Weight         `json:"share"`
 	Keeps   Weight         `json:"keeps"` // an old claim that the replica still goes by
 	Span    int64          `json:"span"`  // the longest that a bucket counts
 	Hold    int64          `json:"hold"`  // the same for running calls, should the replica die
@@ -38,15 +39,15 @@ func (q *redisQuota) compose(now time.Time, want Weight) report {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	r := report{
-		Replica: q.link.Replica, Seats: q.Shared.Replicas, Unit: q.Unit,
-		Want: want, Held: q.held, Whole: q.reported.IsZero(),
-		Lease: millis(lease), Keep: millis(2*q.longestSpan() + q.Timeout + time.Minute),
+		Replica: q.link.Replica, Seats: q.seats.least(now), Unit: q.Unit,
+		Want: want, Held: q.held, Whole: q.reported.IsZero(), Leaving: q.link.Closing(),
+		Lease: millis(lease), Forget: millis(forgetAfter), Keep: millis(2*q.longestSpan() + q.Timeout + time.Minute),
 	}
 	for i := range q.windows {
 		w := &q.windows[i]
 		w.expire(now)
 		limit := limitReport{
-			Limit: w.limit, Share: q.share(i), Buckets: []bucketReport{},
+			Limit: w.limit, Buckets: []bucketReport{},
 			Span: millis(w.per+w.per/1000) + 1, Hold: millis(w.per + w.per/1000 + q.Timeout),
 		}
 		if q.isWary(now) {
