@@ -93,8 +93,8 @@ func document(text []byte) (ast.Node, error) {
 		root = doc.Body
 		// An empty token_env, say, would leave a route open.
 		for _, node := range ast.Filter(ast.MappingValueType, root) {
-			if pair := node.(*ast.MappingValueNode); pair.Value.Type() == ast.NullType {
-				key := pair.Key.GetToken()
+			pair := node.(*ast.MappingValueNode)
+			if key := pair.Key.GetToken(); pair.Value.Type() == ast.NullType || key.Value == "token_env" && pair.Value.GetToken().Value == "" {
 				return nil, &yaml.SyntaxError{Message: key.Value + " has no value; give it one, or remove it", Token: key}
 			}
 		}

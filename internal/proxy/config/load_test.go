@@ -43,6 +43,7 @@ func TestFaultsComeWithTheirLine(t *testing.T) {
 		{valid + "    round:\n      lat:", `:10: lat has no value`},
 		{valid + "    key:\n      query: k\n      env: NOT_SET", ":11: routes[0].key.env names NOT_SET, which is not set"},
 		{valid + "    token_env:", ":9: token_env has no value"},
+		{valid + `    token_env: ""`, ":9: token_env has no value"},
 		{valid + "    headers: [Stagger-Device]", ":9: routes[0].headers cannot have Stagger-Device"},
 		{valid + "  - path: /v1/", ":9: routes[1].path /v1/ has a route already"},
 		{valid + "  - path: /v2/*", ":9: routes[1].path is"},
