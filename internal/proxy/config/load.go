@@ -20,8 +20,11 @@ import (
 )
 
 const (
-	maxFile  = 1 << 20 // room for thousands of routes
-	maxDepth = 32      // the parser's time grows with its square
+	maxFile = 1 << 20
+
+	// The parser's time grows with the square of these.
+	maxDepth = 32
+	maxKeys  = 10_000 // room for a thousand routes
 )
 
 // Load reads and checks a YAML file. Its errors give the file and the line,
@@ -38,6 +41,9 @@ func Load(path string) (Config, error) {
 	}
 	if len(text) > maxFile {
 		return Config{}, fmt.Errorf("%s is over 1 MiB, which is too large for a configuration", path)
+	}
+	if bytes.ContainsRune(text, 0) {
+		return Config{}, fmt.Errorf("%s is a binary file; a configuration is YAML text", path)
 	}
 	c, line, err := parse(text)
 	if err != nil {
@@ -66,13 +72,18 @@ func parse(text []byte) (c Config, line int, err error) {
 // document returns the file's one document, or nil if it is empty. It refuses
 // what decoding would pass over in silence.
 func document(text []byte) (ast.Node, error) {
-	tokens, depth := lexer.Tokenize(string(text)), 0
+	tokens, depth, keys := lexer.Tokenize(string(text)), 0, 0
 	for _, t := range tokens {
 		switch t.Type {
 		case token.SequenceStartType, token.MappingStartType:
 			depth++
 		case token.SequenceEndType, token.MappingEndType:
 			depth--
+		case token.MappingValueType:
+			keys++
+		}
+		if keys > maxKeys {
+			return nil, &yaml.SyntaxError{Message: "a configuration may have up to 10,000 keys, and this is one more", Token: t}
 		}
 		if depth > maxDepth || t.Type == token.SequenceEntryType && t.Position.Column > 8*maxDepth {
 			return nil, &yaml.SyntaxError{Message: "this is nested too deeply", Token: t}

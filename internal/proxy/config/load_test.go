@@ -54,6 +54,8 @@ func TestFaultsComeWithTheirLine(t *testing.T) {
 		{strings.Replace(valid, "50/s", "fifty", 1), `:5: "fifty" is not a limit`},
 		{strings.Replace(valid, "api.example.com", "x?key=hunter2", 1), ":4: upstreams.api.url must not have a query"},
 		{strings.Repeat("[", 100_000), "nested"},
+		{strings.Repeat("a: 1\n", 20_000), ":10001: a configuration may have up to 10,000 keys"},
+		{"\x7fELF\x02\x01\x01\x00\x00", "is a binary file"},
 	} {
 		for _, text := range []string{c.text, strings.ReplaceAll(c.text, "\n", "\r\n")} {
 			_, err := load(t, text)
