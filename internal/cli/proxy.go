@@ -93,8 +93,11 @@ func defineServer(flags *pflag.FlagSet, c *config.Config) {
 
 func (f *proxyFlags) run(cmd *cobra.Command) error {
 	c, err := f.settings(cmd.Flags())
-	if err != nil || f.check {
+	if err != nil {
 		return err
+	}
+	if f.check {
+		return proxy.Check(c)
 	}
 	log.SetOutput(io.Discard) // net/http would quote stray bytes from an upstream there
 	p, err := proxy.New(c, slog.New(slog.NewJSONHandler(cmd.ErrOrStderr(), nil)))

@@ -11,6 +11,9 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/stagger/stagger/internal/proxy/config"
+	"github.com/stagger/stagger/internal/proxy/link"
 )
 
 const (
@@ -27,12 +30,12 @@ const (
 // progress finish.
 func (p *Proxy) Serve(ctx context.Context) error {
 	front, scheme := p.server(p), "http"
-	if p.config.TLSCert != "" {
-		certificate, err := tls.LoadX509KeyPair(p.config.TLSCert, p.config.TLSKey)
-		if err != nil {
-			return fmt.Errorf("loading the TLS certificate: %w", err)
-		}
-		front.TLSConfig, scheme = &tls.Config{Certificates: []tls.Certificate{certificate}}, "https"
+	var err error
+	if front.TLSConfig, err = loadTLS(p.config); err != nil {
+		return err
+	}
+	if front.TLSConfig != nil {
+		scheme = "https"
 	}
 	listener, err := listen(ctx, p.config.Listen)
 	if err != nil {
@@ -54,6 +57,28 @@ func (p *Proxy) Serve(ctx context.Context) error {
 	group.Go(func() error { return serve(ctx, front, listener) })
 	defer p.log.Info("stopped")
 	return group.Wait()
+}
+
+// Check reports what else would stop a proxy with checked settings from
+// starting, as far as that shows without the network.
+func Check(c config.Config) error {
+	_, err := loadTLS(c)
+	if err == nil && c.Shared() {
+		_, err = link.ParseURL(c.Store)
+	}
+	return err
+}
+
+// loadTLS returns nil for plain HTTP.
+func loadTLS(c config.Config) (*tls.Config, error) {
+	if c.TLSCert == "" {
+		return nil, nil
+	}
+	certificate, err := tls.LoadX509KeyPair(c.TLSCert, c.TLSKey)
+	if err != nil {
+		return nil, fmt.Errorf("loading the TLS certificate: %w", err)
+	}
+	return &tls.Config{Certificates: []tls.Certificate{certificate}}, nil
 }
 
 func (p *Proxy) server(handler http.Handler) *http.Server {
@@ -94,7 +119,7 @@ func serve(ctx context.Context, server *http.Server, listener net.Listener) erro
 // each request has a connection of its own. The server's timeouts do the work
 // of TCP's keep-alive.
 func listen(ctx context.Context, address string) (net.Listener, error) {
-	config := net.ListenConfig{KeepAlive: -1, Control: deferAccept}
-	config.SetMultipathTCP(false)
-	return config.Listen(ctx, "tcp", address)
+	options := net.ListenConfig{KeepAlive: -1, Control: deferAccept}
+	options.SetMultipathTCP(false)
+	return options.Listen(ctx, "tcp", address)
 }

@@ -152,7 +152,7 @@ func TestRedisWithPasswordAndTLS(t *testing.T) {
 	for url, want := range map[string]string{
 		"redis://:hunter3@" + plain.Addr:   "WRONGPASS",
 		"redis://" + plain.Addr:            "NOAUTH",
-		"redis://:hunter2@[" + plain.Addr:  "not a URL",
+		"redis://:hunter2@[" + plain.Addr:  "not a Redis URL",
 		"rediss://:hunter2@" + secure.Addr: "certificate",
 	} {
 		c := config.Default()

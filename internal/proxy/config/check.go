@@ -70,7 +70,10 @@ func scheme(address string) string {
 }
 
 func (k *checker) address(at, address string) {
-	_, _, err := net.SplitHostPort(address)
+	_, port, err := net.SplitHostPort(address)
+	if err == nil {
+		_, err = net.LookupPort("tcp", port)
+	}
 	k.require(err == nil, at, "is %q; write a host and a port, like 127.0.0.1:8080", address)
 }
 

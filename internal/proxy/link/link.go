@@ -10,7 +10,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"net/url"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -52,12 +51,9 @@ type Link struct {
 // Open connects to a redis:// or rediss:// URL. A server that turns the
 // settings down is an error. One that is away is not, as it may come back.
 func Open(address, prefix string, log *slog.Logger) (*Link, error) {
-	options, err := redis.ParseURL(address)
+	options, err := ParseURL(address)
 	if err != nil {
-		if errors.As(err, new(*url.Error)) {
-			err = errors.New("not a URL") // its own text would quote the password
-		}
-		return nil, fmt.Errorf("store: %w; write it like redis://:PASSWORD@HOST:6379/0", err)
+		return nil, err
 	}
 	options.DialTimeout, options.ReadTimeout, options.WriteTimeout = timeout, timeout, timeout
 	options.ContextTimeoutEnabled = true
@@ -76,6 +72,16 @@ func Open(address, prefix string, log *slog.Logger) (*Link, error) {
 	}
 	l.Every(pingInterval, l.revive)
 	return l, nil
+}
+
+// ParseURL is redis.ParseURL with errors that are safe to show.
+func ParseURL(address string) (*redis.Options, error) {
+	options, err := redis.ParseURL(address)
+	if err != nil {
+		// The library's own text may quote the password, or a part of it.
+		return nil, errors.New("store: not a Redis URL; write it like redis://:PASSWORD@HOST:6379/0, with / ? # % in the password as %2F %3F %23 %25")
+	}
+	return options, nil
 }
 
 func ping(ctx context.Context, c *redis.Client) error { return c.Ping(ctx).Err() }
