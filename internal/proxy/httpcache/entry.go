@@ -35,8 +35,8 @@ func (e *Entry) IsIndex() bool { return e.Family != "" }
 // Age returns the time since the upstream made or confirmed the response.
 func (e *Entry) Age(now time.Time) time.Duration { return max(now.Sub(e.Born), 0) }
 
-// Usable reports whether e may be served without waiting for the upstream.
-func (e *Entry) Usable(now time.Time) bool { return now.Sub(e.Expires) < e.WhileRefreshing }
+// usable reports whether e may be served without waiting for the upstream.
+func (e *Entry) usable(now time.Time) bool { return now.Sub(e.Expires) < e.WhileRefreshing }
 
 // StandsIn reports whether e may be served when the upstream fails.
 func (e *Entry) StandsIn(now time.Time) bool {
@@ -80,11 +80,11 @@ func (w Wishes) OnlyIfCached() bool { return w.directives.has("only-if-cached") 
 // Accept reports whether e answers the request without a call upstream.
 func (w Wishes) Accept(e *Entry, now time.Time) bool {
 	if w.directives == nil {
-		return e.Usable(now)
+		return e.usable(now)
 	}
 	if limit, ok := w.directives.seconds("max-age"); ok && e.Age(now) >= limit {
 		return false
 	}
 	margin, _ := w.directives.seconds("min-fresh")
-	return !w.directives.has("no-cache") && e.Usable(now.Add(margin))
+	return !w.directives.has("no-cache") && e.usable(now.Add(margin))
 }

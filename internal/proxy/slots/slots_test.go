@@ -152,7 +152,7 @@ func TestFullTableFallsBackOnThePhase(t *testing.T) {
 		byPhase := func(id string) time.Duration {
 			return stagger.Schedule{Period: period, Phase: stagger.PhaseOf(id, "")}.Next(now.Add(period / 2)).Sub(now)
 		}
-		if long := strings.Repeat("x", slots.MaxID+1); a.Sleep(long, now, 0) != byPhase(long) || a.Len() != 0 {
+		if long := strings.Repeat("x", 129); a.Sleep(long, now, 0) != byPhase(long) || a.Len() != 0 {
 			t.Error("an oversized ID took a slot")
 		}
 		before := a.Sleep("a", now, 0)

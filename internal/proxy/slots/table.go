@@ -9,8 +9,8 @@ import (
 )
 
 const (
-	// MaxID is the length of the longest ID that gets a slot.
-	MaxID = 128
+	// maxID is the length of the longest ID that gets a slot.
+	maxID = 128
 
 	// missedWakes is how many wakes a device may miss and still keep its slot.
 	missedWakes = 2
@@ -37,7 +37,7 @@ type seats interface {
 // after from now or, if after is zero, half a period from now.
 func (t *Table) Sleep(id string, now time.Time, after time.Duration) time.Duration {
 	phase := stagger.PhaseOf(id, "")
-	if len(id) <= MaxID {
+	if len(id) <= maxID {
 		until := now.Add(t.least(after) + (1+missedWakes)*t.period)
 		if second, ok := t.seats.seat(phase, now, until); ok {
 			// From the middle of its second, a small error does not carry a
