@@ -18,8 +18,8 @@ func (d *Document) Add(blocks ...Block) { d.Blocks = append(d.Blocks, blocks...)
 type Block interface {
 	// text draws the block for a terminal of the given width.
 	text(out *strings.Builder, width int)
-	// html returns the block's markup.
-	html() (string, error)
+	// html adds the block to a page.
+	html(out *page)
 }
 
 type (

@@ -2,6 +2,7 @@ package report
 
 import (
 	"bytes"
+	"cmp"
 	_ "embed"
 	"fmt"
 	"html"
@@ -18,29 +19,33 @@ var pageFrame string
 // It does without html/template, whose calls by name make the linker keep every
 // method in the program: a third more binary for "stagger run" to load.
 func (d Document) WriteHTML(w io.Writer) error {
-	var body strings.Builder
+	var body page
 	for _, block := range d.Blocks {
-		markup, err := block.html()
-		if err != nil {
-			return err
-		}
-		fmt.Fprintln(&body, markup)
+		block.html(&body)
+	}
+	if body.err != nil {
+		return body.err
 	}
 	_, err := strings.NewReplacer("{title}", escape(d.Title), "{body}", body.String()).WriteString(w, pageFrame)
 	return err
 }
 
+// A page is markup in the making, and the first failure to draw a part of it.
+type page struct {
+	strings.Builder
+	err error
+}
+
 // escape must be applied to all text, in elements and in quoted attributes.
 func escape(text string) string { return html.EscapeString(strings.ToValidUTF8(text, "\uFFFD")) }
 
-func (h Heading) html() (string, error) { return "<h2>" + escape(string(h)) + "</h2>", nil }
-func (t Text) html() (string, error)    { return "<p>" + escape(string(t)) + "</p>", nil }
-func (c Code) html() (string, error)    { return "<pre><code>" + escape(string(c)) + "</code></pre>", nil }
-func (b Bars) html() (string, error)    { return figureHTML(b, b.Title, "") }
-func (c Chart) html() (string, error)   { return figureHTML(c, c.Title, c.Caption) }
+func (h Heading) html(out *page) { fmt.Fprintf(out, "<h2>%s</h2>\n", escape(string(h))) }
+func (t Text) html(out *page)    { fmt.Fprintf(out, "<p>%s</p>\n", escape(string(t))) }
+func (c Code) html(out *page)    { fmt.Fprintf(out, "<pre><code>%s</code></pre>\n", escape(string(c))) }
+func (b Bars) html(out *page)    { out.figure(b, b.Title, "") }
+func (c Chart) html(out *page)   { out.figure(c, c.Title, c.Caption) }
 
-func (t Table) html() (string, error) {
-	var out strings.Builder
+func (t Table) html(out *page) {
 	numeric := t.numeric()
 	row := func(tag string, cells []string) {
 		out.WriteString("<tr>")
@@ -49,23 +54,25 @@ func (t Table) html() (string, error) {
 			if numeric[i] {
 				class = ` class="number"`
 			}
-			fmt.Fprintf(&out, "<%s%s>%s</%[1]s>", tag, class, escape(cell))
+			fmt.Fprintf(out, "<%s%s>%s</%[1]s>", tag, class, escape(cell))
 		}
 		out.WriteString("</tr>\n")
 	}
+	out.WriteString(`<div class="wide"><table>` + "\n")
 	if t.Header != nil {
 		row("th", t.Header)
 	}
 	for _, cells := range t.Rows {
 		row("td", cells)
 	}
-	return `<div class="wide"><table>` + "\n" + out.String() + "</table></div>", nil
+	out.WriteString("</table></div>\n")
 }
 
-// figureHTML can take the SVG as it is, because vgsvg escapes all text.
-func figureHTML(f figure, title, caption string) (string, error) {
+// figure can take the SVG as it is, because vgsvg escapes all text.
+func (p *page) figure(f figure, title, caption string) {
 	svg, err := drawSVG([]figure{f})
+	p.err = cmp.Or(p.err, err)
 	_, element, _ := bytes.Cut(svg, []byte("-->")) // what precedes it belongs to an XML file
-	return fmt.Sprintf(`<figure><div class="wide" role="img" aria-label="%s">%s</div><figcaption>%s</figcaption></figure>`,
-		escape(title), element, escape(caption)), err
+	fmt.Fprintf(p, `<figure><div class="wide" role="img" aria-label="%s">%s</div><figcaption>%s</figcaption></figure>`+"\n",
+		escape(title), element, escape(caption))
 }
