@@ -29,6 +29,7 @@ type Job struct {
 // Run runs the job on this process's standard streams and passes this
 // process's signals to it. A repeating job goes on until a signal ends it.
 //
+// It is the last thing that a process does, as it keeps the signals.
 // The error is an [*Exit] if the command failed or a signal ended the wait.
 // After Ctrl-C at a terminal, the process ends by that signal instead.
 func (j Job) Run(ctx context.Context) error {
@@ -43,9 +44,7 @@ func (j Job) Run(ctx context.Context) error {
 		shrink: unmapCode,
 	}
 	err := l.run(ctx)
-	signalled := ctx.Err() != nil
-	relay.close()
-	if exit, ok := errors.AsType[*Exit](err); ok && signalled && exit.Status == statusInterrupted {
+	if exit, ok := errors.AsType[*Exit](err); ok && ctx.Err() != nil && exit.Status == statusInterrupted {
 		dieOfCtrlC()
 	}
 	return err

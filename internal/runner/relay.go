@@ -13,30 +13,25 @@ import (
 // A relay passes this process's signals to the running command. A signal that
 // asks for an end also cancels the relay's context, with an [*Exit] as cause.
 type relay struct {
-	signals chan os.Signal
-	cancel  context.CancelCauseFunc
+	cancel context.CancelCauseFunc
 
 	mu      sync.Mutex
 	running *group // nil between runs
 }
 
+// relaySignals catches signals for the rest of the process's life. Giving them
+// back would cost a round trip between threads for each, just before the exit.
 func relaySignals(ctx context.Context) (context.Context, *relay) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	signals := relayedSignals()
-	r := &relay{signals: make(chan os.Signal, len(signals)), cancel: cancel}
-	signal.Notify(r.signals, signals...)
+	r, caught := &relay{cancel: cancel}, make(chan os.Signal, len(signals))
+	signal.Notify(caught, signals...)
 	go func() {
-		for sig := range r.signals {
+		for sig := range caught {
 			r.pass(sig.(syscall.Signal))
 		}
 	}()
 	return ctx, r
-}
-
-func (r *relay) close() {
-	signal.Stop(r.signals)
-	close(r.signals)
-	r.cancel(nil)
 }
 
 func (r *relay) pass(sig syscall.Signal) {

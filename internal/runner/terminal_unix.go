@@ -48,6 +48,7 @@ func suspend(pid int) { raise(pid, syscall.SIGTTIN) }
 func dieOfCtrlC() {
 	if tty := openTerminalOf(syscall.Getpgrp()); tty != nil {
 		tty.Close()
+		signal.Reset(syscall.SIGINT)
 		raise(os.Getpid(), syscall.SIGINT)
 	}
 }
