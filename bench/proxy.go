@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/stagger/stagger/internal/proxy/standin"
@@ -64,10 +65,7 @@ func measureHerds(b *bench) error {
 		first http.Handler
 		scene func(origin, *server) string
 	}{
-		{"Cold, one key, 2,000 clients", standin.Slow(originDelay, document(smallAnswer, "max-age=600")), func(o origin, s *server) string {
-			failed, median := stampede(1, s)
-			return fmt.Sprintf("%d calls, median wait %d ms, %d errors", len(o.Calls()), median.Milliseconds(), failed)
-		}},
+		{"Cold, one key, 2,000 clients", standin.Slow(originDelay, document(smallAnswer, "max-age=600")), coldWait},
 		{"Cold, one key, upstream answers 429", throttled, cold(1)},
 		{"Cold, 200 keys, upstream answers 429", throttled, cold(200)},
 		{"Stale copy, two herds, upstream answers 429 with Retry-After", document(smallAnswer, expiry), stale(func(o origin) { o.Answer(throttled) })},
@@ -78,6 +76,19 @@ func measureHerds(b *bench) error {
 		}
 	}
 	return nil
+}
+
+// coldWait sends several herds, each for a new key, since one wait is noisy.
+func coldWait(o origin, s *server) string {
+	const herds = 7
+	waits, failures := make([]time.Duration, herds), 0
+	for key := range waits {
+		failed, median := stampedeFrom(key, 1, s)
+		waits[key], failures = median, failures+failed
+		time.Sleep(300 * time.Millisecond) // for the last herd's connections to close
+	}
+	slices.Sort(waits)
+	return fmt.Sprintf("%.2g calls a herd, median wait %d ms, %d errors", float64(len(o.Calls()))/herds, waits[herds/2].Milliseconds(), failures)
 }
 
 func measureLimit(b *bench) error {

@@ -105,6 +105,10 @@ func keyPath(i int) string { return "/item?n=" + strconv.Itoa(i) }
 // stampede has the herd connect and ask at once, dealt over keys and servers.
 // It returns how many got no 200, and the median wait.
 func stampede(keys int, servers ...*server) (failed int, median time.Duration) {
+	return stampedeFrom(0, keys, servers...)
+}
+
+func stampedeFrom(firstKey, keys int, servers ...*server) (failed int, median time.Duration) {
 	waits, start := make([]time.Duration, herdSize), make(chan struct{})
 	var failures atomic.Int64
 	var wg sync.WaitGroup
@@ -112,7 +116,7 @@ func stampede(keys int, servers ...*server) (failed int, median time.Duration) {
 	for i := range waits {
 		wg.Go(func() {
 			<-start
-			if getOnce(servers[i%len(servers)].addr, keyPath(i%keys)).status != http.StatusOK {
+			if getOnce(servers[i%len(servers)].addr, keyPath(firstKey+i%keys)).status != http.StatusOK {
 				failures.Add(1)
 			}
 			waits[i] = time.Since(began)

@@ -32,7 +32,7 @@ func hitCost(s *server, target string, headers ...string) (float64, error) {
 // hitCosts takes the servers in turn several times, so that they meet the same
 // noise, and returns the median cost of each.
 func hitCosts(servers []*server, target string, headers ...string) ([]float64, error) {
-	const rounds = 5
+	const rounds = 9
 	costs := make([][rounds]float64, len(servers))
 	for round := range rounds {
 		for i, s := range servers {
