@@ -17,6 +17,10 @@ import (
 const (
 	stateVersion = 1
 	maxStateSize = 64 << 10
+
+	// lockGrace outlasts a killed copy's hold on the lock: a child that it was
+	// just starting shares the lock until it has loaded its program.
+	lockGrace = 100 * time.Millisecond
 )
 
 // ErrLocked means that another process holds the state file.
@@ -51,6 +55,10 @@ func openState(path string) (*stateFile, error) {
 	}
 	s := &stateFile{path: path, lock: flock.New(path + ".lock")}
 	locked, err := s.lock.TryLock()
+	if err == nil && !locked {
+		time.Sleep(lockGrace)
+		locked, err = s.lock.TryLock()
+	}
 	if err != nil {
 		return nil, fmt.Errorf("state file %s: %w", path, err)
 	}

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 )
 
@@ -81,4 +82,12 @@ func TestLockOutlivesSavesAndFollowsLinks(t *testing.T) {
 	}
 	first.close()
 	mustOpen(t, path)
+}
+
+func TestLockThatOutlivesItsOwnerForAMomentIsWaitedFor(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		path := filepath.Join(t.TempDir(), "state.json")
+		time.AfterFunc(20*time.Millisecond, mustOpen(t, path).close)
+		mustOpen(t, path)
+	})
 }
