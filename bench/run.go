@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -17,7 +18,7 @@ import (
 )
 
 func measureRun(b *bench) error {
-	for _, measure := range []func() error{b.runFleet, b.runStartUp, b.runWaiting, b.runKills} {
+	for _, measure := range []func() error{b.runStartUp, b.runFleet, b.runWaiting, b.runKills} {
 		if err := measure(); err != nil {
 			return err
 		}
@@ -89,19 +90,24 @@ func killGroup(cmd *exec.Cmd) {
 	_ = cmd.Wait()
 }
 
+// runStartUp takes the two in turn, so that they meet the same noise.
 func (b *bench) runStartUp() error {
-	var times []string
-	for _, argv := range [][]string{
-		{b.stagger, "run", "--window", "0", "--", "true"},
-		{"bash", "-c", "sleep 0; exec true"},
-	} {
-		c, err := b.timeCommand(101, argv...)
-		if err != nil {
-			return err
+	const runs = 301
+	var times [2][runs]time.Duration
+	for run := range runs {
+		for i, argv := range [][]string{{b.stagger, "run", "--window", "0", "--", "true"}, {"bash", "-c", "sleep 0; exec true"}} {
+			start := time.Now()
+			if err := exec.Command(argv[0], argv[1:]...).Run(); err != nil {
+				return err
+			}
+			times[i][run] = time.Since(start)
 		}
-		times = append(times, fmt.Sprintf("%.1f ms", c.wall.Seconds()*1000))
 	}
-	row("run --window 0 -- true, under GNU time", times[0], "bash with sleep 0 "+times[1])
+	median := func(i int) string {
+		slices.Sort(times[i][:])
+		return fmt.Sprintf("%.1f ms", times[i][runs/2].Seconds()*1000)
+	}
+	row("run --window 0 -- true", median(0), "bash with sleep 0 "+median(1))
 	return nil
 }
 

@@ -10,22 +10,22 @@ import (
 
 // writeJSON prints the one object that --json promises.
 func writeJSON[T any](w io.Writer, object T) error {
-	const readByEye = 1 << 20 // past this, indenting only doubles the time
-	var text bytes.Buffer
-	encoder := json.NewEncoder(&text)
+	encoder := json.NewEncoder(indenter{w})
 	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(object); err != nil {
-		return err
+	return encoder.Encode(object)
+}
+
+// An indenter takes a whole JSON value in each write, and indents those that
+// are short enough for a person to read. For the rest it would double the time.
+type indenter struct{ w io.Writer }
+
+func (i indenter) Write(value []byte) (int, error) {
+	var indented bytes.Buffer
+	if len(value) > 1<<20 || json.Indent(&indented, value, "", "  ") != nil {
+		return i.w.Write(value)
 	}
-	if text.Len() < readByEye {
-		compact := text.Bytes()
-		text = bytes.Buffer{}
-		if err := json.Indent(&text, compact, "", "  "); err != nil {
-			return err
-		}
-	}
-	_, err := text.WriteTo(w)
-	return err
+	_, err := indented.WriteTo(i.w)
+	return len(value), err
 }
 
 // seconds is d.Seconds without the noise in the last digits that comes from

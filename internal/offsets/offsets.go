@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/stagger/stagger"
@@ -33,17 +34,7 @@ func Assign(ids []string, job string, window time.Duration, method Method) (Spre
 	if err := method.check(ids); err != nil {
 		return Spread{}, err
 	}
-	members := make([]member, len(ids))
-	for row, id := range ids {
-		members[row] = member{method.phase(id, job), row}
-	}
-	// This order owes nothing to the order of the rows, so neither does Balanced.
-	slices.SortFunc(members, func(a, b member) int {
-		if a.phase != b.phase {
-			return cmp.Compare(a.phase, b.phase)
-		}
-		return cmp.Or(strings.Compare(ids[a.row], ids[b.row]), a.row-b.row)
-	})
+	members := byPhase(ids, job, method)
 	// Two machines can carry one name, but two rows with one MAC are one device.
 	repeats := func(i int) bool {
 		if i == 0 || members[i].phase != members[i-1].phase {
@@ -73,6 +64,40 @@ func Assign(ids []string, job string, window time.Duration, method Method) (Spre
 	}
 	slices.Sort(s.starts)
 	return s, nil
+}
+
+// byPhase returns the members in an order that owes nothing to the order of the
+// rows, so that Balanced does not either. Hashing and sorting are most of the
+// work for a long list, so each is done in two halves at once.
+func byPhase(ids []string, job string, method Method) []member {
+	members := make([]member, len(ids))
+	inHalves := func(middle int, work func(from, to int)) {
+		var other sync.WaitGroup
+		other.Go(func() { work(0, middle) })
+		work(middle, len(members))
+		other.Wait()
+	}
+	inHalves(len(ids)/2, func(from, to int) {
+		for row := from; row < to; row++ {
+			members[row] = member{method.phase(ids[row], job), row}
+		}
+	})
+	early := 0 // members in the first half of the cycle
+	for i, m := range members {
+		if m.phase < 1<<63 {
+			members[i], members[early] = members[early], m
+			early++
+		}
+	}
+	inHalves(early, func(from, to int) {
+		slices.SortFunc(members[from:to], func(a, b member) int {
+			if a.phase != b.phase {
+				return cmp.Compare(a.phase, b.phase)
+			}
+			return cmp.Or(strings.Compare(ids[a.row], ids[b.row]), a.row-b.row)
+		})
+	})
+	return members
 }
 
 func shared(ids []string, sorted []member) [][]string {
