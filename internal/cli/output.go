@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 
 	"github.com/natefinch/atomic"
 	"github.com/spf13/cobra"
@@ -68,17 +69,18 @@ func (o *output) check() error {
 // emit writes the findings in the forms that the flags ask for. Files come
 // first, so that a closed pipe does not lose them.
 func emit[T any](cmd *cobra.Command, o *output, f findings[T]) error {
+	document := sync.OnceValue(f.document)
 	if o.plot != "" {
-		draw := f.document().WriteSVG
+		draw := document().WriteSVG
 		if extension(o.plot) == ".png" {
-			draw = f.document().WritePNG
+			draw = document().WritePNG
 		}
 		if err := writeFile(o.plot, draw); err != nil {
 			return err
 		}
 	}
 	if o.page != "" {
-		if err := writeFile(o.page, f.document().WriteHTML); err != nil {
+		if err := writeFile(o.page, document().WriteHTML); err != nil {
 			return err
 		}
 	}
@@ -88,7 +90,7 @@ func emit[T any](cmd *cobra.Command, o *output, f findings[T]) error {
 	case o.csv:
 		return f.csv().WriteCSV(stdout)
 	default:
-		return f.document().WriteText(stdout, terminalWidth())
+		return document().WriteText(stdout, terminalWidth())
 	}
 }
 
