@@ -65,8 +65,8 @@ func (c *simCommand) run(cmd *cobra.Command, _ []string) error {
 	if fleet.Names != nil {
 		fleet.Machines = len(fleet.Names)
 	}
-	if !cmd.Flags().Changed("duration") && fleet.Period > fleet.Duration/2 {
-		fleet.Duration = 12 * min(fleet.Period, sim.MaxDuration/12)
+	if !cmd.Flags().Changed("duration") {
+		fleet.Duration = sim.UsualDuration(fleet.Period)
 	}
 	if err := fleet.Check(strategies); err != nil {
 		return usagef("%w", err)

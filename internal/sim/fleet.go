@@ -22,6 +22,15 @@ const (
 	maxStrategies = 32
 )
 
+// UsualDuration returns how long to watch a fleet with this period: an hour, or
+// twelve periods if an hour would hold fewer than two.
+func UsualDuration(period time.Duration) time.Duration {
+	if period > time.Hour/2 {
+		return 12 * min(period, MaxDuration/12)
+	}
+	return time.Hour
+}
+
 // A Fleet is machines that all start at time 0 and repeat one job.
 type Fleet struct {
 	Machines int

@@ -52,10 +52,7 @@ func ParseMACs(ids []string) ([]uint64, error) {
 // UsualDuration returns a duration that shows what the fleet's settings do.
 func (f Fleet) UsualDuration() time.Duration {
 	bounded := func(d time.Duration) time.Duration { return min(d, sim.MaxDuration) }
-	shown := time.Hour
-	if f.Interval > shown/2 {
-		shown = 12 * bounded(f.Interval)
-	}
+	shown := sim.UsualDuration(f.Interval)
 	if f.Quiet != (sleep.Hours{}) {
 		shown = max(shown, units.Day+time.Hour)
 	}
