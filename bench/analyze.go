@@ -14,8 +14,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/stagger/stagger/internal/herd"
-	"github.com/stagger/stagger/internal/herd/herdtest"
+	"github.com/stagger/stagger/cmd/stagger/internal/herd"
+	"github.com/stagger/stagger/cmd/stagger/internal/herd/herdtest"
 )
 
 func measureAnalyze(b *bench) error {

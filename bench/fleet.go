@@ -11,11 +11,11 @@ import (
 	"time"
 
 	"github.com/stagger/stagger"
-	"github.com/stagger/stagger/internal/proxy/standin"
+	"github.com/stagger/stagger/internal/fake"
 )
 
 func measureFleet(b *bench) error {
-	redis, err := standin.StartRedis("redis-server")
+	redis, err := fake.StartRedis("redis-server")
 	if err != nil {
 		return err
 	}
@@ -36,7 +36,7 @@ func measureFleet(b *bench) error {
 
 type fleet struct {
 	*bench
-	redis *standin.Redis
+	redis *fake.Redis
 }
 
 func (f fleet) wakes(devices int, store string) error {
@@ -95,7 +95,7 @@ func startReplicas(binary string, n int, origin, store string, flags ...string) 
 }
 
 func (f fleet) replicas() error {
-	o := startOrigin(standin.Slow(originDelay, document(smallAnswer, "max-age=3600")))
+	o := startOrigin(fake.Slow(originDelay, document(smallAnswer, "max-age=3600")))
 	defer o.Close()
 	servers, stop, err := startReplicas(f.stagger, 3, o.addr, f.redis.URL(), "--limit", "50/s")
 	if err != nil {
@@ -156,7 +156,7 @@ func (f fleet) restart() error {
 func (f fleet) trips() error {
 	o := startOrigin(document(smallAnswer, "max-age=3600"))
 	defer o.Close()
-	cable, err := standin.NewCable(f.redis.Addr)
+	cable, err := fake.NewCable(f.redis.Addr)
 	if err != nil {
 		return err
 	}

@@ -1,4 +1,6 @@
-module github.com/stagger/stagger/bench
+// The path lies under the binary's so that the benchmarks may import its
+// internal packages.
+module github.com/stagger/stagger/cmd/stagger/bench
 
 go 1.26.0
 
@@ -21,10 +23,17 @@ require (
 	github.com/hashicorp/go-cleanhttp v0.5.2 // indirect
 	github.com/jonboulle/clockwork v0.5.0 // indirect
 	github.com/klauspost/compress v1.20.5 // indirect
-	github.com/xhit/go-str2duration/v2 v2.1.0 // indirect
+	github.com/stagger/stagger/cmd/stagger v0.0.0
+	github.com/stagger/stagger/refresh/oauth v0.0.0
 	golang.org/x/text v0.44.0 // indirect
 	k8s.io/klog/v2 v2.140.0 // indirect
 	k8s.io/utils v0.0.0-20260626114624-be93311217bd // indirect
 )
 
 replace github.com/stagger/stagger => ../
+
+replace github.com/stagger/stagger/proxy => ../proxy
+
+replace github.com/stagger/stagger/refresh/oauth => ../refresh/oauth
+
+replace github.com/stagger/stagger/cmd/stagger => ../cmd/stagger

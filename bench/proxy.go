@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/stagger/stagger/internal/proxy/standin"
+	"github.com/stagger/stagger/internal/fake"
 )
 
 func measureProxy(b *bench) error {
@@ -41,7 +41,7 @@ func (b *bench) besidePeers(what string, first http.Handler, scene func(origin, 
 }
 
 func measureHerds(b *bench) error {
-	throttled := standin.Slow(originDelay, standin.Status(http.StatusTooManyRequests, "Retry-After", "30"))
+	throttled := fake.Slow(originDelay, fake.Status(http.StatusTooManyRequests, "Retry-After", "30"))
 	cold := func(keys int) func(origin, *server) string {
 		return func(o origin, s *server) string {
 			stampede(keys, s)
@@ -65,7 +65,7 @@ func measureHerds(b *bench) error {
 		first http.Handler
 		scene func(origin, *server) string
 	}{
-		{"Cold, one key, 2,000 clients", standin.Slow(originDelay, document(smallAnswer, "max-age=600")), coldWait},
+		{"Cold, one key, 2,000 clients", fake.Slow(originDelay, document(smallAnswer, "max-age=600")), coldWait},
 		{"Cold, one key, upstream answers 429", throttled, cold(1)},
 		{"Cold, 200 keys, upstream answers 429", throttled, cold(200)},
 		{"Stale copy, two herds, upstream answers 429 with Retry-After", document(smallAnswer, expiry), stale(func(o origin) { o.Answer(throttled) })},
@@ -92,7 +92,7 @@ func coldWait(o origin, s *server) string {
 }
 
 func measureLimit(b *bench) error {
-	o := startOrigin(standin.Slow(originDelay, document(smallAnswer, "max-age=600")))
+	o := startOrigin(fake.Slow(originDelay, document(smallAnswer, "max-age=600")))
 	defer o.Close()
 	s, err := startProxy(b.stagger, o.addr, "--limit", "50/s")
 	if err != nil {
@@ -105,7 +105,7 @@ func measureLimit(b *bench) error {
 }
 
 func measureGrid(b *bench) error {
-	o := startOrigin(standin.Slow(originDelay, document(smallAnswer, "")))
+	o := startOrigin(fake.Slow(originDelay, document(smallAnswer, "")))
 	defer o.Close()
 	s, err := startProxy(b.stagger, o.addr, "--ttl", "15m", "--round", "latitude=0.02,longitude=0.02")
 	if err != nil {
@@ -114,7 +114,7 @@ func measureGrid(b *bench) error {
 	defer s.stop()
 	near := func(x float64) float64 { return x + (rand.Float64()-0.5)*0.0199 }
 	err = stream(s, 50_000, func(c caller, i int) response {
-		return c.get(standin.Forecast(near(50+float64(i%20)*0.02), near(8+float64(i/20%25)*0.02)))
+		return c.get(fake.Forecast(near(50+float64(i%20)*0.02), near(8+float64(i/20%25)*0.02)))
 	})
 	row("50,000 devices in 500 grid cells", fmt.Sprintf("%d calls", len(o.Calls())))
 	return err

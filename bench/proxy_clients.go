@@ -14,7 +14,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/stagger/stagger/internal/proxy/standin"
+	"github.com/stagger/stagger/internal/fake"
 )
 
 const (
@@ -26,13 +26,13 @@ const (
 
 // An origin is an upstream that records its calls.
 type origin struct {
-	*standin.Recorder
+	*fake.Recorder
 	*httptest.Server
 	addr string
 }
 
 func startOrigin(handler http.Handler) origin {
-	o := origin{Recorder: standin.Record(handler)}
+	o := origin{Recorder: fake.Record(handler)}
 	o.Server = httptest.NewServer(o.Recorder)
 	o.addr = o.Listener.Addr().String()
 	return o

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/stagger/stagger/internal/proxy/standin"
+	"github.com/stagger/stagger/internal/fake"
 )
 
 // hitCost loads a server for a second, and returns its CPU time per request in
@@ -109,7 +109,7 @@ func (b *bench) measureDeviceHits(bare string) error {
 		return err
 	}
 	defer theirs.stop()
-	c, err := hitCosts([]*server{ours, theirs}, standin.Forecast(50.110924, 8.682127), "Connection: close", "Stagger-Device: 24:6f:28:aa:bb:cc")
+	c, err := hitCosts([]*server{ours, theirs}, fake.Forecast(50.110924, 8.682127), "Connection: close", "Stagger-Device: 24:6f:28:aa:bb:cc")
 	if err != nil {
 		return err
 	}

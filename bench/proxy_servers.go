@@ -11,7 +11,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/stagger/stagger/internal/proxy/standin"
+	"github.com/stagger/stagger/internal/fake"
 )
 
 // A server is a running program that listens on loopback.
@@ -23,7 +23,7 @@ type server struct {
 
 // startServer runs the command that argv makes for a free address.
 func startServer(argv func(addr string) []string) (*server, error) {
-	addr, err := standin.FreeAddr()
+	addr, err := fake.FreeAddr()
 	if err != nil {
 		return nil, err
 	}
@@ -33,7 +33,7 @@ func startServer(argv func(addr string) []string) (*server, error) {
 	if err := s.cmd.Start(); err != nil {
 		return nil, err
 	}
-	if err := standin.AwaitAddr(addr); err != nil {
+	if err := fake.AwaitAddr(addr); err != nil {
 		s.stop()
 		return nil, fmt.Errorf("%s: %w\n%s", args[0], err, &s.output)
 	}

@@ -15,7 +15,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/stagger/stagger/internal/proxy/standin"
+	"github.com/stagger/stagger/internal/fake"
 	"github.com/stagger/stagger/internal/units"
 )
 
@@ -28,7 +28,7 @@ const (
 // all the trouble that they are meant to outlast.
 type soak struct {
 	origin  origin
-	redis   *standin.Redis
+	redis   *fake.Redis
 	servers []*server
 	admins  []string
 
@@ -47,12 +47,12 @@ func measureSoak(b *bench) error {
 	}
 	s := &soak{origin: startOrigin(document(smallAnswer, ""))}
 	defer s.origin.Close()
-	if s.redis, err = standin.StartRedis("redis-server"); err != nil {
+	if s.redis, err = fake.StartRedis("redis-server"); err != nil {
 		return err
 	}
 	defer s.redis.Kill()
 	for range 2 {
-		admin, err := standin.FreeAddr()
+		admin, err := fake.FreeAddr()
 		if err != nil {
 			return err
 		}
@@ -152,14 +152,14 @@ func (s *soak) dawdle() {
 
 // flap gives the upstream a good spell, and then a bad one.
 func (s *soak) flap() {
-	s.origin.Answer(standin.Slow(20*time.Millisecond, document(smallAnswer, "")))
+	s.origin.Answer(fake.Slow(20*time.Millisecond, document(smallAnswer, "")))
 	time.Sleep(3 * time.Second)
 	troubles := []http.HandlerFunc{
-		standin.Status(http.StatusTooManyRequests, "Retry-After", "1"),
-		standin.Status(http.StatusInternalServerError),
-		standin.Status(http.StatusOK, "Content-Length", "100"),
-		standin.BrokenForecast,
-		standin.Slow(time.Minute, http.NotFoundHandler()),
+		fake.Status(http.StatusTooManyRequests, "Retry-After", "1"),
+		fake.Status(http.StatusInternalServerError),
+		fake.Status(http.StatusOK, "Content-Length", "100"),
+		fake.BrokenForecast,
+		fake.Slow(time.Minute, http.NotFoundHandler()),
 		func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) },
 	}
 	s.origin.Answer(troubles[rand.N(len(troubles))])

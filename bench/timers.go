@@ -14,8 +14,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/stagger/stagger"
+	"github.com/stagger/stagger/cmd/stagger/internal/offsets"
 	"github.com/stagger/stagger/internal/load"
-	"github.com/stagger/stagger/internal/offsets"
 )
 
 func measureTimers(*bench) error {

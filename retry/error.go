@@ -42,8 +42,8 @@ func (e *Error) Unwrap() []error { return []error{e.Reason, e.Last} }
 // Timeout reports whether the call, or its last attempt, ran out of time. The
 // errors of an HTTP client ask their cause this without unwrapping it.
 func (e *Error) Timeout() bool {
-	last, ok := errors.AsType[net.Error](e.Last)
-	return ok && last.Timeout() || errors.Is(e.Reason, context.DeadlineExceeded)
+	var last net.Error
+	return errors.As(e.Last, &last) && last.Timeout() || errors.Is(e.Reason, context.DeadlineExceeded)
 }
 
 // Permanent marks err as one that another attempt cannot cure. The mark
@@ -71,7 +71,8 @@ func After(err error, d time.Duration) error {
 
 // Asked returns the wait with which [After] marked err, or 0.
 func Asked(err error) time.Duration {
-	marked, _ := errors.AsType[afterError](err)
+	var marked afterError
+	errors.As(err, &marked)
 	return marked.wait
 }
 

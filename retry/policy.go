@@ -76,7 +76,7 @@ func (p Policy) Window(failures int) time.Duration {
 // It is the core of [Policy.Do] without the clock and the dice, for event loops
 // and simulations. They must call [Budget.Earn] once for each call.
 func (p Policy) Next(failures int, err error, left time.Duration, jitter stagger.Phase) (wait time.Duration, stop error) {
-	if _, ok := errors.AsType[permanentError](err); ok {
+	if errors.As(err, new(permanentError)) {
 		return 0, ErrPermanent
 	}
 	if failures >= positiveOr(p.Attempts, defaultAttempts) {

@@ -128,8 +128,8 @@ func failureOf(req *http.Request, resp *http.Response, err error) error {
 // misconfigured reports whether err comes from a wrong URL or certificate, and
 // so will come again.
 func misconfigured(req *http.Request, err error) bool {
-	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
-	_, notTLS := errors.AsType[tls.RecordHeaderError](err)
+	untrusted := errors.As(err, new(*tls.CertificateVerificationError))
+	notTLS := errors.As(err, new(tls.RecordHeaderError))
 	return untrusted || notTLS || req.URL.Host == "" || req.URL.Scheme != "http" && req.URL.Scheme != "https"
 }
 

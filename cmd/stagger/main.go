@@ -5,7 +5,7 @@ package main
 import (
 	"os"
 
-	"github.com/stagger/stagger/internal/cli"
+	"github.com/stagger/stagger/cmd/stagger/internal/cli"
 )
 
 func main() { os.Exit(cli.Main()) }

@@ -20,10 +20,10 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/stagger/stagger/internal/proxy"
-	"github.com/stagger/stagger/internal/proxy/config"
-	"github.com/stagger/stagger/internal/proxy/standin"
+	"github.com/stagger/stagger/internal/fake"
 	"github.com/stagger/stagger/internal/units"
+	"github.com/stagger/stagger/proxy"
+	"github.com/stagger/stagger/proxy/config"
 )
 
 const (
@@ -39,7 +39,7 @@ func main() {
 }
 
 func run() error {
-	upstream := standin.Record(&standin.OpenMeteo{Delay: 20 * time.Millisecond})
+	upstream := fake.Record(&fake.OpenMeteo{Delay: 20 * time.Millisecond})
 	origin := httptest.NewServer(upstream)
 	defer origin.Close()
 	p, err := proxy.New(settings(origin.URL), slog.New(slog.DiscardHandler))
@@ -59,9 +59,9 @@ func run() error {
 		upstream  http.Handler
 		after     time.Duration
 	}{
-		{"Directly", origin.URL, &standin.OpenMeteo{Delay: 20 * time.Millisecond}, 0},
-		{"Through the proxy", front.URL, &standin.OpenMeteo{Delay: 20 * time.Millisecond}, 0},
-		{"Later, while the upstream says 429", front.URL, standin.Status(http.StatusTooManyRequests), ttl},
+		{"Directly", origin.URL, &fake.OpenMeteo{Delay: 20 * time.Millisecond}, 0},
+		{"Through the proxy", front.URL, &fake.OpenMeteo{Delay: 20 * time.Millisecond}, 0},
+		{"Later, while the upstream says 429", front.URL, fake.Status(http.StatusTooManyRequests), ttl},
 	} {
 		time.Sleep(scene.after)
 		upstream.Answer(scene.upstream)
@@ -98,7 +98,7 @@ func wake(url string) (served, peak int, err error) {
 	group.SetLimit(connections)
 	wakes, town := map[int64]int{}, rand.New(rand.NewPCG(1, 1))
 	for range devices {
-		req, err := http.NewRequest(http.MethodGet, url+standin.Forecast(50.05+town.Float64()/10, 8.61+town.Float64()/10), nil)
+		req, err := http.NewRequest(http.MethodGet, url+fake.Forecast(50.05+town.Float64()/10, 8.61+town.Float64()/10), nil)
 		if err != nil {
 			return 0, 0, err
 		}

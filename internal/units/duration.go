@@ -7,8 +7,6 @@ import (
 	"strconv"
 	"strings"
 	"time"
-
-	"github.com/xhit/go-str2duration/v2"
 )
 
 // Day is 24 hours, whatever the calendar does.
@@ -22,7 +20,7 @@ func ParseDuration(text string) (time.Duration, error) {
 	if _, err := strconv.ParseFloat(text, 64); err == nil {
 		text += "s"
 	}
-	d, err := str2duration.ParseDuration(text)
+	d, err := time.ParseDuration(inHours(text))
 	switch {
 	case err != nil:
 		return 0, errors.New("not a duration; write it like 90s, 5m, 1h30m or 1d")
@@ -30,6 +28,22 @@ func ParseDuration(text string) (time.Duration, error) {
 		return 0, errors.New("a duration cannot be negative")
 	}
 	return d, nil
+}
+
+// inHours rewrites leading weeks and days, which package time does not read.
+func inHours(text string) string {
+	end := strings.IndexAny(text, "wd")
+	if end < 0 {
+		return text
+	}
+	hours, err := strconv.ParseFloat(text[:end], 64)
+	if err != nil {
+		return text
+	}
+	if hours *= 24; text[end] == 'w' {
+		hours *= 7
+	}
+	return strconv.FormatFloat(hours, 'f', -1, 64) + "h" + inHours(text[end+1:])
 }
 
 // FormatDuration writes d as ParseDuration reads it: 5m, 1h30m, 1d, 2.5s.

@@ -18,6 +18,7 @@ func TestDurations(t *testing.T) {
 		{"0.25", "250ms", 250 * time.Millisecond},
 		{"1h30m", "1h30m", 90 * time.Minute},
 		{"1.5d", "1d12h", 36 * time.Hour},
+		{"1w2d3h", "9d3h", 9*units.Day + 3*time.Hour},
 		{"30d", "30d", 30 * units.Day},
 		{"61.5s", "1m1.5s", 61500 * time.Millisecond},
 		{"0", "0s", 0},

@@ -73,8 +73,8 @@ func (s *Source) Invalidate(rejected *oauth2.Token) {
 func (s *Source) Status() refresh.Status { return s.value.Status() }
 
 func askedWait(err error) time.Duration {
-	refusal, ok := errors.AsType[*oauth2.RetrieveError](err)
-	if !ok || refusal.Response == nil {
+	var refusal *oauth2.RetrieveError
+	if !errors.As(err, &refusal) || refusal.Response == nil {
 		return 0
 	}
 	wait, _ := retry.ParseAfter(refusal.Response.Header, time.Now())

@@ -1,0 +1,172 @@
+package cli
+
+import (
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/stagger/stagger/cmd/stagger/internal/report"
+	"github.com/stagger/stagger/cmd/stagger/internal/sim/outage"
+	"github.com/stagger/stagger/internal/load"
+	"github.com/stagger/stagger/internal/units"
+)
+
+type outageCommand struct {
+	scenario   outage.Scenario
+	strategies []string
+	out        output
+}
+
+func newSimOutage() *cobra.Command {
+	c := outageCommand{scenario: outage.Scenario{Period: time.Minute, Outage: time.Minute, Base: 5 * time.Second, Cap: 30 * time.Second}}
+	cmd := &cobra.Command{
+		Use:   "outage",
+		Short: "Take a server down on virtual time, and compare ways to retry",
+		Long: `Take a server down on virtual time, and compare ways to retry.
+
+Each client calls once a period, evenly spaced, and holds a connection open in
+between. After one period the server goes down and breaks every connection, so
+all clients start to retry together. Package retry makes their decisions.
+
+Strategies:
+  fixed        every wait is --base
+  exponential  each wait is twice the last, from --base up to --cap
+  jitter       each wait is drawn from zero up to the exponential one
+  budget       jitter, and a budget that keeps retries to a tenth of calls`,
+		Example: `  stagger sim outage
+  stagger sim outage --clients 50000 --capacity 2000 --outage 5m --plot outage.png
+  stagger sim outage --base 200ms --attempts 5 --strategy jitter --strategy budget`,
+		Args: cobra.NoArgs,
+		RunE: c.run,
+	}
+	s, flags := &c.scenario, cmd.Flags()
+	flags.IntVar(&s.Clients, "clients", 2000, "size of the fleet")
+	durationFlag(cmd, &s.Period, "period", "time between a client's calls")
+	flags.IntVar(&s.Capacity, "capacity", 0, "calls that the server can take in a second (default three times the usual load)")
+	durationFlag(cmd, &s.Outage, "outage", "time that the server is down")
+	durationFlag(cmd, &s.Duration, "duration", "time to simulate (default the outage and 12 periods)")
+	flags.IntVar(&s.Attempts, "attempts", 20, "most tries of one call, counting the first")
+	durationFlag(cmd, &s.Base, "base", "first wait")
+	durationFlag(cmd, &s.Cap, "cap", "longest wait; left out, at least --base")
+	flags.IntVar(&s.PerBudget, "per-budget", 100, "clients that share one budget, as the callers in one process do")
+	flags.StringSliceVar(&c.strategies, "strategy", nil, "a `STRATEGY` to compare; repeat it for more (default all)")
+	simFlags(cmd, &s.Seed, &c.out)
+	return cmd
+}
+
+func (c *outageCommand) run(cmd *cobra.Command, _ []string) error {
+	strategies, err := parseStrategies(c.strategies, outage.Strategies(), outage.ParseStrategy)
+	if err != nil {
+		return err
+	}
+	s := withOutageDefaults(c.scenario, cmd.Flags())
+	if err := s.Check(); err != nil {
+		return usagef("%w", err)
+	}
+	results, err := simulate(cmd, strategies, s.Compare)
+	if err != nil {
+		return err
+	}
+	rows := outageRows(results)
+	return emit(cmd, &c.out, findings[outageJSON]{
+		document: func() report.Document { return outageDocument(s, results, rows) },
+		json:     func() outageJSON { return outageJSON{s.Capacity, rows} },
+		csv:      func() report.Table { return outageCSV(rows) },
+	})
+}
+
+// withOutageDefaults fills in the settings whose defaults follow from others.
+func withOutageDefaults(s outage.Scenario, flags *pflag.FlagSet) outage.Scenario {
+	if !flags.Changed("capacity") {
+		s.Capacity = load.Floor(3*s.Clients, s.Period)
+	}
+	if !flags.Changed("duration") {
+		const longest = outage.MaxDuration
+		s.Duration = min(min(s.Outage, longest)+12*min(s.Period, longest), longest)
+	}
+	if !flags.Changed("cap") {
+		s.Cap = max(s.Cap, s.Base)
+	}
+	return s
+}
+
+type outageJSON struct {
+	CapacityPerSecond int         `json:"capacity_per_second"`
+	Results           []outageRow `json:"results"`
+}
+
+type outageRow struct {
+	Strategy        string   `json:"strategy"`
+	PeakPerSecond   int      `json:"peak_per_second"`
+	MeanPerSecond   float64  `json:"mean_per_second"`
+	TotalCalls      int64    `json:"total_calls"`
+	CallsGivenUp    int64    `json:"calls_given_up"`
+	RecoverySeconds *float64 `json:"recovery_seconds"` // null while clients are unserved
+	UnservedClients int      `json:"unserved_clients"`
+}
+
+func outageRows(results []outage.Result) []outageRow {
+	rows := make([]outageRow, len(results))
+	for i, r := range results {
+		peak, _ := r.Load.Peak()
+		rows[i] = outageRow{r.Strategy.Name, peak, r.Load.Mean(), r.Load.Total(), r.GivenUp, nil, r.Unserved}
+		if r.Unserved == 0 {
+			rows[i].RecoverySeconds = new(seconds(r.Recovery))
+		}
+	}
+	return rows
+}
+
+func outageDocument(s outage.Scenario, results []outage.Result, rows []outageRow) report.Document {
+	doc := report.Document{Title: fmt.Sprintf("An outage of %s, with %s and a server that takes %s a second",
+		units.FormatDuration(s.Outage), report.Counted(s.Clients, "client"), report.Counted(s.Capacity, "call"))}
+	peaks := report.Bars{Title: "Peak calls in one second"}
+	table := report.Table{Header: []string{"strategy", "peak/s", "total calls", "given up", "time to recover"}}
+	notes := []report.Block{report.Text(fmt.Sprintf(
+		"The server goes down at %s. The time to recover runs from its return until it has served every client. Charts show each column's busiest second.",
+		units.FormatDuration(s.Period)))}
+	top := 0
+	for _, row := range rows {
+		top = max(top, row.PeakPerSecond)
+	}
+	for i, r := range results {
+		name, peak, recovery := r.Strategy.Name, rows[i].PeakPerSecond, report.Duration(r.Recovery)
+		if r.Unserved > 0 {
+			recovery = "-"
+			notes = append(notes, report.Text(fmt.Sprintf("%s left %s unserved after %s; a longer --duration shows more.",
+				name, report.Counted(r.Unserved, "client"), units.FormatDuration(s.Duration))))
+		}
+		doc.Add(report.Chart{
+			Title:   fmt.Sprintf("%s: peak %s a second", name, report.Count(peak)),
+			Caption: r.Strategy.Meaning,
+			Unit:    "calls per second",
+			Values:  r.Load,
+			Top:     top,
+		})
+		peaks.Items = append(peaks.Items, report.Bar{Label: name, Value: peak})
+		table.Rows = append(table.Rows, []string{name, report.Count(peak), report.Count(rows[i].TotalCalls), report.Count(r.GivenUp), recovery})
+	}
+	doc.Add(peaks, table)
+	doc.Add(notes...)
+	return doc
+}
+
+func outageCSV(rows []outageRow) report.Table {
+	table := report.Table{Header: []string{
+		"strategy", "peak_per_second", "mean_per_second", "total_calls", "calls_given_up", "recovery_seconds", "unserved_clients",
+	}}
+	for _, r := range rows {
+		recovery := ""
+		if r.RecoverySeconds != nil {
+			recovery = decimal(*r.RecoverySeconds)
+		}
+		table.Rows = append(table.Rows, []string{
+			r.Strategy, strconv.Itoa(r.PeakPerSecond), decimal(r.MeanPerSecond), strconv.FormatInt(r.TotalCalls, 10),
+			strconv.FormatInt(r.CallsGivenUp, 10), recovery, strconv.Itoa(r.UnservedClients),
+		})
+	}
+	return table
+}

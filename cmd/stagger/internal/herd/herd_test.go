@@ -1,0 +1,229 @@
+package herd_test
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/stagger/stagger"
+	"github.com/stagger/stagger/cmd/stagger/internal/herd"
+	"github.com/stagger/stagger/cmd/stagger/internal/herd/herdtest"
+)
+
+// found lists the herds as "period×clients", in order of period.
+func found(a herd.Analysis) (herds []string) {
+	for _, h := range slices.SortedFunc(slices.Values(a.Herds), func(x, y herd.Herd) int { return int(x.Period - y.Period) }) {
+		herds = append(herds, fmt.Sprintf("%.0fs×%d", h.Period.Seconds(), len(h.Members)))
+	}
+	return herds
+}
+
+func wantHerds(t *testing.T, traffic *herdtest.Traffic, want ...string) herd.Analysis {
+	t.Helper()
+	a := herd.Analyze(traffic.Log, "poll")
+	if got := found(a); !slices.Equal(got, want) {
+		t.Fatalf("herds %q, want %q", got, want)
+	}
+	return a
+}
+
+func TestFindsNineteenInTwenty(t *testing.T) {
+	t.Parallel()
+	const logs = 120
+	missed := 0
+	for seed := range uint64(logs) {
+		traffic, timer := herdtest.WithHerd(seed, 150)
+		a := herd.Analyze(traffic.Log, "poll")
+		if len(a.Herds) == 0 || math.Abs(a.Herds[0].Period.Seconds()/timer.Period-1) > 0.01 {
+			t.Logf("seed %d: %+v gave %q", seed, timer, found(a))
+			missed++
+		}
+	}
+	if 20*missed > logs {
+		t.Errorf("missed %d herds of %d", missed, logs)
+	}
+}
+
+func TestFalseAlarmsAreRare(t *testing.T) {
+	t.Parallel()
+	const logs = 210
+	alarms := 0
+	for seed := range uint64(logs) {
+		traffic, kind := herdtest.WithoutHerd(seed, 300)
+		if a := herd.Analyze(traffic.Log, "poll"); len(a.Herds) > 0 {
+			t.Logf("seed %d: %s traffic gave %q", seed, kind, found(a))
+			alarms++
+		}
+	}
+	if 100*alarms > logs {
+		t.Errorf("%d false alarms in %d logs", alarms, logs)
+	}
+}
+
+func TestDescribesAHerd(t *testing.T) {
+	traffic := herdtest.New(1, 7200)
+	traffic.Herd(herdtest.Timer{Name: "web", Clients: 2000, Period: 300, First: 3650, Jitter: 4})
+	first := time.UnixMicro(traffic.Log.Events[0].Micro)
+	traffic.Steady(7200, traffic.Visitors(5000))
+
+	h := wantHerds(t, traffic, "300s×2000").Herds[0]
+	if h.Period != 5*time.Minute || h.Bursts != 12 || h.PerBurst != 2000 || h.Floor != 7 {
+		t.Errorf("period %v, %d bursts of %d, floor %d; want 5m, 12 of 2000, 7", h.Period, h.Bursts, h.PerBurst, h.Floor)
+	}
+	if (h.Width-4*time.Second).Abs() > 200*time.Millisecond || h.Began.Sub(first).Abs() > 5*time.Second {
+		t.Errorf("%v wide from %v, want 4s from %v", h.Width, h.Began, first)
+	}
+	if h.PeakShare < 0.98 || !slices.Equal(h.Paths, []string{"/poll"}) {
+		t.Errorf("%v of the peak, on %q; want nearly all, on /poll", h.PeakShare, h.Paths)
+	}
+}
+
+func TestReplayPutsEachMemberInItsSlot(t *testing.T) {
+	traffic := herdtest.New(2, 3600)
+	traffic.Herd(herdtest.Timer{Name: "web", Clients: 2000, Period: 300, First: 10, Jitter: 1})
+	a := wantHerds(t, traffic, "300s×2000")
+
+	want := map[int64]int{}
+	for _, id := range a.Herds[0].Members {
+		want[int64(stagger.PhaseOf(id, "poll").Offset(5*time.Minute)/time.Second)] += 12
+	}
+	for _, second := range a.Replayed {
+		want[second.Unix%300] -= second.Requests
+	}
+	for second, missing := range want {
+		if missing != 0 {
+			t.Errorf("second %d of the cycle lacks %d requests", second, missing)
+		}
+	}
+	if peak := a.Herds[0].SpreadPeak; peak > 8 || peak != a.Replayed.Peak().Requests {
+		t.Errorf("the herd peaks at %d and the log at %d, want both 8 or less", peak, a.Replayed.Peak().Requests)
+	}
+}
+
+func TestSeparatesTwoHerds(t *testing.T) {
+	for name, c := range map[string]struct {
+		a, b herdtest.Timer
+		want []string
+	}{
+		"small under large": {herdtest.Timer{Clients: 50, Period: 60, Jitter: 1}, herdtest.Timer{Clients: 1000, Period: 300, Jitter: 20}, []string{"60s×50", "300s×1000"}},
+		"large over small":  {herdtest.Timer{Clients: 500, Period: 60, Jitter: 3}, herdtest.Timer{Clients: 50, Period: 120, Jitter: 1}, []string{"60s×500", "120s×50"}},
+		"two to three":      {herdtest.Timer{Clients: 100, Period: 120, Width: 5}, herdtest.Timer{Clients: 80, Period: 180, Width: 5}, []string{"120s×100", "180s×80"}},
+		"opposite phases":   {herdtest.Timer{Clients: 100, Period: 200, Width: 2}, herdtest.Timer{Clients: 100, Period: 200, First: 100, Width: 2}, []string{"200s×100", "200s×100"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			traffic := herdtest.New(3, 2400)
+			c.a.Name, c.b.Name = "a", "b"
+			traffic.Herd(c.a)
+			traffic.Herd(c.b)
+			traffic.Steady(3000, traffic.Pool("user", 3000))
+			wantHerds(t, traffic, c.want...)
+		})
+	}
+}
+
+func TestSeparatesTwoHerdsByTimingAlone(t *testing.T) {
+	traffic := herdtest.New(4, 3600)
+	traffic.Unnamed = true
+	traffic.Herd(herdtest.Timer{Clients: 100, Period: 60, Jitter: 2})
+	traffic.Herd(herdtest.Timer{Clients: 400, Period: 300, Jitter: 2})
+	traffic.Steady(5000, traffic.Pool("user", 1))
+	if a := wantHerds(t, traffic, "60s×0", "300s×0"); !a.TimingOnly || a.Replayed.Peak().Requests > 20 {
+		t.Errorf("TimingOnly %v, replayed peak %v", a.TimingOnly, a.Replayed.Peak())
+	}
+}
+
+func TestARestartDoesNotMakeASecondHerd(t *testing.T) {
+	traffic := herdtest.New(5, 1000)
+	traffic.Herd(herdtest.Timer{Name: "web", Clients: 100, Period: 60, Jitter: 1})
+	traffic.Span = 3000
+	traffic.Herd(herdtest.Timer{Name: "web", Clients: 100, Period: 60, First: 1521, Jitter: 1})
+	if h := wantHerds(t, traffic, "60s×100").Herds[0]; h.Bursts != 17+25 {
+		t.Errorf("%d bursts, want 42", h.Bursts)
+	}
+}
+
+func TestStepsWithinAWakeAreNoHerdOfTheirOwn(t *testing.T) {
+	traffic := herdtest.New(6, 3000)
+	for step := range 6 {
+		traffic.Herd(herdtest.Timer{Name: "web", Clients: 100, Period: 300, First: 20 + 3*float64(step), Jitter: 0.2})
+	}
+	wantHerds(t, traffic, "300s×100")
+}
+
+func TestAWideSwellIsNoHerdAtTwiceItsPeriod(t *testing.T) {
+	traffic := herdtest.New(10, 6000)
+	traffic.Herd(herdtest.Timer{Name: "web", Clients: 1000, Period: 300, Width: 150})
+	wantHerds(t, traffic)
+}
+
+func TestAHerdThatDissolvesIsStillFound(t *testing.T) {
+	traffic := herdtest.New(11, 40_000)
+	traffic.Herd(herdtest.Timer{Name: "web", Clients: 500, Period: 300, First: 100, Walk: 6})
+	a := herd.Analyze(traffic.Log, "poll")
+	if len(a.Herds) != 1 || math.Abs(a.Herds[0].Period.Seconds()-300) > 1 || a.Herds[0].PeakShare < 0.9 {
+		t.Errorf("herds %q, want one of 300s that makes the peak", found(a))
+	}
+}
+
+func TestANewCrowdEachHourIsNoHerd(t *testing.T) {
+	traffic := herdtest.New(7, 48*3600)
+	traffic.Herd(herdtest.Timer{Name: "feed-reader", Clients: 6, Period: 3600, Jitter: 60})
+	for i := range 48 * 40 {
+		traffic.Request(float64(i/40)*3600+traffic.Between(0, 60), fmt.Sprint("visitor-", i), "/")
+	}
+	wantHerds(t, traffic)
+}
+
+func TestSpreadFleetIsMeasuredAgainstTheFloor(t *testing.T) {
+	traffic := herdtest.New(8, 3000)
+	traffic.Hashed(herdtest.Timer{Name: "web", Clients: 2000, Period: 300, Jitter: 0.1})
+	traffic.Steady(3000, traffic.Visitors(5000))
+	a := wantHerds(t, traffic)
+	if len(a.Fleets) != 1 {
+		t.Fatalf("%d fleets, want one", len(a.Fleets))
+	}
+	f := a.Fleets[0]
+	if f.Period != 5*time.Minute || len(f.Members)/10 != 200 || f.Floor != 7 || f.Peak < 12 || f.SpreadPeak > 9 {
+		t.Errorf("%d members every %v: peak %d, spread %d, floor %d", len(f.Members), f.Period, f.Peak, f.SpreadPeak, f.Floor)
+	}
+}
+
+func TestStrayTimesChangeNothing(t *testing.T) {
+	traffic := herdtest.New(9, 60)
+	traffic.Herd(herdtest.Timer{Name: "web", Clients: 50, Period: 10, Jitter: 1})
+	for _, year := range []int{1969, 1970, 2099} {
+		traffic.Log.Add(time.Date(year, 1, 1, 0, 0, 0, 5e8, time.UTC).UnixMicro(), []byte("web-1"), nil)
+	}
+	if a := wantHerds(t, traffic, "10s×50"); a.Strays != 3 || a.To.Sub(a.From) > time.Minute {
+		t.Errorf("%d strays outside %v to %v, want 3 outside a minute", a.Strays, a.From, a.To)
+	}
+}
+
+func TestTinyLogs(t *testing.T) {
+	for requests := 1; requests < 60; requests++ {
+		traffic := herdtest.New(uint64(requests), float64(requests%7+1))
+		traffic.Unnamed = requests%2 == 0
+		traffic.Steady(requests, traffic.Pool("user", 9))
+		a := wantHerds(t, traffic)
+		if series, _ := a.Load.Series(a.From, a.To); series.Total() != int64(requests) {
+			t.Errorf("the chart of %d requests shows %d", requests, series.Total())
+		}
+	}
+}
+
+func TestARoundPeriodIsReportedRound(t *testing.T) {
+	const trials = 200
+	odd := 0
+	for seed := range uint64(trials) {
+		traffic := herdtest.New(seed, 1800)
+		traffic.Herd(herdtest.Timer{Name: "web", Clients: 50, Period: 300, First: 100, Jitter: 10})
+		if a := herd.Analyze(traffic.Log, "poll"); len(a.Herds) != 1 || a.Herds[0].Period != 5*time.Minute {
+			odd++
+		}
+	}
+	if 100*odd > trials {
+		t.Errorf("%d of %d logs did not give exactly five minutes", odd, trials)
+	}
+}

@@ -1,0 +1,81 @@
+package fake
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"time"
+)
+
+// A Redis is a real server that keeps nothing on disk.
+type Redis struct {
+	Addr string
+	argv []string
+	cmd  *exec.Cmd
+}
+
+// FreeAddr returns a loopback address that nothing listens on just now.
+func FreeAddr() (string, error) {
+	l, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return "", err
+	}
+	defer l.Close()
+	return l.Addr().String(), nil
+}
+
+// AwaitAddr waits until something listens on an address.
+func AwaitAddr(addr string) error {
+	for range 2000 {
+		if conn, err := net.Dial("tcp", addr); err == nil {
+			return conn.Close()
+		}
+		time.Sleep(10 * time.Millisecond)
+	}
+	return fmt.Errorf("nothing listens on %s", addr)
+}
+
+// StartRedis starts a redis-server on a free port, which is for TLS if the
+// further arguments begin with --tls-cert-file.
+func StartRedis(program string, args ...string) (*Redis, error) {
+	addr, err := FreeAddr()
+	if err != nil {
+		return nil, err
+	}
+	_, port, _ := net.SplitHostPort(addr)
+	argv := []string{program, "--bind", "127.0.0.1", "--save", "", "--dir", os.TempDir(), "--dbfilename", "stagger-none.rdb"}
+	if len(args) > 0 && args[0] == "--tls-cert-file" {
+		argv = append(argv, "--port", "0", "--tls-port", port)
+	} else {
+		argv = append(argv, "--port", port)
+	}
+	r := &Redis{Addr: addr, argv: append(argv, args...)}
+	return r, r.Start()
+}
+
+// URL returns the server's address as --store takes it.
+func (r *Redis) URL() string { return "redis://" + r.Addr }
+
+// Start starts the server again after Kill, empty and on the same port.
+func (r *Redis) Start() error {
+	if r.cmd != nil {
+		return errors.New("redis is running already")
+	}
+	cmd := exec.Command(r.argv[0], r.argv[1:]...)
+	if err := cmd.Start(); err != nil {
+		return err
+	}
+	r.cmd = cmd
+	return AwaitAddr(r.Addr)
+}
+
+// Kill ends the server without warning, if it is running.
+func (r *Redis) Kill() {
+	if r.cmd != nil {
+		_ = r.cmd.Process.Kill()
+		_ = r.cmd.Wait()
+		r.cmd = nil
+	}
+}

@@ -1,0 +1,85 @@
+package proxy
+
+import (
+	"cmp"
+	"log/slog"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/stagger/stagger/internal/units"
+	"github.com/stagger/stagger/proxy/config"
+	"github.com/stagger/stagger/proxy/internal/link"
+	"github.com/stagger/stagger/proxy/internal/slots"
+	"github.com/stagger/stagger/proxy/internal/store"
+	"github.com/stagger/stagger/proxy/internal/upstream"
+)
+
+// A backend makes the state that replicas could share: in Redis if there is a
+// link, and otherwise in memory.
+type backend struct {
+	store  store.Store
+	memory *store.Memory
+	link   *link.Link
+}
+
+func newBackend(c config.Config, log *slog.Logger) (*backend, error) {
+	b := &backend{}
+	if c.Shared() {
+		var err error
+		if b.link, err = link.Open(c.Store, c.StorePrefix, log); err != nil {
+			return nil, err
+		}
+	}
+	b.memory = store.NewMemory(uint64(c.CacheSize))
+	if b.store = b.memory; b.link != nil {
+		b.store = store.NewRedis(b.memory, b.link)
+	}
+	return b, nil
+}
+
+func (b *backend) gate(c *config.Config, name string) *upstream.Gate {
+	u := c.Upstreams[name]
+	limits := strictest(u.Limit)
+	concurrency := max(u.Concurrency/c.Replicas, 1)
+	if b.link == nil {
+		return upstream.NewGate(limits, concurrency, upstream.NewMemoryQuota(limits), upstream.NewMemoryPauses())
+	}
+
+	shared := upstream.Shared{
+		Name: digest(name + " " + strings.TrimSuffix(u.URL, "/")), Limits: limits,
+		Replicas: c.Replicas, Unit: 1, Timeout: time.Duration(u.Timeout),
+	}
+	for _, r := range c.Routes {
+		if c.UpstreamOf(r) == name {
+			shared.Unit = max(shared.Unit, upstream.WeightOf(r.Weight))
+		}
+	}
+	quota := upstream.NewMemoryQuota(nil)
+	if len(limits) > 0 {
+		quota = upstream.NewRedisQuota(b.link, shared)
+	}
+	return upstream.NewGate(limits, concurrency, quota, upstream.NewRedisPauses(b.link, shared.Name))
+}
+
+// strictest keeps one limit for each span.
+func strictest(limits []units.Limit) []units.Limit {
+	sorted := slices.SortedFunc(slices.Values(limits), func(a, b units.Limit) int {
+		return cmp.Or(cmp.Compare(a.Per, b.Per), cmp.Compare(a.Count, b.Count))
+	})
+	return slices.CompactFunc(sorted, func(a, b units.Limit) bool { return a.Per == b.Per })
+}
+
+func (b *backend) table(period time.Duration, limit int) *slots.Table {
+	if b.link == nil {
+		return slots.NewMemory(period, limit)
+	}
+	return slots.NewRedis(period, limit, b.link)
+}
+
+func (b *backend) disconnect() {
+	if b.link != nil {
+		b.link.Close()
+	}
+	b.memory.Close()
+}

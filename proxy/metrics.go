@@ -1,0 +1,97 @@
+package proxy
+
+import (
+	"fmt"
+	"net/http"
+	runtimemetrics "runtime/metrics"
+	"strconv"
+	"time"
+
+	"github.com/VictoriaMetrics/metrics"
+
+	"github.com/stagger/stagger/internal/units"
+	"github.com/stagger/stagger/proxy/internal/slots"
+)
+
+// A metricSet's labels all come from the configuration, never from a request,
+// so they are few and hold no secret.
+type metricSet struct {
+	set      *metrics.Set
+	unrouted *metrics.Counter
+}
+
+// counters count a route's requests by how they were answered.
+type counters struct {
+	hit, miss, collapsed, stale, pass, failed, refused *metrics.Counter
+}
+
+func newMetrics(b *backend) *metricSet {
+	m := &metricSet{set: metrics.NewSet()}
+	m.unrouted = m.set.NewCounter(`stagger_requests_total{route="",result="refused"}`)
+	m.set.NewGauge("stagger_cache_entries", func() float64 { n, _ := b.memory.Usage(); return float64(n) })
+	m.set.NewGauge("stagger_cache_bytes", func() float64 { _, n := b.memory.Usage(); return float64(n) })
+	m.set.NewGauge("stagger_heap_live_bytes", liveHeap)
+	if b.link != nil {
+		m.set.NewGauge("stagger_store_up", func() float64 {
+			if b.link.Up() {
+				return 1
+			}
+			return 0
+		})
+	}
+	return m
+}
+
+func (m *metricSet) counters(route string) *counters {
+	counter := func(result string) *metrics.Counter {
+		return m.set.NewCounter(fmt.Sprintf("stagger_requests_total{route=%q,result=%q}", route, result))
+	}
+	return &counters{
+		counter("hit"), counter("miss"), counter("collapsed"), counter("stale"),
+		counter("pass"), counter("failed"), counter("refused"),
+	}
+}
+
+func (m *metricSet) watchTarget(t *target) {
+	label := fmt.Sprintf("{upstream=%q}", t.name)
+	m.set.NewGauge("stagger_upstream_running"+label, func() float64 { n, _ := t.gate.Load(); return float64(n) })
+	m.set.NewGauge("stagger_upstream_queued"+label, func() float64 { _, n := t.gate.Load(); return float64(n) })
+}
+
+func (m *metricSet) watchTable(period time.Duration, t *slots.Table) {
+	name := fmt.Sprintf("stagger_wake_devices{period=%q}", units.FormatDuration(period))
+	m.set.NewGauge(name, func() float64 { return float64(t.Len()) })
+}
+
+// called counts a call to the upstream. Its reply is nil if there was none.
+func (m *metricSet) called(rt *route, r *reply) {
+	status := "none"
+	if r != nil {
+		status = strconv.Itoa(r.StatusCode)
+		name := fmt.Sprintf("stagger_upstream_seconds{upstream=%q}", rt.target.name)
+		m.set.GetOrCreatePrometheusHistogram(name).Update(r.received.Sub(r.sent).Seconds())
+	}
+	m.set.GetOrCreateCounter(fmt.Sprintf("stagger_upstream_calls_total{upstream=%q,status=%q}", rt.target.name, status)).Inc()
+}
+
+// admin serves health and metrics. A proxy without its Redis is still healthy:
+// taking it out of service would only make things worse.
+func (p *Proxy) admin() http.Handler {
+	metrics.ExposeMetadata(true)
+	mux := http.NewServeMux()
+	health := func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") }
+	mux.HandleFunc("GET /healthz", health)
+	mux.HandleFunc("GET /health", health)
+	mux.HandleFunc("GET /metrics", func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "text/plain; version=0.0.4; charset=utf-8")
+		p.metrics.set.WritePrometheus(w)
+		metrics.WriteProcessMetrics(w)
+	})
+	return mux
+}
+
+func liveHeap() float64 {
+	sample := []runtimemetrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	runtimemetrics.Read(sample)
+	return float64(sample[0].Value.Uint64())
+}
