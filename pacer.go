@@ -1,35 +1,26 @@
 package stagger
 
-import "time"
+import (
+	"time"
 
-const (
-	// maxNap bounds one wait. Runtime timers follow the monotonic clock, which
-	// misses clock steps and stands still in suspend, so a long wait must look
-	// at the wall clock now and then.
-	maxNap = time.Minute
-
-	// maxMisses is how many slots in a row may be skipped for being late. A
-	// process that is frozen most of the time is always late, and must still
-	// get its work done.
-	maxMisses = 2
+	"github.com/stagger/stagger/internal/pace"
 )
 
-// A pacer decides when a timer runs. It is pure: its owner tells it the wall
+// A pacer is the timers' policy: a missed slot is skipped, and a clock that is
+// set back does not lengthen the wait. It is pure: its owner tells it the wall
 // time, waits for as long as nap says, and then calls wake.
 type pacer struct {
-	period   time.Duration
-	phase    Phase
-	due      time.Time     // of the next run, by the wall clock alone
-	afterNap time.Duration // how far off due should be when the nap ends
-	misses   uint8         // slots skipped since the last run
-	early    bool          // due is FirstWithin's run, which is never skipped
+	alarm  pace.Alarm
+	period time.Duration
+	phase  Phase
+	early  bool // the alarm is for FirstWithin's run, which is never skipped
 }
 
 func newPacer(now time.Time, period time.Duration, o options) pacer {
 	p := pacer{phase: o.phase}
 	p.setPeriod(now, period)
 	if o.early {
-		p.due, p.early = now.Round(0).Add(o.phase.Offset(o.earlyWithin)), true
+		p.alarm.Due, p.early = now.Round(0).Add(o.phase.Offset(o.earlyWithin)), true
 	}
 	return p
 }
@@ -40,52 +31,39 @@ func (p *pacer) setPeriod(now time.Time, period time.Duration) {
 	}
 	p.period = period
 	if !p.early {
-		p.due = p.slotAfter(now)
+		p.planAfter(now)
 	}
 }
 
 // nap returns how long to wait before the next call to wake.
 func (p *pacer) nap(now time.Time) time.Duration {
-	left := max(p.due.Sub(now), 0)
-	nap := min(left, maxNap)
-	p.afterNap = left - nap
+	nap := p.alarm.Nap(now)
+	p.alarm.Reached = now.Round(0).Add(nap)
 	return nap
 }
 
 // wake reports whether to run now. After a run, call ran.
 func (p *pacer) wake(now time.Time) bool {
-	if p.due.Sub(now)-p.afterNap > p.tolerance() {
-		// The clock was set back. Run when the wait would have ended anyway;
-		// ran then finds the slot on the new clock.
-		p.due = now.Round(0).Add(p.afterNap)
+	maxMisses := 2
+	if p.early {
+		maxMisses = 0
 	}
-	late := now.Sub(p.due)
-	if late < 0 {
-		return false
+	p.alarm.KeepWait(now, p.tolerance())
+	verdict := p.alarm.Check(now, p.tolerance(), maxMisses)
+	if verdict == pace.Missed {
+		p.planAfter(now)
 	}
-	if late > p.tolerance() && !p.early && p.misses < maxMisses {
-		// Machines that resume together would otherwise run together.
-		p.misses++
-		p.due = p.slotAfter(now)
-		return false
-	}
-	p.misses, p.early = 0, false
-	return true
+	p.early = p.early && verdict == pace.Early
+	return verdict == pace.Start
 }
 
-// ran plans the next run, given that the last one took this long and ended at
-// now. Starts stay half a period apart whatever the wall clock did meanwhile.
+// ran plans the next run, given that the last one took this long and ended at now.
 func (p *pacer) ran(now time.Time, took time.Duration) {
-	p.due = p.slotAfter(now.Add(max(p.period/2-took, 0)))
+	p.planAfter(now.Add(pace.Rest(p.period, took)))
 }
 
-// tolerance is how late a run may start and still count as in its slot: enough
-// for a busy scheduler, yet so small a share of a long period that few members
-// of a resumed fleet fall within it.
-func (p *pacer) tolerance() time.Duration {
-	return min(max(p.period/10, 100*time.Millisecond), time.Second) + p.period/1000
-}
+func (p *pacer) tolerance() time.Duration { return pace.Tolerance(p.period, p.period) }
 
-func (p *pacer) slotAfter(t time.Time) time.Time {
-	return Schedule{Period: p.period, Phase: p.phase}.Next(t)
+func (p *pacer) planAfter(t time.Time) {
+	p.alarm.Due = Schedule{Period: p.period, Phase: p.phase}.Next(t)
 }

@@ -124,3 +124,9 @@ func TestWarmUpSurvivesTheFirstClockSync(t *testing.T) {
 	m.step(50 * 365 * 24 * time.Hour)
 	wantRuns(t, m.pass(time.Minute), 10*time.Second)
 }
+
+func TestWarmUpsStayApartAfterTheFirstClockSync(t *testing.T) {
+	m := boot(time.Hour, FirstWithin(10*time.Minute)) // due after 100 s
+	m.step(24 * time.Hour)
+	wantRuns(t, m.pass(time.Minute), 40*time.Second) // not at 60 s, as every member would
+}

@@ -40,7 +40,7 @@ func (v *Value[T]) begin() bool {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	now := v.now()
-	if v.loading || v.ctx.Err() != nil || now.Before(v.plan.due) {
+	if v.loading || v.ctx.Err() != nil || now.Before(v.plan.Due) {
 		v.arm(now)
 		return false
 	}
@@ -81,7 +81,7 @@ func (v *Value[T]) now() time.Time {
 // arm sets the timer, unless a running load will. The caller holds mu.
 func (v *Value[T]) arm(now time.Time) {
 	if !v.loading && v.ctx.Err() == nil {
-		v.timer.Reset(v.plan.nap(now))
+		v.timer.Reset(v.plan.Nap(now))
 	}
 }
 

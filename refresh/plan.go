@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/stagger/stagger"
+	"github.com/stagger/stagger/internal/pace"
 	"github.com/stagger/stagger/retry"
 )
 
@@ -25,21 +26,18 @@ const (
 
 	// A value that lasts this long ends a run of rejections.
 	settled = time.Minute
-
-	// maxNap bounds one wait. Runtime timers miss clock steps and stand still
-	// in suspend, so a long wait must look at the wall clock now and then.
-	maxNap = time.Minute
 )
 
-// A plan decides when to load. It is pure: its owner tells it the wall time and
-// what has happened, and supplies the random draws.
+// A plan decides when to load. Unlike a timer it never skips a load for being
+// late, since readers need the value. It is pure: its owner tells it the wall
+// time and what has happened, and supplies the random draws.
 type plan struct {
+	pace.Alarm // for the next load
+
 	slots  stagger.Schedule // for values with no expiry
 	maxAge time.Duration
 
-	due      time.Time // of the next load
-	earliest time.Time // how far readers with no value can pull due forward
-	seen     time.Time // the latest reading of the clock
+	earliest time.Time // how far readers with no value can pull Due forward
 
 	loadedAt time.Time // of the last value
 	expiry   time.Time // of the last value; zero for none
@@ -54,27 +52,13 @@ func newPlan(now time.Time, o options) plan {
 	return plan{
 		slots:  stagger.Schedule{Period: o.period, Phase: o.phase},
 		maxAge: o.maxAge,
-		due:    first, earliest: first, seen: now,
+		Alarm:  pace.Alarm{Due: first, Reached: now}, earliest: first,
 	}
 }
 
 // observe keeps a clock that was set back from putting off the next load.
 func (p *plan) observe(now time.Time) {
-	if step := now.Sub(p.seen); step < 0 {
-		p.due, p.earliest = p.due.Add(step), p.earliest.Add(step)
-	}
-	p.seen = now
-}
-
-// nap returns how long to wait before looking at the clock again. The odd part
-// comes first: it differs between members, so those that resume from a long
-// suspend together notice it apart.
-func (p *plan) nap(now time.Time) time.Duration {
-	left := p.due.Sub(now)
-	if left <= 0 {
-		return 0
-	}
-	return (left-1)%maxNap + 1
+	p.earliest = p.earliest.Add(-p.KeepWait(now, 0))
 }
 
 // loaded plans the renewal of a value whose load took this long and ended at
@@ -86,10 +70,9 @@ func (p *plan) loaded(now time.Time, took time.Duration, expiry time.Time, jitte
 	}
 	p.loadedAt, p.expiry, p.earliest, p.failures = now, expiry, now.Add(minGap), 0
 
-	// As with stagger.Every, starts stay half a period apart.
-	slot := p.slots.Next(now.Add(max(p.slots.Period/2-took, 0)))
+	slot := p.slots.Next(now.Add(pace.Rest(p.slots.Period, took)))
 	if expiry.IsZero() {
-		p.due = slot
+		p.Due = slot
 		return
 	}
 
@@ -103,9 +86,9 @@ func (p *plan) loaded(now time.Time, took time.Duration, expiry time.Time, jitte
 		// whole fleet. A reader who finds it expired still hurries the load.
 		wait = max(wait, minGap+jitter.Offset(maxBackoff))
 	}
-	p.due = now.Add(wait)
-	if periodic && slot.Before(p.due) {
-		p.due = slot
+	p.Due = now.Add(wait)
+	if periodic && slot.Before(p.Due) {
+		p.Due = slot
 	}
 }
 
@@ -113,8 +96,8 @@ func (p *plan) loaded(now time.Time, took time.Duration, expiry time.Time, jitte
 func (p *plan) failed(now time.Time, err error, jitter stagger.Phase) {
 	p.failures++
 	asked := min(retry.Asked(err), maxAsked)
-	p.due = now.Add(max(backoff(p.failures, jitter), asked+jitter.Offset(asked)))
-	p.earliest = p.due
+	p.Due = now.Add(max(backoff(p.failures, jitter), asked+jitter.Offset(asked)))
+	p.earliest = p.Due
 }
 
 // rejected plans the replacement of a value that was invalidated: at once the
@@ -127,16 +110,16 @@ func (p *plan) rejected(now time.Time, jitter stagger.Phase) {
 		p.earliest = p.loadedAt.Add(backoff(p.rejections, jitter))
 	}
 	p.rejections = min(p.rejections+1, maxRejections)
-	p.due = p.earliest
+	p.Due = p.earliest
 }
 
 // hurry brings the next load forward for a reader with no value, and reports
 // whether it moved.
 func (p *plan) hurry() bool {
-	if !p.earliest.Before(p.due) {
+	if !p.earliest.Before(p.Due) {
 		return false
 	}
-	p.due = p.earliest
+	p.Due = p.earliest
 	return true
 }
 

@@ -29,7 +29,7 @@ func (v *Value[T]) Status() Status {
 	if v.ctx.Err() != nil {
 		s.Err = v.stopped()
 	} else if !v.loading {
-		s.NextLoad = v.plan.due
+		s.NextLoad = v.plan.Due
 	}
 	return s
 }

@@ -76,7 +76,7 @@ func newValue[T any](ctx context.Context, clock func() time.Time, load func(cont
 	}
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	v.timer = time.AfterFunc(v.plan.nap(now), v.wake)
+	v.timer = time.AfterFunc(v.plan.Nap(now), v.wake)
 	context.AfterFunc(ctx, v.stop)
 	return v
 }
@@ -135,11 +135,11 @@ func (v *Value[T]) join() (*entry[T], *flight[T], error) {
 		return nil, nil, v.stopped()
 	}
 	now := v.now()
-	if v.err != nil && !v.loading && now.Before(v.plan.due) {
+	if v.err != nil && !v.loading && now.Before(v.plan.Due) {
 		return nil, nil, unavailable(v.err)
 	}
 	// After a suspend the load can be overdue while the timer still naps.
-	if v.plan.hurry() || !now.Before(v.plan.due) {
+	if v.plan.hurry() || !now.Before(v.plan.Due) {
 		v.arm(now)
 	}
 	return nil, v.next, nil

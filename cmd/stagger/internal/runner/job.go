@@ -66,7 +66,7 @@ func (j Job) Starts(now time.Time) (iter.Seq[time.Time], error) {
 			return
 		}
 		p := newPacer(j, now, last)
-		for t := p.due; yield(t); {
+		for t := p.alarm.Due; yield(t); {
 			t = p.startAfter(t)
 		}
 	}, nil

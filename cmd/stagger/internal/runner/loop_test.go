@@ -129,7 +129,7 @@ func TestStarts(t *testing.T) {
 		{"set back by a millisecond", minutely, false, func(h *host) { h.stepAfter(1, -time.Millisecond); h.up(2 * m) }, "10s 1m10s"},
 		{"set forward and back", hourly, false, func(h *host) { h.stepAfter(6*m+1, 999*day); h.stepAfter(20*m+1, -999*day); h.up(70 * m) }, "5m 1h5m"},
 		{"set back before catching up", daily, true,
-			func(h *host) { h.up(m); h.step(20*hr - m); h.stepAfter(1, -hr); h.up(10 * m) }, "19h3m30s"},
+			func(h *host) { h.up(m); h.step(20*hr - m); h.stepAfter(1, -hr); h.up(10 * m) }, "19h3m"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			if c.state {
