@@ -2,7 +2,6 @@ package main
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -113,19 +112,18 @@ func (b *bench) runStartUp() error {
 
 func (b *bench) runWaiting() error {
 	const watched = 10 * time.Second
-	waiting := []*exec.Cmd{
-		exec.Command(b.stagger, "run", "--cron", "@yearly", "--tz", "Europe/Berlin", "--state", filepath.Join(b.dir, "waiting"), "--", "true"),
-		exec.Command("sleep", "600"),
-	}
-	for _, cmd := range waiting {
-		if err := startInGroup(cmd); err != nil {
-			return err
-		}
-		defer killGroup(cmd)
-	}
-	time.Sleep(time.Second) // for start-up to pass
+	const copies = 20 // of each, since what a copy costs depends on how many share its code
 	var figures []string
-	for _, cmd := range waiting {
+	for _, argv := range [][]string{{b.stagger, "run", "--cron", "@yearly", "--tz", "Europe/Berlin", "--", "true"}, {"sleep", "600"}} {
+		var cmd *exec.Cmd
+		for range copies {
+			cmd = exec.Command(argv[0], argv[1:]...)
+			if err := startInGroup(cmd); err != nil {
+				return err
+			}
+			defer killGroup(cmd)
+		}
+		time.Sleep(time.Second) // for start-up to pass
 		before, _, err := usageOfWaiting(cmd.Process.Pid)
 		if err != nil {
 			return err
@@ -137,7 +135,7 @@ func (b *bench) runWaiting() error {
 		}
 		figures = append(figures, fmt.Sprintf("%s, %d µs", memory, (after-before).Microseconds()))
 	}
-	row(fmt.Sprintf("Waiting: resident memory, and CPU in %v", watched), figures[0], "sleep "+figures[1])
+	row(fmt.Sprintf("One of %d waiting copies: memory (PSS), and CPU in %v", copies, watched), figures[0], "sleep "+figures[1])
 	return nil
 }
 
@@ -155,10 +153,9 @@ func usageOfWaiting(pid int) (cpu time.Duration, memory string, err error) {
 		}
 		cpu += time.Duration(ns)
 	}
-	status := fmt.Sprintf("/proc/%d/status", pid)
-	now, nowErr := numberAfter(status, "VmRSS:")
-	peak, peakErr := numberAfter(status, "VmHWM:")
-	return cpu, fmt.Sprintf("%.1f MB (%.1f at its peak)", float64(now)/1024, float64(peak)/1024), errors.Join(nowErr, peakErr)
+	// PSS divides each page among the processes that share it.
+	kB, err := numberAfter(fmt.Sprintf("/proc/%d/smaps_rollup", pid), "\nPss:")
+	return cpu, fmt.Sprintf("%.1f MB", float64(kB)/1024), err
 }
 
 func numberAfter(path, label string) (n int64, err error) {

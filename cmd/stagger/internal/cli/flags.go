@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -10,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/stagger/stagger/cmd/stagger/internal/localzone"
 	"github.com/stagger/stagger/internal/units"
 )
 
@@ -38,7 +38,14 @@ func (v *durationValue) Set(text string) error {
 
 // loadZone reads the value of --tz. An empty one means local time.
 func loadZone(name string) (*time.Location, error) {
-	zone, err := time.LoadLocation(cmp.Or(name, "Local"))
+	if name == "" || name == "Local" {
+		zone, err := localzone.Load()
+		if err != nil {
+			return nil, usagef("%w", err)
+		}
+		return zone, nil
+	}
+	zone, err := time.LoadLocation(name)
 	if err != nil {
 		return nil, usagef("--tz %q is not a time zone; write it like Europe/Berlin or UTC", name)
 	}

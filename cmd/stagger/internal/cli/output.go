@@ -9,7 +9,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/natefinch/atomic"
+	"github.com/moby/sys/atomicwriter"
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
@@ -121,7 +121,10 @@ func replace(name string, content []byte) error {
 	case !info.Mode().IsRegular():
 		return os.WriteFile(name, content, 0o666) // a pipe or a device is written to, never replaced
 	}
-	if err = atomic.WriteFile(name, bytes.NewReader(content)); err != nil && isNew {
+	if info, err = os.Stat(name); err == nil {
+		err = atomicwriter.WriteFile(name, content, info.Mode().Perm())
+	}
+	if err != nil && isNew {
 		_ = os.Remove(name)
 	}
 	return err

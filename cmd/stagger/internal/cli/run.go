@@ -12,14 +12,18 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/stagger/stagger"
-	"github.com/stagger/stagger/cmd/stagger/internal/runner"
+	"github.com/stagger/stagger/cmd/stagger/internal/cronexpr"
+	"github.com/stagger/stagger/cmd/stagger/internal/logqueue"
+	"github.com/stagger/stagger/cmd/stagger/internal/process"
+	"github.com/stagger/stagger/cmd/stagger/internal/schedule"
 	"github.com/stagger/stagger/internal/units"
 )
 
 const statusLocked = 75 // EX_TEMPFAIL of sysexits.h
 
 type runCommand struct {
-	job        runner.Job
+	job        schedule.Job
+	command    process.Command
 	every      time.Duration
 	cron, zone string
 	id, name   string
@@ -29,7 +33,7 @@ type runCommand struct {
 }
 
 func newRun() *cobra.Command {
-	c := runCommand{job: runner.Job{KillAfter: 5 * time.Second}}
+	c := runCommand{command: process.Command{KillAfter: 5 * time.Second}}
 	cmd := &cobra.Command{
 		Use:   "run [flags] -- COMMAND...",
 		Short: "Run a command in this machine's own slot",
@@ -52,15 +56,15 @@ command cannot be run, 127 it was not found, 128+N ended by signal N.`,
 	flags.SetInterspersed(false) // the command's flags are its own
 	flags.SortFlags = false
 	c.given = flags.Changed
-	durationFlag(cmd, &c.job.Window, "window", "spread starts over this long; 0 for no offset (default: the period of --every; the shortest gap of --cron, at most 1h)")
+	durationFlag(cmd, &c.job.Window, "window", "spread starts over this long; 0 for no offset (default: the period of --every; the shortest gap of --cron, at most 1h, or 1m with H as the minute)")
 	durationFlag(cmd, &c.every, "every", "stay up and run once in each period of this length")
 	flags.StringVar(&c.cron, "cron", "", "stay up and run at the times of this crontab `expression`")
 	flags.StringVar(&c.zone, "tz", "", "time `zone` of --cron, such as Europe/Berlin (default: local time)")
 	flags.StringVar(&c.id, "id", "", "this machine's `ID`, best numbered like web-7 (default: $STAGGER_ID, else a digest of the host)")
 	flags.StringVar(&c.name, "job", "", "the job's `name` (default: its command line)")
 	flags.StringVar(&c.job.StateFile, "state", "", "remember the last slot in this `file`, and lock it against a second copy")
-	durationFlag(cmd, &c.job.Timeout, "timeout", "end the command and all it started after this long")
-	durationFlag(cmd, &c.job.KillAfter, "kill-after", "how long they get to end before they are killed")
+	durationFlag(cmd, &c.command.Timeout, "timeout", "end the command and all it started after this long")
+	durationFlag(cmd, &c.command.KillAfter, "kill-after", "how long they get to end before they are killed")
 	flags.IntVar(&c.job.Retries, "retries", 0, "run a failed command again up to `N` times, with backoff")
 	flags.IntVar(&c.next, "next", 0, "print the coming `N` start times and run nothing")
 	flags.StringVar(&c.after, "after", "", "count --next from this RFC 3339 `time` (default: now)")
@@ -71,30 +75,50 @@ func (c *runCommand) run(cmd *cobra.Command, args []string) error {
 	if err := c.check(args); err != nil {
 		return err
 	}
-	zone, err := loadZone(c.zone)
-	if err != nil {
-		return err
-	}
-	if err := c.setSchedule(zone); err != nil {
-		return err
-	}
-	c.job.Command = args
+	c.command.Argv = args
 	c.job.Phase = stagger.PhaseOf(ownID(c.id), cmp.Or(c.name, strings.Join(args, " ")))
-	if c.given("next") {
-		return c.printStarts(cmd.OutOrStdout(), zone)
+	if err := c.setSchedule(); err != nil {
+		return err
 	}
+	if c.given("next") {
+		return c.printStarts(cmd.OutOrStdout())
+	}
+	return c.supervise(cmd)
+}
 
-	c.job.Warn = func(err error) { notef(cmd, "%v", err) }
-	err = c.job.Run(cmd.Context())
-	switch exit, ok := errors.AsType[*runner.Exit](err); {
+func (c *runCommand) supervise(cmd *cobra.Command) error {
+	ctx, supervisor, err := process.Supervise(cmd.Context(), c.command)
+	if err != nil {
+		return runExit(err)
+	}
+	// Signals are now caught, so none could end a write to a full pipe. Every
+	// message goes through the queue, even the last.
+	log := logqueue.New(cmd.ErrOrStderr(), cmd.CommandPath()+": ")
+	cmd.SetErr(log)
+	c.job.Name, c.job.Warn = c.command.Argv[0], func(err error) { notef(cmd, "%v", err) }
+	if err = c.job.Run(ctx, supervisor.Run); err == nil {
+		log.Flush()
+		return nil
+	}
+	exit := runExit(err)
+	if exit.err != nil {
+		c.job.Warn(err)
+	}
+	log.Flush()
+	process.DieIfInterrupted(ctx, err)
+	return exitError{status: exit.status}
+}
+
+func runExit(err error) exitError {
+	switch exit, ok := errors.AsType[*process.Exit](err); {
 	case ok && exit.Quiet:
 		return exitError{status: exit.Status}
 	case ok:
 		return exitError{exit.Status, err}
-	case errors.Is(err, runner.ErrLocked):
+	case errors.Is(err, schedule.ErrLocked):
 		return exitError{statusLocked, err}
 	}
-	return err
+	return exitError{statusFailed, err}
 }
 
 func (c *runCommand) check(args []string) error {
@@ -123,20 +147,23 @@ func (c *runCommand) check(args []string) error {
 	return nil
 }
 
-func (c *runCommand) setSchedule(zone *time.Location) error {
+func (c *runCommand) setSchedule() error {
 	var window time.Duration
-	var schedule string
+	var limit string
 	switch {
 	case c.given("every"):
-		c.job.Times, window = runner.Every(c.every), c.every
-		schedule = "--every " + units.FormatDuration(c.every)
+		c.job.Times, window = schedule.Every(c.every), c.every
+		limit = "--every " + units.FormatDuration(c.every)
 	case c.given("cron"):
-		times, err := runner.ParseCron(c.cron, zone)
+		expr, err := c.parseCron()
 		if err != nil {
-			return usagef("--cron %q: %w", c.cron, err)
+			return err
 		}
-		c.job.Times, window = times, min(times.Gap(), time.Hour)
-		schedule = fmt.Sprintf("the shortest gap of --cron %q", c.cron)
+		c.job.Times, c.job.Phase, window = expr, expr.Phase(), min(expr.Gap(), time.Hour)
+		if expr.HashesMinute() {
+			window = time.Minute // a longer one would leave the range of H(0-29)
+		}
+		limit = fmt.Sprintf("the shortest gap of --cron %q", c.cron)
 	default:
 		return nil
 	}
@@ -145,12 +172,31 @@ func (c *runCommand) setSchedule(zone *time.Location) error {
 	}
 	if gap := c.job.Times.Gap(); c.job.Window > gap {
 		return usagef("--window %s is longer than %s; use %s or less",
-			units.FormatDuration(c.job.Window), schedule, units.FormatDuration(gap))
+			units.FormatDuration(c.job.Window), limit, units.FormatDuration(gap))
 	}
 	return nil
 }
 
-func (c *runCommand) printStarts(w io.Writer, zone *time.Location) (err error) {
+func (c *runCommand) parseCron() (*cronexpr.Expr, error) {
+	zone, err := loadZone(c.zone)
+	if err != nil {
+		return nil, err
+	}
+	expr, err := cronexpr.Parse(c.cron, zone, c.job.Phase)
+	if errors.Is(err, cronexpr.ErrZonePrefix) {
+		err = fmt.Errorf("%w; give that with --tz", err)
+	}
+	if err != nil {
+		return nil, usagef("--cron %q: %w", c.cron, err)
+	}
+	return expr, nil
+}
+
+func (c *runCommand) printStarts(w io.Writer) error {
+	zone, err := loadZone(c.zone)
+	if err != nil {
+		return err
+	}
 	after := time.Now().Round(0)
 	if c.given("after") {
 		if after, err = time.Parse(time.RFC3339, c.after); err != nil {

@@ -4,6 +4,8 @@ package cli_test
 
 import (
 	"bytes"
+	"cmp"
+	"errors"
 	"io"
 	"os"
 	"os/exec"
@@ -58,19 +60,51 @@ func (c *child) watch(output *os.File) {
 // startRun starts "stagger run FLAGS -- sh -c SCRIPT", with "input" to read.
 func startRun(t *testing.T, flags, script string) *child {
 	t.Helper()
+	return startRunLogging(t, nil, flags, script)
+}
+
+// startRunLogging is startRun with a standard error of its own, unless that is nil.
+func startRunLogging(t *testing.T, stderr *os.File, flags, script string) *child {
+	t.Helper()
 	c := newChild(t, "stagger", append(strings.Fields("run "+flags), "--", "sh", "-c", script)...)
-	r, w, err := os.Pipe()
-	if err != nil {
-		t.Fatal(err)
-	}
+	r, w := pipe(t)
 	defer w.Close()
-	c.Stdin, c.Stdout, c.Stderr = strings.NewReader("input\n"), w, w
+	c.Stdin, c.Stdout, c.Stderr = strings.NewReader("input\n"), w, cmp.Or(stderr, w)
 	c.SysProcAttr = &syscall.SysProcAttr{Setsid: true} // away from a developer's terminal
 	if err := c.Start(); err != nil {
 		t.Fatal(err)
 	}
 	c.watch(r)
 	return c
+}
+
+func pipe(t *testing.T) (r, w *os.File) {
+	t.Helper()
+	r, w, err := os.Pipe()
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { r.Close(); w.Close() })
+	return r, w
+}
+
+// fullPipe returns a pipe to which any write blocks.
+func fullPipe(t *testing.T) *os.File {
+	t.Helper()
+	_, w := pipe(t)
+	raw, err := w.SyscallConn()
+	if err != nil {
+		t.Fatal(err)
+	}
+	_ = raw.Control(func(fd uintptr) {
+		for err == nil {
+			_, err = syscall.Write(int(fd), []byte{0})
+		}
+	})
+	if !errors.Is(err, syscall.EAGAIN) {
+		t.Fatal(err)
+	}
+	return w
 }
 
 func (c *child) read() bool {
@@ -148,6 +182,27 @@ func TestRunEndsItsWaitOnASignal(t *testing.T) {
 	if c.expectEnd(143); len(c.unread) > 0 {
 		t.Errorf("output %q", c.unread)
 	}
+}
+
+func TestRunOutlivesItsStandardError(t *testing.T) {
+	r, closed := pipe(t)
+	r.Close()
+	for name, stderr := range map[string]*os.File{"closed": closed, "unread": fullPipe(t)} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			c := startRunLogging(t, stderr, "--every 10ms", "echo ran; exit 143") // the status of SIGTERM, whenever that comes
+			for range 5 {
+				c.expect("ran\n")
+			}
+			c.signal(syscall.SIGTERM)
+			c.expectEnd(143)
+			startRunLogging(t, stderr, "--window 0 --timeout 10ms", "sleep 99").expectEnd(124)
+		})
+	}
+}
+
+func TestRunLeavesSIGPIPEToItsCommand(t *testing.T) {
+	startRun(t, "--window 0", "kill -PIPE $$").expectEnd(141)
 }
 
 func TestRunTimeoutEndsTheGroup(t *testing.T) {

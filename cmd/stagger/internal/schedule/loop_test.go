@@ -1,4 +1,4 @@
-package runner
+package schedule
 
 import (
 	"context"
@@ -11,8 +11,10 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+	_ "time/tzdata" // the tests must not depend on the machine's zone files
 
 	"github.com/stagger/stagger"
+	"github.com/stagger/stagger/cmd/stagger/internal/cronexpr"
 	"github.com/stagger/stagger/internal/load"
 )
 
@@ -34,7 +36,7 @@ type host struct {
 
 func newHost(j Job) *host {
 	h := &host{Job: j, midnight: time.Now().Round(0)}
-	h.Command = []string{"job"}
+	h.Name = "job"
 	h.Warn = func(err error) { h.warnings = append(h.warnings, err.Error()) }
 	return h
 }
@@ -44,17 +46,30 @@ func (h *host) step(d time.Duration) { h.skew.Add(int64(d)) }
 
 func (h *host) stepAfter(wait, d time.Duration) { time.AfterFunc(wait, func() { h.step(d) }) }
 
-var errOff = errors.New("switched off")
+var errOff, errFailed = errors.New("switched off"), errors.New("job failed")
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func instant(text string) time.Time { return must(time.Parse(time.RFC3339, text)) }
+
+func cron(expr, zone string) Times {
+	return must(cronexpr.Parse(expr, must(time.LoadLocation(zone)), 0))
+}
 
 // up runs the job until the host is switched off, after d.
 func (h *host) up(d time.Duration) {
 	ctx, cancel := context.WithCancelCause(context.Background())
 	defer time.AfterFunc(d, func() { cancel(errOff) }).Stop()
-	l := loop{Job: h.Job, now: h.now, shrink: func() {}, work: func(context.Context) error {
+	l := loop{Job: h.Job, now: h.now, work: func(context.Context) error {
 		h.starts = append(h.starts, h.now().Sub(h.midnight))
 		time.Sleep(h.takes)
 		if h.fails--; h.fails >= 0 {
-			return &Exit{Status: 3, reason: "job failed"}
+			return errFailed
 		}
 		return nil
 	}}
@@ -79,9 +94,9 @@ func (h *host) expect(t *testing.T, starts string) {
 func TestStarts(t *testing.T) {
 	const m, hr = time.Minute, time.Hour
 	half := stagger.Nth(1, 2)
-	minutely := Job{Times: Every(m), Window: m, Phase: stagger.Nth(1, 6)}            // at :10
-	hourly := Job{Times: mustCron(t, "@hourly", "UTC"), Window: 10 * m, Phase: half} // at :05
-	daily := Job{Times: mustCron(t, "@daily", "UTC"), Window: 12 * hr, Phase: half}  // at 06:00
+	minutely := Job{Times: Every(m), Window: m, Phase: stagger.Nth(1, 6)}     // at :10
+	hourly := Job{Times: cron("@hourly", "UTC"), Window: 10 * m, Phase: half} // at :05
+	daily := Job{Times: cron("@daily", "UTC"), Window: 12 * hr, Phase: half}  // at 06:00
 
 	for _, c := range []struct {
 		name  string
@@ -97,9 +112,9 @@ func TestStarts(t *testing.T) {
 			func(h *host) { h.step(8 * hr); h.up(day) }, "19h"},
 		{"a long run skips slots", minutely, false, func(h *host) { h.takes = 90 * time.Second; h.up(4 * m) }, "10s 2m10s"},
 		{"a failure ends nothing", minutely, false, func(h *host) { h.fails = 9; h.up(2 * m) }, "10s 1m10s"},
-		{"close times where summer time begins", Job{Times: mustCron(t, "10 1,2 * * *", "Europe/London")}, false,
+		{"close times where summer time begins", Job{Times: cron("10 1,2 * * *", "Europe/London")}, false,
 			func(h *host) {
-				h.midnight = instant(t, "2025-03-30T00:00:00Z")
+				h.midnight = instant("2025-03-30T00:00:00Z")
 				h.step(time.Until(h.midnight))
 				h.up(4 * hr)
 			}, "1h 1h10m"},
@@ -145,7 +160,7 @@ func TestStarts(t *testing.T) {
 }
 
 func TestAlwaysLateStillRuns(t *testing.T) {
-	now := instant(t, "2025-01-01T00:00:00Z")
+	now := instant("2025-01-01T00:00:00Z")
 	p := newPacer(Job{Times: Every(time.Minute), Window: time.Minute}, now, time.Time{})
 	for range maxMisses + 1 {
 		if now = now.Add(p.nap(now) + 10*time.Minute); p.wake(now) {
@@ -157,7 +172,7 @@ func TestAlwaysLateStillRuns(t *testing.T) {
 
 func TestFleetResumesWithoutAHerd(t *testing.T) {
 	const members = 2000
-	start := instant(t, "2025-01-01T00:00:00Z")
+	start := instant("2025-01-01T00:00:00Z")
 	resume := start.Add(50*time.Hour + 30*time.Minute)
 	for _, period := range []time.Duration{5 * time.Minute, time.Hour, day} {
 		for _, off := range []bool{false, true} {
@@ -182,17 +197,16 @@ func TestFleetResumesWithoutAHerd(t *testing.T) {
 }
 
 func TestRetries(t *testing.T) {
-	for _, c := range []struct{ retries, fails, attempts, status int }{{0, 1, 1, 3}, {2, 2, 3, 0}, {2, 9, 3, 3}, {9, 0, 1, 0}} {
+	for _, c := range []struct {
+		retries, fails, attempts int
+		outcome                  error
+	}{{0, 1, 1, errFailed}, {2, 2, 3, nil}, {2, 9, 3, errFailed}, {9, 0, 1, nil}} {
 		synctest.Test(t, func(t *testing.T) {
 			h := newHost(Job{Retries: c.retries})
 			h.fails = c.fails
 			h.up(time.Hour)
-			status := 0
-			if exit, ok := errors.AsType[*Exit](h.outcome); ok {
-				status = exit.Status
-			}
-			if len(h.starts) != c.attempts || status != c.status || len(h.warnings) != c.attempts-1 {
-				t.Errorf("%+v: %d attempts, status %d, warnings %q", c, len(h.starts), status, h.warnings)
+			if len(h.starts) != c.attempts || !errors.Is(h.outcome, c.outcome) || len(h.warnings) != c.attempts-1 {
+				t.Errorf("%+v: %d attempts, outcome %v, warnings %q", c, len(h.starts), h.outcome, h.warnings)
 			}
 		})
 	}

@@ -1,4 +1,4 @@
-package runner
+package schedule
 
 import (
 	"errors"
@@ -29,10 +29,11 @@ func mustOpen(t *testing.T, path string) *stateFile {
 	return s
 }
 
+// version1 is a file as the first release wrote it.
 const version1 = `{"version":1,"last_slot":"2025-03-09T02:00:00Z"}` + "\n"
 
 func TestStateVersion1(t *testing.T) {
-	slot := instant(t, "2025-03-09T03:00:00+01:00")
+	slot := instant("2025-03-09T03:00:00+01:00")
 	edited := "\uFEFF{\r\n \"note\": \"x\",\r\n \"version\": 1,\r\n \"last_slot\": \"2025-03-09T03:00:00+01:00\"\r\n}"
 	for _, text := range []string{version1, edited} {
 		if s := mustOpen(t, writeFile(t, text)); !s.last.Equal(slot) {
@@ -46,6 +47,20 @@ func TestStateVersion1(t *testing.T) {
 		if text, _ := os.ReadFile(path); string(text) != version1 {
 			t.Errorf("wrote %q", text)
 		}
+	}
+}
+
+func TestSaveKeepsALinkAndTheMode(t *testing.T) {
+	target, link := filepath.Join(t.TempDir(), "target"), filepath.Join(t.TempDir(), "link")
+	if err := os.Symlink(target, link); err != nil {
+		t.Skip(err) // Windows may forbid it
+	}
+	s := mustOpen(t, link)
+	if err := errors.Join(os.Chmod(target, 0o666), s.save(time.Now())); err != nil {
+		t.Fatal(err)
+	}
+	if info, err := os.Stat(target); err != nil || info.Size() == 0 || info.Mode() != 0o666 {
+		t.Errorf("the link's target is %v, %v", info, err)
 	}
 }
 

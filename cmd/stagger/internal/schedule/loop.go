@@ -1,4 +1,4 @@
-package runner
+package schedule
 
 import (
 	"context"
@@ -14,12 +14,9 @@ import (
 // A loop is one call of Run. Tests give it a clock and work of their own.
 type loop struct {
 	Job
-	now    func() time.Time // the wall clock alone
-	work   func(context.Context) error
-	shrink func()
-
-	state  *stateFile // nil without a StateFile
-	shrunk bool
+	now   func() time.Time // the wall clock alone
+	work  func(context.Context) error
+	state *stateFile // nil without a StateFile
 }
 
 func (l *loop) run(ctx context.Context) (err error) {
@@ -48,7 +45,7 @@ func (l *loop) run(ctx context.Context) (err error) {
 // brings a fleet's offsets together.
 func (l *loop) once(ctx context.Context) error {
 	slot := l.now()
-	if err := l.sleep(ctx, l.Phase.Offset(l.Window)); err != nil {
+	if err := sleep(ctx, l.Phase.Offset(l.Window)); err != nil {
 		return err
 	}
 	return l.runSlot(ctx, slot)
@@ -56,7 +53,7 @@ func (l *loop) once(ctx context.Context) error {
 
 func (l *loop) repeat(ctx context.Context, p *pacer) error {
 	for {
-		if err := l.sleep(ctx, p.nap(l.now())); err != nil {
+		if err := sleep(ctx, p.nap(l.now())); err != nil {
 			return err
 		}
 		start, began := l.now(), time.Now()
@@ -71,7 +68,7 @@ func (l *loop) repeat(ctx context.Context, p *pacer) error {
 			l.Warn(err)
 		}
 		if took := time.Since(began); p.ran(start, l.now(), took) {
-			l.Warn(fmt.Errorf("%s ran for %s; the slots in that time were skipped", l.Command[0], roughly(took)))
+			l.Warn(fmt.Errorf("%s ran for %s; the slots in that time were skipped", l.Name, roughly(took)))
 		}
 	}
 }
@@ -83,7 +80,6 @@ func (l *loop) runSlot(ctx context.Context, slot time.Time) error {
 			l.Warn(err) // the command may be the very one that frees a full disk
 		}
 	}
-	l.shrunk = false
 	var last error
 	signalled := false // while the command ran, so that its status is the answer
 	err := l.backoff().Do(ctx, func(ctx context.Context) error {
@@ -114,17 +110,10 @@ func (l *loop) backoff() retry.Policy {
 
 func roughly(d time.Duration) string { return units.FormatDuration(d.Round(time.Millisecond)) }
 
-// sleep gives memory back before the first long wait after any work, because a
-// host may hold hundreds of waiting copies.
-func (l *loop) sleep(ctx context.Context, d time.Duration) error {
-	timer := time.After(d)
-	if !l.shrunk && d > 100*time.Millisecond {
-		l.shrink()
-		l.shrunk = true
-	}
+func sleep(ctx context.Context, d time.Duration) error {
 	select {
 	case <-ctx.Done():
-	case <-timer:
+	case <-time.After(d):
 	}
 	return context.Cause(ctx)
 }

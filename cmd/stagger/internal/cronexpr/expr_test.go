@@ -1,4 +1,4 @@
-package runner
+package cronexpr
 
 import (
 	"fmt"
@@ -9,6 +9,8 @@ import (
 	"testing"
 	"time"
 	_ "time/tzdata" // the tests must not depend on the machine's zone files
+
+	"github.com/stagger/stagger"
 )
 
 func zone(t testing.TB, name string) *time.Location {
@@ -29,11 +31,11 @@ func instant(t testing.TB, text string) time.Time {
 	return at
 }
 
-func mustCron(t testing.TB, expr, zoneName string) *Cron {
+func mustCron(t testing.TB, expr, zoneName string) *Expr {
 	t.Helper()
-	c, err := ParseCron(expr, zone(t, zoneName))
+	c, err := Parse(expr, zone(t, zoneName), 0)
 	if err != nil {
-		t.Fatalf("ParseCron(%q): %v", expr, err)
+		t.Fatalf("Parse(%q): %v", expr, err)
 	}
 	return c
 }
@@ -51,6 +53,13 @@ func TestCronTimes(t *testing.T) {
 		{"a stepped star is a star", "0 0 */2 * MON", "UTC", "2025-01-01T00:00:00Z", "2025-01-13T00:00:00Z 2025-01-27T00:00:00Z"},
 		{"Sunday as 7", "0 0 * jan-feb 7", "UTC", "2025-02-20T00:00:00Z", "2025-02-23T00:00:00Z 2026-01-04T00:00:00Z"},
 		{"steps as long as their field", " */60\t*/24 * * * ", "UTC", "2025-01-01T00:00:00Z", "2025-01-02T00:00:00Z"},
+		{"a step longer than its range", "41-59/24 * * * *", "UTC", "2025-01-01T00:00:00Z", "2025-01-01T00:41:00Z 2025-01-01T01:41:00Z"},
+		{"the last day", "0 0 L * *", "UTC", "2024-02-01T00:00:00Z", "2024-02-29T00:00:00Z 2024-03-31T00:00:00Z"},
+		{"the last Friday", "0 0 * * 5L", "UTC", "2025-01-01T00:00:00Z", "2025-01-31T00:00:00Z 2025-02-28T00:00:00Z"},
+		{"the second Monday", "0 0 ? * 1#2", "UTC", "2025-01-01T00:00:00Z", "2025-01-13T00:00:00Z 2025-02-10T00:00:00Z"},
+		{"the nearest weekday", "0 0 15W * *", "UTC", "2025-02-01T00:00:00Z", "2025-02-14T00:00:00Z"},
+		{"whole names", "0 0 * July Monday-TUESDAY", "UTC", "2025-07-02T00:00:00Z", "2025-07-07T00:00:00Z 2025-07-08T00:00:00Z"},
+		{"a star later in a list is no star", "0 0 1,* * mon", "UTC", "2025-01-01T00:00:00Z", "2025-01-02T00:00:00Z"},
 		{"the longest wait", "0 0 29 2 */7", "UTC", "2088-03-01T00:00:00Z", "2128-02-29T00:00:00Z"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
@@ -72,13 +81,21 @@ func TestCronRefuses(t *testing.T) {
 		"":                  "five fields",
 		"0 0 0 * * *":       "five fields",
 		"@every 5m":         "five fields",
-		"@reboot":           "@reboot",
-		"@manual":           "no times",
-		"61 * * * *":        "61",
-		"TZ=UTC 0 0 * * * ": "--tz",
+		"@reboot":           "five fields",
+		"61 * * * *":        `"61" is not a valid minute`,
+		"H(9-3) * * * *":    `"H(9-3)" is not a valid minute`,
+		"H(0-60) * * * *":   "valid minute",
+		"H(0-5)x * * * *":   "valid minute",
+		"0 H/0 * * *":       "valid hour",
+		"0 0 H(0-9) * *":    "valid day",
+		"0 0 * L *":         "valid month",
+		"0 0 * * L":         "valid weekday",
+		"0 0 * * 1#6":       "valid weekday",
+		"0 0 * * Mondy":     `"Mondy" is not a valid weekday`,
+		"TZ=UTC 0 0 * * * ": "time zone",
 	} {
-		if _, err := ParseCron(expr, zone(t, "America/Los_Angeles")); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("ParseCron(%q) = %v, want an error with %q", expr, err, want)
+		if _, err := Parse(expr, zone(t, "America/Los_Angeles"), 0); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("Parse(%q) = %v, want an error with %q", expr, err, want)
 		}
 	}
 }
@@ -94,6 +111,50 @@ func TestCronGap(t *testing.T) {
 	} {
 		if got := mustCron(t, expr, "Europe/Berlin").Gap(); got != want {
 			t.Errorf("gap of %q = %v, want %v", expr, got, want)
+		}
+	}
+}
+
+func TestSets(t *testing.T) {
+	e := mustCron(t, "*/20 22-1 13 jan fri", "Asia/Tokyo")
+	var days []int
+	for day := 1; day <= 60; day++ {
+		if e.FiresOn(2025, time.January, day) {
+			days = append(days, day)
+		}
+	}
+	if got, want := fmt.Sprint(e.Minutes(), e.Hours(), days), "[0 20 40] [0 1 22 23] [3 10 13 17 24 31]"; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
+// These values are a promise: a change would move users' jobs.
+func TestHTakesItsValueFromThePhase(t *testing.T) {
+	const last = ^stagger.Phase(0)
+	for _, c := range []struct {
+		expr  string
+		phase stagger.Phase
+		want  string
+	}{
+		{"H * * * *", stagger.Nth(7, 60), "01-01T00:07 01-01T01:07"},
+		{"H/15 * * * *", stagger.Nth(1, 2), "01-01T00:07 01-01T00:22 01-01T00:37 01-01T00:52 01-01T01:07"},
+		{"H(0-29) * * * *", last, "01-01T00:29 01-01T01:29"},
+		{"H(10-29)/10 * * * *", last, "01-01T00:19 01-01T00:29 01-01T01:19"},
+		{"H(0-4)/10 * * * *", last, "01-01T00:04 01-01T01:04"},
+		{"H H * * *", stagger.Nth(13*60+5, 24*60), "01-01T13:05 01-02T13:05"},
+		{"0 0 H * *", last, "01-28T00:00 02-28T00:00"},
+		{"0 0 * * H", last, "01-04T00:00 01-11T00:00"},
+		{"H H H H *", last, "12-28T23:59"},
+	} {
+		e, err := Parse(c.expr, time.UTC, c.phase)
+		if err != nil {
+			t.Fatalf("%q: %v", c.expr, err)
+		}
+		at := instant(t, "2025-01-01T00:00:00Z")
+		for want := range strings.FieldsSeq(c.want) {
+			if at = e.After(at); at.Format("01-02T15:04") != want {
+				t.Errorf("%q: got %v, want %s", c.expr, at, want)
+			}
 		}
 	}
 }
@@ -184,7 +245,7 @@ func TestCronAgreesWithADaemon(t *testing.T) {
 			c := crontab{randomField(r, 0, 59, 1), randomField(r, 0, 23, 1), randomField(r, 1, 31, 3), randomField(r, 1, 12, 20), randomField(r, 0, 7, 3)}
 			expr := strings.Join([]string{c.minute.text, c.hour.text, c.day.text, c.month.text, c.weekday.text}, " ")
 			want := c.daemon(from, to)
-			times, err := ParseCron(expr, in)
+			times, err := Parse(expr, in, 0)
 			if err != nil {
 				if len(want) > 0 {
 					t.Fatalf("%q: %v", expr, err)
@@ -213,13 +274,13 @@ func TestCronAgreesWithADaemon(t *testing.T) {
 	}
 }
 
-func FuzzParseCron(f *testing.F) {
-	for _, expr := range []string{"*/5 1-3 * jan MON", "@daily", "0 0 31 2 ?", "*/99 , 1 1 7"} {
+func FuzzParse(f *testing.F) {
+	for _, expr := range []string{"*/5 1-3 * jan MON", "@daily", "0 0 31 2 ?", "*/99 , 1 1 7", "H(0-29)/10 H L * 5L"} {
 		f.Add(expr)
 	}
 	berlin, from := zone(f, "Europe/Berlin"), instant(f, "2025-03-29T00:00:00Z")
 	f.Fuzz(func(t *testing.T, expr string) {
-		if c, err := ParseCron(expr, berlin); err == nil && (!c.After(from).After(from) || c.Gap() < time.Minute) {
+		if c, err := Parse(expr, berlin, 1<<63); err == nil && (!c.After(from).After(from) || c.Gap() < time.Minute) {
 			t.Errorf("%q: next %v, gap %v", expr, c.After(from), c.Gap())
 		}
 	})

@@ -1,6 +1,6 @@
 //go:build unix && !linux
 
-package runner
+package process
 
 // adoptOrphans has nothing to do where init can be trusted to reap them.
 func adoptOrphans(bool) {}

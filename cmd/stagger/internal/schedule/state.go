@@ -1,4 +1,4 @@
-package runner
+package schedule
 
 import (
 	"bytes"
@@ -11,12 +11,13 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
-	"github.com/natefinch/atomic"
+	"github.com/moby/sys/atomicwriter"
 )
 
 const (
-	stateVersion = 1
-	maxStateSize = 64 << 10
+	stateVersion             = 1
+	maxStateSize             = 64 << 10
+	newStateMode fs.FileMode = 0o600
 
 	// lockGrace outlasts a killed copy's hold on the lock: a child that it was
 	// just starting shares the lock until it has loaded its program.
@@ -43,15 +44,13 @@ type stateFile struct {
 // openState locks and reads the file at path. The lock is on a file beside
 // it, because each save replaces the state file itself.
 func openState(path string) (*stateFile, error) {
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		path = target
-	}
 	// A mistyped path should not gain a lock file.
 	if _, err := readState(path); err != nil {
 		return nil, err
 	}
-	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
-		return nil, fmt.Errorf("state file %s: %w", path, err)
+	path, err := resolve(path)
+	if err != nil {
+		return nil, fmt.Errorf("state file: %w", err)
 	}
 	s := &stateFile{path: path, lock: flock.New(path + ".lock")}
 	locked, err := s.lock.TryLock()
@@ -72,12 +71,29 @@ func openState(path string) (*stateFile, error) {
 	return s, nil
 }
 
+// resolve follows links to the file itself, which it makes if need be.
+func resolve(path string) (string, error) {
+	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+		return "", err
+	}
+	f, err := os.OpenFile(path, os.O_RDONLY|os.O_CREATE, newStateMode)
+	if err != nil {
+		return "", err
+	}
+	f.Close()
+	return filepath.EvalSymlinks(path)
+}
+
 func (s *stateFile) close() { _ = s.lock.Close() }
 
 func (s *stateFile) save(slot time.Time) error {
+	mode := newStateMode
+	if info, err := os.Stat(s.path); err == nil {
+		mode = info.Mode().Perm()
+	}
 	text, err := json.Marshal(record{stateVersion, slot.UTC()})
 	if err == nil {
-		err = atomic.WriteFile(s.path, bytes.NewReader(append(text, '\n')))
+		err = atomicwriter.WriteFile(s.path, append(text, '\n'), mode)
 	}
 	if err != nil {
 		return fmt.Errorf("saving state file %s: %w", s.path, err)

@@ -1,4 +1,4 @@
-package runner
+package process
 
 import (
 	"context"
@@ -12,6 +12,13 @@ import (
 
 	"github.com/stagger/stagger/internal/units"
 )
+
+// A Command is a program, and the limits on one run of it.
+type Command struct {
+	Argv      []string
+	Timeout   time.Duration // zero means none
+	KillAfter time.Duration // how long its processes get to end when asked
+}
 
 // The statuses that shells and timeout(1) use.
 const (
@@ -60,47 +67,48 @@ func cannotStart(name string, err error) *Exit {
 	return exit
 }
 
-// execute runs the command once and waits for it.
-func (j Job) execute(ctx context.Context, relay *relay) error {
-	name := j.Command[0]
+// Run runs the command once on this process's standard streams, and waits for it.
+// The error is an [*Exit] if the command fails or cannot start.
+func (s *Supervisor) Run(ctx context.Context) error {
+	name := s.command.Argv[0]
 	path, err := findCommand(name) // anew each time: a deployment may have moved it
 	if err != nil {
 		return err
 	}
-	g, err := relay.start(ctx, path, j.Command)
+	g, err := s.start(ctx, path, s.command.Argv)
 	if err != nil {
 		return err
 	}
-	defer relay.release()
+	defer s.release()
 
 	ended := make(chan ending, 1)
 	go func() { ended <- g.wait() }()
 	var timeout <-chan time.Time
-	if j.Timeout > 0 {
-		timeout = time.After(j.Timeout)
+	if s.command.Timeout > 0 {
+		timeout = time.After(s.command.Timeout)
 	}
 	select {
 	case end := <-ended:
 		if end.interrupted {
-			relay.stop(syscall.SIGINT)
+			s.stop(syscall.SIGINT)
 		}
 		if ctx.Err() != nil {
-			clearOut(g, time.Now().Add(j.KillAfter))
+			clearOut(g, time.Now().Add(s.command.KillAfter))
 		}
 		return end.asError(name)
 	case <-timeout:
 	}
 
-	deadline := time.Now().Add(j.KillAfter)
+	deadline := time.Now().Add(s.command.KillAfter)
 	g.signal(syscall.SIGTERM)
 	select {
 	case <-ended:
-	case <-time.After(j.KillAfter):
+	case <-time.After(s.command.KillAfter):
 		g.signal(syscall.SIGKILL)
 		<-ended
 	}
 	clearOut(g, deadline)
-	return &Exit{Status: statusTimedOut, reason: fmt.Sprintf("%s timed out after %s", name, units.FormatDuration(j.Timeout))}
+	return &Exit{Status: statusTimedOut, reason: fmt.Sprintf("%s timed out after %s", name, units.FormatDuration(s.command.Timeout))}
 }
 
 // clearOut gives the processes that outlived the command until the deadline,

@@ -1,0 +1,107 @@
+// Package cronexpr reads cron expressions as Vixie cron and its descendants do,
+// with the H of Jenkins and the L, W and # of Quartz.
+package cronexpr
+
+import (
+	"math"
+	"time"
+
+	cron "github.com/netresearch/go-cron"
+
+	"github.com/stagger/stagger"
+)
+
+// searchYears reaches the rarest date that cron can name: a 29 February on a
+// given weekday can be 40 years away.
+const searchYears = 41
+
+// An Expr is the times that a cron expression names in one zone.
+//
+// The library matches the expression against a clock face, held as a time in UTC.
+// Which instant a face stands for is decided here, because the library does not
+// treat summer time as cron does.
+type Expr struct {
+	faces        *cron.SpecSchedule
+	zone         *time.Location
+	fixed        bool // names times of day, which run once whatever summer time does
+	gap          time.Duration
+	phase        stagger.Phase
+	hashesMinute bool
+}
+
+// Minutes returns the minutes of the hour at which it fires, in order.
+func (e *Expr) Minutes() []int { return members(e.faces.Minute, minute) }
+
+// Hours returns the hours of the day in which it fires, in order.
+func (e *Expr) Hours() []int { return members(e.faces.Hour, hour) }
+
+func members(set uint64, field int) (values []int) {
+	for v := range fields[field].last + 1 {
+		if set>>v&1 == 1 {
+			values = append(values, v)
+		}
+	}
+	return values
+}
+
+// FiresOn reports whether a date matches the day, month and weekday fields.
+func (e *Expr) FiresOn(year int, month time.Month, day int) bool {
+	midnight := time.Date(year, month, day, 0, 0, 0, 0, time.UTC)
+	return e.faces.Next(midnight.Add(-1)).Truncate(24 * time.Hour).Equal(midnight)
+}
+
+// Phase returns what is left of the phase once each H has its value. An offset
+// must come from this: the whole phase would add late offsets to late minutes.
+func (e *Expr) Phase() stagger.Phase { return e.phase }
+
+// HashesMinute reports whether the minute field has an H.
+func (e *Expr) HashesMinute() bool { return e.hashesMinute }
+
+// shortestGap samples the times from a set date, so that the default window,
+// and with it every offset, does not depend on the day a process starts.
+func shortestGap(faces *cron.SpecSchedule) time.Duration {
+	const samples = 1500 // more than a day has minutes
+	gap := time.Duration(math.MaxInt64)
+	t := faces.Next(time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC))
+	for i := 0; i < samples && gap > time.Minute && t.Year() < 2000+searchYears; i++ {
+		next := faces.Next(t)
+		gap, t = min(gap, next.Sub(t)), next
+	}
+	return gap
+}
+
+// Gap returns the shortest distance between two times, leaving summer time aside.
+func (e *Expr) Gap() time.Duration { return e.gap }
+
+// After returns the first time strictly later than t. A fixed time that the clock
+// skips comes when the skip ends, and one that the clock repeats comes the first
+// time only. Other expressions follow the clock as it reads.
+func (e *Expr) After(t time.Time) time.Time {
+	t = t.Round(0).In(e.zone)
+	seen := face(t)
+	if changed, _ := t.ZoneBounds(); e.fixed && !changed.IsZero() && face(changed.Add(-1)).After(seen) {
+		seen = face(changed.Add(-1))
+	}
+	match := e.faces.Next(seen)
+	// Each turn covers a stretch over which the zone's offset stays the same.
+	for limit := t.AddDate(searchYears, 0, 0); !match.IsZero() && t.Before(limit); {
+		at := t.Add(max(match.Sub(face(t)), 0))
+		_, end := t.ZoneBounds()
+		if !end.IsZero() && !end.After(t) {
+			end = t.Add(time.Hour) // ZoneBounds ends a leap year a day early
+		}
+		if end.IsZero() || at.Before(end) {
+			return at
+		}
+		if t = end; !e.fixed {
+			match = e.faces.Next(face(t).Add(-1))
+		}
+	}
+	return time.Time{}
+}
+
+// face returns what a clock in t's zone reads at t.
+func face(t time.Time) time.Time {
+	_, offset := t.Zone()
+	return t.UTC().Add(time.Duration(offset) * time.Second)
+}
