@@ -38,6 +38,50 @@ func TestPhaseOfIsFrozen(t *testing.T) {
 	}
 }
 
+// The values here and in TestScheduleIsFrozen are those of commit dd08c71.
+func TestNthIsFrozen(t *testing.T) {
+	for _, v := range []struct {
+		i, n  int
+		phase stagger.Phase
+	}{
+		{0, 1, 0},
+		{1, 2, 0x8000000000000000},
+		{1, 3, 0x5555555555555556},
+		{2, 3, 0xAAAAAAAAAAAAAAAB},
+		{10, 60, 0x2AAAAAAAAAAAAAAB},
+		{1999, 2000, 0xFFDF3B645A1CAC09},
+		{12345, 50000, 0x3F34D6A161E4F766},
+	} {
+		if got := stagger.Nth(v.i, v.n); got != v.phase {
+			t.Errorf("Nth(%d, %d) = %#x, want %#x", v.i, v.n, got, v.phase)
+		}
+	}
+}
+
+// Periods of 7 minutes and 7 days do not divide a day, so they also show where
+// periods are counted from.
+func TestScheduleIsFrozen(t *testing.T) {
+	const day = 24 * time.Hour
+	after := time.Date(2026, 6, 10, 14, 0, 7, 0, time.FixedZone("CEST", 2*60*60))
+	for _, v := range []struct {
+		period, window time.Duration
+		next           string
+	}{
+		{1500 * time.Millisecond, 0, "2026-06-10T12:00:08.034811405Z"},
+		{time.Minute, 0, "2026-06-10T12:00:21.392456207Z"},
+		{7 * time.Minute, 0, "2026-06-10T12:01:29.74719345Z"},
+		{time.Hour, 5 * time.Minute, "2026-06-10T12:01:46.962281036Z"},
+		{day, 0, "2026-06-11T08:33:25.136938434Z"},
+		{7 * day, 0, "2026-06-13T11:53:55.958569039Z"},
+		{7 * day, time.Hour, "2026-06-11T00:21:23.547372434Z"},
+	} {
+		s := stagger.Schedule{Period: v.period, Window: v.window, Phase: stagger.PhaseOf("web-0", "")}
+		if got := s.Next(after).UTC().Format(time.RFC3339Nano); got != v.next {
+			t.Errorf("period %v, window %v: Next = %s, want %s", v.period, v.window, got, v.next)
+		}
+	}
+}
+
 func TestSpellingsShareAPhase(t *testing.T) {
 	for _, spellings := range [][]string{
 		{"24:0a:c4:00:cd:10", "24-0A-C4-00-CD-10", "240a.c400.cd10", "240AC400CD10", "240ac4-00cd10", "24.0a.c4.00.cd.10", "24:a:c4:0:cd:10", " 24:0a:c4:00:cd:10\r\n"},
