@@ -134,7 +134,7 @@ func (a analysis) herdBlocks(number int, h herd.Herd) []report.Block {
 
 func (a analysis) fleetBlocks(f herd.Fleet) []report.Block {
 	state := "Already spread"
-	if f.Peak > 2*f.SpreadPeak+5 { // more than random phases would give
+	if f.Uneven() {
 		state = "Unevenly spread"
 	}
 	blocks := []report.Block{
@@ -142,18 +142,17 @@ func (a analysis) fleetBlocks(f herd.Fleet) []report.Block {
 		report.Text(fmt.Sprintf("They peak at %s a second, %.1f times the floor of %s that even spacing would reach.",
 			report.Count(f.Peak), float64(f.Peak)/float64(f.Floor), report.Count(f.Floor))),
 	}
-	if 3*f.SpreadPeak < 2*f.Peak && f.Peak-f.SpreadPeak > 3 {
+	if f.WorthSpreading() {
 		blocks = append(blocks, a.advice(f)...)
 	}
 	return blocks
 }
 
 func (a analysis) noHerd() report.Text {
-	const fewClients = 5
 	switch {
 	case a.TimingOnly:
 		return "No herd: no burst comes back on a period."
-	case a.Clients < fewClients:
+	case a.FewClients():
 		return report.Text(fmt.Sprintf("No herd: the log names only %s. If a proxy hides the real ones, name their field with --client, or judge by timing alone with --client none.",
 			report.Counted(a.Clients, "client")))
 	}

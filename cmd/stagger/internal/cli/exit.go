@@ -9,6 +9,8 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+
+	"github.com/stagger/stagger/cmd/stagger/internal/setting"
 )
 
 const (
@@ -59,7 +61,7 @@ func markFailures(cmd *cobra.Command) {
 
 func explain(cmd *cobra.Command, err error) (status int, message string) {
 	if exit, ok := errors.AsType[exitError](err); ok {
-		return exit.status, err.Error()
+		return exit.status, setting.Message(err, func(name setting.Name) string { return "--" + flagName(name) })
 	}
 	return statusUsage, fmt.Sprintf("%v\nSee '%s --help'.", err, cmd.CommandPath())
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -10,6 +11,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/stagger/stagger/cmd/stagger/internal/localzone"
+	"github.com/stagger/stagger/cmd/stagger/internal/setting"
 	"github.com/stagger/stagger/internal/units"
 )
 
@@ -55,25 +57,75 @@ func loadZone(name string) (*time.Location, error) {
 // limitFlag defines --limit, which takes a list such as 600/m,10000/d and may
 // be repeated.
 func limitFlag(cmd *cobra.Command, limits *[]units.Limit, usage string) {
-	cmd.Flags().Var((*limitsValue)(limits), "limit", usage)
+	cmd.Flags().Var(&listValue[units.Limit]{list: limits, kind: "limits", parse: units.ParseLimits, format: units.Limit.String}, "limit", usage)
 }
 
-type limitsValue []units.Limit
-
-func (v *limitsValue) Type() string { return "limits" }
-
-func (v *limitsValue) String() string {
-	parts := make([]string, len(*v))
-	for i, limit := range *v {
-		parts[i] = limit.String()
+// durationsFlag defines a duration flag that may be repeated. What *list holds
+// is its default.
+func durationsFlag(cmd *cobra.Command, list *[]time.Duration, name, usage string) {
+	parse := func(text string) ([]time.Duration, error) {
+		d, err := units.ParseDuration(text)
+		return []time.Duration{d}, err
 	}
-	return strings.Join(parts, ",")
+	cmd.Flags().Var(&listValue[time.Duration]{list: list, kind: "duration", parse: parse, format: units.FormatDuration}, name, usage)
 }
 
-func (v *limitsValue) Set(text string) error {
-	limits, err := units.ParseLimits(text)
-	*v = append(*v, limits...)
+// A listValue gathers the values of a repeated flag, in place of its default.
+type listValue[T any] struct {
+	list   *[]T
+	given  []T
+	kind   string
+	parse  func(string) ([]T, error)
+	format func(T) string
+}
+
+func (v *listValue[T]) Type() string { return v.kind }
+
+func (v *listValue[T]) String() string { return strings.Join(v.GetSlice(), ",") }
+
+func (v *listValue[T]) GetSlice() []string {
+	texts := make([]string, len(*v.list))
+	for i, value := range *v.list {
+		texts[i] = v.format(value)
+	}
+	return texts
+}
+
+func (v *listValue[T]) Set(text string) error {
+	values, err := v.parse(text)
+	v.given = append(v.given, values...)
+	*v.list = v.given
 	return err
+}
+
+// refuseRepeats fails if the command line, already parsed, gives two values to
+// a flag that holds one. pflag would keep the last in silence. A flag that holds
+// several has a GetSlice method, as pflag's own lists do.
+func refuseRepeats(cmd *cobra.Command, commandLine []string) error {
+	if cmd.DisableFlagParsing { // as in shell completion
+		return nil
+	}
+	_, args, _ := cmd.Root().Find(commandLine) // cobra has just found cmd in the same way
+	earlier := map[*pflag.Flag]string{}
+	return cmd.Flags().ParseAll(args, func(flag *pflag.Flag, text string) error {
+		if _, isList := flag.Value.(interface{ GetSlice() []string }); isList {
+			return nil
+		}
+		err := flag.Value.Set(text) // so that 5m and 300s compare as equal
+		if value, seen := earlier[flag]; seen && value != flag.Value.String() {
+			return fmt.Errorf("--%s is given twice, with different values; keep one", flag.Name)
+		}
+		earlier[flag] = flag.Value.String()
+		return err
+	})
+}
+
+// flagName returns the name of the flag that gives a setting.
+func flagName(name setting.Name) string { return strings.ReplaceAll(string(name), " ", "-") }
+
+// givenTo returns a function that tells whether the command line has a setting.
+func givenTo(cmd *cobra.Command) func(setting.Name) bool {
+	return func(name setting.Name) bool { return cmd.Flags().Changed(flagName(name)) }
 }
 
 // acceptSynonyms lets --machines, --devices and --clients, and --period and

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"bytes"
 	"encoding/json"
 	"io"
 	"strconv"
@@ -10,22 +9,10 @@ import (
 
 // writeJSON prints the one object that --json promises.
 func writeJSON[T any](w io.Writer, object T) error {
-	encoder := json.NewEncoder(indenter{w})
+	encoder := json.NewEncoder(w)
+	encoder.SetIndent("", "  ")
 	encoder.SetEscapeHTML(false)
 	return encoder.Encode(object)
-}
-
-// An indenter takes a whole JSON value in each write, and indents those that
-// are short enough for a person to read. For the rest it would double the time.
-type indenter struct{ w io.Writer }
-
-func (i indenter) Write(value []byte) (int, error) {
-	var indented bytes.Buffer
-	if len(value) > 1<<20 || json.Indent(&indented, value, "", "  ") != nil {
-		return i.w.Write(value)
-	}
-	_, err := indented.WriteTo(i.w)
-	return len(value), err
 }
 
 // seconds is d.Seconds without the noise in the last digits that comes from

@@ -3,12 +3,10 @@ package cli
 import (
 	"fmt"
 	"os"
-	"slices"
 
 	"github.com/spf13/cobra"
 
-	"github.com/stagger/stagger"
-	"github.com/stagger/stagger/cmd/stagger/internal/input"
+	"github.com/stagger/stagger/cmd/stagger/internal/members"
 )
 
 // memberList holds the flags that name a file of members.
@@ -17,27 +15,23 @@ type memberList struct {
 }
 
 func (m *memberList) flags(cmd *cobra.Command) {
-	cmd.Flags().StringVar(&m.from, "from", "", "read IDs from `FILE` (- for standard input): one a line, or CSV or TSV")
+	cmd.Flags().StringVar(&m.from, "from", "", "read IDs from `FILE` (- for standard input): one a line, or a table")
 	cmd.Flags().StringVar(&m.column, "column", "", "`NAME` or number of the column in --from that holds the IDs")
 }
 
-// fleet is read with each MAC address once, as "stagger offset" counts them.
+// fleet is read with each member once.
 func (m *memberList) fleet(cmd *cobra.Command) ([]string, error) {
 	ids, err := m.read(cmd)
-	rows, seen := len(ids), map[uint64]bool{}
-	ids = slices.DeleteFunc(ids, func(id string) bool {
-		mac, ok := stagger.ParseMAC(id)
-		if !ok {
-			return false
+	var fleet []string
+	for row, first := range members.FirstRows(ids) {
+		if row == first {
+			fleet = append(fleet, ids[row])
 		}
-		repeated := seen[mac]
-		seen[mac] = true
-		return repeated
-	})
-	if len(ids) < rows {
-		notef(cmd, "rows left out for repeating a MAC address: %d", rows-len(ids))
 	}
-	return ids, err
+	if len(fleet) < len(ids) {
+		notef(cmd, "rows left out for repeating a MAC address: %d", len(ids)-len(fleet))
+	}
+	return fleet, err
 }
 
 // read returns the IDs in the file, or nil if --from is not given.
@@ -58,7 +52,7 @@ func (m *memberList) read(cmd *cobra.Command) ([]string, error) {
 		defer file.Close()
 		source, name = file, m.from
 	}
-	list, err := input.Members(source, m.column)
+	list, err := members.Read(source, m.column)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}

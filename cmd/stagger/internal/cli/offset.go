@@ -52,12 +52,9 @@ Methods:
 }
 
 func (c *offsetCommand) run(cmd *cobra.Command, args []string) error {
-	method, err := offsets.ParseMethod(c.method)
+	method, err := offsets.ParseMethod(c.method, c.window)
 	if err != nil {
 		return usagef("%w", err)
-	}
-	if method == offsets.Modulo && c.window%time.Second != 0 {
-		return usagef("--method modulo needs a whole number of seconds, and --window is %s", units.FormatDuration(c.window))
 	}
 	ids, err := c.ids(cmd, args)
 	if err != nil {

@@ -18,7 +18,7 @@ type planCommand struct {
 }
 
 func newPlan() *cobra.Command {
-	c := planCommand{question: sizing.Question{Interval: 5 * time.Minute}}
+	c := planCommand{question: sizing.DefaultQuestion()}
 	cmd := &cobra.Command{
 		Use:   "plan --devices N",
 		Short: "Find the window that a fleet needs, and the peak that it will have",
@@ -37,7 +37,7 @@ rate that would. Without --limit it follows a rule of thumb.`,
 	durationFlag(cmd, &c.question.Interval, "interval", "time between a device's requests")
 	durationFlag(cmd, &c.window, "window", "judge this window instead of finding one; 0 means no offset")
 	limitFlag(cmd, &c.question.Limits, "the upstream's limits, like 600/m,10000/d")
-	cmd.Flags().Float64Var(&c.question.Weight, "weight", 1, "what one request costs against the limits")
+	cmd.Flags().Float64Var(&c.question.Weight, "weight", c.question.Weight, "what one request costs against the limits")
 	cmd.Flags().IntVar(&c.question.Keys, "keys", 0, "distinct answers behind a proxy; adds the shortest TTL that fits")
 	c.out.jsonFlag(cmd)
 	acceptSynonyms(cmd)

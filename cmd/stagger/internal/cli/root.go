@@ -35,9 +35,10 @@ func newRoot() *cobra.Command {
 		Example: `  stagger sim                                see a herd, and its cure
   stagger analyze access.log                 find a herd in a log
   stagger run --every 5m -- ./sync.sh        run a command in this machine's own slot`,
-		Version:       buildVersion(),
-		SilenceErrors: true,
-		SilenceUsage:  true,
+		Version:           buildVersion(),
+		SilenceErrors:     true,
+		SilenceUsage:      true,
+		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error { return refuseRepeats(cmd, os.Args[1:]) },
 	}
 	root.AddCommand(
 		newAnalyze(),

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"fmt"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -19,7 +18,7 @@ type simCommand struct {
 }
 
 func newSim() *cobra.Command {
-	c := simCommand{fleet: sim.Fleet{Period: 5 * time.Minute, Duration: time.Hour}}
+	c := simCommand{fleet: sim.DefaultFleet()}
 	cmd := &cobra.Command{
 		Use:   "sim",
 		Short: "Restart a whole fleet on virtual time, and compare ways to spread it",
@@ -41,7 +40,7 @@ Strategies:
 		Args: cobra.NoArgs,
 		RunE: c.run,
 	}
-	cmd.Flags().IntVar(&c.fleet.Machines, "machines", 2000, "size of the fleet")
+	cmd.Flags().IntVar(&c.fleet.Machines, "machines", c.fleet.Machines, "size of the fleet")
 	c.list.flags(cmd)
 	cmd.MarkFlagsMutuallyExclusive("machines", "from")
 	durationFlag(cmd, &c.fleet.Period, "period", "time between a machine's runs")
@@ -62,12 +61,7 @@ func (c *simCommand) run(cmd *cobra.Command, _ []string) error {
 	if fleet.Names, err = c.list.fleet(cmd); err != nil {
 		return err
 	}
-	if fleet.Names != nil {
-		fleet.Machines = len(fleet.Names)
-	}
-	if !cmd.Flags().Changed("duration") {
-		fleet.Duration = sim.UsualDuration(fleet.Period)
-	}
+	fleet = fleet.Complete(givenTo(cmd))
 	if err := fleet.Check(strategies); err != nil {
 		return usagef("%w", err)
 	}

@@ -24,7 +24,7 @@ type simDevicesCommand struct {
 }
 
 func newSimDevices() *cobra.Command {
-	c := simDevicesCommand{fleet: devices.Fleet{Interval: 5 * time.Minute, Window: sleep.DefaultWindow}}
+	c := simDevicesCommand{fleet: devices.DefaultFleet()}
 	cmd := &cobra.Command{
 		Use:   "devices",
 		Short: "Cut the power to a fleet of sleeping devices, and compare their offsets",
@@ -42,12 +42,12 @@ Strategies:
 		RunE: c.run,
 	}
 	flags := cmd.Flags()
-	flags.IntVar(&c.fleet.Devices, "devices", 1000, "size of the fleet")
+	flags.IntVar(&c.fleet.Devices, "devices", c.fleet.Devices, "size of the fleet")
 	flags.StringVar(&c.macs, "macs", "steps", "`KIND` of made-up addresses: steps (of 4, as ESP32 chips have) or scattered")
 	c.list.flags(cmd)
 	cmd.MarkFlagsMutuallyExclusive("devices", "from")
 	cmd.MarkFlagsMutuallyExclusive("macs", "from")
-	durationFlag(cmd, &c.fleet.Interval, "interval", "time between a device's fetches")
+	durationsFlag(cmd, &c.fleet.Intervals, "interval", "time between a device's fetches; repeat it for a device with several tasks")
 	durationFlag(cmd, &c.fleet.Window, "window", "spread the offsets over this long; 0 means no offset")
 	durationFlag(cmd, &c.fleet.Duration, "duration", "time to simulate (default 1h; more for quiet hours, an outage or a long interval)")
 	flags.StringSliceVar(&c.strategies, "strategy", nil, "a `STRATEGY` to compare; repeat it for more (default all)")
@@ -55,7 +55,7 @@ Strategies:
 	flags.StringVar(&c.clockError, "clock-error", "0", "each sleep clock is fast or slow by up to this `PERCENT`, like 0.5%")
 	flags.StringVar(&c.quiet, "quiet", "", "`HOURS` without fetches, like 22:30-05:30")
 	flags.StringVar(&c.zone, "tz", "UTC", "time `ZONE` of --quiet and --start")
-	flags.StringVar(&c.start, "start", "2026-01-05T12:00", "local `TIME` when the power comes back")
+	flags.StringVar(&c.start, "start", c.fleet.Start.Format("2006-01-02T15:04"), "local `TIME` when the power comes back")
 	durationFlag(cmd, &c.fleet.Outage, "outage", "the upstream fails every request for this long")
 	durationFlag(cmd, &c.fleet.OutageAt, "outage-at", "the outage begins this long after the power comes back")
 	simFlags(cmd, &c.fleet.Seed, &c.out)
@@ -63,23 +63,17 @@ Strategies:
 }
 
 func (c *simDevicesCommand) run(cmd *cobra.Command, _ []string) error {
-	fleet := &c.fleet
-	strategies, err := parseStrategies(c.strategies, []devices.Strategy{devices.None, devices.Modulo, devices.Stagger}, devices.ParseStrategy)
+	strategies, err := parseStrategies(c.strategies, devices.Strategies(), devices.ParseStrategy)
 	if err := cmp.Or(err, c.parseMACKind(), c.parseClockError(), c.parseQuiet(), c.parseStart()); err != nil {
 		return usagef("%w", err)
 	}
-	if fleet.OutageAt > 0 && !cmd.Flags().Changed("outage") {
-		return usagef("--outage-at %s needs --outage, such as --outage 20m", units.FormatDuration(fleet.OutageAt))
+	if c.fleet.OutageAt > 0 && !cmd.Flags().Changed("outage") {
+		return usagef("--outage-at %s needs --outage, such as --outage 20m", units.FormatDuration(c.fleet.OutageAt))
 	}
 	if err := c.readMACs(cmd); err != nil {
 		return err
 	}
-	if !cmd.Flags().Changed("window") {
-		fleet.Window = min(fleet.Window, fleet.Interval)
-	}
-	if !cmd.Flags().Changed("duration") {
-		fleet.Duration = fleet.UsualDuration()
-	}
+	fleet := c.fleet.Complete(givenTo(cmd))
 	if err := fleet.Check(strategies); err != nil {
 		return usagef("%w", err)
 	}
@@ -88,8 +82,8 @@ func (c *simDevicesCommand) run(cmd *cobra.Command, _ []string) error {
 	if err != nil {
 		return err
 	}
-	title := fmt.Sprintf("A power cut for %s with an interval of %s and a window of %s, watched for %s",
-		report.Counted(fleet.Devices, "device"), units.FormatDuration(fleet.Interval),
+	title := fmt.Sprintf("A power cut for %s with a fetch every %s and a window of %s, watched for %s",
+		report.Counted(fleet.Devices, "device"), strings.ReplaceAll(cmd.Flag("interval").Value.String(), ",", " and every "),
 		units.FormatDuration(fleet.Window), units.FormatDuration(fleet.Duration))
 	return emit(cmd, &c.out, comparison(title, "requests", results))
 }
@@ -99,7 +93,6 @@ func (c *simDevicesCommand) readMACs(cmd *cobra.Command) error {
 	if err != nil || ids == nil {
 		return err
 	}
-	c.fleet.Devices = len(ids)
 	c.fleet.MACs, err = devices.ParseMACs(ids)
 	return err
 }

@@ -3,14 +3,11 @@ package cli
 import (
 	"fmt"
 	"strconv"
-	"time"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"github.com/stagger/stagger/cmd/stagger/internal/report"
 	"github.com/stagger/stagger/cmd/stagger/internal/sim/outage"
-	"github.com/stagger/stagger/internal/load"
 	"github.com/stagger/stagger/internal/units"
 )
 
@@ -21,7 +18,7 @@ type outageCommand struct {
 }
 
 func newSimOutage() *cobra.Command {
-	c := outageCommand{scenario: outage.Scenario{Period: time.Minute, Outage: time.Minute, Base: 5 * time.Second, Cap: 30 * time.Second}}
+	c := outageCommand{scenario: outage.DefaultScenario()}
 	cmd := &cobra.Command{
 		Use:   "outage",
 		Short: "Take a server down on virtual time, and compare ways to retry",
@@ -43,15 +40,15 @@ Strategies:
 		RunE: c.run,
 	}
 	s, flags := &c.scenario, cmd.Flags()
-	flags.IntVar(&s.Clients, "clients", 2000, "size of the fleet")
+	flags.IntVar(&s.Clients, "clients", s.Clients, "size of the fleet")
 	durationFlag(cmd, &s.Period, "period", "time between a client's calls")
 	flags.IntVar(&s.Capacity, "capacity", 0, "calls that the server can take in a second (default three times the usual load)")
 	durationFlag(cmd, &s.Outage, "outage", "time that the server is down")
 	durationFlag(cmd, &s.Duration, "duration", "time to simulate (default the outage and 12 periods)")
-	flags.IntVar(&s.Attempts, "attempts", 20, "most tries of one call, counting the first")
+	flags.IntVar(&s.Attempts, "attempts", s.Attempts, "most tries of one call, counting the first")
 	durationFlag(cmd, &s.Base, "base", "first wait")
 	durationFlag(cmd, &s.Cap, "cap", "longest wait; left out, at least --base")
-	flags.IntVar(&s.PerBudget, "per-budget", 100, "clients that share one budget, as the callers in one process do")
+	flags.IntVar(&s.PerBudget, "per-budget", s.PerBudget, "clients that share one budget, as the callers in one process do")
 	flags.StringSliceVar(&c.strategies, "strategy", nil, "a `STRATEGY` to compare; repeat it for more (default all)")
 	simFlags(cmd, &s.Seed, &c.out)
 	return cmd
@@ -62,7 +59,7 @@ func (c *outageCommand) run(cmd *cobra.Command, _ []string) error {
 	if err != nil {
 		return err
 	}
-	s := withOutageDefaults(c.scenario, cmd.Flags())
+	s := c.scenario.Complete(givenTo(cmd))
 	if err := s.Check(); err != nil {
 		return usagef("%w", err)
 	}
@@ -76,21 +73,6 @@ func (c *outageCommand) run(cmd *cobra.Command, _ []string) error {
 		json:     func() outageJSON { return outageJSON{s.Capacity, rows} },
 		csv:      func() report.Table { return outageCSV(rows) },
 	})
-}
-
-// withOutageDefaults fills in the settings whose defaults follow from others.
-func withOutageDefaults(s outage.Scenario, flags *pflag.FlagSet) outage.Scenario {
-	if !flags.Changed("capacity") {
-		s.Capacity = load.Floor(3*s.Clients, s.Period)
-	}
-	if !flags.Changed("duration") {
-		const longest = outage.MaxDuration
-		s.Duration = min(min(s.Outage, longest)+12*min(s.Period, longest), longest)
-	}
-	if !flags.Changed("cap") {
-		s.Cap = max(s.Cap, s.Base)
-	}
-	return s
 }
 
 type outageJSON struct {

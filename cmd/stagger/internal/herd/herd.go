@@ -43,6 +43,14 @@ type Fleet struct {
 	SpreadPeak  int // had each member the phase of its name
 }
 
+// Uneven reports whether the fleet peaks higher than random phases would: at
+// over twice its peak when spread, with a margin for chance in a small fleet.
+func (f Fleet) Uneven() bool { return f.Peak > 2*f.SpreadPeak+5 }
+
+// WorthSpreading reports whether spreading would take over a third off the
+// fleet's peak, and more than the few requests that chance explains.
+func (f Fleet) WorthSpreading() bool { return 3*f.SpreadPeak < 2*f.Peak && f.Peak-f.SpreadPeak > 3 }
+
 // A Herd is a fleet in step.
 type Herd struct {
 	Fleet
@@ -100,3 +108,7 @@ func Analyze(log *logs.Log, job string) Analysis {
 func (a Analysis) Mean() float64 {
 	return float64(a.Events-a.Strays) / float64(a.To.Unix()-a.From.Unix())
 }
+
+// FewClients reports whether the log names so few clients that they may be
+// proxies in front of the real ones.
+func (a Analysis) FewClients() bool { return a.Clients < 5 }

@@ -1,7 +1,7 @@
 package herd
 
 import (
-	"math"
+	"cmp"
 	"slices"
 	"sort"
 
@@ -26,7 +26,8 @@ func secondOf(e logs.Event) int64 {
 
 // newTimeline takes over events.
 func newTimeline(events []logs.Event) *timeline {
-	t := &timeline{events: sortBySecond(events)}
+	slices.SortFunc(events, func(a, b logs.Event) int { return cmp.Compare(a.Micro, b.Micro) })
+	t := &timeline{events: events}
 	for i, e := range t.events {
 		if s := secondOf(e); i == 0 || s != t.seconds[len(t.seconds)-1] {
 			t.seconds, t.starts = append(t.seconds, s), append(t.starts, i)
@@ -34,37 +35,6 @@ func newTimeline(events []logs.Event) *timeline {
 	}
 	t.starts = append(t.starts, len(events))
 	return t
-}
-
-// sortBySecond is a radix sort, several times as fast here as slices.SortFunc.
-func sortBySecond(events []logs.Event) []logs.Event {
-	first, last, sorted := int64(math.MaxInt64), int64(math.MinInt64), true
-	for _, e := range events {
-		s := secondOf(e)
-		first, last, sorted = min(first, s), max(last, s), sorted && s >= last
-	}
-	if sorted {
-		return events
-	}
-	const digitBits = 11
-	spare := make([]logs.Event, len(events))
-	for shift := 0; (last-first)>>shift > 0; shift += digitBits {
-		digit := func(e logs.Event) int64 { return (secondOf(e) - first) >> shift & (1<<digitBits - 1) }
-		var next [1<<digitBits + 1]int
-		for _, e := range events {
-			next[digit(e)+1]++
-		}
-		for d := 1; d < len(next); d++ {
-			next[d] += next[d-1]
-		}
-		for _, e := range events {
-			d := digit(e)
-			spare[next[d]] = e
-			next[d]++
-		}
-		events, spare = spare, events
-	}
-	return events
 }
 
 // index returns the place in t.seconds of the first that is not before second.

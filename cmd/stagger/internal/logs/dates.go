@@ -3,6 +3,8 @@ package logs
 import (
 	"fmt"
 	"slices"
+
+	"github.com/stagger/stagger/cmd/stagger/internal/setting"
 )
 
 // A DateOrder says how to read 01/02/2024.
@@ -56,9 +58,9 @@ func (v *dateVotes) settle(events []Event) error {
 	dayFirst, monthFirst := v.onlyDayFirst != "", v.onlyMonthFirst != ""
 	switch {
 	case v.order == DayFirst && monthFirst:
-		return fmt.Errorf("%q does not fit --date-order dmy; try mdy", v.onlyMonthFirst)
+		return setting.Errorf("%q does not fit %s dmy; try mdy", v.onlyMonthFirst, setting.DateOrder)
 	case v.order == MonthFirst && dayFirst:
-		return fmt.Errorf("%q does not fit --date-order mdy; try dmy", v.onlyDayFirst)
+		return setting.Errorf("%q does not fit %s mdy; try dmy", v.onlyDayFirst, setting.DateOrder)
 	case dayFirst && monthFirst:
 		return fmt.Errorf("%q has the day first but %q the month; analyze them apart, or write both as 2006-01-02", v.onlyDayFirst, v.onlyMonthFirst)
 	case v.order == MonthFirst || monthFirst:
@@ -66,7 +68,7 @@ func (v *dateVotes) settle(events []Event) error {
 			events[date.event].Micro = date.monthFirst
 		}
 	case v.order == "" && !dayFirst && len(v.open) > 0:
-		return fmt.Errorf("day and month are ambiguous in %q; pass --date-order dmy or --date-order mdy", v.ambiguous)
+		return setting.Errorf("day and month are ambiguous in %q; pass %s dmy or %s mdy", v.ambiguous, setting.DateOrder, setting.DateOrder)
 	}
 	return nil
 }

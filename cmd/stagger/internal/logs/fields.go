@@ -5,7 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/stagger/stagger/cmd/stagger/internal/input"
+	"github.com/stagger/stagger/cmd/stagger/internal/setting"
+	"github.com/stagger/stagger/cmd/stagger/internal/tables"
 )
 
 // A format splits the lines of one file.
@@ -27,7 +28,7 @@ const (
 // A record is the text of the fields that matter.
 type record struct{ time, client, path []byte }
 
-// The usual names of fields, the likeliest first, as input.Fold writes them.
+// The usual names of fields, the likeliest first, as tables.Fold writes them.
 const (
 	timeNames = "timestamp ts time datetime timeiso8601 timelocal msec eventtime starttime startutc " +
 		"edgestarttimestamp timegenerated requestedat receivedat createdat loggedat epoch unixtime when t date"
@@ -51,14 +52,14 @@ func chooseColumns(names []string, example func(int) []byte, options Options) (c
 	c.chooseTime(example, options.Time)
 	switch {
 	case c.time < 0 && options.Time != "":
-		return c, missingField("--time", options.Time, names)
+		return c, missingField(setting.Time, options.Time, names)
 	case c.time < 0:
-		return c, fmt.Errorf("no field looks like a time; name one with --time: %s", listFields(names))
+		return c, setting.Errorf("no field looks like a time; name one with %s: %s", setting.Time, listFields(names))
 	case options.Client == "":
 		c.client = first(usual(names, clientNames))
 	case options.Client != NoClient:
 		if c.client = named(names, options.Client); c.client < 0 {
-			return c, missingField("--client", options.Client, names)
+			return c, missingField(setting.Client, options.Client, names)
 		}
 	}
 	return c, nil
@@ -102,7 +103,7 @@ func (c *columns) chooseTime(example func(int) []byte, wanted string) {
 }
 
 func looksLikeTime(name string) bool {
-	key := input.Fold(name)
+	key := tables.Fold(name)
 	return strings.Contains(key, "time") || strings.Contains(key, "epoch") || strings.Contains(key, "unix") ||
 		strings.HasPrefix(key, "ts") || strings.HasSuffix(key, "at")
 }
@@ -157,13 +158,13 @@ func named(names []string, want string) int {
 	if i := slices.Index(names, want); i >= 0 {
 		return i
 	}
-	want = input.Fold(want)
-	if i := slices.IndexFunc(names, func(name string) bool { return input.Fold(name) == want }); i >= 0 {
+	want = tables.Fold(want)
+	if i := slices.IndexFunc(names, func(name string) bool { return tables.Fold(name) == want }); i >= 0 {
 		return i
 	}
 	return slices.IndexFunc(names, func(name string) bool {
 		for nested := true; nested; {
-			if _, name, nested = strings.Cut(name, "."); nested && input.Fold(name) == want {
+			if _, name, nested = strings.Cut(name, "."); nested && tables.Fold(name) == want {
 				return true
 			}
 		}
@@ -178,8 +179,8 @@ func first(indexes []int) int {
 	return indexes[0]
 }
 
-func missingField(flag, name string, names []string) error {
-	return fmt.Errorf("%s %q names no field; there are %s", flag, name, listFields(names))
+func missingField(which setting.Name, name string, names []string) error {
+	return setting.Errorf("%s %q names no field; there are %s", which, name, listFields(names))
 }
 
 func listFields(names []string) string {

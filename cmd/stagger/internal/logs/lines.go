@@ -8,7 +8,7 @@ import (
 
 	"github.com/klauspost/compress/gzip"
 
-	"github.com/stagger/stagger/cmd/stagger/internal/input"
+	"github.com/stagger/stagger/cmd/stagger/internal/tables"
 )
 
 // maxLine is far above the few kilobytes that servers allow a request line.
@@ -40,7 +40,7 @@ func newLineReader(r io.Reader) (*lineReader, error) {
 		}
 		r = unzipped
 	}
-	lines := &lineReader{in: bufio.NewReaderSize(input.Decode(r), maxLine), ending: '\n'}
+	lines := &lineReader{in: bufio.NewReaderSize(tables.Decode(r), maxLine), ending: '\n'}
 	// Some spreadsheets on the Mac end their lines with a carriage return alone.
 	start, err := lines.in.Peek(64 << 10)
 	if bytes.IndexByte(start, '\n') < 0 && bytes.IndexByte(start, '\r') >= 0 {

@@ -10,7 +10,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/stagger/stagger/cmd/stagger/internal/input"
+	"github.com/stagger/stagger/cmd/stagger/internal/setting"
+	"github.com/stagger/stagger/cmd/stagger/internal/tables"
 )
 
 // NoClient is the Options.Client that leaves clients unnamed.
@@ -72,7 +73,7 @@ func (r *Reader) read(name string, in io.Reader) error {
 
 	firstTime := cmp.Or(timesOf(format, head)...)
 	// Six digits of an epoch time put hours of requests into one second.
-	if len(firstTime) <= len("1.71034E+12") && input.Rounded(firstTime) {
+	if len(firstTime) <= len("1.71034E+12") && tables.Rounded(firstTime) {
 		return fmt.Errorf("the time %q is a long number that a spreadsheet has rounded; format the column as text and export it again", firstTime)
 	}
 
@@ -88,8 +89,8 @@ func (r *Reader) read(name string, in io.Reader) error {
 	}
 	source := format.source()
 	if f.skipped > f.events {
-		return fmt.Errorf("%d of %d lines cannot be read as %s; the first is line %d: %q\n%s",
-			f.skipped, f.skipped+f.events, source.Format, f.firstSkipped.Number, f.firstSkipped.Text, wayOut)
+		return fmt.Errorf("%d of %d lines cannot be read as %s; the first is line %d: %q\n%w",
+			f.skipped, f.skipped+f.events, source.Format, f.firstSkipped.Number, f.firstSkipped.Text, errWayOut)
 	}
 	if r.log.Skipped == 0 {
 		r.log.FirstSkipped = f.firstSkipped
@@ -134,7 +135,7 @@ func (f *file) add(l line) {
 // kind.
 func (f *file) hopeless() bool { return f.skipped > 50_000 && f.skipped > 20*f.events }
 
-const wayOut = `Name the field that holds the time with --time, or describe a line with --pattern, such as '^(?P<time>\S+ \S+) (?P<client>\S+)'.`
+var errWayOut = setting.Errorf(`name the field that holds the time with %s, or describe a line with %s, such as '^(?P<time>\S+ \S+) (?P<client>\S+)'`, setting.Time, setting.Pattern)
 
 // detect returns the format that reads the most of a file's first lines.
 func detect(head []line, options Options) (format, error) {
@@ -169,7 +170,7 @@ func detect(head []line, options Options) (format, error) {
 	case best != nil:
 		return best, nil
 	}
-	return nil, fmt.Errorf("this is no format that stagger knows; line %d is %q\n%s", head[0].number, excerpt(head[0].text), wayOut)
+	return nil, fmt.Errorf("this is no format that stagger knows; line %d is %q\n%w", head[0].number, excerpt(head[0].text), errWayOut)
 }
 
 func readable(f format, lines []line) int { return len(timesOf(f, lines)) }

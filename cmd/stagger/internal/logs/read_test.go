@@ -15,6 +15,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/stagger/stagger/cmd/stagger/internal/logs"
+	"github.com/stagger/stagger/cmd/stagger/internal/setting"
 )
 
 func read(options logs.Options, files ...string) (*logs.Log, error) {
@@ -159,18 +160,18 @@ func TestRefusals(t *testing.T) {
 		{text: "[\n {\n  \"ip\": \"a\",\n  \"ts\": 1710324005\n },\n {\n  \"ip\": \"b\",\n  \"ts\": 1710324006\n }\n]", want: "jq -c"},
 		{text: "PK\x03\x04,\x00\na,b\n", want: "neither text nor gzip"},
 		{text: "time,ip\n1.71034E+12,a\n", want: `the time "1.71034E+12" is a long number that a spreadsheet has rounded`},
-		{text: "hello\nworld\n", want: "--pattern"},
+		{text: "hello\nworld\n", want: "<pattern>"},
 		{text: combined + "a\nb\n", want: `2 of 3 lines cannot be read as Common or Combined Log Format; the first is line 2: "a"`},
-		{text: "size,ip\n5,10.0.0.1\n", want: `name one with --time: "size", "ip"`},
-		{text: `{"ts":1710324005}`, options: logs.Options{Client: "who"}, want: `--client "who" names no field; there are "ts"`},
-		{text: "ts,ip\n1710324005,a\n", options: logs.Options{Time: "at"}, want: `--time "at" names no field`},
-		{text: "time\n01/02/2024 10:00:00\n", want: "pass --date-order"},
+		{text: "size,ip\n5,10.0.0.1\n", want: `name one with <time>: "size", "ip"`},
+		{text: `{"ts":1710324005}`, options: logs.Options{Client: "who"}, want: `<client> "who" names no field; there are "ts"`},
+		{text: "ts,ip\n1710324005,a\n", options: logs.Options{Time: "at"}, want: `<time> "at" names no field`},
+		{text: "time\n01/02/2024 10:00:00\n", want: "pass <date order>"},
 		{text: "13/02/2024 10:00\n02/13/2024 10:00\n", want: "has the day first but"},
 		{text: "13/02/2024 10:00\n", options: logs.Options{DateOrder: logs.MonthFirst}, want: "try dmy"},
 		{text: "time,ip\n45364.41672,a\n45364.41673,b\n", want: "spreadsheet"},
 		{text: gzipped(strings.Repeat(combined, 500))[:200], want: "cut short"},
 	} {
-		if _, err := read(s.options, s.text); err == nil || !strings.Contains(err.Error(), s.want) {
+		if _, err := read(s.options, s.text); err == nil || !strings.Contains(setting.Message(err, func(name setting.Name) string { return "<" + string(name) + ">" }), s.want) {
 			t.Errorf("%.60q: error %v, want one with %q", s.text, err, s.want)
 		}
 	}

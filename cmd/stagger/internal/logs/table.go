@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/stagger/stagger/cmd/stagger/internal/input"
+	"github.com/stagger/stagger/cmd/stagger/internal/tables"
 )
 
 // table reads CSV and its kin, a row at a time, so that a stray quote spoils
@@ -29,7 +29,7 @@ const maxTitle = 20
 func findTable(head []line, options Options) (best format, err error) {
 	most := 0
 	for i, header := range head[:min(len(head), maxTitle)] {
-		f := &table{header: header, separator: byte(input.Separator(string(header.text)))}
+		f := &table{header: header, separator: byte(tables.Separator(string(header.text)))}
 		f.buffer = bufio.NewReader(&f.text)
 		names := f.headerNames()
 		if names == nil {

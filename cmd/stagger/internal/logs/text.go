@@ -148,7 +148,7 @@ func findPattern(head []line, options Options) (format, error) {
 	return f, nil
 }
 
-func (f *pattern) source() Source { return f.columns.source("the --pattern") }
+func (f *pattern) source() Source { return f.columns.source("the given pattern") }
 
 func (f *pattern) split(l line, fields *record) lineKind {
 	if !f.match(l) {

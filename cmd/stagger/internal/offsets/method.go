@@ -3,11 +3,12 @@ package offsets
 import (
 	"crypto/sha256"
 	"encoding/binary"
-	"fmt"
 	"strings"
 	"time"
 
 	"github.com/stagger/stagger"
+	"github.com/stagger/stagger/cmd/stagger/internal/setting"
+	"github.com/stagger/stagger/internal/units"
 	"github.com/stagger/stagger/sleep"
 )
 
@@ -22,13 +23,16 @@ const (
 	Balanced Method = "balanced" // stagger.Nth, in the order of the Auto phases
 )
 
-// ParseMethod reads a method's name.
-func ParseMethod(name string) (Method, error) {
+// ParseMethod reads a method's name, and checks that it suits the window.
+func ParseMethod(name string, window time.Duration) (Method, error) {
 	switch m := Method(strings.ToLower(name)); m {
 	case Auto, Hash, Modulo, Balanced:
+		if m == Modulo && window%time.Second != 0 {
+			return "", setting.Errorf("%s modulo needs a whole number of seconds, and %s is %s", setting.Method, setting.Window, units.FormatDuration(window))
+		}
 		return m, nil
 	}
-	return "", fmt.Errorf("unknown --method %q; use auto, hash, modulo or balanced", name)
+	return "", setting.Errorf("unknown %s %q; use auto, hash, modulo or balanced", setting.Method, name)
 }
 
 // HashPhase is the phase that a plain hash of the ID gives, which is how other
@@ -51,7 +55,7 @@ func (m Method) check(ids []string) error {
 	}
 	for _, id := range ids {
 		if _, ok := stagger.ParseMAC(id); !ok {
-			return fmt.Errorf("--method modulo needs MAC addresses, and %q is not one; use --method auto", id)
+			return setting.Errorf("%s modulo needs MAC addresses, and %q is not one; use %s auto", setting.Method, id, setting.Method)
 		}
 	}
 	return nil

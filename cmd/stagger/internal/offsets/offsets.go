@@ -6,10 +6,10 @@ import (
 	"cmp"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/stagger/stagger"
+	"github.com/stagger/stagger/cmd/stagger/internal/members"
 	"github.com/stagger/stagger/internal/load"
 )
 
@@ -34,70 +34,31 @@ func Assign(ids []string, job string, window time.Duration, method Method) (Spre
 	if err := method.check(ids); err != nil {
 		return Spread{}, err
 	}
-	members := byPhase(ids, job, method)
-	// Two machines can carry one name, but two rows with one MAC are one device.
-	repeats := func(i int) bool {
-		if i == 0 || members[i].phase != members[i-1].phase {
-			return false
-		}
-		_, isMAC := stagger.ParseMAC(ids[members[i].row])
-		return isMAC
+	// The order owes nothing to that of the rows, so that Balanced does not either.
+	byPhase := make([]member, len(ids))
+	for row, id := range ids {
+		byPhase[row] = member{method.phase(id, job), row}
 	}
-	distinct := 0
-	for i := range members {
-		if !repeats(i) {
-			distinct++
+	slices.SortFunc(byPhase, func(a, b member) int {
+		if a.phase != b.phase {
+			return cmp.Compare(a.phase, b.phase)
 		}
-	}
+		return cmp.Or(strings.Compare(ids[a.row], ids[b.row]), a.row-b.row)
+	})
+	s := Spread{Offsets: make([]time.Duration, len(ids)), Shared: shared(ids, byPhase), window: window}
 
-	s := Spread{
-		Offsets: make([]time.Duration, len(ids)),
-		Shared:  shared(ids, members),
-		window:  window,
-		starts:  make([]time.Duration, 0, distinct),
+	first := members.FirstRows(ids)
+	distinct := slices.DeleteFunc(byPhase, func(m member) bool { return first[m.row] != m.row })
+	s.starts = make([]time.Duration, len(distinct))
+	for i, m := range distinct {
+		s.starts[i] = method.offset(ids[m.row], m.phase, stagger.Nth(i, len(distinct)), window)
+		s.Offsets[m.row] = s.starts[i]
 	}
-	for i, m := range members {
-		if !repeats(i) {
-			s.starts = append(s.starts, method.offset(ids[m.row], m.phase, stagger.Nth(len(s.starts), distinct), window))
-		}
-		s.Offsets[m.row] = s.starts[len(s.starts)-1]
+	for row := range ids {
+		s.Offsets[row] = s.Offsets[first[row]]
 	}
 	slices.Sort(s.starts)
 	return s, nil
-}
-
-// byPhase returns the members in an order that owes nothing to the order of the
-// rows, so that Balanced does not either. Hashing and sorting are most of the
-// work for a long list, so each is done in two halves at once.
-func byPhase(ids []string, job string, method Method) []member {
-	members := make([]member, len(ids))
-	inHalves := func(middle int, work func(from, to int)) {
-		var other sync.WaitGroup
-		other.Go(func() { work(0, middle) })
-		work(middle, len(members))
-		other.Wait()
-	}
-	inHalves(len(ids)/2, func(from, to int) {
-		for row := from; row < to; row++ {
-			members[row] = member{method.phase(ids[row], job), row}
-		}
-	})
-	early := 0 // members in the first half of the cycle
-	for i, m := range members {
-		if m.phase < 1<<63 {
-			members[i], members[early] = members[early], m
-			early++
-		}
-	}
-	inHalves(early, func(from, to int) {
-		slices.SortFunc(members[from:to], func(a, b member) int {
-			if a.phase != b.phase {
-				return cmp.Compare(a.phase, b.phase)
-			}
-			return cmp.Or(strings.Compare(ids[a.row], ids[b.row]), a.row-b.row)
-		})
-	})
-	return members
 }
 
 func shared(ids []string, sorted []member) [][]string {

@@ -11,7 +11,6 @@ import (
 	"unicode/utf8"
 
 	"github.com/guptarohit/asciigraph"
-	"github.com/mitchellh/go-wordwrap"
 )
 
 const chartRows = 4
@@ -52,7 +51,20 @@ func (h Heading) text(out *strings.Builder, width int) {
 }
 
 func (t Text) text(out *strings.Builder, width int) {
-	fmt.Fprintln(out, wordwrap.WrapString(Printable(string(t)), uint(width)))
+	column := 0
+	for i, word := range strings.Split(Printable(string(t)), " ") {
+		length := utf8.RuneCountInString(word)
+		if i > 0 && column+1+length > width {
+			out.WriteByte('\n')
+			column = 0
+		} else if i > 0 {
+			out.WriteByte(' ')
+			column++
+		}
+		out.WriteString(word)
+		column += length
+	}
+	out.WriteByte('\n')
 }
 
 func (c Code) text(out *strings.Builder, _ int) {

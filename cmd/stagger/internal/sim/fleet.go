@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/stagger/stagger/cmd/stagger/internal/setting"
 	"github.com/stagger/stagger/internal/units"
 )
 
@@ -41,6 +42,22 @@ type Fleet struct {
 	Seed     uint64
 }
 
+// DefaultFleet returns a fleet that is large enough to show a herd.
+func DefaultFleet() Fleet {
+	return Fleet{Machines: 2000, Period: 5 * time.Minute, Duration: time.Hour}
+}
+
+// Complete fills in the settings that follow from others, unless they are given.
+func (f Fleet) Complete(given func(setting.Name) bool) Fleet {
+	if f.Names != nil {
+		f.Machines = len(f.Names)
+	}
+	if !given(setting.Duration) {
+		f.Duration = UsualDuration(f.Period)
+	}
+	return f
+}
+
 func (f Fleet) name(machine int) string {
 	if f.Names != nil {
 		return f.Names[machine]
@@ -55,19 +72,20 @@ func (f Fleet) Check(strategies []Strategy) error {
 	runs := perSecond * f.Duration.Seconds() * float64(len(strategies))
 	switch {
 	case f.Machines < 1:
-		return fmt.Errorf("--machines %d is no fleet; use 1 or more", f.Machines)
+		return setting.Errorf("%s %d is no fleet; use 1 or more", setting.Machines, f.Machines)
 	case f.Machines > MaxMembers:
-		return fmt.Errorf("--machines %d is too large to simulate; use %d or fewer", f.Machines, MaxMembers)
+		return setting.Errorf("%s %d is too large to simulate; use %d or fewer", setting.Machines, f.Machines, MaxMembers)
 	case f.Period < minPeriod:
-		return fmt.Errorf("--period %s is too short; it must be positive, and at least %v", period, minPeriod)
+		return setting.Errorf("%s %s is too short; it must be positive, and at least %v", setting.Period, period, minPeriod)
 	case f.Duration < f.Period:
-		return fmt.Errorf("--duration %s is shorter than --period %s; use %[2]s or more", duration, period)
+		return setting.Errorf("%s %s is shorter than %s %s; use %[4]s or more", setting.Duration, duration, setting.Period, period)
 	case f.Duration > MaxDuration:
-		return fmt.Errorf("--duration %s is too large to simulate; use %dd or less", duration, MaxDuration/units.Day)
+		return setting.Errorf("%s %s is too large to simulate; use %dd or less", setting.Duration, duration, MaxDuration/units.Day)
 	case len(strategies) > maxStrategies:
 		return fmt.Errorf("%d strategies are too many to compare; use %d or fewer", len(strategies), maxStrategies)
 	case runs > maxRuns || perSecond > math.MaxInt32:
-		return fmt.Errorf("the simulation is too large: %.2g runs at %.2g a second, where the limits are %.0g and 2e+09; use fewer --machines, a shorter --duration or a longer --period", runs, perSecond, maxRuns)
+		return setting.Errorf("the simulation is too large: %.2g runs at %.2g a second, where the limits are %.0g and 2e+09; use fewer %s, a shorter %s or a longer %s",
+			runs, perSecond, maxRuns, setting.Machines, setting.Duration, setting.Period)
 	}
 	for _, s := range strategies {
 		if err := s.check(f.Period); err != nil {

@@ -27,7 +27,8 @@ type Experiment struct {
 	Duration time.Duration
 	Seed     uint64
 	// Play runs one member from time 0 and records it. It is called from
-	// several goroutines, each with a source and a tally of its own.
+	// several goroutines, each with a source and a tally of its own, and
+	// returns as soon as the tally is Stopped.
 	Play func(member int, random *rand.PCG, tally *Tally)
 }
 
@@ -50,6 +51,7 @@ func (e Experiment) Measure(ctx context.Context, progress func(done float64)) (R
 				_      [128]byte
 			}{tally: Tally{Load: make(load.Series, seconds)}}
 			tallies[i] = &own.tally
+			defer context.AfterFunc(ctx, func() { own.tally.stopped.Store(true) })()
 			for b := int(taken.Add(1)) - 1; b < batches; b = int(taken.Add(1)) - 1 {
 				own.random.Seed(e.Seed, uint64(b))
 				own.random.Seed(own.random.Uint64(), own.random.Uint64()) // neighbouring seeds give related streams

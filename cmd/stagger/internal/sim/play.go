@@ -40,7 +40,7 @@ func (s Strategy) player(f Fleet) func(machine int, random *rand.PCG, tally *Tal
 
 func repeat(first, period, end time.Duration, tally *Tally) {
 	series, at, gaps := tally.Load, first, 0
-	for ; at <= end; at += period {
+	for ; at <= end && !tally.Stopped(); at += period {
 		series.Add(at)
 		gaps++
 	}
@@ -62,7 +62,7 @@ func (j jitter) play(_ int, source *rand.PCG, tally *Tally) {
 	}
 	first := sleep()
 	series, at, gaps, longest := tally.Load, first, 0, time.Duration(0)
-	for at <= j.end {
+	for at <= j.end && !tally.Stopped() {
 		series.Add(at)
 		gap := sleep()
 		at, gaps, longest = at+gap, gaps+1, max(longest, gap)

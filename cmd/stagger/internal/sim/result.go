@@ -2,6 +2,7 @@ package sim
 
 import (
 	"math"
+	"sync/atomic"
 	"time"
 
 	"github.com/stagger/stagger/internal/load"
@@ -31,10 +32,16 @@ type Tally struct {
 	// Load takes each run, up to and including the end of the simulation.
 	Load load.Series
 
+	stopped atomic.Bool
+
 	gaps                    int64
 	seconds, nanos          int64 // the sum of all gaps, which would overflow a Duration
 	longestGap, latestFirst time.Duration
 }
+
+// Stopped reports whether the experiment was cancelled. One member can have
+// billions of runs, so a loop that plays one asks at every turn.
+func (t *Tally) Stopped() bool { return t.stopped.Load() }
 
 // Member records one member's first and last run, and the number and the
 // longest of the gaps between them.

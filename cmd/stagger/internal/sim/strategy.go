@@ -1,11 +1,11 @@
 package sim
 
 import (
-	"fmt"
 	"math"
 	"strings"
 	"time"
 
+	"github.com/stagger/stagger/cmd/stagger/internal/setting"
 	"github.com/stagger/stagger/internal/load"
 	"github.com/stagger/stagger/internal/units"
 )
@@ -46,22 +46,22 @@ func ParseStrategy(name string) (Strategy, error) {
 	switch s.kind {
 	case none, hashed, balanced:
 		if hasSpan {
-			return s, fmt.Errorf("--strategy %s takes no duration; use %s", name, word)
+			return s, setting.Errorf("%s %s takes no duration; use %s", setting.Strategy, name, word)
 		}
 	case walk, add, once:
 		if !hasSpan {
-			return s, fmt.Errorf("--strategy %s needs a duration, like %s:10s", name, word)
+			return s, setting.Errorf("%s %s needs a duration, like %s:10s", setting.Strategy, name, word)
 		}
 	case staggered:
 	default:
-		return s, fmt.Errorf("unknown --strategy %q; use none, walk:10s, add:30s, once:60s, hash, stagger, stagger:60s or balanced", name)
+		return s, setting.Errorf("unknown %s %q; use none, walk:10s, add:30s, once:60s, hash, stagger, stagger:60s or balanced", setting.Strategy, name)
 	}
 	if !hasSpan {
 		return s, nil
 	}
 	var err error
 	if s.span, err = units.ParseDuration(span); err != nil {
-		return s, fmt.Errorf("--strategy %s: %w", name, err)
+		return s, setting.Errorf("%s %s: %w", setting.Strategy, name, err)
 	}
 	if s.span == 0 {
 		s.kind = none // no jitter, or no window to take an offset in
@@ -73,13 +73,13 @@ func (s Strategy) check(period time.Duration) error {
 	p := units.FormatDuration(period)
 	switch {
 	case s.kind == walk && s.span%time.Second != 0:
-		return fmt.Errorf("--strategy %s draws whole seconds; use a whole number, like walk:10s", s.name)
+		return setting.Errorf("%s %s draws whole seconds; use a whole number, like walk:10s", setting.Strategy, s.name)
 	case s.kind == walk && s.span >= period:
-		return fmt.Errorf("--strategy %s could take the whole --period %s off a sleep; use less than %[2]s", s.name, p)
+		return setting.Errorf("%s %s could take the whole %s %s off a sleep; use less than %[4]s", setting.Strategy, s.name, setting.Period, p)
 	case s.kind == add && s.span > MaxDuration:
-		return fmt.Errorf("--strategy %s is too large to simulate; use %dd or less", s.name, MaxDuration/units.Day)
+		return setting.Errorf("%s %s is too large to simulate; use %dd or less", setting.Strategy, s.name, MaxDuration/units.Day)
 	case s.kind != add && s.span > period:
-		return fmt.Errorf("the window of --strategy %s is longer than --period %s; use %[2]s or less", s.name, p)
+		return setting.Errorf("the window of %s %s is longer than %s %s; use %[4]s or less", setting.Strategy, s.name, setting.Period, p)
 	}
 	return nil
 }

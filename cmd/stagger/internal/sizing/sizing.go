@@ -3,10 +3,10 @@
 package sizing
 
 import (
-	"fmt"
 	"math"
 	"time"
 
+	"github.com/stagger/stagger/cmd/stagger/internal/setting"
 	"github.com/stagger/stagger/internal/load"
 	"github.com/stagger/stagger/internal/units"
 	"github.com/stagger/stagger/sleep"
@@ -32,20 +32,23 @@ type Question struct {
 	Keys     int     // distinct answers behind a proxy; 0 if not known
 }
 
+// DefaultQuestion returns the usual settings, for a fleet of no size yet.
+func DefaultQuestion() Question { return Question{Interval: 5 * time.Minute, Weight: 1} }
+
 // Check reports why the question has no answer, if so.
 func (q Question) Check() error {
 	interval := units.FormatDuration(q.Interval)
 	switch {
 	case q.Devices < 1 || q.Devices > MaxDevices:
-		return fmt.Errorf("--devices %d is out of range; use 1 to %d", q.Devices, MaxDevices)
+		return setting.Errorf("%s %d is out of range; use 1 to %d", setting.Devices, q.Devices, MaxDevices)
 	case q.Interval < sleep.MinInterval || q.Interval > sleep.MaxInterval:
-		return fmt.Errorf("--interval %s is out of range; use %s to %dd", interval, sleep.MinInterval, sleep.MaxInterval/units.Day)
+		return setting.Errorf("%s %s is out of range; use %s to %dd", setting.Interval, interval, sleep.MinInterval, sleep.MaxInterval/units.Day)
 	case q.Window != nil && *q.Window > q.Interval:
-		return fmt.Errorf("--window %s is longer than --interval %s; use %[2]s or less", units.FormatDuration(*q.Window), interval)
+		return setting.Errorf("%s %s is longer than %s %s; use %[4]s or less", setting.Window, units.FormatDuration(*q.Window), setting.Interval, interval)
 	case math.IsNaN(q.Weight) || q.Weight < 1e-3 || q.Weight > 1e9:
-		return fmt.Errorf("--weight %g is out of range; use 0.001 to 1e9", q.Weight)
+		return setting.Errorf("%s %g is out of range; use 0.001 to 1e9", setting.Weight, q.Weight)
 	case q.Keys < 0:
-		return fmt.Errorf("--keys %d is negative; use the number of distinct answers", q.Keys)
+		return setting.Errorf("%s %d is negative; use the number of distinct answers", setting.Keys, q.Keys)
 	}
 	return nil
 }

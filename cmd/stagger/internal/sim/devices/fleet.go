@@ -4,10 +4,11 @@ package devices
 
 import (
 	"context"
-	"fmt"
+	"slices"
 	"time"
 
 	"github.com/stagger/stagger"
+	"github.com/stagger/stagger/cmd/stagger/internal/setting"
 	"github.com/stagger/stagger/cmd/stagger/internal/sim"
 	"github.com/stagger/stagger/internal/load"
 	"github.com/stagger/stagger/internal/units"
@@ -17,14 +18,14 @@ import (
 // maxWakes, of all strategies together, keeps a simulation to minutes.
 const maxWakes = 5e9
 
-// A Fleet is devices that all get power back at Start, and repeat one fetch.
+// A Fleet is devices that all get power back at Start, and repeat their tasks.
 type Fleet struct {
 	Devices   int
 	MACs      []uint64 // if nil, made up: in steps of 4, or scattered
 	Scattered bool
 
-	Interval    time.Duration
-	Window      time.Duration // 0 means no offset
+	Intervals   []time.Duration // one for each task of a device
+	Window      time.Duration   // 0 means no offset
 	FetchAtBoot bool
 	Quiet       sleep.Hours // in the zone of Start
 	ClockError  float64     // each sleep clock is off by its own share, up to this either way
@@ -43,46 +44,73 @@ func ParseMACs(ids []string) ([]uint64, error) {
 	for i, id := range ids {
 		var ok bool
 		if macs[i], ok = stagger.ParseMAC(id); !ok || macs[i] == 0 {
-			return nil, fmt.Errorf("%q is not a device's MAC address; list addresses like 24:0a:c4:00:01:10, or name their --column", id)
+			return nil, setting.Errorf("%q is not a device's MAC address; list addresses like 24:0a:c4:00:01:10, or name their %s", id, setting.Column)
 		}
 	}
 	return macs, nil
 }
 
-// UsualDuration returns a duration that shows what the fleet's settings do.
-func (f Fleet) UsualDuration() time.Duration {
-	bounded := func(d time.Duration) time.Duration { return min(d, sim.MaxDuration) }
-	shown := sim.UsualDuration(f.Interval)
-	if f.Quiet != (sleep.Hours{}) {
-		shown = max(shown, units.Day+time.Hour)
+// DefaultFleet returns the usual settings, which Complete finishes.
+func DefaultFleet() Fleet {
+	return Fleet{
+		Devices: 1000, Intervals: []time.Duration{5 * time.Minute}, Window: sleep.DefaultWindow,
+		Start: time.Date(2026, time.January, 5, 12, 0, 0, 0, time.UTC),
 	}
-	return bounded(shown + bounded(f.OutageAt) + bounded(f.Outage))
+}
+
+// Complete fills in the settings that follow from others, unless they are given.
+// The duration is one that shows what the other settings do.
+func (f Fleet) Complete(given func(setting.Name) bool) Fleet {
+	if f.MACs != nil {
+		f.Devices = len(f.MACs)
+	}
+	if !given(setting.Window) {
+		f.Window = min(f.Window, slices.Min(f.Intervals))
+	}
+	if !given(setting.Duration) {
+		bounded := func(d time.Duration) time.Duration { return min(d, sim.MaxDuration) }
+		shown := sim.UsualDuration(slices.Max(f.Intervals))
+		if f.Quiet != (sleep.Hours{}) {
+			shown = max(shown, units.Day+time.Hour)
+		}
+		f.Duration = bounded(shown + bounded(f.OutageAt) + bounded(f.Outage))
+	}
+	return f
 }
 
 // Check reports why the strategies cannot be compared on this fleet, if so.
 func (f Fleet) Check(strategies []Strategy) error {
 	text := units.FormatDuration
-	wakes := float64(f.Devices) * float64(len(strategies)) * f.Duration.Seconds() / f.Interval.Seconds()
+	longest := slices.Max(f.Intervals)
+	wakes := 0.0
+	for _, interval := range f.Intervals {
+		if interval < sleep.MinInterval || interval > sleep.MaxInterval {
+			return setting.Errorf("%s %s is out of range; use %s to %dd", setting.Interval, text(interval), sleep.MinInterval, sleep.MaxInterval/units.Day)
+		}
+		wakes += float64(f.Devices) * float64(len(strategies)) * f.Duration.Seconds() / interval.Seconds()
+	}
 	switch {
 	case f.Devices < 1 || f.Devices > sim.MaxMembers:
-		return fmt.Errorf("--devices %d cannot be simulated; use 1 to %d", f.Devices, sim.MaxMembers)
-	case f.Interval < sleep.MinInterval || f.Interval > sleep.MaxInterval:
-		return fmt.Errorf("--interval %s is out of range; use %s to %dd", text(f.Interval), sleep.MinInterval, sleep.MaxInterval/units.Day)
-	case f.Window > f.Interval:
-		return fmt.Errorf("--window %s is longer than --interval %s; use %[2]s or less", text(f.Window), text(f.Interval))
+		return setting.Errorf("%s %d cannot be simulated; use 1 to %d", setting.Devices, f.Devices, sim.MaxMembers)
+	case len(f.Intervals) > sleep.MaxTasks:
+		return setting.Errorf("%s is given %d times; a device has at most %d tasks", setting.Interval, len(f.Intervals), sleep.MaxTasks)
+	case f.Window > longest:
+		return setting.Errorf("%s %s is longer than %s %s; use %[4]s or less", setting.Window, text(f.Window), setting.Interval, text(longest))
 	case f.Window != 0 && f.Window < sleep.MinInterval:
-		return fmt.Errorf("--window %s is too short; use %s or more, or 0 for no offset", text(f.Window), sleep.MinInterval)
-	case f.Duration < f.Interval || f.Duration > sim.MaxDuration:
-		return fmt.Errorf("--duration %s is out of range; use %s (the interval) to %dd", text(f.Duration), text(f.Interval), sim.MaxDuration/units.Day)
+		return setting.Errorf("%s %s is too short; use %s or more, or 0 for no offset", setting.Window, text(f.Window), sleep.MinInterval)
+	case f.Duration < longest || f.Duration > sim.MaxDuration:
+		return setting.Errorf("%s %s is out of range; use %s (the interval) to %dd", setting.Duration, text(f.Duration), text(longest), sim.MaxDuration/units.Day)
 	case f.Outage > f.Duration-f.OutageAt:
-		return fmt.Errorf("--outage %s from %s on outlasts --duration %s; use a longer duration", text(f.Outage), text(f.OutageAt), text(f.Duration))
+		return setting.Errorf("%s %s from %s on outlasts %s %s; use a longer duration", setting.Outage, text(f.Outage), text(f.OutageAt), setting.Duration, text(f.Duration))
 	case f.Start.Year() <= 2020 || f.Start.Year() > 2100:
-		return fmt.Errorf("--start %s is out of range, as a device takes an early date for an unset clock; use a year from 2021 to 2100", f.Start.Format(time.DateOnly))
+		return setting.Errorf("%s %s is out of range, as a device takes an early date for an unset clock; use a year from 2021 to 2100",
+			setting.Start, f.Start.Format(time.DateOnly))
 	case wakes > maxWakes:
-		return fmt.Errorf("the simulation is too large: %.2g wakes, where the limit is %.0g; use fewer --devices, a shorter --duration or a longer --interval", wakes, maxWakes)
+		return setting.Errorf("the simulation is too large: %.2g wakes, where the limit is %.0g; use fewer %s, a shorter %s or a longer %s",
+			wakes, maxWakes, setting.Devices, setting.Duration, setting.Interval)
 	}
 	if _, err := sleep.New(f.config(None)); err != nil {
-		return fmt.Errorf("--quiet %s: %w", f.Quiet, err) // all else was checked above
+		return setting.Errorf("%s %s: %w", setting.Quiet, f.Quiet, err) // all else was checked above
 	}
 	return nil
 }
@@ -93,7 +121,10 @@ func (f Fleet) Check(strategies []Strategy) error {
 func (f Fleet) Compare(ctx context.Context, strategies []Strategy, progress func(done float64)) ([]sim.Result, error) {
 	return sim.Each(strategies, progress, func(s Strategy, progress func(float64)) (sim.Result, error) {
 		r, err := sim.Experiment{Members: f.Devices, Duration: f.Duration, Seed: f.Seed, Play: f.player(s)}.Measure(ctx, progress)
-		r.Strategy, r.Meaning, r.Floor = string(s), s.meaning(), load.Floor(f.Devices, f.Window)
+		r.Strategy, r.Meaning, r.Floor = string(s), s.meaning(), f.floor()
 		return r, err
 	})
 }
+
+// floor is the peak of even spacing when power returns and every task is due.
+func (f Fleet) floor() int { return load.Floor(f.Devices*len(f.Intervals), f.Window) }

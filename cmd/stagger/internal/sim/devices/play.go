@@ -16,9 +16,13 @@ func (f Fleet) config(s Strategy) sleep.Config {
 	if f.Window == 0 {
 		s = None // to a planner, no window means the default one
 	}
+	tasks := make([]sleep.Task, len(f.Intervals))
+	for i, interval := range f.Intervals {
+		tasks[i].Interval = interval
+	}
 	return sleep.Config{
 		MAC:         firstMAC,
-		Tasks:       []sleep.Task{{Interval: f.Interval}},
+		Tasks:       tasks,
 		Window:      f.Window,
 		Formula:     s.offset,
 		FetchAtBoot: f.FetchAtBoot,
@@ -49,38 +53,46 @@ func (f Fleet) player(s Strategy) func(device int, source *rand.PCG, tally *sim.
 	}
 }
 
-// live follows a device whose sleeps last longer by the share slowBy, up to its
-// first fetch past the end. The device learns the wall time with its first
-// request, and its wakes take no time.
+// live follows a device whose sleeps last longer by the share slowBy, up to each
+// task's first fetch past the end. The device learns the wall time with its
+// first request, and its wakes take no time.
 func (f *Fleet) live(planner *sleep.Planner, slowBy float64, tally *sim.Tally) {
 	var (
-		state                sleep.State
-		clock                sleep.Clock
-		first, last, longest time.Duration
-		fetches              int
+		state sleep.State
+		clock sleep.Clock
+		tasks [sleep.MaxTasks]struct {
+			first, last, longest time.Duration
+			fetches              int
+			ended                bool
+		}
 	)
 	start := f.Start.UnixNano()
-	for now := time.Duration(0); ; {
+	for now, left := time.Duration(0), len(f.Intervals); left > 0 && !tally.Stopped(); {
 		wall := time.Unix(0, start+int64(now))
 		if !clock.Wall.IsZero() {
 			clock.Wall = wall
 		}
 		wake := planner.Wake(&state, clock)
-		if wake.Due(0) {
+		for i := range f.Intervals {
+			t := &tasks[i]
+			if t.ended || !wake.Due(i) {
+				continue
+			}
 			clock.Wall = wall
 			switch {
 			case f.OutageAt <= now && now < f.OutageAt+f.Outage:
-				wake.Failed(0)
-			case fetches == 0:
-				first, last, fetches = now, now, 1
+				wake.Failed(i)
+			case t.fetches == 0:
+				t.first, t.last, t.fetches = now, now, 1
 			default:
-				last, longest, fetches = now, max(longest, now-last), fetches+1
+				t.last, t.longest, t.fetches = now, max(t.longest, now-t.last), t.fetches+1
 			}
-			if now > f.Duration {
-				tally.Member(first, last, fetches-1, longest)
-				return
+			if now <= f.Duration {
+				tally.Load.Add(now)
+			} else {
+				tally.Member(t.first, t.last, t.fetches-1, t.longest)
+				t.ended, left = true, left-1
 			}
-			tally.Load.Add(now)
 		}
 		nap := wake.Sleep(clock)
 		now += nap + time.Duration(float64(nap)*slowBy)

@@ -1,10 +1,10 @@
 package devices
 
 import (
-	"fmt"
 	"strings"
 	"time"
 
+	"github.com/stagger/stagger/cmd/stagger/internal/setting"
 	"github.com/stagger/stagger/sleep"
 )
 
@@ -18,13 +18,16 @@ const (
 	Stagger Strategy = "stagger"
 )
 
+// Strategies returns them all.
+func Strategies() []Strategy { return []Strategy{None, Modulo, Stagger} }
+
 // ParseStrategy reads a strategy's name.
 func ParseStrategy(name string) (Strategy, error) {
 	switch s := Strategy(strings.ToLower(strings.TrimSpace(name))); s {
 	case None, Modulo, Stagger:
 		return s, nil
 	}
-	return "", fmt.Errorf("unknown --strategy %q; use none, modulo or stagger", name)
+	return "", setting.Errorf("unknown %s %q; use none, modulo or stagger", setting.Strategy, name)
 }
 
 func (s Strategy) offset(mac uint64, window time.Duration) time.Duration {

@@ -1,8 +1,9 @@
 package outage
 
 import (
-	"fmt"
 	"strings"
+
+	"github.com/stagger/stagger/cmd/stagger/internal/setting"
 )
 
 // A Strategy is a way for clients to time their retries.
@@ -30,5 +31,5 @@ func ParseStrategy(name string) (Strategy, error) {
 			return s, nil
 		}
 	}
-	return Strategy{}, fmt.Errorf("unknown --strategy %q; use fixed, exponential, jitter or budget", name)
+	return Strategy{}, setting.Errorf("unknown %s %q; use fixed, exponential, jitter or budget", setting.Strategy, name)
 }

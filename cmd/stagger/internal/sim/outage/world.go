@@ -62,7 +62,7 @@ func newWorld(s Scenario, strategy Strategy) *world {
 }
 
 func (w *world) run(ctx context.Context, progress func(done float64)) (Result, error) {
-	for id := range int32(w.Clients) {
+	for id := int32(0); int(id) < w.Clients && ctx.Err() == nil; id++ {
 		w.rest(client{id: id}, -1) // just before 0, where the first slot lies
 	}
 	if err := w.play(ctx, 0, w.Period, progress); err != nil {
@@ -71,7 +71,7 @@ func (w *world) run(ctx context.Context, progress func(done float64)) (Result, e
 
 	clear(w.agenda)
 	w.Unserved = w.Clients
-	for id := range int32(w.Clients) {
+	for id := int32(0); int(id) < w.Clients && ctx.Err() == nil; id++ {
 		w.answer(client{id: id, at: w.Period, waiting: true}, false)
 	}
 	err := w.play(ctx, w.Period, w.Duration, progress)
@@ -80,23 +80,20 @@ func (w *world) run(ctx context.Context, progress func(done float64)) (Result, e
 
 // play makes the calls that fall in [from, to).
 func (w *world) play(ctx context.Context, from, to time.Duration, progress func(done float64)) error {
-	for step := int64(from / roundTrip); step <= int64(to/roundTrip); step++ {
+	for step := int64(from / roundTrip); step <= int64(to/roundTrip) && ctx.Err() == nil; step++ {
 		calls, ok := w.agenda[step]
 		if !ok {
 			continue
 		}
 		delete(w.agenda, step)
 		for _, c := range calls {
-			if c.at < to {
+			if c.at < to && ctx.Err() == nil {
 				w.answer(c, w.serve(c.at))
 			}
 		}
-		if err := ctx.Err(); err != nil {
-			return err
-		}
 		progress(float64(step) / float64(w.Duration/roundTrip))
 	}
-	return nil
+	return ctx.Err()
 }
 
 // serve counts a call, and reports whether the server takes it.
