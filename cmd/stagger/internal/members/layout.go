@@ -42,17 +42,19 @@ func hasDigit(cell string) bool { return strings.ContainsAny(cell, "0123456789")
 func findLayout(head, column string) (layout, error) {
 	var lines []string
 	var rows []row
-	for i, line := range strings.Split(head, "\n") {
-		r := row{i + 1, splitter{separator: tables.Separator(line)}.cut(line)}
-		if len(rows) < headRows && !r.ignored() && !strings.HasPrefix(line, "sep=") {
+	for i, line := range strings.Split(plainSpaces(head), "\n") {
+		if len(rows) == headRows {
+			break
+		}
+		if r := (row{i + 1, splitter{separator: tables.Separator(line)}.cut(line)}); !r.ignored() && !strings.HasPrefix(line, "sep=") {
 			lines, rows = append(lines, line), append(rows, r)
 		}
 	}
 	if len(rows) == 0 {
 		return layout{}, errEmpty
 	}
-	number, err := strconv.Atoi(column)
-	byName, isHeader := column != "" && err != nil, namesID
+	number, _ := strconv.Atoi(column)
+	byName, isHeader := column != "" && number < 1, namesID
 	if byName {
 		isHeader = func(cell string) bool { return isFilled(cell) && tables.Fold(cell) == tables.Fold(column) }
 	}
@@ -70,18 +72,19 @@ func findLayout(head, column string) (layout, error) {
 		found, matches := slices.IndexFunc(r.cells, isHeader), count(r.cells, isHeader)
 		// A header may leave one column unnamed, where a title leaves out more.
 		title := r.line < top.line && (len(r.cells) < width || r.filled() < width-1 || r.filled() == 1 && r.first() == 0)
+		// Further down, a cell such as "server" may be a value.
 		member := r.line > top.line && !byName && (width == 1 || slices.ContainsFunc(r.cells, hasDigit))
 		switch {
 		case matches == 0 || title || member:
 		case 1 <= number && number <= len(r.cells):
 			return l.under(r, number-1), nil
-		case number != 0:
+		case number > 0:
 		case matches > 1 && byName:
 			return l, setting.Errorf("line %d has %d columns called %q; choose by number, like %s %d", r.line, matches, column, setting.Column, found+1)
 		case matches > 1:
 			other := found + 1 + slices.IndexFunc(r.cells[found+1:], isHeader)
 			return l, setting.Errorf("columns %q and %q could both hold the IDs; choose with %s", r.cell(found), r.cell(other), setting.Column)
-		case column != "0":
+		default:
 			return l.under(r, found), nil
 		}
 	}
@@ -109,13 +112,15 @@ func chooseSplitter(lines []string, isHeader func(string) bool, hasColumns bool)
 		s := splitter{separator: separator}
 		try(s, func(line string) int { return len(s.cut(line)) })
 	}
-	if most > 0 && slices.ContainsFunc(lines, func(line string) bool {
+	splitsHeader := func(line string) bool {
 		cells := best.cut(line)
 		return len(cells) > 1 && slices.ContainsFunc(cells, isHeader)
-	}) {
+	}
+	if most > 0 && slices.ContainsFunc(lines, splitsHeader) {
 		return best
 	}
 	try(aligned(lines), func(line string) int { return len(phrase.FindAllStringIndex(line, -1)) })
+	// A line that is a header as a whole, such as "Device name", heads one column.
 	hasColumns = hasColumns || 2*count(lines, code.MatchString) >= len(lines)
 	if hasColumns && (most == 0 && !slices.ContainsFunc(lines, isHeader) || best.starts != nil) {
 		try(splitter{separator: ' '}, func(line string) int { return len(strings.Fields(line)) })

@@ -49,6 +49,8 @@ func TestListsAsPeopleSaveThem(t *testing.T) {
 		"single spaces":            {"rack host\n4 web-1\n5 web-2\n", ""},
 		"single spaces, numbered":  {"1700000000 web-1 *\n1700000009 web-2 *\n", "2"},
 		"uneven spaces":            {"192.0.2.9   web-1 www\n192.0.2.10 web-2\n192.0.2.11\n", "2"},
+		"copied from a page":       {"rack\u00a0 host\n4\u00a0\u00a0\u00a0\u00a0 web-1\n5\u00a0\u00a0\u00a0\u00a0 web-2\n", ""},
+		"in a fence":               {"```csv\nhost\nweb-1\nweb-2\n```\n", ""},
 		"Markdown":                 {"| host  | rack |\n|:------|-----:|\n| web-1 | 4    |\n| web-2 | 5    |\n", ""},
 		"a title named like an ID": {"Hosts,\nname,rack\nweb-1,4\nweb-2,5\n", ""},
 		"a note as wide":           {"Exported,2026-05-04\nhost,rack\nweb-1,4\nweb-2,5\n", ""},
@@ -113,6 +115,7 @@ func TestBadListsNameTheCause(t *testing.T) {
 		{"[web]\nweb-1\n", "", "YAML, JSON or INI"},
 		{"- web\n- db\n", "", "YAML, JSON or INI"},
 		{"web-1\nweb-2 # old\n", "", "line 2"},
+		{strings.Repeat("x", 2<<20), "", "longer than 1 MiB"},
 		{strings.Repeat("x", 2000), "", "longer than 1024 bytes"},
 	} {
 		if _, err := members.Read(strings.NewReader(c.text), c.column); err == nil || !strings.Contains(err.Error(), c.want) {
@@ -123,6 +126,7 @@ func TestBadListsNameTheCause(t *testing.T) {
 
 func FuzzMembers(f *testing.F) {
 	f.Add("Our fleet\n\nhost;rack\r\n\"web-1\";4\n", "")
+	f.Add("Zone   Name\nö b    web-1\n       web-2\n", "name")
 	f.Add("a,b\n,c\n", "2")
 	f.Fuzz(func(t *testing.T, text, column string) {
 		list, err := members.Read(strings.NewReader(text), column)

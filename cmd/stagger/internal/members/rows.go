@@ -14,12 +14,16 @@ import (
 	"unicode/utf8"
 )
 
+var errLongLine = errors.New("a line is longer than 1 MiB; give one ID a line, or a table with a header")
+
 // peek returns the start of r, in which to look for a header, and all of r.
 func peek(r io.Reader) (head string, text io.Reader, err error) {
 	start, err := io.ReadAll(io.LimitReader(r, maxLineBytes))
 	switch head = string(start); {
 	case strings.Contains(head, "\x00"):
 		err = errors.New("not a text file; save the list as CSV (UTF-8), or with one ID a line")
+	case len(head) == maxLineBytes && !strings.ContainsAny(head, "\r\n"):
+		err = errLongLine
 	case !strings.Contains(head, "\n"):
 		head, r = strings.ReplaceAll(head, "\r", "\n"), crToLF{r}
 	}
@@ -53,11 +57,11 @@ func (r row) filled() int { return count(r.cells, isFilled) }
 
 func isFilled(cell string) bool { return strings.TrimSpace(cell) != "" }
 
-// ignored reports whether the row is empty, a drawn line or a comment. A cell
-// such as #1 beside others is a value.
+// ignored reports whether the row is empty, a drawn line, a Markdown fence or a
+// comment. A cell such as #1 beside others is a value.
 func (r row) ignored() bool {
-	return !slices.ContainsFunc(r.cells, func(cell string) bool { return strings.Trim(cell, " \t,;|-=+:`") != "" }) ||
-		strings.HasPrefix(r.cells[0], "# ") || strings.HasPrefix(r.cells[0], "#") && r.filled() == 1
+	return !slices.ContainsFunc(r.cells, func(cell string) bool { return strings.Trim(cell, " \t,;|-=+:") != "" }) ||
+		strings.HasPrefix(r.cells[0], "```") || strings.HasPrefix(r.cells[0], "# ") || strings.HasPrefix(r.cells[0], "#") && r.filled() == 1
 }
 
 func (r row) String() string {
@@ -99,6 +103,7 @@ func (s splitter) cut(line string) []string {
 		cells, _ := reader.Read()
 		return cells
 	}
+	line = plainSpaces(line)
 	words := strings.Fields(line)
 	if s.starts == nil || len(words) == 0 {
 		return words
@@ -121,6 +126,9 @@ func (s splitter) cut(line string) []string {
 	return cells
 }
 
+// plainSpaces mends a table that was copied from a web page.
+func plainSpaces(text string) string { return strings.ReplaceAll(text, "\u00a0", " ") }
+
 func (s splitter) csv(r io.Reader) *csv.Reader {
 	reader := csv.NewReader(r)
 	reader.Comma, reader.FieldsPerRecord, reader.ReuseRecord = s.separator, -1, true
@@ -135,6 +143,9 @@ func (s splitter) rows(text io.Reader, from int, comments bool) iter.Seq2[row, e
 		in := bufio.NewReaderSize(text, maxLineBytes)
 		for line := 1; line < from || s.separator == ' '; line++ {
 			raw, err := in.ReadSlice('\n')
+			if errors.Is(err, bufio.ErrBufferFull) {
+				err = errLongLine
+			}
 			if err != nil && err != io.EOF {
 				yield(row{}, fmt.Errorf("line %d: %w", line, err))
 				return
