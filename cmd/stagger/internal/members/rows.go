@@ -159,7 +159,7 @@ func (s splitter) rows(text io.Reader, from int, comments bool) iter.Seq2[row, e
 		if comments {
 			reader.Comment = '#'
 		}
-		for cells, err := reader.Read(); err != io.EOF; cells, err = reader.Read() {
+		for cells, err := reader.Read(); !errors.Is(err, io.EOF); cells, err = reader.Read() {
 			if broken, ok := errors.AsType[*csv.ParseError](err); ok {
 				err = fmt.Errorf("line %d: %w; quote the whole cell, and double the quotes inside it", from-1+broken.StartLine, broken.Err)
 			}
