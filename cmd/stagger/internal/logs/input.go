@@ -7,6 +7,7 @@ type Input struct {
 	Log     *traffic.Log
 	Series  *traffic.SeriesSet
 	Sources []Source
+	Events  *Log
 
 	Skipped      int // lines that could not be read
 	FirstSkipped Line
@@ -23,7 +24,7 @@ func (r *Reader) Input() (*Input, error) {
 	for _, e := range log.Events {
 		b.Add(&traffic.Entry{Milli: e.Micro / 1000, Client: []byte(log.Clients.Name(int(e.Client))), Path: []byte(log.Path(e.Path))})
 	}
-	input := &Input{Log: b.Log(), Sources: log.Sources, Skipped: log.Skipped, FirstSkipped: log.FirstSkipped}
+	input := &Input{Events: log, Log: b.Log(), Sources: log.Sources, Skipped: log.Skipped, FirstSkipped: log.FirstSkipped}
 	if log.NoSeconds {
 		input.Notes = []string{"the times have no seconds, which makes any fleet look like a herd; export them with seconds"}
 	}

@@ -33,10 +33,12 @@ type Log struct {
 
 // A Source says how one file was understood.
 type Source struct {
-	Name        string
-	Format      string
-	TimeField   string
-	ClientField string // empty if there is none
+	Name          string
+	Format        string
+	TimeField     string
+	ClientField   string // empty if there is none
+	WorkloadField string
+	ValueField    string
 }
 
 // A Line is a place in a file, and the start of the text there.

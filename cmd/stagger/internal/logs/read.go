@@ -19,7 +19,8 @@ const NoClient = "none"
 
 // Options say what a Reader cannot find out for itself. All may be left out.
 type Options struct {
-	Time, Client string         // names of fields
+	Time, Client string // names of fields
+	By, Value    string
 	Pattern      *regexp.Regexp // with named groups for fields
 	DateOrder    DateOrder
 }

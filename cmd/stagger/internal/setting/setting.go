@@ -16,6 +16,7 @@ type Name string
 const (
 	Attempts  Name = "attempts"
 	Base      Name = "base"
+	By        Name = "by"
 	Cap       Name = "cap"
 	Capacity  Name = "capacity"
 	Client    Name = "client"
@@ -36,6 +37,7 @@ const (
 	Start     Name = "start"
 	Strategy  Name = "strategy"
 	Time      Name = "time"
+	Value     Name = "value"
 	Weight    Name = "weight"
 	Window    Name = "window"
 )
