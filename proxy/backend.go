@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/stagger/stagger/internal/units"
-	"github.com/stagger/stagger/proxy/config"
 	"github.com/stagger/stagger/proxy/internal/link"
 	"github.com/stagger/stagger/proxy/internal/slots"
 	"github.com/stagger/stagger/proxy/internal/store"
@@ -23,9 +22,9 @@ type backend struct {
 	link   *link.Link
 }
 
-func newBackend(c config.Config, log *slog.Logger) (*backend, error) {
+func newBackend(c Config, log *slog.Logger) (*backend, error) {
 	b := &backend{}
-	if c.Shared() {
+	if c.usesRedis() {
 		var err error
 		if b.link, err = link.Open(c.Store, c.StorePrefix, log); err != nil {
 			return nil, err
@@ -38,9 +37,13 @@ func newBackend(c config.Config, log *slog.Logger) (*backend, error) {
 	return b, nil
 }
 
-func (b *backend) gate(c *config.Config, name string) *upstream.Gate {
+func (b *backend) gate(c *Config, name string) *upstream.Gate {
 	u := c.Upstreams[name]
-	limits := strictest(u.Limit)
+	var limits []units.Limit
+	for _, limit := range u.Limit {
+		limits = append(limits, units.Limit(limit))
+	}
+	limits = strictest(limits)
 	concurrency := max(u.Concurrency/c.Replicas, 1)
 	if b.link == nil {
 		return upstream.NewGate(limits, concurrency, upstream.NewMemoryQuota(limits), upstream.NewMemoryPauses())
@@ -51,7 +54,7 @@ func (b *backend) gate(c *config.Config, name string) *upstream.Gate {
 		Replicas: c.Replicas, Unit: 1, Timeout: time.Duration(u.Timeout),
 	}
 	for _, r := range c.Routes {
-		if c.UpstreamOf(r) == name {
+		if r.Upstream == name {
 			shared.Unit = max(shared.Unit, upstream.WeightOf(r.Weight))
 		}
 	}

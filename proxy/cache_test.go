@@ -12,13 +12,13 @@ import (
 	"time"
 
 	"github.com/stagger/stagger/internal/fake"
-	"github.com/stagger/stagger/proxy/config"
+	"github.com/stagger/stagger/proxy"
 )
 
 func TestHeadersSayWhatHappened(t *testing.T) {
 	virtual(t, func(r *rig) {
 		r.Answer(echo("Cache-Control", "max-age=60"))
-		p := r.start("", "")
+		p := r.start(proxy.Upstream{}, proxy.Route{})
 		p.get("/a").want(200, "/a").wantHeader("Cache-Status", "stagger; fwd=uri-miss; fwd-status=200; stored")
 		time.Sleep(10 * time.Second)
 		p.get("/a").want(200, "/a").wantHeader("Cache-Status", "stagger; hit").wantHeader("Age", "10")
@@ -32,7 +32,7 @@ func TestHeadersSayWhatHappened(t *testing.T) {
 func TestConcurrentMissesMakeOneCall(t *testing.T) {
 	bothStores(t, func(r *rig) {
 		r.Answer(fake.Slow(100*time.Millisecond, echo("Cache-Control", "max-age=600")))
-		p := r.start("", "")
+		p := r.start(proxy.Upstream{}, proxy.Route{})
 		for _, a := range together(2000, func(int) answer { return p.get("/a") }) {
 			a.want(200, "/a")
 		}
@@ -43,7 +43,7 @@ func TestConcurrentMissesMakeOneCall(t *testing.T) {
 func TestCallerWhoLeavesCancelsNothing(t *testing.T) {
 	virtual(t, func(r *rig) {
 		r.Answer(fake.Slow(time.Second, echo()))
-		p := r.start("", "ttl: 1m")
+		p := r.start(proxy.Upstream{}, proxy.Route{TTL: time.Minute})
 		ctx, cancel := context.WithTimeout(context.Background(), 200*time.Millisecond)
 		defer cancel()
 		go p.send(ctx, http.MethodGet, "/a", nil)
@@ -54,14 +54,14 @@ func TestCallerWhoLeavesCancelsNothing(t *testing.T) {
 }
 
 func TestPrivateAnswersAreFetchedSideBySide(t *testing.T) {
-	for _, route := range []string{"", "ttl: 1m"} {
-		t.Run(route, func(t *testing.T) {
+	for _, ttl := range []time.Duration{0, time.Minute} {
+		t.Run(ttl.String(), func(t *testing.T) {
 			virtual(t, func(r *rig) {
 				var sessions atomic.Int32
 				r.Answer(fake.Slow(time.Second, http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 					echo("Cache-Control", "private", "Set-Cookie", fmt.Sprint("s=", sessions.Add(1)))(w, req)
 				})))
-				p := r.start("", route)
+				p := r.start(proxy.Upstream{}, proxy.Route{TTL: ttl})
 				// The first time, nine wait for one to learn that it is private.
 				for _, want := range []time.Duration{2 * time.Second, time.Second} {
 					start, cookies := time.Now(), map[string]bool{}
@@ -80,7 +80,7 @@ func TestPrivateAnswersAreFetchedSideBySide(t *testing.T) {
 func TestCookieIsNeverShared(t *testing.T) {
 	bothStores(t, func(r *rig) {
 		r.Answer(echo("Cache-Control", "max-age=600", "Set-Cookie", "s=1"))
-		p := r.start("", "ttl: 10m")
+		p := r.start(proxy.Upstream{}, proxy.Route{TTL: 10 * time.Minute})
 		p.get("/a").wantHeader("Set-Cookie", "s=1")
 		p.get("/a").want(200, "/a").wantHeader("Set-Cookie", "")
 		r.wantCalls(1)
@@ -90,7 +90,7 @@ func TestCookieIsNeverShared(t *testing.T) {
 func TestRevalidation(t *testing.T) {
 	bothStores(t, func(r *rig) {
 		r.Answer(say(200, "first", "Cache-Control", "no-cache", "Etag", `"1"`))
-		p := r.start("", "")
+		p := r.start(proxy.Upstream{}, proxy.Route{})
 		p.get("/a").want(200, "first")
 		r.Answer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 			if req.Header.Get("If-None-Match") == `"1"` {
@@ -107,7 +107,7 @@ func TestRevalidation(t *testing.T) {
 func TestStaleWhileRevalidate(t *testing.T) {
 	virtual(t, func(r *rig) {
 		r.Answer(say(200, "old", "Cache-Control", "max-age=1, stale-while-revalidate=60"))
-		p := r.start("", "")
+		p := r.start(proxy.Upstream{}, proxy.Route{})
 		p.get("/a")
 		time.Sleep(3 * time.Second)
 		r.Answer(fake.Slow(time.Second, say(200, "new", "Cache-Control", "max-age=60")))
@@ -136,7 +136,7 @@ func TestStaleCopyStandsIn(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			virtual(t, func(r *rig) {
 				r.Answer(say(200, "good", "Cache-Control", "max-age=1, stale-if-error=60"))
-				p := r.start("", "")
+				p := r.start(proxy.Upstream{}, proxy.Route{})
 				p.get("/a")
 				time.Sleep(3 * time.Second)
 				fail(r)
@@ -154,7 +154,7 @@ func TestStaleCopyStandsIn(t *testing.T) {
 
 func TestOnlyTheFirstCallersWaitForAHangingUpstream(t *testing.T) {
 	virtual(t, func(r *rig) {
-		p := r.start("", "ttl: 1s")
+		p := r.start(proxy.Upstream{}, proxy.Route{TTL: time.Second})
 		p.get("/a")
 		time.Sleep(2 * time.Second)
 		r.Answer(fake.Slow(time.Hour, echo()))
@@ -170,7 +170,7 @@ func TestOnlyTheFirstCallersWaitForAHangingUpstream(t *testing.T) {
 
 func TestRevokedAnswerDoesNotStandIn(t *testing.T) {
 	virtual(t, func(r *rig) {
-		p := r.start("", "ttl: 1s")
+		p := r.start(proxy.Upstream{}, proxy.Route{TTL: time.Second})
 		p.get("/a")
 		time.Sleep(2 * time.Second)
 		r.Answer(fake.Status(403))
@@ -185,7 +185,7 @@ func TestVariantsAreKeptApart(t *testing.T) {
 		r.Answer(fake.Slow(50*time.Millisecond, http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 			say(200, "in "+req.Header.Get("Accept-Language"), "Cache-Control", "max-age=600", "Vary", "accept-language")(w, req)
 		})))
-		p := r.start("", "")
+		p := r.start(proxy.Upstream{}, proxy.Route{})
 		together(90, func(i int) answer {
 			language := []string{"de", "en", "fr"}[i%3]
 			return p.get("/a", "Accept-Language", language).want(200, "in "+language)
@@ -201,7 +201,7 @@ func TestVariantsAreKeptApart(t *testing.T) {
 func TestGzipGoesOnlyToThoseWhoAskForIt(t *testing.T) {
 	virtual(t, func(r *rig) {
 		r.Answer(say(200, zipped("plain"), "Cache-Control", "max-age=60", "Content-Encoding", "gzip"))
-		p := r.start("", "")
+		p := r.start(proxy.Upstream{}, proxy.Route{})
 		p.get("/a", "Accept-Encoding", "gzip").wantHeader("Content-Encoding", "gzip")
 		p.get("/a").want(200, "plain").wantHeader("Content-Encoding", "")
 	})
@@ -221,7 +221,7 @@ func TestWriteStreamsThroughAndInvalidates(t *testing.T) {
 			body, _ := io.ReadAll(req.Body)
 			say(200, req.Method+string(body), "Cache-Control", "max-age=600", "Location", "/b")(w, req)
 		}))
-		p := r.start("", "", func(c *config.Config) { c.MaxBody = 100_000 })
+		p := r.start(proxy.Upstream{}, proxy.Route{}, func(c *proxy.Config) { c.MaxBody = 100_000 })
 		p.get("/a")
 		p.get("/b")
 		p.send(r.Context(), http.MethodPost, "/a", strings.NewReader("abc")).want(200, "POSTabc")
@@ -239,7 +239,7 @@ func TestLargeAnswerStreamsThrough(t *testing.T) {
 	virtual(t, func(r *rig) {
 		body := strings.Repeat("0123456789", 50_000)
 		r.Answer(say(200, body))
-		p := r.start("", "ttl: 1m", func(c *config.Config) { c.MaxAnswer = 100_000 })
+		p := r.start(proxy.Upstream{}, proxy.Route{TTL: time.Minute}, func(c *proxy.Config) { c.MaxAnswer = 100_000 })
 		together(3, func(int) answer { return p.get("/a").want(200, body) })
 		r.wantCalls(3)
 	})
@@ -248,7 +248,7 @@ func TestLargeAnswerStreamsThrough(t *testing.T) {
 func TestEntriesStoredTogetherRefreshApart(t *testing.T) {
 	virtual(t, func(r *rig) {
 		const keys = 300
-		p := r.start("", "ttl: 100s")
+		p := r.start(proxy.Upstream{}, proxy.Route{TTL: 100 * time.Second})
 		together(keys, func(i int) answer { return p.get(numbered(i)) })
 		refreshes := fake.Record(echo())
 		r.Answer(refreshes)

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/stagger/stagger/proxy"
 )
 
 func (a answer) sleep() time.Duration {
@@ -21,12 +23,11 @@ func (a answer) sleep() time.Duration {
 func TestSleepComesWithEveryAnswer(t *testing.T) {
 	virtual(t, func(r *rig) {
 		r.Answer(http.HandlerFunc(mirror))
-		p := r.startYAML(`
-upstreams: {api: {url: "http://upstream.test"}}
-routes:
-  - {path: /a, wake_period: 5m, round: {x: 1}}
-  - {path: /b, wake_period: 300}
-  - {path: /none}`)
+		p := r.startRoutes(
+			proxy.Route{Path: "/a", WakePeriod: 5 * time.Minute, Round: map[string]float64{"x": 1}},
+			proxy.Route{Path: "/b", WakePeriod: 5 * time.Minute},
+			proxy.Route{Path: "/none"},
+		)
 		p.get("/a", "Stagger-Device", "first") // takes the second of arrival
 		ask := func(target string) answer { return p.get(target, "Stagger-Device", "lamp-7") }
 		miss := ask("/a/1")
@@ -47,7 +48,7 @@ routes:
 
 func TestWakeAfter(t *testing.T) {
 	virtual(t, func(r *rig) {
-		p := r.start("", "ttl: 1h, wake_period: 5m")
+		p := r.start(proxy.Upstream{}, proxy.Route{TTL: time.Hour, WakePeriod: 5 * time.Minute})
 		usual := p.get("/", "Stagger-Device", "d").sleep()
 		for text, want := range map[string]time.Duration{
 			"25200": usual + 83*5*time.Minute, "0.1": usual - 5*time.Minute,
@@ -63,7 +64,7 @@ func TestWakeAfter(t *testing.T) {
 
 func TestCallerWithoutTokenTakesNoSlot(t *testing.T) {
 	virtual(t, func(r *rig) {
-		p := r.start("", "wake_period: 5m, token_env: CALLER_TOKEN")
+		p := r.start(proxy.Upstream{}, proxy.Route{WakePeriod: 5 * time.Minute, Token: callerToken})
 		for i := range 3 {
 			p.get("/", "Stagger-Device", strconv.Itoa(i)).want(401, "").sleep()
 		}

@@ -14,6 +14,8 @@ import (
 )
 
 const (
+	clientTimeout = 30 * time.Second // to send a body, or to take a part of an answer
+
 	// writeChunk is how much a client must take within each clientTimeout.
 	writeChunk = 256 << 10
 

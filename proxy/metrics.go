@@ -2,8 +2,7 @@ package proxy
 
 import (
 	"fmt"
-	"net/http"
-	runtimemetrics "runtime/metrics"
+	"io"
 	"strconv"
 	"time"
 
@@ -30,7 +29,6 @@ func newMetrics(b *backend) *metricSet {
 	m.unrouted = m.set.NewCounter(`stagger_requests_total{route="",result="refused"}`)
 	m.set.NewGauge("stagger_cache_entries", func() float64 { n, _ := b.memory.Usage(); return float64(n) })
 	m.set.NewGauge("stagger_cache_bytes", func() float64 { _, n := b.memory.Usage(); return float64(n) })
-	m.set.NewGauge("stagger_heap_live_bytes", liveHeap)
 	if b.link != nil {
 		m.set.NewGauge("stagger_store_up", func() float64 {
 			if b.link.Up() {
@@ -74,24 +72,5 @@ func (m *metricSet) called(rt *route, r *reply) {
 	m.set.GetOrCreateCounter(fmt.Sprintf("stagger_upstream_calls_total{upstream=%q,status=%q}", rt.target.name, status)).Inc()
 }
 
-// admin serves health and metrics. A proxy without its Redis is still healthy:
-// taking it out of service would only make things worse.
-func (p *Proxy) admin() http.Handler {
-	metrics.ExposeMetadata(true)
-	mux := http.NewServeMux()
-	health := func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") }
-	mux.HandleFunc("GET /healthz", health)
-	mux.HandleFunc("GET /health", health)
-	mux.HandleFunc("GET /metrics", func(w http.ResponseWriter, _ *http.Request) {
-		w.Header().Set("Content-Type", "text/plain; version=0.0.4; charset=utf-8")
-		p.metrics.set.WritePrometheus(w)
-		metrics.WriteProcessMetrics(w)
-	})
-	return mux
-}
-
-func liveHeap() float64 {
-	sample := []runtimemetrics.Sample{{Name: "/gc/heap/live:bytes"}}
-	runtimemetrics.Read(sample)
-	return float64(sample[0].Value.Uint64())
-}
+// WriteMetrics writes the metrics in the text format of Prometheus.
+func (p *Proxy) WriteMetrics(w io.Writer) { p.metrics.set.WritePrometheus(w) }

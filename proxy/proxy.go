@@ -17,7 +17,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/stagger/stagger/proxy/config"
 	"github.com/stagger/stagger/proxy/internal/httpcache"
 	"github.com/stagger/stagger/proxy/internal/slots"
 	"github.com/stagger/stagger/proxy/internal/store"
@@ -25,7 +24,6 @@ import (
 
 // A Proxy is an http.Handler.
 type Proxy struct {
-	config    config.Config
 	log       *slog.Logger
 	routes    []*route // longest path first
 	maxAnswer int64
@@ -40,14 +38,19 @@ type Proxy struct {
 	stop context.CancelFunc
 }
 
-// New returns a proxy for settings that have passed their Check.
-func New(c config.Config, log *slog.Logger) (*Proxy, error) {
+// New checks c and returns its proxy.
+func New(c Config) (*Proxy, error) {
+	if err := c.Check(); err != nil {
+		return nil, err
+	}
+	c = c.withDefaults()
+	log := c.Logger
 	b, err := newBackend(c, log)
 	if err != nil {
 		return nil, err
 	}
 	p := &Proxy{
-		config: c, log: log, backend: b, notes: newNotes(), metrics: newMetrics(b),
+		log: log, backend: b, notes: newNotes(), metrics: newMetrics(b),
 		maxAnswer: int64(min(c.MaxAnswer, c.CacheSize/4)), maxBody: int64(c.MaxBody),
 		flights: flights{byKey: map[store.Key]*flight{}},
 	}
@@ -64,7 +67,7 @@ func New(c config.Config, log *slog.Logger) (*Proxy, error) {
 	}
 	tables := map[time.Duration]*slots.Table{}
 	for _, settings := range c.Routes {
-		r := newRoute(settings, targets[c.UpstreamOf(settings)])
+		r := newRoute(settings, targets[settings.Upstream])
 		period := time.Duration(settings.WakePeriod)
 		if period > 0 && tables[period] == nil {
 			tables[period] = b.table(period, c.MaxDevices)
@@ -79,14 +82,15 @@ func New(c config.Config, log *slog.Logger) (*Proxy, error) {
 
 // Close ends the fetches that are still running, and the work in the
 // background. No request may be in progress.
-func (p *Proxy) Close() {
+func (p *Proxy) Close() error {
 	p.stop()
 	p.flights.running.Wait()
 	for _, r := range p.routes {
-		r.target.transport.CloseIdleConnections()
+		(&http.Client{Transport: r.target.transport}).CloseIdleConnections()
 	}
 	p.notes.cache.StopAllGoroutines()
 	p.disconnect()
+	return nil
 }
 
 func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/stagger/stagger/proxy"
 )
 
 // These tests hold the proxy to version 1 of its Redis keys, which users have
@@ -16,8 +18,8 @@ import (
 // the proxy: a new recording would hide the loss.
 //
 // testdata/released.redis has the keys that the binary of commit dd08c71 wrote
-// to Redis 7.0.15, as one replica with the settings in testdata/released.yaml
-// and UPSTREAM_KEY=k3y/of+the=upstream. The comments there list the requests.
+// to Redis 7.0.15, as one replica with the settings of releasedConfig. The
+// comments there list the requests.
 // The claim was read during its fetch, and all else after a SIGTERM.
 //
 // The upstream answered with "recorded", the URL, and any Authorization and
@@ -44,7 +46,28 @@ func upgrade(r *rig) *node {
 			r.Fatalf("%.100s: %v", line, err)
 		}
 	}
-	return r.startYAML(readFixture(r.T, "released.yaml"))
+	return r.startConfig(releasedConfig)
+}
+
+// releasedConfig is what the recording was made with. Names, URLs, paths, TTLs
+// and the key's value are part of its digests, so none of them can change.
+var releasedConfig = proxy.Config{
+	Upstreams: map[string]proxy.Upstream{
+		"open":    {URL: "http://127.0.0.1:48541"},
+		"metered": {URL: "http://127.0.0.1:48541", Limit: limit("10/d,100/30d")},
+	},
+	Routes: []proxy.Route{
+		{Path: "/ttl", Upstream: "open", TTL: 10 * time.Minute},
+		{Path: "/plain", Upstream: "open"},
+		{Path: "/departures", Upstream: "open", TTL: time.Minute, StaleIgnores: []string{"time"}},
+		{
+			Path: "/forecast", Upstream: "open", StripPath: true, TTL: 15 * time.Minute,
+			Round: map[string]float64{"latitude": 0.02}, Drop: []string{"nonce"}, Headers: []string{"Accept-Language"},
+			Key: &proxy.Key{Value: "k3y/of+the=upstream", Query: "apikey"},
+		},
+		{Path: "/metered", Upstream: "metered", TTL: 10 * time.Minute},
+		{Path: "/wake", Upstream: "open", TTL: 10 * time.Minute, WakePeriod: recordedPeriod * time.Second},
+	},
 }
 
 func readFixture(t *testing.T, name string) string {

@@ -11,7 +11,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/stagger/stagger/internal/fake"
-	"github.com/stagger/stagger/proxy/config"
+	"github.com/stagger/stagger/proxy"
 )
 
 func (r *rig) client() *redis.Client {
@@ -35,7 +35,7 @@ func (r *rig) dumpRedis() string {
 }
 
 // replicas starts n proxies, each on its own cable to Redis.
-func (r *rig) replicas(n int, upstream, route string, changes ...func(*config.Config)) (nodes []*node, cables []*fake.Cable) {
+func (r *rig) replicas(n int, upstream proxy.Upstream, route proxy.Route, changes ...func(*proxy.Config)) (nodes []*node, cables []*fake.Cable) {
 	for range n {
 		cable, err := fake.NewCable(r.redis.Addr)
 		if err != nil {
@@ -43,8 +43,8 @@ func (r *rig) replicas(n int, upstream, route string, changes ...func(*config.Co
 		}
 		r.Cleanup(cable.Close)
 		cables = append(cables, cable)
-		connect := func(c *config.Config) { c.Store, c.Replicas = "redis://"+cable.Addr, n }
-		nodes = append(nodes, r.start(upstream, route, append([]func(*config.Config){connect}, changes...)...))
+		connect := func(c *proxy.Config) { c.Store, c.Replicas = "redis://"+cable.Addr, n }
+		nodes = append(nodes, r.start(upstream, route, append([]func(*proxy.Config){connect}, changes...)...))
 	}
 	return nodes, cables
 }
@@ -61,7 +61,7 @@ func (r *rig) eventually(what string, ok func() bool) {
 func TestReplicasShareFetchesAndQuota(t *testing.T) {
 	withRedis(t, func(r *rig) {
 		r.Answer(fake.Slow(originDelay, echo()))
-		nodes, _ := r.replicas(3, "limit: 50/s, queue: 1m", "ttl: 10m, wake_period: 5m")
+		nodes, _ := r.replicas(3, proxy.Upstream{Limit: limit("50/s"), Queue: time.Minute}, proxy.Route{TTL: 10 * time.Minute, WakePeriod: 5 * time.Minute})
 		together(600, func(i int) answer {
 			return nodes[i%3].get(numbered(i%100), "Stagger-Device", fmt.Sprint(i%7)).want(200, numbered(i%100))
 		})
@@ -75,7 +75,7 @@ func TestReplicasShareFetchesAndQuota(t *testing.T) {
 
 func TestOneReplicaCanUseTheWholeQuota(t *testing.T) {
 	withRedis(t, func(r *rig) {
-		nodes, _ := r.replicas(3, "limit: 12/d, queue: 1m", "ttl: 10m")
+		nodes, _ := r.replicas(3, proxy.Upstream{Limit: limit("12/d"), Queue: time.Minute}, proxy.Route{TTL: 10 * time.Minute})
 		together(12, func(i int) answer { return nodes[0].get(numbered(i)).want(200, "") })
 		nodes[0].stop()
 		nodes[1].get("/more").want(503, "quota")
@@ -84,7 +84,7 @@ func TestOneReplicaCanUseTheWholeQuota(t *testing.T) {
 
 func TestReplicasSharePausesAndWrites(t *testing.T) {
 	withRedis(t, func(r *rig) {
-		nodes, _ := r.replicas(2, "", "ttl: 10m")
+		nodes, _ := r.replicas(2, proxy.Upstream{}, proxy.Route{TTL: 10 * time.Minute})
 		nodes[0].get("/a")
 		nodes[1].get("/a").wantHeader("Cache-Status", "stagger; hit")
 		r.Answer(say(200, "changed"))
@@ -102,11 +102,11 @@ func TestReplicasSharePausesAndWrites(t *testing.T) {
 
 func TestRestartedReplicaRemembers(t *testing.T) {
 	withRedis(t, func(r *rig) {
-		p := r.start("limit: 5/d", "ttl: 10m")
+		p := r.start(proxy.Upstream{Limit: limit("5/d")}, proxy.Route{TTL: 10 * time.Minute})
 		together(3, func(i int) answer { return p.get(numbered(i)) })
 		p.stop()
 
-		p = r.start("limit: 5/d", "ttl: 10m")
+		p = r.start(proxy.Upstream{Limit: limit("5/d")}, proxy.Route{TTL: 10 * time.Minute})
 		together(3, func(i int) answer { return p.get(numbered(i)).want(200, numbered(i)) })
 		r.wantCalls(3)
 		together(10, func(i int) answer { return p.get(numbered(i)) })
@@ -116,11 +116,11 @@ func TestRestartedReplicaRemembers(t *testing.T) {
 
 func TestRestartedReplicaGoesOnWithoutRedis(t *testing.T) {
 	withRedis(t, func(r *rig) {
-		p := r.start("limit: 5/d, queue: 100ms", "ttl: 10m")
+		p := r.start(proxy.Upstream{Limit: limit("5/d"), Queue: 100 * time.Millisecond}, proxy.Route{TTL: 10 * time.Minute})
 		p.get("/a")
 		p.stop()
 
-		p = r.start("limit: 5/d, queue: 100ms", "ttl: 10m")
+		p = r.start(proxy.Upstream{Limit: limit("5/d"), Queue: 100 * time.Millisecond}, proxy.Route{TTL: 10 * time.Minute})
 		r.redis.Kill()
 		for i := range 6 {
 			p.get(numbered(i))
@@ -131,7 +131,7 @@ func TestRestartedReplicaGoesOnWithoutRedis(t *testing.T) {
 
 func TestHitMakesNoRoundTrip(t *testing.T) {
 	withRedis(t, func(r *rig) {
-		nodes, cables := r.replicas(1, "", "ttl: 1h, wake_period: 5m")
+		nodes, cables := r.replicas(1, proxy.Upstream{}, proxy.Route{TTL: time.Hour, WakePeriod: 5 * time.Minute})
 		nodes[0].get("/a", "Stagger-Device", "d")
 		before, start := cables[0].Trips(), time.Now()
 		for range 1000 {
@@ -147,7 +147,7 @@ func TestHitMakesNoRoundTrip(t *testing.T) {
 func TestReplicaThatDiesWhileFetchingIsNotWaitedFor(t *testing.T) {
 	withRedis(t, func(r *rig) {
 		r.Answer(fake.Slow(time.Hour, echo()))
-		nodes, cables := r.replicas(2, "timeout: 1h", "ttl: 10m")
+		nodes, cables := r.replicas(2, proxy.Upstream{Timeout: time.Hour}, proxy.Route{TTL: 10 * time.Minute})
 		go nodes[0].send(r.Context(), http.MethodGet, "/a", nil)
 		r.eventually("the first call", func() bool { return len(r.Calls()) == 1 })
 		cables[0].Cut(true)
@@ -205,7 +205,7 @@ func TestLimitHoldsWithoutRedis(t *testing.T) {
 		for _, configured := range []int{3, 1} {
 			t.Run(fmt.Sprint(name, ", replicas ", configured), func(t *testing.T) {
 				withRedis(t, func(r *rig) {
-					nodes, cables := r.replicas(3, "limit: 12/200ms, queue: 200ms", "ttl: 10m", func(c *config.Config) { c.Replicas = configured })
+					nodes, cables := r.replicas(3, proxy.Upstream{Limit: limit("12/200ms"), Queue: 200 * time.Millisecond}, proxy.Route{TTL: 10 * time.Minute}, func(c *proxy.Config) { c.Replicas = configured })
 					time.Sleep(time.Second) // two heartbeats, in which they count each other
 					r.press(nodes, func(progress func(int)) {
 						progress(1)
@@ -227,7 +227,7 @@ func TestLimitHoldsWithoutRedis(t *testing.T) {
 
 func TestDailyLimitHoldsThroughTheLossOfRedis(t *testing.T) {
 	withRedis(t, func(r *rig) {
-		nodes, _ := r.replicas(3, "limit: 60/d, queue: 100ms", "ttl: 10m")
+		nodes, _ := r.replicas(3, proxy.Upstream{Limit: limit("60/d"), Queue: 100 * time.Millisecond}, proxy.Route{TTL: 10 * time.Minute})
 		next := 0
 		miss := func(replica int) bool { next++; return nodes[replica].get(numbered(next)).status == 200 }
 		r.eventually("borrowing", func() bool { miss(0); return len(r.Calls()) == 30 })

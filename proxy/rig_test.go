@@ -2,16 +2,16 @@ package proxy_test
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"flag"
 	"fmt"
 	"io"
 	"log/slog"
+	"maps"
 	"net"
 	"net/http"
 	"net/http/httptest"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -22,19 +22,17 @@ import (
 
 	"github.com/stagger/stagger/internal/fake"
 	"github.com/stagger/stagger/internal/testenv"
+	"github.com/stagger/stagger/internal/units"
 	"github.com/stagger/stagger/proxy"
-	"github.com/stagger/stagger/proxy/config"
 )
 
 const (
+	upstreamURL = "http://upstream.test"
 	upstreamKey = "k3y/of+the=upstream"
 	callerToken = "t0ken-of-the-fleet"
 )
 
 func TestMain(m *testing.M) {
-	os.Setenv("UPSTREAM_KEY", upstreamKey)
-	os.Setenv("RMV_ACCESS_ID", "rmv-0123-4567")
-	os.Setenv("CALLER_TOKEN", callerToken)
 	_ = flag.Set("test.parallel", "8") // the tests on Redis mostly wait
 	m.Run()
 }
@@ -140,8 +138,9 @@ func say(status int, body string, header ...string) http.HandlerFunc {
 // A node is one running proxy.
 type node struct {
 	*proxy.Proxy
-	t    *testing.T
-	stop func()
+	t      *testing.T
+	config proxy.Config
+	stop   func()
 
 	mu  sync.Mutex
 	log bytes.Buffer
@@ -153,45 +152,67 @@ func (n *node) Write(line []byte) (int, error) {
 	return n.log.Write(line)
 }
 
-// start runs a proxy with one upstream and one route, whose settings are the
-// insides of YAML mappings.
-func (r *rig) start(upstream, route string, changes ...func(*config.Config)) *node {
-	return r.startYAML(fmt.Sprintf("upstreams: {api: {url: 'http://upstream.test', %s}}\nroutes: [{%s}]", upstream, route), changes...)
+// start runs a proxy with one upstream and one route.
+func (r *rig) start(upstream proxy.Upstream, route proxy.Route, changes ...func(*proxy.Config)) *node {
+	r.Helper()
+	upstream.URL = cmp.Or(upstream.URL, upstreamURL)
+	return r.startConfig(proxy.Config{Upstreams: map[string]proxy.Upstream{"api": upstream}, Routes: []proxy.Route{route}}, changes...)
 }
 
-func (r *rig) startYAML(text string, changes ...func(*config.Config)) *node {
+func (r *rig) startRoutes(routes ...proxy.Route) *node {
 	r.Helper()
-	path := filepath.Join(r.TempDir(), "proxy.yaml")
-	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
-		r.Fatal(err)
-	}
-	c, err := config.Load(path)
-	if err != nil {
-		r.Fatal(err)
-	}
+	return r.start(proxy.Upstream{}, proxy.Route{}, func(c *proxy.Config) { c.Routes = routes })
+}
+
+// startConfig runs a proxy on the rig's store. Every call that it makes comes
+// to the rig's upstream, whatever the host.
+func (r *rig) startConfig(c proxy.Config, changes ...func(*proxy.Config)) *node {
+	r.Helper()
+	n := &node{t: r.T}
+	c.Store, c.Logger = "memory", slog.New(slog.NewTextHandler(n, nil))
 	if r.redis != nil {
 		c.Store = r.redis.URL()
+	}
+	c.Upstreams = maps.Clone(c.Upstreams)
+	for name, u := range c.Upstreams {
+		u.Transport = &http.Transport{DialContext: r.dial, MaxIdleConnsPerHost: proxy.DefaultConcurrency}
+		c.Upstreams[name] = u
 	}
 	for _, change := range changes {
 		change(&c)
 	}
-	n := &node{t: r.T}
-	if n.Proxy, err = proxy.New(c, slog.New(slog.NewTextHandler(n, nil))); err != nil {
+	var err error
+	if n.Proxy, err = proxy.New(c); err != nil {
 		r.Fatal(err)
 	}
-	n.DialWith(r.dial)
-	n.stop = sync.OnceFunc(n.Close)
+	n.config = c
+	n.stop = sync.OnceFunc(func() { must(0, n.Close()) })
 	r.Cleanup(n.stop)
 	return n
 }
 
+// limit reads limits as the command line has them, like 50/s,300/d.
+func limit(text string) (limits []proxy.Limit) {
+	for _, l := range must(units.ParseLimits(text)) {
+		limits = append(limits, proxy.Limit(l))
+	}
+	return limits
+}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
 // told returns all that the proxy has told its operator: logs and metrics.
 func (n *node) told() string {
-	w := httptest.NewRecorder()
-	n.Admin().ServeHTTP(w, httptest.NewRequest(http.MethodGet, "/metrics", nil))
+	var metrics strings.Builder
+	n.WriteMetrics(&metrics)
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	return n.log.String() + w.Body.String()
+	return n.log.String() + metrics.String()
 }
 
 type answer struct {

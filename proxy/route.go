@@ -11,13 +11,12 @@ import (
 	"strings"
 	"time"
 
-	"github.com/stagger/stagger/proxy/config"
 	"github.com/stagger/stagger/proxy/internal/httpcache"
 	"github.com/stagger/stagger/proxy/internal/slots"
 	"github.com/stagger/stagger/proxy/internal/upstream"
 )
 
-// A route is a config.Route, made ready for requests.
+// A route is a Route, made ready for requests.
 type route struct {
 	name     string
 	prefix   string // the path, without a final slash
@@ -25,7 +24,7 @@ type route struct {
 	target   *target
 	weight   upstream.Weight
 	policy   httpcache.Policy
-	signal   *config.Signal
+	signal   *Signal
 	slots    *slots.Table // nil without a wake period
 	counters *counters
 
@@ -36,15 +35,15 @@ type route struct {
 	credentialParams  []string
 	keyedHeaders      []string // credentials and listed headers, sorted
 
-	key    *config.Key // where the upstream's key goes, if the route adds it
-	secret string      // that key
-	token  string      // what callers must show, if anything
+	key    *Key   // where the upstream's key goes, if the route adds it
+	secret string // that key
+	token  string // what callers must show, if anything
 
 	// scope keeps apart the entries of routes that would answer differently.
 	scope [16]byte
 }
 
-func newRoute(c config.Route, t *target) *route {
+func newRoute(c Route, t *target) *route {
 	r := &route{
 		name:         c.Path,
 		prefix:       strings.TrimSuffix(c.Path, "/"),
@@ -56,7 +55,7 @@ func newRoute(c config.Route, t *target) *route {
 		query:        queryRules{sorted: c.TTL > 0, drop: slices.Clone(c.Drop)},
 		staleIgnores: c.StaleIgnores,
 		key:          c.Key,
-		token:        config.Secret(c.TokenEnv),
+		token:        c.Token,
 
 		credentialHeaders: headerNames([]string{"Authorization", "X-Api-Key", "Cookie"}, c.KeyHeaders),
 		credentialParams:  append([]string{"apikey", "api_key", "api-key", "accessId", "access_token", "appid"}, c.KeyParams...),
@@ -66,7 +65,7 @@ func newRoute(c config.Route, t *target) *route {
 		r.query.grids = append(r.query.grids, newGrid(name, float64(step)))
 	}
 	if r.key != nil {
-		r.secret = config.Secret(r.key.Env)
+		r.secret = r.key.Value
 		if r.key.Query != "" {
 			r.query.drop = append(r.query.drop, r.key.Query)
 		}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/stagger/stagger/internal/fake"
+	"github.com/stagger/stagger/proxy"
 )
 
 func mirror(w http.ResponseWriter, r *http.Request) {
@@ -19,11 +20,11 @@ func mirror(w http.ResponseWriter, r *http.Request) {
 }
 
 func TestCredentialsAreKeptApart(t *testing.T) {
-	for _, ttl := range []string{"0", "10m"} {
-		t.Run(ttl, func(t *testing.T) {
+	for _, ttl := range []time.Duration{0, 10 * time.Minute} {
+		t.Run(ttl.String(), func(t *testing.T) {
 			bothStores(t, func(r *rig) {
 				r.Answer(fake.Slow(50*time.Millisecond, http.HandlerFunc(mirror)))
-				p := r.start("", "key_headers: [x-tenant], ttl: "+ttl)
+				p := r.start(proxy.Upstream{}, proxy.Route{KeyHeaders: []string{"x-tenant"}, TTL: ttl})
 				names := []string{"Authorization", "X-Api-Key", "Cookie", "X-Tenant"}
 				together(80, func(i int) answer {
 					name, value := names[i%4], fmt.Sprint("caller-", i/4%2)
@@ -41,7 +42,7 @@ func TestCredentialsAreKeptApart(t *testing.T) {
 func TestTTLRouteSendsOnlyWhatIsInTheKey(t *testing.T) {
 	virtual(t, func(r *rig) {
 		r.Answer(http.HandlerFunc(mirror))
-		p := r.start("", "ttl: 1m, headers: [Accept-Language], drop: [cachebust]")
+		p := r.start(proxy.Upstream{}, proxy.Route{TTL: time.Minute, Headers: []string{"Accept-Language"}, Drop: []string{"cachebust"}})
 		a := p.get("/a?b=2&a=3&cachebust=1&a=1", "Accept-Language", "de", "X-Mood", "odd").want(200, "/a?a=3&a=1&b=2\n")
 		if !strings.Contains(a.body, "Accept-Language: de") || strings.Contains(a.body, "X-Mood") {
 			r.Errorf("the upstream got %q", a.body)
@@ -54,7 +55,7 @@ func TestTTLRouteSendsOnlyWhatIsInTheKey(t *testing.T) {
 
 func TestRound(t *testing.T) {
 	virtual(t, func(r *rig) {
-		p := r.start("", "round: {lat: 0.02, n: 5}")
+		p := r.start(proxy.Upstream{}, proxy.Route{Round: map[string]float64{"lat": 0.02, "n": 5}})
 		for query, want := range map[string]string{
 			"lat=50.110924&x=1.2345": "lat=50.12&x=1.2345",
 			"lat=-0.001":             "lat=0",
@@ -77,7 +78,7 @@ func TestRound(t *testing.T) {
 
 func TestFiftyThousandDevicesInFiveHundredCells(t *testing.T) {
 	virtual(t, func(r *rig) {
-		p := r.start("", "ttl: 15m, round: {latitude: 0.02, longitude: 0.02}")
+		p := r.start(proxy.Upstream{}, proxy.Route{TTL: 15 * time.Minute, Round: map[string]float64{"latitude": 0.02, "longitude": 0.02}})
 		together(500, func(cell int) (last answer) {
 			random := rand.New(rand.NewPCG(1, uint64(cell)))
 			near := func(x float64) float64 { return x + (random.Float64()-0.5)*0.0199 }
@@ -93,13 +94,10 @@ func TestFiftyThousandDevicesInFiveHundredCells(t *testing.T) {
 func TestRoutes(t *testing.T) {
 	virtual(t, func(r *rig) {
 		r.Answer(http.HandlerFunc(mirror))
-		p := r.startYAML(`
-upstreams:
-  one: {url: "http://one.test"}
-  two: {url: "http://two.test/base/"}
-routes:
-  - {path: /api, upstream: one}
-  - {path: /api/two/, upstream: two, strip_path: true}`)
+		p := r.startConfig(proxy.Config{
+			Upstreams: map[string]proxy.Upstream{"one": {URL: "http://one.test"}, "two": {URL: "http://two.test/base/"}},
+			Routes:    []proxy.Route{{Path: "/api", Upstream: "one"}, {Path: "/api/two/", Upstream: "two", StripPath: true}},
+		})
 		p.get("/api/a%2Fb?x=%20").want(200, "one.test /api/a%2Fb?x=%20\n")
 		p.get("/api/t%77o/x").want(200, "two.test /base/x\n")
 		p.get("/api/twofold").want(200, "one.test /api/twofold\n")
@@ -113,7 +111,7 @@ routes:
 
 func TestRouteWithKeyServesOnlyReadsUnderItsPath(t *testing.T) {
 	virtual(t, func(r *rig) {
-		p := r.start("", "path: /public, key: {env: UPSTREAM_KEY, header: Authorization, prefix: 'Bearer '}")
+		p := r.start(proxy.Upstream{}, proxy.Route{Path: "/public", Key: &proxy.Key{Value: upstreamKey, Header: "Authorization", Prefix: "Bearer "}})
 		p.send(r.Context(), http.MethodPost, "/public/a", nil).want(405, "")
 		for _, path := range []string{"/../x", "/%2e%2e/x", "/..%2Fx", "/..%5Cx", "/..;/x", "/%252e%252e/x"} {
 			p.get("/public"+path).want(400, "out of its route")
@@ -130,7 +128,7 @@ func TestRouteWithKeyServesOnlyReadsUnderItsPath(t *testing.T) {
 func TestToken(t *testing.T) {
 	virtual(t, func(r *rig) {
 		r.Answer(http.HandlerFunc(mirror))
-		p := r.start("", "token_env: CALLER_TOKEN")
+		p := r.start(proxy.Upstream{}, proxy.Route{Token: callerToken})
 		a := p.get("/a", "Authorization", "Bearer "+callerToken).want(200, "").wantHeader("Cache-Control", "private, max-age=600")
 		if strings.Contains(a.body, callerToken) {
 			r.Errorf("the token went upstream: %q", a.body)
@@ -156,9 +154,9 @@ func TestSecretsReachNobody(t *testing.T) {
 			}
 		}))
 		var seen strings.Builder
-		for i, settings := range []string{"", "ttl: 10m"} {
-			plain := r.start("", settings)
-			keyed := r.start("", "key: {env: UPSTREAM_KEY, query: k}, "+settings)
+		for i, ttl := range []time.Duration{0, 10 * time.Minute} {
+			plain := r.start(proxy.Upstream{}, proxy.Route{TTL: ttl})
+			keyed := r.start(proxy.Upstream{}, proxy.Route{TTL: ttl, Key: &proxy.Key{Value: upstreamKey, Query: "k"}})
 			plain.get("/200?apikey="+theirs).want(200, theirs) // to be stored
 			keyed.get("/200?k=mine").want(200, "/200?k=****")
 			for _, status := range []int{400, 404, 500, 429} {

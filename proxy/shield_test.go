@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/stagger/stagger/internal/fake"
+	"github.com/stagger/stagger/proxy"
 )
 
 const originDelay = 100 * time.Millisecond
@@ -14,7 +15,7 @@ const originDelay = 100 * time.Millisecond
 func TestLimitHoldsAndServesEveryone(t *testing.T) {
 	bothStores(t, func(r *rig) {
 		r.Answer(fake.Slow(originDelay, echo()))
-		p := r.start("limit: 50/s, queue: 1m", "ttl: 10m")
+		p := r.start(proxy.Upstream{Limit: limit("50/s"), Queue: time.Minute}, proxy.Route{TTL: 10 * time.Minute})
 		together(1200, func(i int) answer { return p.get(numbered(i%120)).want(200, numbered(i%120)) })
 		r.wantCalls(120)
 		if peak, together := r.Peak(time.Second), r.Together(); peak > 50 || together > 32 {
@@ -25,7 +26,7 @@ func TestLimitHoldsAndServesEveryone(t *testing.T) {
 
 func TestSpentQuotaFailsMissesAtOnceAndSparesHits(t *testing.T) {
 	bothStores(t, func(r *rig) {
-		p := r.start("limit: [100/s, 7/d], queue: 1h", "ttl: 10m, weight: 2.2")
+		p := r.start(proxy.Upstream{Limit: limit("100/s,7/d"), Queue: time.Hour}, proxy.Route{TTL: 10 * time.Minute, Weight: 2.2})
 		for i := range 3 {
 			p.get(numbered(i)).want(200, "")
 		}
@@ -40,7 +41,7 @@ func TestSpentQuotaFailsMissesAtOnceAndSparesHits(t *testing.T) {
 
 func TestCallsThatNeverArriveUseNoQuota(t *testing.T) {
 	bothStores(t, func(r *rig) {
-		p := r.start("limit: 2/d", "ttl: 10m")
+		p := r.start(proxy.Upstream{Limit: limit("2/d")}, proxy.Route{TTL: 10 * time.Minute})
 		r.down.Store(true)
 		for i := range 5 {
 			p.get(numbered(i)).want(502, "cannot be reached")
@@ -53,7 +54,7 @@ func TestCallsThatNeverArriveUseNoQuota(t *testing.T) {
 func TestRepeatAfterHangUpCountsAgainstTheLimit(t *testing.T) {
 	virtual(t, func(r *rig) {
 		r.Answer(fake.Slow(originDelay, echo()))
-		p := r.start("limit: 11/h", "ttl: 10m")
+		p := r.start(proxy.Upstream{Limit: limit("11/h")}, proxy.Route{TTL: 10 * time.Minute})
 		together(10, func(i int) answer { return p.get(numbered(i)) }) // ten idle connections
 		r.Answer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }))
 		p.get("/a").want(503, "quota")
@@ -66,7 +67,7 @@ func TestHerdStopsAtA429(t *testing.T) {
 		t.Run(strconv.Itoa(keys), func(t *testing.T) {
 			bothStores(t, func(r *rig) {
 				r.Answer(fake.Slow(originDelay, say(429, `{"error":true}`, "Retry-After", "600")))
-				p := r.start("", "")
+				p := r.start(proxy.Upstream{}, proxy.Route{})
 				waits := map[int]bool{}
 				for _, a := range together(2000, func(i int) answer { return p.get(numbered(i % keys)) }) {
 					a.want(503, "pause").wantHeader("Content-Type", "text/plain; charset=utf-8")
@@ -85,7 +86,7 @@ func TestHerdStopsAtA429(t *testing.T) {
 
 func TestPauseIsForOneCredential(t *testing.T) {
 	bothStores(t, func(r *rig) {
-		p := r.start("", "")
+		p := r.start(proxy.Upstream{}, proxy.Route{})
 		r.Answer(fake.Status(503, "Retry-After", "600"))
 		p.get("/a?apikey=spent")
 		p.get("/a", "X-Api-Key", "drained")
@@ -99,7 +100,7 @@ func TestPauseIsForOneCredential(t *testing.T) {
 
 func TestOneProbeEndsAPause(t *testing.T) {
 	bothStores(t, func(r *rig) {
-		p := r.start("queue: 1m", "ttl: 10m")
+		p := r.start(proxy.Upstream{Queue: time.Minute}, proxy.Route{TTL: 10 * time.Minute})
 		herd := func(status int) {
 			time.Sleep(1100 * time.Millisecond)
 			together(50, func(i int) answer { return p.get(numbered(i)).want(status, "") })
@@ -119,7 +120,7 @@ func TestOneProbeEndsAPause(t *testing.T) {
 
 func TestStaleCopiesCarryAPause(t *testing.T) {
 	virtual(t, func(r *rig) {
-		p := r.start("", "ttl: 1s")
+		p := r.start(proxy.Upstream{}, proxy.Route{TTL: time.Second})
 		together(200, func(i int) answer { return p.get(numbered(i)) })
 		time.Sleep(2 * time.Second)
 		r.Answer(fake.Status(429, "Retry-After", "30"))
@@ -133,11 +134,11 @@ func TestStaleCopiesCarryAPause(t *testing.T) {
 }
 
 func TestFailuresBackOffByKey(t *testing.T) {
-	for status, route := range map[int]string{500: "", 502: "ttl: 1m", 404: "ttl: 1m"} {
+	for status, ttl := range map[int]time.Duration{500: 0, 502: time.Minute, 404: time.Minute} {
 		t.Run(strconv.Itoa(status), func(t *testing.T) {
 			virtual(t, func(r *rig) {
 				r.Answer(fake.Slow(originDelay, fake.Status(status)))
-				p := r.start("", route)
+				p := r.start(proxy.Upstream{}, proxy.Route{TTL: ttl})
 				for range 600 {
 					together(5, func(int) answer { return p.get("/bad").want(status, "") })
 					time.Sleep(originDelay)
@@ -157,7 +158,7 @@ func TestFailuresBackOffByKey(t *testing.T) {
 func TestQueueIsBounded(t *testing.T) {
 	virtual(t, func(r *rig) {
 		r.Answer(fake.Slow(time.Hour, echo()))
-		p := r.start("concurrency: 1, queue: 2s, timeout: 5s", "")
+		p := r.start(proxy.Upstream{Concurrency: 1, Queue: 2 * time.Second, Timeout: 5 * time.Second}, proxy.Route{})
 		start := time.Now()
 		together(2, func(i int) answer {
 			if i == 0 {
@@ -176,7 +177,7 @@ func TestQueueIsBounded(t *testing.T) {
 
 func TestDailyQuotaLastsTheDay(t *testing.T) {
 	virtual(t, func(r *rig) {
-		p := r.start("limit: 480/d", "ttl: 1m, stale: 1d")
+		p := r.start(proxy.Upstream{Limit: limit("480/d")}, proxy.Route{TTL: time.Minute, Stale: 24 * time.Hour})
 		for range 24 {
 			before := len(r.Calls())
 			for range 30 {

@@ -12,7 +12,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/stagger/stagger/proxy/config"
 	"github.com/stagger/stagger/proxy/internal/upstream"
 )
 
@@ -30,10 +29,17 @@ type target struct {
 	queue     time.Duration
 	timeout   time.Duration
 	gate      *upstream.Gate
-	transport *http.Transport
+	transport http.RoundTripper
 }
 
-func newTransport(c config.Upstream) *http.Transport {
+func newTransport(c Upstream) http.RoundTripper {
+	if t, ok := c.Transport.(*http.Transport); ok {
+		t = t.Clone()
+		t.Proxy, t.MaxIdleConnsPerHost = refuseRepeats, c.Concurrency
+		return t
+	} else if c.Transport != nil {
+		return c.Transport
+	}
 	return &http.Transport{
 		Proxy:                  refuseRepeats,
 		DialContext:            (&net.Dialer{Timeout: 10 * time.Second}).DialContext,

@@ -21,9 +21,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/stagger/stagger/internal/fake"
-	"github.com/stagger/stagger/internal/units"
 	"github.com/stagger/stagger/proxy"
-	"github.com/stagger/stagger/proxy/config"
 )
 
 const (
@@ -42,7 +40,7 @@ func run() error {
 	upstream := fake.Record(&fake.OpenMeteo{Delay: 20 * time.Millisecond})
 	origin := httptest.NewServer(upstream)
 	defer origin.Close()
-	p, err := proxy.New(settings(origin.URL), slog.New(slog.DiscardHandler))
+	p, err := proxy.New(settings(origin.URL))
 	if err != nil {
 		return err
 	}
@@ -76,15 +74,18 @@ func run() error {
 }
 
 // settings are those of examples/open-meteo.yaml, with less time to wait.
-func settings(url string) config.Config {
-	upstream, route := config.DefaultUpstream(), config.DefaultRoute()
-	upstream.URL, upstream.Concurrency = url, 4
-	upstream.Limit = []units.Limit{{Count: 600, Per: time.Minute}}
-	route.Weight, route.TTL, route.WakePeriod = 2.2, config.Duration(ttl), config.Duration(period*time.Second)
-	route.Round = map[string]config.Grid{"latitude": 0.02, "longitude": 0.02}
-	c := config.Default()
-	c.Upstreams, c.Routes = map[string]config.Upstream{"open-meteo": upstream}, []config.Route{route}
-	return c
+func settings(url string) proxy.Config {
+	return proxy.Config{
+		Upstreams: map[string]proxy.Upstream{
+			"open-meteo": {URL: url, Limit: []proxy.Limit{{Count: 600, Per: time.Minute}}, Concurrency: 4},
+		},
+		Routes: []proxy.Route{{
+			Weight: 2.2, TTL: ttl, WakePeriod: period * time.Second,
+			Round: map[string]float64{"latitude": 0.02, "longitude": 0.02},
+		}},
+		Store:  "memory",
+		Logger: slog.New(slog.DiscardHandler),
+	}
 }
 
 // wake has every device ask once. It returns how many got a forecast, and the

@@ -13,9 +13,10 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/stagger/stagger/cmd/stagger/internal/server"
+	"github.com/stagger/stagger/cmd/stagger/internal/server/config"
 	"github.com/stagger/stagger/internal/units"
 	"github.com/stagger/stagger/proxy"
-	"github.com/stagger/stagger/proxy/config"
 )
 
 type proxyFlags struct {
@@ -97,17 +98,19 @@ func (f *proxyFlags) run(cmd *cobra.Command) error {
 		return err
 	}
 	if f.check {
-		return proxy.Check(c)
+		return server.Check(c)
 	}
 	log.SetOutput(io.Discard) // net/http would quote stray bytes from an upstream there
-	p, err := proxy.New(c, slog.New(slog.NewJSONHandler(cmd.ErrOrStderr(), nil)))
+	settings := c.Proxy()
+	settings.Logger = slog.New(slog.NewJSONHandler(cmd.ErrOrStderr(), nil))
+	p, err := proxy.New(settings)
 	if err != nil {
 		return err
 	}
 	defer p.Close()
 	ctx, stop := interruptible(cmd)
 	defer stop()
-	return p.Serve(ctx)
+	return server.Serve(ctx, c, p, settings.Logger)
 }
 
 func (f *proxyFlags) settings(flags *pflag.FlagSet) (c config.Config, err error) {

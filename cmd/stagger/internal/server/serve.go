@@ -1,4 +1,5 @@
-package proxy
+// Package server puts a proxy on the network.
+package server
 
 import (
 	"context"
@@ -12,8 +13,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/stagger/stagger/proxy/config"
-	"github.com/stagger/stagger/proxy/internal/link"
+	"github.com/stagger/stagger/cmd/stagger/internal/server/config"
+	"github.com/stagger/stagger/proxy"
 )
 
 const (
@@ -28,16 +29,16 @@ const (
 
 // Serve answers requests until the context ends, and then lets those in
 // progress finish.
-func (p *Proxy) Serve(ctx context.Context) error {
-	front, scheme := p.server(p), "http"
+func Serve(ctx context.Context, c config.Config, p *proxy.Proxy, log *slog.Logger) error {
+	front, scheme := newServer(p, log), "http"
 	var err error
-	if front.TLSConfig, err = loadTLS(p.config); err != nil {
+	if front.TLSConfig, err = loadTLS(c); err != nil {
 		return err
 	}
 	if front.TLSConfig != nil {
 		scheme = "https"
 	}
-	listener, err := listen(ctx, p.config.Listen)
+	listener, err := listen(ctx, c.Listen)
 	if err != nil {
 		return err
 	}
@@ -45,17 +46,17 @@ func (p *Proxy) Serve(ctx context.Context) error {
 
 	group, ctx := errgroup.WithContext(ctx)
 	addresses := []any{"address", listener.Addr().String(), "scheme", scheme}
-	if p.config.Admin != "" {
-		admin, err := listen(ctx, p.config.Admin)
+	if c.Admin != "" {
+		adminListener, err := listen(ctx, c.Admin)
 		if err != nil {
 			return err
 		}
-		addresses = append(addresses, "admin", admin.Addr().String())
-		group.Go(func() error { return serve(ctx, p.server(p.admin()), admin) })
+		addresses = append(addresses, "admin", adminListener.Addr().String())
+		group.Go(func() error { return serve(ctx, newServer(admin(p), log), adminListener) })
 	}
-	p.log.Info("listening", addresses...)
+	log.Info("listening", addresses...)
 	group.Go(func() error { return serve(ctx, front, listener) })
-	defer p.log.Info("stopped")
+	defer log.Info("stopped")
 	return group.Wait()
 }
 
@@ -63,8 +64,8 @@ func (p *Proxy) Serve(ctx context.Context) error {
 // starting, as far as that shows without the network.
 func Check(c config.Config) error {
 	_, err := loadTLS(c)
-	if err == nil && c.Shared() {
-		_, err = link.ParseURL(c.Store)
+	if err == nil {
+		err = c.Proxy().Check()
 	}
 	return err
 }
@@ -81,14 +82,14 @@ func loadTLS(c config.Config) (*tls.Config, error) {
 	return &tls.Config{Certificates: []tls.Certificate{certificate}}, nil
 }
 
-func (p *Proxy) server(handler http.Handler) *http.Server {
+func newServer(handler http.Handler, log *slog.Logger) *http.Server {
 	return &http.Server{
 		Handler:        handler,
 		ReadTimeout:    headerTimeout, // a body that is wanted gets longer
 		WriteTimeout:   clientTimeout,
 		IdleTimeout:    idleTimeout,
-		MaxHeaderBytes: maxHeaderBytes / 2,
-		ErrorLog:       slog.NewLogLogger(p.log.Handler(), slog.LevelWarn),
+		MaxHeaderBytes: 32 << 10,
+		ErrorLog:       slog.NewLogLogger(log.Handler(), slog.LevelWarn),
 	}
 }
 

@@ -1,0 +1,187 @@
+package proxy
+
+import (
+	"cmp"
+	"log/slog"
+	"maps"
+	"net/http"
+	"slices"
+	"time"
+)
+
+// What a zero stands for in a Config.
+const (
+	DefaultCacheSize   = 256 << 20
+	DefaultMaxAnswer   = 8 << 20
+	DefaultMaxBody     = 32 << 20
+	DefaultMaxDevices  = 1_000_000
+	DefaultStorePrefix = "stagger"
+	DefaultConcurrency = 32
+	DefaultQueue       = 8 * time.Second // devices commonly give up after 10
+	DefaultTimeout     = 30 * time.Second
+	DefaultStale       = time.Hour
+)
+
+// A Config is all the settings of a proxy. Only Upstreams and Routes are
+// required: a zero value elsewhere is the default. The fields are named after
+// the keys of the stagger command's file.
+type Config struct {
+	// Upstreams are the servers to call, by a name that logs and metrics use.
+	Upstreams map[string]Upstream
+	// Routes say which requests go where. The longest matching path wins, and
+	// a request that matches none gets 404.
+	Routes []Route
+
+	// CacheSize is the memory for cached answers, in bytes.
+	CacheSize int64
+	// MaxAnswer is the size of the largest answer to cache. Larger ones, and
+	// those over a quarter of CacheSize, are streamed.
+	MaxAnswer int64
+	// MaxBody is the size of the largest request body. Larger ones get 413.
+	MaxBody int64
+	// MaxDevices is the most devices that get a wake slot, for each period.
+	MaxDevices int
+
+	// Store is a redis:// or rediss:// URL through which replicas share
+	// answers, quota, pauses and wake slots, or "memory" to keep nothing
+	// outside the process.
+	Store string
+	// StorePrefix is the first part of every key in Redis.
+	StorePrefix string
+	// Replicas is how many proxies share the Store, at least.
+	Replicas int
+
+	// Logger gets failures and changes of state, never a request's path, query
+	// or header values. If it is nil, slog.Default() does.
+	Logger *slog.Logger
+}
+
+// An Upstream is a server, and what it can take.
+type Upstream struct {
+	// URL is the base to which each request's path is added.
+	URL string
+	// Limit holds the upstream's rate limits, all of which apply.
+	Limit []Limit
+	// Concurrency is the most calls at once.
+	Concurrency int
+	// Queue is how long a miss may wait for its turn. If it is negative, a miss
+	// does not wait.
+	Queue time.Duration
+	// Timeout is how long a call may take.
+	Timeout time.Duration
+	// SendHeaders are set on every call, in place of the caller's own.
+	SendHeaders http.Header
+	// Transport makes the calls, beneath the limits. If it is nil, the proxy
+	// has connections of its own.
+	Transport http.RoundTripper
+}
+
+// A Limit allows calls that weigh Count in all, in any span of length Per.
+type Limit struct {
+	Count int
+	Per   time.Duration
+}
+
+// A Route sends the requests under a path to an upstream.
+type Route struct {
+	// Path covers itself and all below it. The default is "/".
+	Path string
+	// StripPath leaves Path out of the upstream's URL.
+	StripPath bool
+	// Upstream is a name in Config.Upstreams. It may be empty if there is one.
+	Upstream string
+	// Weight is how much of the limit one call uses. The default is 1.
+	Weight float64
+	// QuotaSignal is an answer that means the same as 429.
+	QuotaSignal *Signal
+
+	// TTL is the lifetime of successful answers that state none. It is for an
+	// upstream that knows nothing of caches, so with a TTL a read sends only
+	// credentials, Headers and IgnoreHeaders upstream.
+	TTL time.Duration
+	// ForceTTL extends the TTL to answers that are marked private or no-cache,
+	// or that set a cookie. They stay apart by credential, and the cookie is
+	// never stored.
+	ForceTTL bool
+	// Stale is how long past its expiry a copy may stand in for an answer that
+	// cannot be had. If it is negative, no copy does.
+	Stale time.Duration
+
+	// Round snaps query parameters to a grid, given as a step for each name.
+	Round map[string]float64
+	// Drop names query parameters to remove.
+	Drop []string
+	// StaleIgnores names query parameters in which a stand-in may differ.
+	StaleIgnores []string
+
+	// Headers names further headers that go upstream on a route with a TTL.
+	// Each is part of the cache key.
+	Headers []string
+	// IgnoreHeaders names headers that go upstream and do not change the
+	// answer, so they are left out of the cache key.
+	IgnoreHeaders []string
+	// KeyHeaders and KeyParams name further headers and query parameters that
+	// carry a caller's credential.
+	KeyHeaders, KeyParams []string
+
+	// Key is the upstream's own key. A route that adds one serves only GET
+	// and HEAD.
+	Key *Key
+	// Token is what callers must show, as a bearer token or as Stagger-Token.
+	Token string
+
+	// WakePeriod gives each device a slot in this period, and tells it how
+	// long to sleep.
+	WakePeriod time.Duration
+}
+
+// A Key is an upstream's secret, which the proxy adds to each call and masks in
+// each answer.
+type Key struct {
+	Value string
+	// Query or else Header names where it goes.
+	Query, Header string
+	// Prefix goes before it, as "Bearer " does.
+	Prefix string
+}
+
+// A Signal is an upstream's own way of saying that the quota is used up: a
+// status, and some text in the body.
+type Signal struct {
+	Status   int
+	Contains string
+}
+
+// withDefaults fills in the zero values, and leaves c's map and slices alone.
+func (c Config) withDefaults() Config {
+	c.CacheSize = cmp.Or(c.CacheSize, DefaultCacheSize)
+	c.MaxAnswer = cmp.Or(c.MaxAnswer, DefaultMaxAnswer)
+	c.MaxBody = cmp.Or(c.MaxBody, DefaultMaxBody)
+	c.MaxDevices = cmp.Or(c.MaxDevices, DefaultMaxDevices)
+	c.StorePrefix = cmp.Or(c.StorePrefix, DefaultStorePrefix)
+	c.Replicas = cmp.Or(c.Replicas, 1)
+	c.Logger = cmp.Or(c.Logger, slog.Default())
+
+	var only string
+	c.Upstreams = maps.Clone(c.Upstreams)
+	for name, u := range c.Upstreams {
+		u.Concurrency = cmp.Or(u.Concurrency, DefaultConcurrency)
+		u.Queue = max(cmp.Or(u.Queue, DefaultQueue), 0)
+		u.Timeout = cmp.Or(u.Timeout, DefaultTimeout)
+		c.Upstreams[name] = u
+		if len(c.Upstreams) == 1 {
+			only = name
+		}
+	}
+	c.Routes = slices.Clone(c.Routes)
+	for i := range c.Routes {
+		r := &c.Routes[i]
+		r.Path = cmp.Or(r.Path, "/")
+		r.Upstream = cmp.Or(r.Upstream, only)
+		r.Weight = cmp.Or(r.Weight, 1)
+		r.Stale = max(cmp.Or(r.Stale, DefaultStale), 0)
+	}
+	return c
+}
+
+func (c Config) usesRedis() bool { return c.Store != "" && c.Store != "memory" }
