@@ -20,6 +20,7 @@ type backend struct {
 	store  store.Store
 	memory *store.Memory
 	link   *link.Link
+	slots  *slots.Tables
 }
 
 func newBackend(c Config, log *slog.Logger) (*backend, error) {
@@ -34,6 +35,7 @@ func newBackend(c Config, log *slog.Logger) (*backend, error) {
 	if b.store = b.memory; b.link != nil {
 		b.store = store.NewRedis(b.memory, b.link)
 	}
+	b.slots = slots.New(slots.Config{MaxDevices: c.MaxDevices, Redis: b.link})
 	return b, nil
 }
 
@@ -73,14 +75,8 @@ func strictest(limits []units.Limit) []units.Limit {
 	return slices.CompactFunc(sorted, func(a, b units.Limit) bool { return a.Per == b.Per })
 }
 
-func (b *backend) table(period time.Duration, limit int) *slots.Table {
-	if b.link == nil {
-		return slots.NewMemory(period, limit)
-	}
-	return slots.NewRedis(period, limit, b.link)
-}
-
 func (b *backend) disconnect() {
+	b.slots.Close()
 	if b.link != nil {
 		b.link.Close()
 	}

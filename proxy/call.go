@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/stagger/stagger/proxy/internal/httpcache"
+	"github.com/stagger/stagger/proxy/internal/slots"
 	"github.com/stagger/stagger/proxy/internal/upstream"
 	"github.com/stagger/stagger/retry"
 )
@@ -93,7 +94,7 @@ func (p *Proxy) call(ctx context.Context, q *request, out *http.Request, pass *u
 	}
 
 	httpcache.DropHopByHop(r.Header)
-	delete(r.Header, sleepHeader)
+	delete(r.Header, slots.SleepHeader)
 	if m := q.mask(r.StatusCode); len(m) > 0 {
 		if coding := r.Header.Get("Content-Encoding"); coding != "" && coding != "identity" && r.Body != http.NoBody {
 			r.close()

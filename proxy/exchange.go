@@ -195,9 +195,9 @@ func (x *exchange) finishHeader(h http.Header, status string, now time.Time) {
 		h["Content-Type"] = nil // or net/http would guess one
 	}
 	if x.route.slots != nil {
-		x.device.tell(h, x.route.slots, now)
+		x.route.slots.Tell(h, x.device.Device, x.device.admitted, now)
 	}
-	if x.route.token != "" || x.device.id != "" {
+	if x.route.token != "" || x.device.ID != "" {
 		httpcache.MakePrivate(h)
 	}
 }

@@ -27,6 +27,7 @@ type counters struct {
 func newMetrics(b *backend) *metricSet {
 	m := &metricSet{set: metrics.NewSet()}
 	m.unrouted = m.set.NewCounter(`stagger_requests_total{route="",result="refused"}`)
+	m.set.RegisterMetricsWriter(func(w io.Writer) { writeDevices(w, b.slots) })
 	m.set.NewGauge("stagger_cache_entries", func() float64 { n, _ := b.memory.Usage(); return float64(n) })
 	m.set.NewGauge("stagger_cache_bytes", func() float64 { _, n := b.memory.Usage(); return float64(n) })
 	if b.link != nil {
@@ -56,9 +57,11 @@ func (m *metricSet) watchTarget(t *target) {
 	m.set.NewGauge("stagger_upstream_queued"+label, func() float64 { _, n := t.gate.Load(); return float64(n) })
 }
 
-func (m *metricSet) watchTable(period time.Duration, t *slots.Table) {
-	name := fmt.Sprintf("stagger_wake_devices{period=%q}", units.FormatDuration(period))
-	m.set.NewGauge(name, func() float64 { return float64(t.Len()) })
+func writeDevices(w io.Writer, tables *slots.Tables) {
+	for _, count := range tables.Counts(time.Now()) {
+		label := fmt.Sprintf("{period=%q}", units.FormatDuration(count.Period))
+		metrics.WriteGaugeUint64(w, "stagger_wake_devices"+label, uint64(count.Devices))
+	}
 }
 
 // called counts a call to the upstream. Its reply is nil if there was none.

@@ -18,7 +18,6 @@ import (
 	"time"
 
 	"github.com/stagger/stagger/proxy/internal/httpcache"
-	"github.com/stagger/stagger/proxy/internal/slots"
 	"github.com/stagger/stagger/proxy/internal/store"
 )
 
@@ -65,15 +64,12 @@ func New(c Config) (*Proxy, error) {
 		}
 		p.metrics.watchTarget(targets[name])
 	}
-	tables := map[time.Duration]*slots.Table{}
 	for _, settings := range c.Routes {
 		r := newRoute(settings, targets[settings.Upstream])
-		period := time.Duration(settings.WakePeriod)
-		if period > 0 && tables[period] == nil {
-			tables[period] = b.table(period, c.MaxDevices)
-			p.metrics.watchTable(period, tables[period])
+		if settings.WakePeriod > 0 {
+			r.slots = b.slots.For(settings.WakePeriod)
 		}
-		r.slots, r.counters = tables[period], p.metrics.counters(r.name)
+		r.counters = p.metrics.counters(r.name)
 		p.routes = append(p.routes, r)
 	}
 	slices.SortFunc(p.routes, func(a, b *route) int { return cmp.Compare(len(b.prefix), len(a.prefix)) })

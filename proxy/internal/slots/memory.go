@@ -1,99 +1,101 @@
 package slots
 
 import (
+	"runtime"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
-// NewMemory returns a table for one process and up to limit devices. The
-// period must be a whole number of seconds.
-func NewMemory(period time.Duration, limit int) *Table {
-	return &Table{period, newMemory(period, limit)}
-}
-
+// A memory is the table of one process.
 type memory struct {
 	seconds int
-	limit   int
+	limit   *atomic.Int64
 
 	mu      sync.Mutex
 	devices map[device]slot
 	loads   loads
-	inflow  inflow
 	swept   int64
 }
 
 // A slot is small, as there may be millions. Times are Unix seconds.
 type slot struct {
+	second  int32
 	until   uint32
 	shared  uint32 // until when Redis holds it, if that is in use
-	second  int32
-	onTrial bool // it was kept for the device although others were emptier
+	periods uint32 // as in the device's last visit
 }
 
-func newMemory(period time.Duration, limit int) *memory {
+func (s slot) endsBefore(t time.Time) bool { return int64(s.until) < t.Unix() }
+
+func newMemory(period time.Duration, limit *atomic.Int64) *memory {
 	seconds := int(period / time.Second)
 	return &memory{seconds: seconds, limit: limit, devices: map[device]slot{}, loads: newLoads(seconds)}
 }
 
-func (m *memory) len() int {
+func (m *memory) assign(v visit) (slot, bool) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	return len(m.devices)
-}
-
-func (m *memory) seat(d device, now, until time.Time) (int, bool) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	s, known := m.devices[d]
-	switch {
-	case !known && !m.hasRoom(now):
-		return 0, false
-	case !known:
-		s = m.choose(now)
-	case s.onTrial && now.Unix()-m.inflow.opened >= int64(m.seconds):
-		// The whole fleet has been seen, so the floor is known.
-		s.onTrial = false
-		if floor := (len(m.devices) + m.seconds - 1) / m.seconds; int(m.loads.count[s.second]) > floor {
-			s.second = int32(m.loads.leastLoaded(int(s.second)))
+	found, known := m.devices[v.device]
+	if !known {
+		if m.sweep(v.now); int64(len(m.devices)) >= m.limit.Load() {
+			return slot{}, false
 		}
+		found.second = int32(m.loads.leastLoaded(m.secondOf(v.now)))
+		m.loads.add(int(found.second))
 	}
-	s.until = max(s.until, uint32(until.Unix()))
-	m.put(d, s)
-	return int(s.second), true
+	s := found
+	s.until, s.periods = max(s.until, v.until), v.periods
+	m.devices[v.device] = s
+	return found, true
 }
 
-func (m *memory) arrivalSecond(now time.Time) int { return int(now.Unix() % int64(m.seconds)) }
+func (m *memory) secondOf(t time.Time) int { return int(t.Unix() % int64(m.seconds)) }
 
-func (m *memory) choose(now time.Time) slot {
-	arrival := m.arrivalSecond(now)
-	room := m.inflow.arrive(now.Unix(), m.seconds)
-	if load := m.loads.count[arrival]; load > m.loads.least && int(load) < room {
-		return slot{second: int32(arrival), onTrial: true}
+// adopt records a slot that was given elsewhere, in place of any that the
+// device has here. The caller holds the lock.
+func (m *memory) adopt(d device, given slot) {
+	s, known := m.devices[d]
+	if known {
+		m.loads.remove(int(s.second))
+	} else {
+		s.periods = given.periods
 	}
-	return slot{second: int32(m.loads.leastLoaded(arrival))}
-}
-
-func (m *memory) put(d device, s slot) {
-	if old, known := m.devices[d]; !known {
-		m.loads.add(int(s.second))
-	} else if old.second != s.second {
-		m.loads.remove(int(old.second))
-		m.loads.add(int(s.second))
-	}
+	m.loads.add(int(given.second))
+	s.second, s.until, s.shared = given.second, max(s.until, given.until), max(s.shared, given.shared)
 	m.devices[d] = s
 }
 
-// hasRoom frees the slots of devices that have stayed away, a few times a
-// period, and reports whether one more device fits.
-func (m *memory) hasRoom(now time.Time) bool {
-	if second := now.Unix(); second-m.swept > int64(m.seconds/4) {
-		m.swept = second
-		for d, s := range m.devices {
-			if int64(s.until) < second {
-				m.loads.remove(int(s.second))
-				delete(m.devices, d)
-			}
+// sweep frees the slots of devices that have stayed away, but only a few times
+// a period. The caller holds the lock.
+func (m *memory) sweep(now time.Time) {
+	if now.Unix()-m.swept <= int64(m.seconds/4) {
+		return
+	}
+	m.swept = now.Unix()
+	for d, s := range m.devices {
+		if s.endsBefore(now) {
+			m.loads.remove(int(s.second))
+			delete(m.devices, d)
 		}
 	}
-	return len(m.devices) < m.limit
+}
+
+func (m *memory) count(now, soon time.Time) (held, ending int) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	seen := 0
+	for _, s := range m.devices {
+		if !s.endsBefore(now) {
+			if held++; s.endsBefore(soon) {
+				ending++
+			}
+		}
+		if seen++; seen%4096 == 0 { // requests must not wait for a million devices
+			m.mu.Unlock()
+			runtime.Gosched()
+			m.mu.Lock()
+		}
+	}
+	return held, ending
 }

@@ -15,8 +15,7 @@ import (
 )
 
 const (
-	syncInterval = time.Second
-	batchSize    = 500 // keeps each script to a few milliseconds
+	batchSize = 500 // keeps each command to a few milliseconds
 
 	// leasePeriods is how much longer than needed Redis holds a slot, so that
 	// most wakes need not renew it.
@@ -26,82 +25,113 @@ const (
 //go:embed slots.lua
 var source string
 
-// NewRedis returns a table that replicas share. Each asks Redis once for a
+// A shared is a table that replicas have in common. Each asks Redis once for a
 // device, and from then on answers from memory and renews the slot in the
 // background. Between them they restore a table that Redis has lost.
-func NewRedis(period time.Duration, limit int, l *link.Link) *Table {
-	r := &shared{memory: newMemory(period, limit), link: l, script: redis.NewScript(source), pending: map[device]bool{}}
-	name := l.Key("slots:" + strconv.Itoa(r.seconds))
-	r.keys = []string{name + ":seats", name + ":expiry", name + ":loads"}
-	l.Every(syncInterval, r.sync)
-	return &Table{period, r}
-}
-
+//
+// A device that found the table full cannot be remembered, since memory is what
+// the limit is for. So a replica copies a full table, and then knows without
+// asking that any other device has no slot.
 type shared struct {
 	*memory
-	link   *link.Link
+	redis  *link.Link
 	script *redis.Script
-	keys   []string
+
+	slotsKey, expiryKey, loadsKey string
+
+	filled chan struct{} // has sync run at once
+	copied time.Time     // when sync last copied the table
 
 	// The memory's lock guards these too.
 	epoch   int64           // of the table that holds our devices
 	pending map[device]bool // devices whose slots Redis has yet to hear of
+	full    bool            // the table is full, and we have a copy of it
 }
 
-type request struct {
+func newShared(m *memory, conn *link.Link) *shared {
+	name := conn.Key("slots:" + strconv.Itoa(m.seconds))
+	return &shared{
+		memory: m, redis: conn, script: redis.NewScript(source),
+		slotsKey: name + ":seats", expiryKey: name + ":expiry", loadsKey: name + ":loads",
+		filled: make(chan struct{}, 1), pending: map[device]bool{},
+	}
+}
+
+// A wish is the slot that a device would like.
+type wish struct {
 	device device
 	slot   slot
 }
 
-func (r *shared) seat(d device, now, until time.Time) (int, bool) {
+func (r *shared) assign(v visit) (slot, bool) {
 	r.mu.Lock()
-	s, known := r.devices[d]
-	known = known && int64(s.until) >= now.Unix()
+	s, known := r.devices[v.device]
+	full := r.full
 	r.mu.Unlock()
-	if !known {
-		wish := slot{second: int32(r.arrivalSecond(now)), until: uint32(until.Unix())}
-		if seconds, err := r.send([]request{{d, wish}}, now, false); err == nil {
-			return int(seconds[0]), seconds[0] >= 0
+	if !known || s.endsBefore(v.now) {
+		if full {
+			return slot{}, false
+		}
+		// If Redis is away, the table in memory decides.
+		arrival := slot{second: int32(r.secondOf(v.now)), until: v.until, periods: v.periods}
+		if refused, _ := r.send([]wish{{v.device, arrival}}, v.now, false); refused {
+			select {
+			case r.filled <- struct{}{}:
+			default:
+			}
+			return slot{}, false
 		}
 	}
 
-	second, ok := r.memory.seat(d, now, until)
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if s := r.devices[d]; ok && s.until > s.shared {
-		r.pending[d] = true
+	s, ok := r.memory.assign(v)
+	if ok && v.until > s.shared {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.pending[v.device] = true
 	}
-	return second, ok
+	return s, ok
 }
 
-// send seats devices in Redis, and remembers its answers, which overrule ours.
-func (r *shared) send(batch []request, now time.Time, insist bool) (seconds []int64, err error) {
+// send asks Redis for slots, and adopts its answers, which overrule ours. With
+// insist, the devices already go by the seconds that they wish for. It reports
+// whether the table was too full for any.
+func (r *shared) send(batch []wish, now time.Time, insist bool) (refused bool, err error) {
 	lease := uint32(leasePeriods * r.seconds)
-	args := []any{r.seconds, r.limit, 1 + rand.Int32N(1<<30), insist}
-	for _, q := range batch {
-		args = append(args, strconv.FormatUint(uint64(q.device), 16), q.slot.second, int64(q.slot.until+lease)-now.Unix())
+	args := []any{r.seconds, r.limit.Load(), 1 + rand.Int32N(1<<30), insist}
+	for _, w := range batch {
+		args = append(args, strconv.FormatUint(uint64(w.device), 16), w.slot.second, int64(w.slot.until+lease)-now.Unix())
 	}
 	var reply []int64
-	err = r.link.Do(func(ctx context.Context, c *redis.Client) (err error) {
-		reply, err = r.script.Run(ctx, c, r.keys, args...).Int64Slice()
+	err = r.redis.Do(func(ctx context.Context, c *redis.Client) (err error) {
+		reply, err = r.script.Run(ctx, c, []string{r.slotsKey, r.expiryKey, r.loadsKey}, args...).Int64Slice()
 		return err
 	})
 	if err != nil {
-		return nil, err
+		return false, err
 	}
 
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.noteEpoch(reply[0])
-	for i, q := range batch {
-		delete(r.pending, q.device)
-		if old, known := r.devices[q.device]; reply[1+i] >= 0 && (known || r.hasRoom(now)) {
-			r.put(q.device, slot{until: max(q.slot.until, old.until), shared: q.slot.until + lease, second: int32(reply[1+i])})
+	r.sweep(now)
+	for i, w := range batch {
+		delete(r.pending, w.device)
+		second, known := reply[1+2*i], reply[2+2*i] == 1
+		if second < 0 {
+			refused = true
+			continue
 		}
+		given := slot{second: int32(second), until: w.slot.until, shared: w.slot.until + lease}
+		if known { // its last visit was to another replica, and most likely the same
+			given.periods = w.slot.periods
+		}
+		r.adopt(w.device, given)
 	}
-	return reply[1:], nil
+	return refused, nil
 }
 
+// noteEpoch has all our devices sent again if Redis has a new table. The caller
+// holds the lock.
 func (r *shared) noteEpoch(epoch int64) {
 	if epoch == r.epoch {
 		return
@@ -112,32 +142,95 @@ func (r *shared) noteEpoch(epoch int64) {
 	}
 }
 
-// sync looks whether the table has been lost, and sends what is pending.
+// sync looks whether the table has been lost or is full, and sends what is
+// pending.
 func (r *shared) sync() {
-	var epoch int64
-	err := r.link.Do(func(ctx context.Context, c *redis.Client) (err error) {
-		epoch, err = c.HGet(ctx, r.keys[0], "epoch").Int64()
+	now := time.Now()
+	var epoch, held int64
+	err := r.redis.Do(func(ctx context.Context, c *redis.Client) error {
+		pipe := c.Pipeline()
+		count, get := r.countFrom(ctx, pipe, now, "(+inf"), pipe.HGet(ctx, r.slotsKey, "epoch")
+		_, err := pipe.Exec(ctx)
+		epoch, _ = get.Int64() // zero if there is no table
+		held = count.Val()
 		return err
 	})
 	if err != nil && !errors.Is(err, redis.Nil) {
 		return
 	}
 
-	now := time.Now()
-	var requests []request
+	// Other replicas may have given away slots that were freed since our copy.
+	// Until the next one, those devices go by their phase here.
+	full := held >= r.limit.Load()
+	if full && now.Sub(r.copied) > time.Duration(r.seconds)*time.Second {
+		if r.copyTable(now) != nil {
+			return
+		}
+		r.copied = now
+	}
+
+	var wishes []wish
 	r.mu.Lock()
+	r.full = full
 	r.noteEpoch(epoch)
 	for d := range r.pending {
-		if s := r.devices[d]; int64(s.until) >= now.Unix() {
-			requests = append(requests, request{d, s})
-		} else {
+		if s := r.devices[d]; s.endsBefore(now) {
 			delete(r.pending, d)
+		} else {
+			wishes = append(wishes, wish{d, s})
 		}
 	}
 	r.mu.Unlock()
-	for batch := range slices.Chunk(requests, batchSize) {
+	for batch := range slices.Chunk(wishes, batchSize) {
 		if _, err := r.send(batch, now, true); err != nil {
 			return
 		}
 	}
+}
+
+// copyTable adopts every slot that Redis has, for long enough to last until the
+// next copy.
+func (r *shared) copyTable(now time.Time) error {
+	until := uint32(now.Unix()) + uint32((1+missedWakes)*r.seconds)
+	for cursor, first := uint64(0), true; first || cursor != 0; first = false {
+		var fields []string
+		err := r.redis.Do(func(ctx context.Context, c *redis.Client) (err error) {
+			fields, cursor, err = c.HScan(ctx, r.slotsKey, cursor, "", batchSize).Result()
+			return err
+		})
+		if err != nil {
+			return err
+		}
+		r.mu.Lock()
+		r.sweep(now)
+		for pair := range slices.Chunk(fields, 2) {
+			d, notDevice := strconv.ParseUint(pair[0], 16, 64) // such as the epoch
+			if second, _ := strconv.Atoi(pair[1]); notDevice == nil {
+				r.adopt(device(d), slot{second: int32(second), until: until})
+			}
+		}
+		r.mu.Unlock()
+	}
+	return nil
+}
+
+// count asks Redis, since a device that this replica misses may be waking at
+// another. The lease makes Redis notice an absence up to two periods later.
+func (r *shared) count(now, soon time.Time) (held, ending int) {
+	err := r.redis.Do(func(ctx context.Context, c *redis.Client) error {
+		pipe := c.Pipeline()
+		all, early := r.countFrom(ctx, pipe, now, "(+inf"), r.countFrom(ctx, pipe, now, "("+strconv.FormatInt(soon.Unix(), 10))
+		_, err := pipe.Exec(ctx)
+		held, ending = int(all.Val()), int(early.Val())
+		return err
+	})
+	if err != nil {
+		held, _ = r.memory.count(now, soon)
+	}
+	return held, ending
+}
+
+// countFrom counts the slots that end between now and a bound in Redis's notation.
+func (r *shared) countFrom(ctx context.Context, pipe redis.Pipeliner, now time.Time, bound string) *redis.IntCmd {
+	return pipe.ZCount(ctx, r.expiryKey, strconv.FormatInt(now.Unix(), 10), bound)
 }

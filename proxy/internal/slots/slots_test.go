@@ -7,8 +7,11 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
+
+	"github.com/redis/go-redis/v9"
 
 	"github.com/stagger/stagger"
 	"github.com/stagger/stagger/internal/fake"
@@ -28,21 +31,41 @@ func startRedis(t *testing.T) *fake.Redis {
 	return server
 }
 
-func replica(t *testing.T, server *fake.Redis, period time.Duration, limit int) (*slots.Table, *link.Link) {
+func replica(t *testing.T, server *fake.Redis, period time.Duration, limit int) (*table, *link.Link) {
 	l, err := link.Open(server.URL(), "test", slog.New(slog.DiscardHandler))
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(l.Close)
-	return slots.NewRedis(period, limit, l), l
+	return open(t, period, slots.Config{MaxDevices: limit, Redis: l}), l
 }
 
+// A table is the one table of a proxy.
+type table struct {
+	*slots.Table
+	all   *slots.Tables
+	close func()
+}
+
+func open(t *testing.T, period time.Duration, c slots.Config) *table {
+	all := slots.New(c)
+	one := &table{all.For(period), all, sync.OnceFunc(all.Close)}
+	t.Cleanup(one.close)
+	return one
+}
+
+func inMemory(t *testing.T, period time.Duration, limit int) *table {
+	return open(t, period, slots.Config{MaxDevices: limit})
+}
+
+func (t *table) count(now time.Time) slots.Count { return t.all.Counts(now)[0] }
+
 // bothStores gives a test two views of one table.
-func bothStores(t *testing.T, period time.Duration, limit int, test func(t *testing.T, a, b *slots.Table)) {
+func bothStores(t *testing.T, period time.Duration, limit int, test func(t *testing.T, a, b *table)) {
 	t.Parallel()
 	t.Run("memory", func(t *testing.T) {
 		t.Parallel()
-		table := slots.NewMemory(period, limit)
+		table := inMemory(t, period, limit)
 		test(t, table, table)
 	})
 	t.Run("redis", func(t *testing.T) {
@@ -71,8 +94,8 @@ func peak(wakes []time.Time) int {
 }
 
 func TestHerdLandsOnTheFloorAndStaysThere(t *testing.T) {
-	bothStores(t, period, 1e6, func(t *testing.T, a, b *slots.Table) {
-		tables, ids, now := []*slots.Table{a, b}, randomIDs(2000), time.Now()
+	bothStores(t, period, 1e6, func(t *testing.T, a, b *table) {
+		tables, ids, now := []*table{a, b}, randomIDs(2000), time.Now()
 		wakes := make([]time.Time, len(ids))
 		for i, id := range ids {
 			sleep := tables[i%2].Sleep(id, now, 0)
@@ -95,7 +118,7 @@ func TestHerdLandsOnTheFloorAndStaysThere(t *testing.T) {
 
 func TestLargeHerd(t *testing.T) {
 	for _, lasting := range []time.Duration{0, 5 * time.Second, time.Minute} {
-		table, start := slots.NewMemory(period, 1e6), time.Now()
+		table, start := inMemory(t, period, 1e6), time.Now()
 		var wakes []time.Time
 		for i, id := range randomIDs(50_000) {
 			now := start.Add(lasting * time.Duration(i) / 50_000)
@@ -107,52 +130,113 @@ func TestLargeHerd(t *testing.T) {
 	}
 }
 
-// arrive has a fleet come evenly over a time to an empty table, and then wake
-// twice. It returns how many kept their seconds, and the peaks of the wakes.
-func arrive(n int, over time.Duration) (kept, first, second int) {
-	table, start := slots.NewMemory(period, 1e6), time.Unix(2e9, 0)
-	type wake struct {
-		id string
-		at time.Time
-	}
-	var wakes []wake
-	var firsts, seconds []time.Time
-	for i, id := range randomIDs(n) {
-		now := start.Add(over * time.Duration(i) / time.Duration(n))
-		next := now.Add(table.Sleep(id, now, 0))
-		if next.Unix() == now.Add(period).Unix() {
-			kept++
+func TestFleetThatArrivesOverTimeLandsOnTheFloor(t *testing.T) {
+	for _, c := range []struct {
+		devices int
+		over    time.Duration
+		floor   int
+	}{{200, period, 1}, {2000, period, 7}, {50_000, period, 167}, {2000, time.Minute, 7}} {
+		table, start := inMemory(t, period, 1e6), time.Unix(2e9, 0)
+		var wakes []time.Time
+		for i, id := range randomIDs(c.devices) {
+			now := start.Add(c.over * time.Duration(i) / time.Duration(c.devices))
+			wakes = append(wakes, now.Add(table.Sleep(id, now, 0)))
+			if c.floor == 1 && wakes[i].Unix() != now.Add(period).Unix() {
+				t.Fatalf("device %d has lost its second, which was empty", i)
+			}
 		}
-		wakes, firsts = append(wakes, wake{id, next}), append(firsts, next)
-	}
-	slices.SortFunc(wakes, func(a, b wake) int { return a.at.Compare(b.at) })
-	for _, w := range wakes {
-		seconds = append(seconds, w.at.Add(table.Sleep(w.id, w.at, 0)))
-	}
-	return kept, peak(firsts), peak(seconds)
-}
-
-func TestSpreadFleetStaysSpreadAfterARestart(t *testing.T) {
-	for _, c := range []struct{ n, keep, floor int }{{200, 200, 1}, {2000, 1900, 7}, {50_000, 25_000, 167}} {
-		if kept, first, second := arrive(c.n, period); kept < c.keep || max(first, second) > c.floor {
-			t.Errorf("of %d, %d kept their seconds, with peaks of %d and %d; want %d and %d", c.n, kept, first, second, c.keep, c.floor)
+		if got := peak(wakes); got != c.floor {
+			t.Errorf("%d devices over %v: the peak is %d, want %d", c.devices, c.over, got, c.floor)
 		}
 	}
 }
 
-func TestSlowHerdIsLevelledAtItsNextWake(t *testing.T) {
-	if _, first, second := arrive(2000, time.Minute); first > 34 || second != 7 {
-		t.Errorf("peaks of %d and %d, want at most the 34 that it came with, and then 7", first, second)
+func TestWakeAfterOfWholePeriodsIsKeptAsAnInterval(t *testing.T) {
+	bothStores(t, period, 1e6, func(t *testing.T, a, b *table) {
+		const boot = 2 * time.Second
+		for _, periods := range []time.Duration{1, 2, 12} {
+			id, now := fmt.Sprint("every-", periods), time.Now()
+			for wake := range 8 {
+				sleep := []*table{a, b}[wake%2].Sleep(id, now, periods*period)
+				if interval := sleep + boot; interval != periods*period && wake > 0 {
+					t.Errorf("wake %d: asked for %v, and got an interval of %v", wake, periods*period, interval)
+				}
+				now = now.Add(sleep + boot)
+			}
+		}
+	})
+}
+
+func TestNightIsNeverCutShort(t *testing.T) {
+	table, now := inMemory(t, period, 10), time.Now()
+	for _, after := range []time.Duration{0, 7 * time.Hour, 0, 7 * time.Hour, 7*time.Hour + time.Second, 7*time.Hour + time.Second} {
+		sleep := table.Sleep("lamp", now, after)
+		if after > 0 && (sleep < after || sleep > after+period) {
+			t.Errorf("asked for %v, and sleeps %v", after, sleep)
+		}
+		now = now.Add(sleep + 2*time.Second)
 	}
+}
+
+func TestDevicesPastTheLimitCostRedisNothing(t *testing.T) {
+	t.Parallel()
+	server, now, ids := startRedis(t), time.Now(), randomIDs(2000)
+	first, _ := replica(t, server, period, 1000)
+	sleeps := map[string]time.Duration{}
+	for _, id := range ids {
+		sleeps[id] = first.Sleep(id, now, 0)
+	}
+
+	second, _ := replica(t, server, period, 1000)
+	client := redis.NewClient(&redis.Options{Addr: server.Addr})
+	defer client.Close()
+	scripts := func() string {
+		return client.InfoMap(t.Context(), "commandstats").Item("Commandstats", "cmdstat_evalsha")
+	}
+	eventually(t, "a wake without a script", func() bool {
+		before := scripts()
+		second.Sleep("one too many", now, 0)
+		return before != "" && scripts() == before
+	})
+	before := scripts()
+	for _, id := range ids[1000:] {
+		second.Sleep(id, now, 0)
+	}
+	if after := scripts(); after != before {
+		t.Errorf("scripts went from %s to %s", before, after)
+	}
+	for _, id := range ids {
+		if got := second.Sleep(id, now, 0); got != sleeps[id] {
+			t.Fatalf("%s sleeps %v, and %v at the other replica", id, got, sleeps[id])
+		}
+	}
+}
+
+func TestOverdueDevicesAreCounted(t *testing.T) {
+	bothStores(t, period, 10, func(t *testing.T, a, b *table) {
+		start := time.Now()
+		a.Sleep("gone", start, 0)
+		a.Sleep("asleep for the night", start, 8*time.Hour)
+		if got, want := b.count(start.Add(3*period/2)), (slots.Count{Period: period, Devices: 2}); got != want {
+			t.Errorf("before a wake was missed: got %+v, want %+v", got, want)
+		}
+		late := start.Add(3 * period)
+		if a != b {
+			late = late.Add(2 * period) // Redis's lease
+		}
+		if got, want := b.count(late), (slots.Count{Period: period, Devices: 2, Overdue: 1}); got != want {
+			t.Errorf("got %+v, want %+v", got, want)
+		}
+	})
 }
 
 func TestFullTableFallsBackOnThePhase(t *testing.T) {
-	bothStores(t, period, 3, func(t *testing.T, a, b *slots.Table) {
+	bothStores(t, period, 3, func(t *testing.T, a, b *table) {
 		now := time.Now()
 		byPhase := func(id string) time.Duration {
 			return stagger.Schedule{Period: period, Phase: stagger.PhaseOf(id, "")}.Next(now.Add(period / 2)).Sub(now)
 		}
-		if long := strings.Repeat("x", 129); a.Sleep(long, now, 0) != byPhase(long) || a.Len() != 0 {
+		if long := strings.Repeat("x", 129); a.Sleep(long, now, 0) != byPhase(long) || a.count(now).Devices != 0 {
 			t.Error("an oversized ID took a slot")
 		}
 		before := a.Sleep("a", now, 0)
@@ -176,16 +260,16 @@ func eventually(t *testing.T, what string, ok func() bool) {
 }
 
 func TestAbsentDevicesLoseTheirSlots(t *testing.T) {
-	table, now := slots.NewMemory(period, 10), time.Now()
+	table, now := inMemory(t, period, 10), time.Now()
 	table.Sleep("gone", now, 0)
 	table.Sleep("asleep for the night", now, 8*time.Hour)
 	table.Sleep("new", now.Add(3*period), 0)
-	if table.Len() != 3 {
+	if table.count(now).Devices != 3 {
 		t.Error("a device lost its slot for two missed wakes")
 	}
 	table.Sleep("newer", now.Add(4*period), 0)
-	if table.Len() != 3 {
-		t.Errorf("%d slots, want all but the absent device's", table.Len())
+	if n := table.count(now).Devices; n != 3 {
+		t.Errorf("%d slots, want all but the absent device's", n)
 	}
 }
 
@@ -196,7 +280,7 @@ func TestAbsentDevicesLoseTheirSlotsInRedis(t *testing.T) {
 	table.Sleep("gone", time.Now(), 0)
 	eventually(t, "freeing the slot", func() bool {
 		now := time.Now()
-		return table.Sleep("new", now, 0) != table.SleepUnseated("new", now, 0)
+		return table.Sleep("new", now, 0) != table.SleepByPhase("new", now, 0)
 	})
 }
 
@@ -215,7 +299,7 @@ func TestReplicasRestoreALostTable(t *testing.T) {
 		t.Fatal(err)
 	}
 	eventually(t, "rejoining", l.Up)
-	l.Close() // sends what is pending
+	table.close() // sends what is pending
 
 	other, _ := replica(t, server, period, 1e6)
 	for _, id := range slices.Backward(ids) {

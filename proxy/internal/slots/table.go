@@ -1,5 +1,9 @@
 // Package slots gives each device of a fleet its own second of a period, and
 // says how long it must sleep to wake in it.
+//
+// There is one rule, in memory and in Redis. A new device gets the second in
+// which it arrives if no other is emptier, and otherwise one of the emptiest.
+// It keeps that slot until it stays away.
 package slots
 
 import (
@@ -19,51 +23,87 @@ const (
 // A Table holds the slots of one period. It is safe for use by many goroutines.
 type Table struct {
 	period time.Duration
-	seats  seats
+	store  store
 }
 
 // A device is known by its phase, which is short, and the same however its MAC
 // address is spelled.
 type device = stagger.Phase
 
-type seats interface {
-	// seat returns a device's second, and holds it until the given time. It
-	// reports false if the device is new and the table is full.
-	seat(d device, now, until time.Time) (second int, ok bool)
-	len() int
+// A visit is one request of a device.
+type visit struct {
+	device  device
+	now     time.Time
+	until   uint32 // the Unix second up to which its slot must be held
+	periods uint32 // its Wake-After, if that is a whole number of periods
+}
+
+type store interface {
+	// assign returns the slot as the visit found it, after making one for a new
+	// device. It reports false if the device is new and the table is full.
+	assign(visit) (slot, bool)
+	// count returns how many slots are held now, and how many of those end
+	// before soon.
+	count(now, soon time.Time) (held, ending int)
 }
 
 // Sleep returns how long a device must sleep: until its first slot more than
 // after from now or, if after is zero, half a period from now.
+//
+// A device that wakes in its slot asks a moment after it, so an interval of two
+// periods would come out as three. An after of one period, or of the same whole
+// number of periods as last time, therefore ends at the nearest slot instead.
 func (t *Table) Sleep(id string, now time.Time, after time.Duration) time.Duration {
-	phase := stagger.PhaseOf(id, "")
-	if len(id) <= maxID {
-		until := now.Add(t.least(after) + (1+missedWakes)*t.period)
-		if second, ok := t.seats.seat(phase, now, until); ok {
-			// From the middle of its second, a small error does not carry a
-			// device into the next.
-			phase = stagger.Nth(2*second+1, 2*int(t.period/time.Second))
-		}
+	if len(id) > maxID {
+		return t.SleepByPhase(id, now, after)
 	}
-	return t.sleepUntil(phase, now, after)
+	v := visit{device: stagger.PhaseOf(id, ""), now: now}
+	v.until = uint32(now.Add(t.shortest(after, false) + (1+missedWakes)*t.period).Unix())
+	if after%t.period == 0 {
+		v.periods = uint32(after / t.period)
+	}
+	s, ok := t.store.assign(v)
+	if !ok {
+		return t.sleepUntil(v.device, now, t.shortest(after, false))
+	}
+	// From the middle of its second, a small error does not carry a device into
+	// the next.
+	middle := stagger.Nth(2*int(s.second)+1, 2*int(t.period/time.Second))
+	return t.sleepUntil(middle, now, t.shortest(after, v.periods > 0 && v.periods == s.periods))
 }
 
-// SleepUnseated is Sleep for a caller who may not take a slot. It goes by the
+// SleepByPhase is Sleep for a caller who may not take a slot. It goes by the
 // phase of the ID alone.
-func (t *Table) SleepUnseated(id string, now time.Time, after time.Duration) time.Duration {
-	return t.sleepUntil(stagger.PhaseOf(id, ""), now, after)
+func (t *Table) SleepByPhase(id string, now time.Time, after time.Duration) time.Duration {
+	return t.sleepUntil(stagger.PhaseOf(id, ""), now, t.shortest(after, false))
 }
 
-// Len returns how many devices this process knows.
-func (t *Table) Len() int { return t.seats.len() }
-
-func (t *Table) sleepUntil(phase stagger.Phase, now time.Time, after time.Duration) time.Duration {
-	return stagger.Schedule{Period: t.period, Phase: phase}.Next(now.Add(t.least(after))).Sub(now)
+func (t *Table) sleepUntil(phase stagger.Phase, now time.Time, shortest time.Duration) time.Duration {
+	return stagger.Schedule{Period: t.period, Phase: phase}.Next(now.Add(shortest)).Sub(now)
 }
 
-func (t *Table) least(after time.Duration) time.Duration {
-	if after > 0 {
+// shortest returns the time that a sleep must exceed.
+func (t *Table) shortest(after time.Duration, isInterval bool) time.Duration {
+	switch {
+	case after == 0:
+		return t.period / 2
+	case after == t.period || isInterval:
+		return after - t.period/2
+	default:
 		return after
 	}
-	return t.period / 2
+}
+
+// A Count says how many devices have a slot in a period.
+type Count struct {
+	Period  time.Duration
+	Devices int
+	Overdue int // of those, how many have missed their last wake
+}
+
+func (t *Table) count(now time.Time) Count {
+	// A slot is held for missedWakes periods past the latest wake that its device
+	// can have been told. Half a period more is allowed for a slow clock.
+	held, ending := t.store.count(now, now.Add(missedWakes*t.period-t.period/2))
+	return Count{t.period, held, ending}
 }

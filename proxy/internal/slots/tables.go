@@ -1,0 +1,93 @@
+package slots
+
+import (
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/stagger/stagger/proxy/internal/link"
+)
+
+// A Config says how large tables may grow, and where they are kept.
+type Config struct {
+	MaxDevices int        // in each table
+	Redis      *link.Link // shares the tables between replicas, unless nil
+}
+
+// Tables are the tables of one proxy. Routes with the same period share one.
+type Tables struct {
+	config     Config
+	maxDevices atomic.Int64
+	closed     chan struct{}
+	background sync.WaitGroup
+
+	mu       sync.Mutex
+	byPeriod map[time.Duration]*Table
+}
+
+// New returns a set with no tables yet.
+func New(c Config) *Tables {
+	t := &Tables{config: c, closed: make(chan struct{}), byPeriod: map[time.Duration]*Table{}}
+	t.SetMaxDevices(c.MaxDevices)
+	return t
+}
+
+// SetMaxDevices changes the bound on each table. It takes no slot away.
+func (t *Tables) SetMaxDevices(n int) { t.maxDevices.Store(int64(n)) }
+
+// For returns the table of a period, which must be a whole number of seconds.
+func (t *Tables) For(period time.Duration) *Table {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.byPeriod[period] == nil {
+		t.byPeriod[period] = &Table{period, t.newStore(period)}
+	}
+	return t.byPeriod[period]
+}
+
+func (t *Tables) newStore(period time.Duration) store {
+	m := newMemory(period, &t.maxDevices)
+	if t.config.Redis == nil {
+		return m
+	}
+	r := newShared(m, t.config.Redis)
+	t.keepInSync(r.sync, r.filled)
+	return r
+}
+
+// keepInSync calls sync once a second, whenever urgent says so, and at Close.
+func (t *Tables) keepInSync(sync func(), urgent <-chan struct{}) {
+	t.background.Go(func() {
+		ticker := time.NewTicker(time.Second)
+		defer ticker.Stop()
+		for last := false; !last; sync() {
+			select {
+			case <-ticker.C:
+			case <-urgent:
+			case <-t.closed:
+				last = true
+			}
+		}
+	})
+}
+
+// Counts returns the count of each table, shortest period first. It looks at
+// every device, so it is not for the path of a request.
+func (t *Tables) Counts(now time.Time) []Count {
+	t.mu.Lock()
+	tables := maps.Clone(t.byPeriod)
+	t.mu.Unlock()
+	var counts []Count
+	for _, period := range slices.Sorted(maps.Keys(tables)) {
+		counts = append(counts, tables[period].count(now))
+	}
+	return counts
+}
+
+// Close saves what has not been saved, and ends the work in the background.
+func (t *Tables) Close() {
+	close(t.closed)
+	t.background.Wait()
+}
