@@ -1,0 +1,7 @@
+//go:build !linux || 386
+
+package admit
+
+import "net"
+
+func gaveUp(net.Conn) bool { return false }
