@@ -8,10 +8,10 @@ import (
 	"time"
 
 	"github.com/stagger/stagger/internal/units"
-	"github.com/stagger/stagger/proxy/internal/link"
+	upstream "github.com/stagger/stagger/proxy/internal/gate"
+	"github.com/stagger/stagger/proxy/internal/redis"
 	"github.com/stagger/stagger/proxy/internal/slots"
 	"github.com/stagger/stagger/proxy/internal/store"
-	"github.com/stagger/stagger/proxy/internal/upstream"
 )
 
 // A backend makes the state that replicas could share: in Redis if there is a
@@ -19,7 +19,7 @@ import (
 type backend struct {
 	store  store.Store
 	memory *store.Memory
-	link   *link.Link
+	link   *redis.Conn
 	slots  *slots.Tables
 }
 
@@ -27,7 +27,7 @@ func newBackend(c Config, log *slog.Logger) (*backend, error) {
 	b := &backend{}
 	if c.usesRedis() {
 		var err error
-		if b.link, err = link.Open(c.Store, c.StorePrefix, log); err != nil {
+		if b.link, err = redis.Open(c.Store, c.StorePrefix, log); err != nil {
 			return nil, err
 		}
 	}

@@ -8,9 +8,9 @@ import (
 	"net/http"
 	"time"
 
+	upstream "github.com/stagger/stagger/proxy/internal/gate"
 	"github.com/stagger/stagger/proxy/internal/httpcache"
 	"github.com/stagger/stagger/proxy/internal/slots"
-	"github.com/stagger/stagger/proxy/internal/upstream"
 	"github.com/stagger/stagger/retry"
 )
 

@@ -13,7 +13,7 @@ import (
 	"unicode"
 
 	"github.com/stagger/stagger/internal/units"
-	"github.com/stagger/stagger/proxy/internal/link"
+	"github.com/stagger/stagger/proxy/internal/redis"
 )
 
 // A ConfigError is a setting that cannot be used. It never quotes a secret.
@@ -70,7 +70,7 @@ func (k *checker) store(c Config) {
 	}
 	scheme, _, _ := strings.Cut(c.Store, "://")
 	k.require(scheme == "redis" || scheme == "rediss", "store", "must be memory, redis://HOST:PORT or, with TLS, rediss://HOST:PORT")
-	_, err := link.ParseURL(c.Store)
+	_, err := redis.ParseURL(c.Store)
 	k.require(err == nil, "store", "is not a Redis URL; write it like redis://:PASSWORD@HOST:6379/0, with / ? # %% in the password as %%2F %%3F %%23 %%25")
 }
 

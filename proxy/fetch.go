@@ -5,9 +5,9 @@ import (
 	"net/http"
 	"time"
 
+	upstream "github.com/stagger/stagger/proxy/internal/gate"
 	"github.com/stagger/stagger/proxy/internal/httpcache"
 	"github.com/stagger/stagger/proxy/internal/store"
-	"github.com/stagger/stagger/proxy/internal/upstream"
 )
 
 const (

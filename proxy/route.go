@@ -11,9 +11,9 @@ import (
 	"strings"
 	"time"
 
+	upstream "github.com/stagger/stagger/proxy/internal/gate"
 	"github.com/stagger/stagger/proxy/internal/httpcache"
 	"github.com/stagger/stagger/proxy/internal/slots"
-	"github.com/stagger/stagger/proxy/internal/upstream"
 )
 
 // A route is a Route, made ready for requests.

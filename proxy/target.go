@@ -12,7 +12,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/stagger/stagger/proxy/internal/upstream"
+	upstream "github.com/stagger/stagger/proxy/internal/gate"
 )
 
 const maxHeaderBytes = 64 << 10

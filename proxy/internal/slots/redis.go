@@ -9,9 +9,9 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/redis/go-redis/v9"
+	goredis "github.com/redis/go-redis/v9"
 
-	"github.com/stagger/stagger/proxy/internal/link"
+	"github.com/stagger/stagger/proxy/internal/redis"
 )
 
 const (
@@ -34,8 +34,8 @@ var source string
 // asking that any other device has no slot.
 type shared struct {
 	*memory
-	redis  *link.Link
-	script *redis.Script
+	redis  *redis.Conn
+	script *goredis.Script
 
 	slotsKey, expiryKey, loadsKey string
 
@@ -48,10 +48,10 @@ type shared struct {
 	full    bool            // the table is full, and we have a copy of it
 }
 
-func newShared(m *memory, conn *link.Link) *shared {
+func newShared(m *memory, conn *redis.Conn) *shared {
 	name := conn.Key("slots:" + strconv.Itoa(m.seconds))
 	return &shared{
-		memory: m, redis: conn, script: redis.NewScript(source),
+		memory: m, redis: conn, script: goredis.NewScript(source),
 		slotsKey: name + ":seats", expiryKey: name + ":expiry", loadsKey: name + ":loads",
 		filled: make(chan struct{}, 1), pending: map[device]bool{},
 	}
@@ -102,7 +102,7 @@ func (r *shared) send(batch []wish, now time.Time, insist bool) (refused bool, e
 		args = append(args, strconv.FormatUint(uint64(w.device), 16), w.slot.second, int64(w.slot.until+lease)-now.Unix())
 	}
 	var reply []int64
-	err = r.redis.Do(func(ctx context.Context, c *redis.Client) (err error) {
+	err = r.redis.Do(func(ctx context.Context, c *goredis.Client) (err error) {
 		reply, err = r.script.Run(ctx, c, []string{r.slotsKey, r.expiryKey, r.loadsKey}, args...).Int64Slice()
 		return err
 	})
@@ -147,7 +147,7 @@ func (r *shared) noteEpoch(epoch int64) {
 func (r *shared) sync() {
 	now := time.Now()
 	var epoch, held int64
-	err := r.redis.Do(func(ctx context.Context, c *redis.Client) error {
+	err := r.redis.Do(func(ctx context.Context, c *goredis.Client) error {
 		pipe := c.Pipeline()
 		count, get := r.countFrom(ctx, pipe, now, "(+inf"), pipe.HGet(ctx, r.slotsKey, "epoch")
 		_, err := pipe.Exec(ctx)
@@ -155,7 +155,7 @@ func (r *shared) sync() {
 		held = count.Val()
 		return err
 	})
-	if err != nil && !errors.Is(err, redis.Nil) {
+	if err != nil && !errors.Is(err, goredis.Nil) {
 		return
 	}
 
@@ -194,7 +194,7 @@ func (r *shared) copyTable(now time.Time) error {
 	until := uint32(now.Unix()) + uint32((1+missedWakes)*r.seconds)
 	for cursor, first := uint64(0), true; first || cursor != 0; first = false {
 		var fields []string
-		err := r.redis.Do(func(ctx context.Context, c *redis.Client) (err error) {
+		err := r.redis.Do(func(ctx context.Context, c *goredis.Client) (err error) {
 			fields, cursor, err = c.HScan(ctx, r.slotsKey, cursor, "", batchSize).Result()
 			return err
 		})
@@ -217,7 +217,7 @@ func (r *shared) copyTable(now time.Time) error {
 // count asks Redis, since a device that this replica misses may be waking at
 // another. The lease makes Redis notice an absence up to two periods later.
 func (r *shared) count(now, soon time.Time) (held, ending int) {
-	err := r.redis.Do(func(ctx context.Context, c *redis.Client) error {
+	err := r.redis.Do(func(ctx context.Context, c *goredis.Client) error {
 		pipe := c.Pipeline()
 		all, early := r.countFrom(ctx, pipe, now, "(+inf"), r.countFrom(ctx, pipe, now, "("+strconv.FormatInt(soon.Unix(), 10))
 		_, err := pipe.Exec(ctx)
@@ -231,6 +231,6 @@ func (r *shared) count(now, soon time.Time) (held, ending int) {
 }
 
 // countFrom counts the slots that end between now and a bound in Redis's notation.
-func (r *shared) countFrom(ctx context.Context, pipe redis.Pipeliner, now time.Time, bound string) *redis.IntCmd {
+func (r *shared) countFrom(ctx context.Context, pipe goredis.Pipeliner, now time.Time, bound string) *goredis.IntCmd {
 	return pipe.ZCount(ctx, r.expiryKey, strconv.FormatInt(now.Unix(), 10), bound)
 }

@@ -11,12 +11,12 @@ import (
 	"testing"
 	"time"
 
-	"github.com/redis/go-redis/v9"
+	goredis "github.com/redis/go-redis/v9"
 
 	"github.com/stagger/stagger"
 	"github.com/stagger/stagger/internal/fake"
 	"github.com/stagger/stagger/internal/testenv"
-	"github.com/stagger/stagger/proxy/internal/link"
+	"github.com/stagger/stagger/proxy/internal/redis"
 	"github.com/stagger/stagger/proxy/internal/slots"
 )
 
@@ -31,8 +31,8 @@ func startRedis(t *testing.T) *fake.Redis {
 	return server
 }
 
-func replica(t *testing.T, server *fake.Redis, period time.Duration, limit int) (*table, *link.Link) {
-	l, err := link.Open(server.URL(), "test", slog.New(slog.DiscardHandler))
+func replica(t *testing.T, server *fake.Redis, period time.Duration, limit int) (*table, *redis.Conn) {
+	l, err := redis.Open(server.URL(), "test", slog.New(slog.DiscardHandler))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -188,7 +188,7 @@ func TestDevicesPastTheLimitCostRedisNothing(t *testing.T) {
 	}
 
 	second, _ := replica(t, server, period, 1000)
-	client := redis.NewClient(&redis.Options{Addr: server.Addr})
+	client := goredis.NewClient(&goredis.Options{Addr: server.Addr})
 	defer client.Close()
 	scripts := func() string {
 		return client.InfoMap(t.Context(), "commandstats").Item("Commandstats", "cmdstat_evalsha")

@@ -7,13 +7,13 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/stagger/stagger/proxy/internal/link"
+	"github.com/stagger/stagger/proxy/internal/redis"
 )
 
 // A Config says how large tables may grow, and where they are kept.
 type Config struct {
-	MaxDevices int        // in each table
-	Redis      *link.Link // shares the tables between replicas, unless nil
+	MaxDevices int         // in each table
+	Redis      *redis.Conn // shares the tables between replicas, unless nil
 }
 
 // Tables are the tables of one proxy. Routes with the same period share one.

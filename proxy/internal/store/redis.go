@@ -6,10 +6,10 @@ import (
 	"encoding/hex"
 	"time"
 
-	"github.com/redis/go-redis/v9"
+	goredis "github.com/redis/go-redis/v9"
 
 	"github.com/stagger/stagger/proxy/internal/httpcache"
-	"github.com/stagger/stagger/proxy/internal/link"
+	"github.com/stagger/stagger/proxy/internal/redis"
 )
 
 // claimLease is how long a replica that dies while fetching holds up the rest.
@@ -24,11 +24,11 @@ const (
 // Redis is a Store that replicas share, behind the memory of each.
 type Redis struct {
 	memory *Memory
-	link   *link.Link
+	link   *redis.Conn
 }
 
 // NewRedis returns a store that keeps its own copies in memory.
-func NewRedis(memory *Memory, l *link.Link) *Redis {
+func NewRedis(memory *Memory, l *redis.Conn) *Redis {
 	l.Listen("deleted", func(message string) {
 		if len(message) >= len(Key{}) && message[len(Key{}):] != l.Replica {
 			memory.Delete(Key([]byte(message)))
@@ -49,7 +49,7 @@ func (r *Redis) Get(k Key) *httpcache.Entry { return r.memory.Get(k) }
 // Load implements Store.
 func (r *Redis) Load(k Key) *httpcache.Entry {
 	var sealed []byte
-	_ = r.link.Do(func(ctx context.Context, c *redis.Client) (err error) {
+	_ = r.link.Do(func(ctx context.Context, c *goredis.Client) (err error) {
 		sealed, err = c.Get(ctx, r.name("entry", k)).Bytes()
 		return err
 	})
@@ -65,7 +65,7 @@ func (r *Redis) Load(k Key) *httpcache.Entry {
 // Put implements Store.
 func (r *Redis) Put(k Key, e *httpcache.Entry, until time.Time) {
 	r.memory.Put(k, e, until)
-	_ = r.link.Do(func(ctx context.Context, c *redis.Client) error {
+	_ = r.link.Do(func(ctx context.Context, c *goredis.Client) error {
 		return c.Set(ctx, r.name("entry", k), seal(k, record{e, until}), max(time.Until(until), time.Millisecond)).Err()
 	})
 }
@@ -73,8 +73,8 @@ func (r *Redis) Put(k Key, e *httpcache.Entry, until time.Time) {
 // Delete implements Store.
 func (r *Redis) Delete(k Key) {
 	r.memory.Delete(k)
-	_ = r.link.Do(func(ctx context.Context, c *redis.Client) error {
-		_, err := c.Pipelined(ctx, func(p redis.Pipeliner) error {
+	_ = r.link.Do(func(ctx context.Context, c *goredis.Client) error {
+		_, err := c.Pipelined(ctx, func(p goredis.Pipeliner) error {
 			p.Del(ctx, r.name("entry", k))
 			p.Publish(ctx, r.link.Key("deleted"), string(k[:])+r.link.Replica)
 			return nil
@@ -86,7 +86,7 @@ func (r *Redis) Delete(k Key) {
 // Claim implements Store. Without Redis every replica fetches for itself.
 func (r *Redis) Claim(k Key) (release func(), ok bool) {
 	name := r.name("claim", k)
-	err := r.link.Do(func(ctx context.Context, c *redis.Client) (err error) {
+	err := r.link.Do(func(ctx context.Context, c *goredis.Client) (err error) {
 		ok, err = c.SetNX(ctx, name, r.link.Replica, claimLease).Result()
 		return err
 	})
@@ -94,7 +94,7 @@ func (r *Redis) Claim(k Key) (release func(), ok bool) {
 		return func() {}, err != nil
 	}
 	run := func(script string) {
-		_ = r.link.Do(func(ctx context.Context, c *redis.Client) error {
+		_ = r.link.Do(func(ctx context.Context, c *goredis.Client) error {
 			return c.Eval(ctx, script, []string{name}, r.link.Replica, claimLease.Milliseconds()).Err()
 		})
 	}

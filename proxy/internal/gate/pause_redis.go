@@ -1,13 +1,13 @@
-package upstream
+package gate
 
 import (
 	"context"
 	_ "embed" // for the script
 	"time"
 
-	"github.com/redis/go-redis/v9"
+	goredis "github.com/redis/go-redis/v9"
 
-	"github.com/stagger/stagger/proxy/internal/link"
+	"github.com/stagger/stagger/proxy/internal/redis"
 )
 
 // probeLease is how long a replica that dies while probing holds up the rest.
@@ -21,20 +21,20 @@ var pauseSource string
 // so losing Redis loses no pause that this replica knew of.
 type redisPauses struct {
 	own    Pauses
-	link   *link.Link
+	link   *redis.Conn
 	name   string
-	script *redis.Script
+	script *goredis.Script
 }
 
 // NewRedisPauses returns pauses that all replicas with the same name share.
-func NewRedisPauses(l *link.Link, name string) Pauses {
-	return &redisPauses{NewMemoryPauses(), l, name, redis.NewScript(pauseSource)}
+func NewRedisPauses(l *redis.Conn, name string) Pauses {
+	return &redisPauses{NewMemoryPauses(), l, name, goredis.NewScript(pauseSource)}
 }
 
 // run applies a step of pause.lua, and returns the pause as it was before.
 func (r *redisPauses) run(credential, step string, length time.Duration, strikes int) (Pause, error) {
 	var reply []int64
-	err := r.link.Do(func(ctx context.Context, c *redis.Client) (err error) {
+	err := r.link.Do(func(ctx context.Context, c *goredis.Client) (err error) {
 		keys := []string{r.link.Key("pause:" + r.name + ":" + credential)}
 		reply, err = r.script.Run(ctx, c, keys, step, millis(length), strikes, millis(pauseMemory)).Int64Slice()
 		return err

@@ -1,6 +1,6 @@
-// Package upstream decides when a call may go to an upstream: it keeps the
+// Package gate decides when a call may go to an upstream: it keeps the
 // quota, the queue for it, and the pauses that the upstream asks for.
-package upstream
+package gate
 
 import (
 	"math"

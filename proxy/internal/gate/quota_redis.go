@@ -1,4 +1,4 @@
-package upstream
+package gate
 
 import (
 	"context"
@@ -8,10 +8,10 @@ import (
 	"sync"
 	"time"
 
-	"github.com/redis/go-redis/v9"
+	goredis "github.com/redis/go-redis/v9"
 
 	"github.com/stagger/stagger/internal/units"
-	"github.com/stagger/stagger/proxy/internal/link"
+	"github.com/stagger/stagger/proxy/internal/redis"
 )
 
 const (
@@ -46,8 +46,8 @@ type Shared struct {
 // the others have had time to do the same, since Redis may have lost theirs.
 type redisQuota struct {
 	Shared
-	link   *link.Link
-	script *redis.Script
+	link   *redis.Conn
+	script *goredis.Script
 
 	reporting sync.Mutex // one report at a time, so that none overtakes another
 	claims    []Weight
@@ -61,8 +61,8 @@ type redisQuota struct {
 }
 
 // NewRedisQuota returns a quota that is kept in Redis.
-func NewRedisQuota(l *link.Link, s Shared) Quota {
-	q := &redisQuota{Shared: s, link: l, script: redis.NewScript(quotaSource), ledger: newLedger(s.Limits)}
+func NewRedisQuota(l *redis.Conn, s Shared) Quota {
+	q := &redisQuota{Shared: s, link: l, script: goredis.NewScript(quotaSource), ledger: newLedger(s.Limits)}
 	q.claims, q.seats.configured = make([]Weight, len(s.Limits)), s.Replicas
 	beat := func() {
 		q.reporting.Lock()
@@ -145,7 +145,7 @@ type verdict struct {
 func (q *redisQuota) report(want Weight) (verdict, error) {
 	if !q.link.Up() {
 		q.reported = time.Time{}
-		return verdict{}, link.ErrDown
+		return verdict{}, redis.ErrDown
 	}
 	now, whole := time.Now(), q.reported.IsZero()
 	if whole {
@@ -193,7 +193,7 @@ func (q *redisQuota) send(r report) (verdict, error) {
 		keys = append(keys, name+":expiry", name+":weight")
 	}
 	var reply []int64
-	err := q.link.Do(func(ctx context.Context, c *redis.Client) error {
+	err := q.link.Do(func(ctx context.Context, c *goredis.Client) error {
 		text, err := json.Marshal(r)
 		if err == nil {
 			reply, err = q.script.Run(ctx, c, keys, text).Int64Slice()

@@ -1,4 +1,4 @@
-package upstream_test
+package gate_test
 
 import (
 	"errors"
@@ -10,23 +10,23 @@ import (
 	"time"
 
 	"github.com/stagger/stagger/internal/units"
-	"github.com/stagger/stagger/proxy/internal/upstream"
+	"github.com/stagger/stagger/proxy/internal/gate"
 )
 
-func newGate(concurrency int, limits ...units.Limit) *upstream.Gate {
-	return upstream.NewGate(limits, concurrency, upstream.NewMemoryQuota(limits), upstream.NewMemoryPauses())
+func newGate(concurrency int, limits ...units.Limit) *gate.Gate {
+	return gate.NewGate(limits, concurrency, gate.NewMemoryQuota(limits), gate.NewMemoryPauses())
 }
 
-var one = upstream.Call{Weight: upstream.WeightOf(1), Patience: time.Hour}
+var one = gate.Call{Weight: gate.WeightOf(1), Patience: time.Hour}
 
 type arrival struct {
 	at     time.Time
-	weight upstream.Weight
+	weight gate.Weight
 }
 
-func peak(arrivals []arrival, span time.Duration) (most upstream.Weight) {
+func peak(arrivals []arrival, span time.Duration) (most gate.Weight) {
 	for _, first := range arrivals {
-		var sum upstream.Weight
+		var sum gate.Weight
 		for _, a := range arrivals {
 			if gap := a.at.Sub(first.at); gap >= 0 && gap <= span {
 				sum += a.weight
@@ -43,14 +43,14 @@ func TestLimitsHoldWheneverTheUpstreamCounts(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			random := rand.New(rand.NewPCG(seed, 0))
 			limits := []units.Limit{{Count: 3 + random.IntN(20), Per: time.Second}, {Count: 30 + random.IntN(50), Per: 10 * time.Second}}
-			gate, arrivals := newGate(8, limits...), make([]arrival, 300)
+			g, arrivals := newGate(8, limits...), make([]arrival, 300)
 			var wg sync.WaitGroup
 			for i := range arrivals {
-				call := upstream.Call{Weight: upstream.WeightOf(1 + 2*random.Float64()), Refresh: i%3 == 0, Patience: time.Hour}
+				call := gate.Call{Weight: gate.WeightOf(1 + 2*random.Float64()), Refresh: i%3 == 0, Patience: time.Hour}
 				start, there, back := time.Duration(random.Int64N(2e10)), time.Duration(random.Int64N(1e9)), time.Duration(random.Int64N(1e8))
 				wg.Go(func() {
 					time.Sleep(start)
-					pass, err := gate.Enter(t.Context(), call)
+					pass, err := g.Enter(t.Context(), call)
 					if err != nil {
 						t.Errorf("%+v under %v: %v", call, limits, err)
 						return
@@ -64,7 +64,7 @@ func TestLimitsHoldWheneverTheUpstreamCounts(t *testing.T) {
 			}
 			wg.Wait()
 			for _, limit := range limits {
-				if got := peak(arrivals, limit.Per); got > upstream.WeightOf(float64(limit.Count)) {
+				if got := peak(arrivals, limit.Per); got > gate.WeightOf(float64(limit.Count)) {
 					t.Errorf("seed %d: %d thousandths under %v", seed, got, limit)
 				}
 			}
@@ -74,14 +74,14 @@ func TestLimitsHoldWheneverTheUpstreamCounts(t *testing.T) {
 
 func TestMissesGoAheadOfRefreshes(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		gate := newGate(1)
+		g := newGate(1)
 		var order []int
 		var wg sync.WaitGroup
 		for i, refresh := range []bool{false, true, false, true, false} {
 			wg.Go(func() {
 				call := one
 				call.Refresh = refresh
-				pass, _ := gate.Enter(t.Context(), call)
+				pass, _ := g.Enter(t.Context(), call)
 				order = append(order, i)
 				time.Sleep(time.Second)
 				pass.Answered()
@@ -98,16 +98,16 @@ func TestMissesGoAheadOfRefreshes(t *testing.T) {
 
 func TestPauseGrowsWithEachFailedProbe(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		gate, probes := newGate(32), 0
+		g, probes := newGate(32), 0
 		for end := time.Now().Add(time.Hour); time.Now().Before(end); probes++ {
-			pass, err := gate.Enter(t.Context(), one)
+			pass, err := g.Enter(t.Context(), one)
 			if err != nil {
 				t.Fatal(err)
 			}
 			length := pass.Throttled(0)
 			pass.Leave()
-			_, err = gate.Enter(t.Context(), one)
-			if refusal, ok := errors.AsType[*upstream.Refusal](err); !ok || refusal.Wait != length || length > 5*time.Minute {
+			_, err = g.Enter(t.Context(), one)
+			if refusal, ok := errors.AsType[*gate.Refusal](err); !ok || refusal.Wait != length || length > 5*time.Minute {
 				t.Fatalf("during a pause of %v: %#v", length, err)
 			}
 			time.Sleep(length)
@@ -120,16 +120,16 @@ func TestPauseGrowsWithEachFailedProbe(t *testing.T) {
 
 func TestProbeThatGetsNoAnswerMakesWayForAnother(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		gate := newGate(32)
-		pass, _ := gate.Enter(t.Context(), one)
+		g := newGate(32)
+		pass, _ := g.Enter(t.Context(), one)
 		pass.Throttled(time.Second)
 		time.Sleep(time.Second)
-		pass, _ = gate.Enter(t.Context(), one)
+		pass, _ = g.Enter(t.Context(), one)
 		pass.Failed(true)
-		if _, err := gate.Enter(t.Context(), one); err != nil {
+		if _, err := g.Enter(t.Context(), one); err != nil {
 			t.Fatal(err)
 		}
-		if _, err := gate.Enter(t.Context(), upstream.Call{Weight: 1, Patience: time.Second}); err == nil {
+		if _, err := g.Enter(t.Context(), gate.Call{Weight: 1, Patience: time.Second}); err == nil {
 			t.Error("a call went beside the second probe")
 		}
 	})

@@ -1,7 +1,7 @@
-// Package link is a replica's connection to Redis. It bounds every wait, and
+// Package redis is a replica's connection to Redis. It bounds every wait, and
 // once Redis has failed to answer it fails at once until Redis is back, so that
 // its users can fall back on memory without delay.
-package link
+package redis
 
 import (
 	"context"
@@ -14,7 +14,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/redis/go-redis/v9"
+	goredis "github.com/redis/go-redis/v9"
 	"github.com/redis/go-redis/v9/maintnotifications"
 )
 
@@ -31,12 +31,12 @@ const (
 // ErrDown is the error of calls that are made while Redis is not answering.
 var ErrDown = errors.New("redis is not answering")
 
-// A Link is safe for use by many goroutines.
-type Link struct {
+// A Conn is safe for use by many goroutines.
+type Conn struct {
 	// Replica is this process's name among the users of the same keys.
 	Replica string
 
-	client *redis.Client
+	client *goredis.Client
 	prefix string
 	log    *slog.Logger
 	turns  chan struct{} // one for each connection in use
@@ -50,7 +50,7 @@ type Link struct {
 
 // Open connects to a redis:// or rediss:// URL. A server that turns the
 // settings down is an error. One that is away is not, as it may come back.
-func Open(address, prefix string, log *slog.Logger) (*Link, error) {
+func Open(address, prefix string, log *slog.Logger) (*Conn, error) {
 	options, err := ParseURL(address)
 	if err != nil {
 		return nil, err
@@ -61,22 +61,21 @@ func Open(address, prefix string, log *slog.Logger) (*Link, error) {
 	options.PoolSize = connections + 1 // and one to ping with
 	options.DisableIdentity = true
 	options.MaintNotificationsConfig = &maintnotifications.Config{Mode: maintnotifications.ModeDisabled}
-	silence.Do(func() { redis.SetLogger(silent{}) })
 
-	l := &Link{Replica: rand.Text()[:12], client: redis.NewClient(options), prefix: prefix + ":" + format + ":", log: log}
-	l.turns = make(chan struct{}, connections)
-	l.ctx, l.stop = context.WithCancel(context.Background())
-	if err := l.Do(ping); misconfigured(err) {
-		l.Close()
+	c := &Conn{Replica: rand.Text()[:12], client: goredis.NewClient(options), prefix: prefix + ":" + format + ":", log: log}
+	c.turns = make(chan struct{}, connections)
+	c.ctx, c.stop = context.WithCancel(context.Background())
+	if err := c.Do(ping); misconfigured(err) {
+		c.Close()
 		return nil, fmt.Errorf("store at %s: %w", options.Addr, err)
 	}
-	l.Every(pingInterval, l.revive)
-	return l, nil
+	c.Every(pingInterval, c.revive)
+	return c, nil
 }
 
-// ParseURL is redis.ParseURL with errors that are safe to show.
-func ParseURL(address string) (*redis.Options, error) {
-	options, err := redis.ParseURL(address)
+// ParseURL is goredis.ParseURL with errors that are safe to show.
+func ParseURL(address string) (*goredis.Options, error) {
+	options, err := goredis.ParseURL(address)
 	if err != nil {
 		// The library's own text may quote the password, or a part of it.
 		return nil, errors.New("store: not a Redis URL; write it like redis://:PASSWORD@HOST:6379/0, with / ? # % in the password as %2F %3F %23 %25")
@@ -84,77 +83,77 @@ func ParseURL(address string) (*redis.Options, error) {
 	return options, nil
 }
 
-func ping(ctx context.Context, c *redis.Client) error { return c.Ping(ctx).Err() }
+func ping(ctx context.Context, c *goredis.Client) error { return c.Ping(ctx).Err() }
 
 func misconfigured(err error) bool {
-	return refused(err) && !redis.IsLoadingError(err) || errors.As(err, new(*tls.CertificateVerificationError))
+	return refused(err) && !goredis.IsLoadingError(err) || errors.As(err, new(*tls.CertificateVerificationError))
 }
 
 // refused reports whether err is an answer from Redis, not the lack of one.
-func refused(err error) bool { return errors.As(err, new(redis.Error)) }
+func refused(err error) bool { return errors.As(err, new(goredis.Error)) }
 
 // Key returns the full name of a key.
-func (l *Link) Key(name string) string { return l.prefix + name }
+func (c *Conn) Key(name string) string { return c.prefix + name }
 
 // Up reports whether Redis answered when it was last asked.
-func (l *Link) Up() bool { return !l.down.Load() }
+func (c *Conn) Up() bool { return !c.down.Load() }
 
 // Closing reports whether Close has been called.
-func (l *Link) Closing() bool { return l.ctx.Err() != nil }
+func (c *Conn) Closing() bool { return c.ctx.Err() != nil }
 
 // Do runs a few commands under one time limit.
-func (l *Link) Do(commands func(context.Context, *redis.Client) error) error {
-	if l.down.Load() {
+func (c *Conn) Do(commands func(context.Context, *goredis.Client) error) error {
+	if c.down.Load() {
 		return ErrDown
 	}
 	// The wait for a connection is not Redis's fault, so it is not timed. If
 	// Redis is stuck, those ahead find out within the limit.
-	l.turns <- struct{}{}
-	defer func() { <-l.turns }()
-	if l.down.Load() {
+	c.turns <- struct{}{}
+	defer func() { <-c.turns }()
+	if c.down.Load() {
 		return ErrDown
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), timeout)
 	defer cancel()
-	err := commands(ctx, l.client)
+	err := commands(ctx, c.client)
 	switch {
-	case err == nil || errors.Is(err, redis.Nil):
+	case err == nil || errors.Is(err, goredis.Nil):
 	case refused(err):
-		if now, last := time.Now().Unix(), l.warned.Load(); now-last >= 10 && l.warned.CompareAndSwap(last, now) {
-			l.log.Warn("redis refused a command", "error", err)
+		if now, last := time.Now().Unix(), c.warned.Load(); now-last >= 10 && c.warned.CompareAndSwap(last, now) {
+			c.log.Warn("redis refused a command", "error", err)
 		}
-	case !l.down.Swap(true):
-		l.log.Warn("redis is not answering; serving from memory", "error", err)
+	case !c.down.Swap(true):
+		c.log.Warn("redis is not answering; serving from memory", "error", err)
 	}
 	return err
 }
 
 // revive ends an outage once Redis answers briskly. One that only just makes
 // the time limit would slow every miss.
-func (l *Link) revive() {
-	if l.Up() {
+func (c *Conn) revive() {
+	if c.Up() {
 		return
 	}
-	ctx, cancel := context.WithTimeout(l.ctx, timeout)
+	ctx, cancel := context.WithTimeout(c.ctx, timeout)
 	defer cancel()
-	if ping(ctx, l.client) != nil { // the first may have to connect
+	if ping(ctx, c.client) != nil { // the first may have to connect
 		return
 	}
-	if start := time.Now(); ping(ctx, l.client) == nil && time.Since(start) < timeout/5 {
-		l.down.Store(false)
-		l.log.Info("redis is back")
+	if start := time.Now(); ping(ctx, c.client) == nil && time.Since(start) < timeout/5 {
+		c.down.Store(false)
+		c.log.Info("redis is back")
 	}
 }
 
-// Every calls f at an interval until the link is closed, and once more then.
-func (l *Link) Every(interval time.Duration, f func()) {
-	l.loops.Go(func() {
+// Every calls f at an interval until the connection is closed, and once more then.
+func (c *Conn) Every(interval time.Duration, f func()) {
+	c.loops.Go(func() {
 		ticker := time.NewTicker(interval)
 		defer ticker.Stop()
 		for last := false; !last; {
 			select {
 			case <-ticker.C:
-			case <-l.ctx.Done():
+			case <-c.ctx.Done():
 				last = true
 			}
 			f()
@@ -162,12 +161,12 @@ func (l *Link) Every(interval time.Duration, f func()) {
 	})
 }
 
-// Listen calls f with each message on a channel until the link is closed.
+// Listen calls f with each message on a channel until the connection is closed.
 // Messages that are sent while Redis is out of reach are lost.
-func (l *Link) Listen(channel string, f func(message string)) {
-	subscription := l.client.Subscribe(l.ctx, l.Key(channel))
-	context.AfterFunc(l.ctx, func() { _ = subscription.Close() })
-	l.loops.Go(func() {
+func (c *Conn) Listen(channel string, f func(message string)) {
+	subscription := c.client.Subscribe(c.ctx, c.Key(channel))
+	context.AfterFunc(c.ctx, func() { _ = subscription.Close() })
+	c.loops.Go(func() {
 		for message := range subscription.Channel() {
 			f(message.Payload)
 		}
@@ -175,15 +174,8 @@ func (l *Link) Listen(channel string, f func(message string)) {
 }
 
 // Close ends the background work and the connections.
-func (l *Link) Close() {
-	l.stop()
-	l.loops.Wait()
-	_ = l.client.Close()
+func (c *Conn) Close() {
+	c.stop()
+	c.loops.Wait()
+	_ = c.client.Close()
 }
-
-// The client library would print a line for every failed dial.
-var silence sync.Once
-
-type silent struct{}
-
-func (silent) Printf(context.Context, string, ...any) {}
