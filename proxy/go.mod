@@ -16,6 +16,10 @@ require (
 	go.uber.org/atomic v1.12.0 // indirect
 )
 
-require github.com/stagger/stagger v0.0.0
+require (
+	github.com/gofrs/flock v0.13.2
+	github.com/stagger/stagger v0.0.0
+	go.etcd.io/bbolt v1.5.0
+)
 
 replace github.com/stagger/stagger => ..

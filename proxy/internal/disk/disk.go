@@ -1,0 +1,58 @@
+// Package disk is the state folder: bbolt files that are private to the user,
+// that several processes can keep side by side, and that start afresh when they
+// are damaged.
+package disk
+
+import (
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+
+	"github.com/gofrs/flock"
+)
+
+// format is in the name of every file, and of the bucket in it.
+const format = "v1"
+
+// A Folder holds the files of any number of proxies.
+type Folder struct {
+	dir string
+	log *slog.Logger
+}
+
+// Open makes the folder if need be, and fails if it cannot be written.
+func Open(dir string, log *slog.Logger) (*Folder, error) {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, err
+	}
+	probe, err := os.CreateTemp(dir, "probe")
+	if err != nil {
+		return nil, err
+	}
+	_ = probe.Close()
+	return &Folder{dir, log}, os.Remove(probe.Name())
+}
+
+func (f *Folder) file(name string) *File {
+	base := filepath.Join(f.dir, name+"."+format)
+	return &File{base: base, lock: flock.New(base + ".lock"), log: f.log.With("file", base+".db")}
+}
+
+// Own opens the first file of a numbered series that nobody else has open. So
+// a proxy that restarts finds its file again, and one beside it gets another.
+func (f *Folder) Own(name string) (*File, error) {
+	for n := 0; ; n++ {
+		file := f.file(fmt.Sprint(name, ".", n))
+		if free, err := file.lock.TryLock(); err != nil {
+			return nil, err
+		} else if !free {
+			continue
+		}
+		if err := file.open(); err != nil {
+			file.Close()
+			return nil, err
+		}
+		return file, nil
+	}
+}
