@@ -66,19 +66,31 @@ func After(err error, d time.Duration) error {
 	if err == nil || d <= 0 {
 		return err
 	}
-	return afterError{err, d}
+	return afterError{error: err, wait: d}
 }
 
-// Asked returns the wait with which [After] marked err, or 0.
-func Asked(err error) time.Duration {
-	var marked afterError
-	errors.As(err, &marked)
-	return marked.wait
+// Booked marks err with a wait that the server chose for this caller alone, as
+// package admit does. The next attempt comes exactly d from now, and costs the
+// [Budget] nothing, since the server has planned for it. Otherwise it is as [After].
+func Booked(err error, d time.Duration) error {
+	if err == nil || d <= 0 {
+		return err
+	}
+	return afterError{error: err, wait: d, booked: true}
+}
+
+// Asked returns the wait with which [After] or [Booked] marked err, or 0.
+func Asked(err error) time.Duration { return markOf(err).wait }
+
+func markOf(err error) (mark afterError) {
+	errors.As(err, &mark)
+	return mark
 }
 
 type afterError struct {
 	error
-	wait time.Duration
+	wait   time.Duration
+	booked bool
 }
 
 func (e afterError) Unwrap() error { return e.error }

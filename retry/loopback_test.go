@@ -3,6 +3,7 @@
 package retry_test
 
 import (
+	"crypto/tls"
 	"errors"
 	"io"
 	"log"
@@ -86,6 +87,51 @@ func TestWrongURLOrCertificateIsPermanent(t *testing.T) {
 	for _, address := range []string{server.URL, "https://" + plain.Listener.Addr().String(), "htp://" + plain.Listener.Addr().String(), "http:///path"} {
 		if _, err := send(&retry.Transport{}, newRequest(t.Context(), http.MethodGet, address, nil)); !errors.Is(err, retry.ErrPermanent) {
 			t.Errorf("%s: %v", address, err)
+		}
+	}
+}
+
+func TestMalformedRequestIsSentOnce(t *testing.T) {
+	server := httptest.NewServer(http.NotFoundHandler())
+	defer server.Close()
+	for name, spoil := range map[string]func(*http.Request){
+		"header value": func(r *http.Request) { r.Header.Set("Authorization", "Bearer token\n") },
+		"header name":  func(r *http.Request) { r.Header.Set("Api Key", "1") },
+		"query":        func(r *http.Request) { r.URL.RawQuery = "a=\n" },
+		"no body":      func(r *http.Request) { r.Body = nil },
+		"long body":    func(r *http.Request) { r.ContentLength = 2 },
+	} {
+		req := newRequest(t.Context(), http.MethodPut, server.URL, strings.NewReader("abc"))
+		spoil(req)
+		_, err := send(&retry.Transport{Policy: brisk}, req)
+		if stop, ok := errors.AsType[*retry.Error](err); !ok || stop.Attempts != 1 || !errors.Is(err, retry.ErrPermanent) {
+			t.Errorf("%s: %v", name, err)
+		}
+	}
+}
+
+func TestTLSAlerts(t *testing.T) {
+	// In TLS 1.3 a write can fail before the alert is read, and hide it for an attempt.
+	patient := retry.Policy{Attempts: 20, Cap: time.Millisecond}
+	failing := func(*tls.ClientHelloInfo) (*tls.Config, error) { return nil, errDown }
+	for name, c := range map[string]struct {
+		config *tls.Config
+		want   error
+	}{
+		"certificate required": {&tls.Config{ClientAuth: tls.RequireAnyClientCert}, retry.ErrPermanent},
+		"the same in TLS 1.2":  {&tls.Config{ClientAuth: tls.RequireAnyClientCert, MaxVersion: tls.VersionTLS12}, retry.ErrPermanent},
+		"no common version":    {&tls.Config{MinVersion: tls.VersionTLS10, MaxVersion: tls.VersionTLS10}, retry.ErrPermanent},
+		"internal error":       {&tls.Config{GetConfigForClient: failing}, retry.ErrAttempts},
+	} {
+		for _, http2 := range []bool{false, true} {
+			server := httptest.NewUnstartedServer(http.NotFoundHandler())
+			server.Config.ErrorLog, server.TLS, server.EnableHTTP2 = log.New(io.Discard, "", 0), c.config, http2
+			server.StartTLS()
+			_, err := send(&retry.Transport{Base: server.Client().Transport, Policy: patient}, newRequest(t.Context(), http.MethodGet, server.URL, nil))
+			if !errors.Is(err, c.want) {
+				t.Errorf("%s, HTTP/2 %v: %v", name, http2, err)
+			}
+			server.Close()
 		}
 	}
 }

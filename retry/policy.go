@@ -82,9 +82,12 @@ func (p Policy) Next(failures int, err error, left time.Duration, jitter stagger
 	if failures >= positiveOr(p.Attempts, defaultAttempts) {
 		return 0, ErrAttempts
 	}
-	switch asked := Asked(err); {
+	mark := markOf(err)
+	switch asked := mark.wait; {
 	case asked > min(positiveOr(p.MaxAfter, defaultMaxAfter), NoDeadline/2):
 		return 0, ErrTooLong
+	case mark.booked:
+		wait = asked
 	case asked > 0:
 		// A server tells all its clients the same, so its word is only the
 		// start of the window.
@@ -95,7 +98,7 @@ func (p Policy) Next(failures int, err error, left time.Duration, jitter stagger
 	if wait >= left {
 		return 0, ErrDeadline
 	}
-	if !p.Budget.Spend() {
+	if !mark.booked && !p.Budget.Spend() {
 		return 0, ErrBudget
 	}
 	return wait, nil

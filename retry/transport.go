@@ -1,8 +1,6 @@
 package retry
 
 import (
-	"crypto/tls"
-	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -17,7 +15,8 @@ const (
 )
 
 // A Transport is an [http.RoundTripper] that retries connection errors and the
-// statuses 429, 502, 503 and 504, and takes Retry-After as in [After].
+// statuses 429, 502, 503 and 504, and takes Retry-After as in [After]. To a
+// server that uses package admit it returns at the exact moment, as in [Booked].
 //
 // It repeats only what is safe to repeat: GET, HEAD, OPTIONS, TRACE, QUERY, PUT
 // and DELETE, and any request with an Idempotency-Key or X-Idempotency-Key
@@ -112,7 +111,7 @@ func (t *Transport) base() http.RoundTripper {
 // failureOf returns the outcome of an attempt as the policy should see it.
 func failureOf(req *http.Request, resp *http.Response, err error) error {
 	if err != nil {
-		if misconfigured(req, err) {
+		if willRecur(req, err) {
 			return Permanent(err)
 		}
 		return err
@@ -120,17 +119,13 @@ func failureOf(req *http.Request, resp *http.Response, err error) error {
 	switch resp.StatusCode {
 	case http.StatusTooManyRequests, http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout:
 		asked, _ := ParseAfter(resp.Header, time.Now())
-		return After(StatusError{Host: req.URL.Host, Code: resp.StatusCode}, asked)
+		failure := StatusError{Host: req.URL.Host, Code: resp.StatusCode}
+		if wait, ok := booking(req, resp, asked); ok {
+			return Booked(failure, wait)
+		}
+		return After(failure, asked)
 	}
 	return nil
-}
-
-// misconfigured reports whether err comes from a wrong URL or certificate, and
-// so will come again.
-func misconfigured(req *http.Request, err error) bool {
-	untrusted := errors.As(err, new(*tls.CertificateVerificationError))
-	notTLS := errors.As(err, new(tls.RecordHeaderError))
-	return untrusted || notTLS || req.URL.Host == "" || req.URL.Scheme != "http" && req.URL.Scheme != "https"
 }
 
 func repeatable(req *http.Request) bool {

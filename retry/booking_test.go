@@ -1,0 +1,74 @@
+//go:build go1.26
+
+package retry_test
+
+import (
+	"net/http"
+	"net/http/httptest"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stagger/stagger/admit"
+	"github.com/stagger/stagger/retry"
+)
+
+type handlerTransport struct{ http.Handler }
+
+func (h handlerTransport) RoundTrip(req *http.Request) (*http.Response, error) {
+	w := httptest.NewRecorder()
+	h.ServeHTTP(w, req)
+	return w.Result(), nil
+}
+
+// The callers share one Transport, whose budget would allow only a tenth of them.
+func TestHerdReturnsAtItsBookedMoments(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		start := time.Now()
+		server := admit.New(100).Handler(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write([]byte("in")) }))
+		transport := &retry.Transport{Base: handlerTransport{server}, Policy: retry.Policy{Attempts: 2}}
+		var clients sync.WaitGroup
+		for range 2000 {
+			clients.Go(func() {
+				if got, err := get(t.Context(), transport); got != "in" {
+					t.Errorf("got %q, %v", got, err)
+				}
+			})
+		}
+		clients.Wait()
+		if took := time.Since(start); took != 19990*time.Millisecond {
+			t.Errorf("the last was served after %v", took)
+		}
+	})
+}
+
+func TestOnlyABookingIsFollowedExactly(t *testing.T) {
+	const s = time.Second
+	for name, c := range map[string]struct {
+		device, retryAfter, sleep string
+		from, to                  time.Duration
+	}{
+		"a booking":                {"", "30", "29.250", 29250 * time.Millisecond, 29250 * time.Millisecond},
+		"a wake slot on an error":  {"", "", "287.412", 0, s},
+		"a wake slot on a refusal": {"", "30", "287.412", 30 * s, 60 * s},
+		"a wake slot before it":    {"", "30", "12.000", 30 * s, 60 * s},
+		"a wake slot that agrees":  {"lamp-7", "30", "29.250", 30 * s, 60 * s},
+		"nonsense":                 {"", "30", "NaN", 30 * s, 60 * s},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			start := time.Now()
+			server := http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+				w.Header().Set("Retry-After", c.retryAfter)
+				w.Header().Set("Stagger-Sleep", c.sleep)
+				w.WriteHeader(http.StatusServiceUnavailable)
+			})
+			req := newRequest(t.Context(), http.MethodGet, "http://api.test/", nil)
+			req.Header.Set("Stagger-Device", c.device)
+			_, _ = send(&retry.Transport{Base: handlerTransport{server}, Policy: retry.Policy{Attempts: 2}}, req)
+			if waited := time.Since(start); waited < c.from || waited > c.to {
+				t.Errorf("%s: waited %v", name, waited)
+			}
+		})
+	}
+}
