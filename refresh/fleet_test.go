@@ -9,6 +9,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/stagger/stagger"
 	"github.com/stagger/stagger/refresh"
 )
 
@@ -111,6 +112,28 @@ func TestFirstWithinSpreadsTheFirstLoadDespiteReaders(t *testing.T) {
 			t.Errorf("%d loads, with a peak of %d a second", len(loads), peakPerSecond(loads))
 		}
 	})
+}
+
+func TestRankedMembersLoadAtTheFloor(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := &provider{lifetime: time.Hour}
+		for i := range 600 {
+			refresh.New(t.Context(), p.load, refresh.FirstWithin(time.Minute), refresh.WithPhase(stagger.Nth(i, 600)))
+		}
+		time.Sleep(time.Minute)
+		if loads := p.loads(); len(loads) != 600 || peakPerSecond(loads) != 10 {
+			t.Errorf("%d loads, with a peak of %d a second", len(loads), peakPerSecond(loads))
+		}
+	})
+}
+
+func TestNegativeFirstWithinPanics(t *testing.T) {
+	defer func() {
+		if recover() == nil {
+			t.Error("the whole fleet would load at once")
+		}
+	}()
+	refresh.FirstWithin(-time.Minute)
 }
 
 func TestFleetResumedFromSuspendRenewsApart(t *testing.T) {

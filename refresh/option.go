@@ -17,8 +17,8 @@ const (
 	defaultTimeout = time.Minute
 )
 
-// An Option sets up a [Value]. One with a duration that is zero or negative
-// leaves the default.
+// An Option sets up a [Value]. A period, age or timeout that is zero or
+// negative leaves the default.
 type Option func(*options)
 
 type options struct {
@@ -49,19 +49,27 @@ func WithTimeout(d time.Duration) Option {
 }
 
 // FirstWithin spreads the first load over d, by phase, for a fleet that starts
-// together. Until then [Value.Get] waits.
+// together. Until then [Value.Get] waits. It panics if d is negative.
 func FirstWithin(d time.Duration) Option {
-	return func(o *options) { setPositive(&o.firstWithin, d) }
+	if d < 0 {
+		panic("refresh: negative duration for FirstWithin")
+	}
+	return func(o *options) { o.firstWithin = d }
 }
 
 // WithID takes the phase for [WithPeriod] and [FirstWithin] from
 // [stagger.PhaseOf]. Without it, or with an empty id, the phase is random.
 func WithID(id, job string) Option {
-	return func(o *options) {
-		if strings.TrimSpace(id) != "" {
-			o.phase = stagger.PhaseOf(id, job)
-		}
+	if strings.TrimSpace(id) == "" {
+		return func(*options) {}
 	}
+	return WithPhase(stagger.PhaseOf(id, job))
+}
+
+// WithPhase sets the phase for [WithPeriod] and [FirstWithin] to p, such as one
+// from [stagger.Nth].
+func WithPhase(p stagger.Phase) Option {
+	return func(o *options) { o.phase = p }
 }
 
 // OnError has hook told of each failed load, in place of the warning that goes

@@ -19,7 +19,10 @@ func ExampleNewSource() {
 	ctx, stop := context.WithCancel(context.Background())
 	defer stop()
 
-	config := &clientcredentials.Config{ClientID: "app", ClientSecret: "secret", TokenURL: server.URL + "/token"}
+	config := &clientcredentials.Config{
+		ClientID: "app", ClientSecret: "secret", TokenURL: server.URL + "/token",
+		AuthStyle: oauth2.AuthStyleInHeader, // left unset, x/oauth2 tries both styles at each failure
+	}
 	client := &http.Client{Transport: &oauth2.Transport{Source: oauth.NewSource(ctx, config.Token)}}
 
 	resp, err := client.Get(server.URL)
