@@ -11,8 +11,8 @@ import (
 // period. Between runs it holds no goroutine.
 //
 // Runs never overlap. A slot that passes during a run, or while the process is
-// paused, is skipped. The context given to job ends when that run returns,
-// when ctx ends and when stop is called.
+// paused, is skipped (see [OnSkip]). The context given to job ends when that run
+// returns, when ctx ends and when stop is called.
 //
 // Stop does not wait for a run to return, so job may call it, and it may be
 // called more than once. Every panics if period is not positive.
@@ -50,29 +50,31 @@ func (r *repeater) wake() {
 		return
 	}
 	start := time.Now()
-	if !r.pacer.wake(start) {
+	if run, skipped := r.pacer.wake(start); !run {
 		r.timer.Reset(r.pacer.nap(start))
 		r.mu.Unlock()
+		r.pacer.report(skipped)
 		return
 	}
 	ctx, cancel := context.WithCancel(r.ctx)
 	r.cancelRun = cancel
 	r.mu.Unlock()
 
-	defer r.finish(start) // deferred, so that runtime.Goexit ends one run and not all
+	defer func() { r.pacer.report(r.finish(start)) }() // deferred, so that runtime.Goexit ends one run and not all
 	r.job(ctx)
 }
 
-func (r *repeater) finish(start time.Time) {
+func (r *repeater) finish(start time.Time) (skipped int) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.cancelRun()
 	r.cancelRun = nil
 	if r.timer != nil {
 		now := time.Now()
-		r.pacer.ran(now, now.Sub(start))
+		skipped = r.pacer.ran(now, now.Sub(start))
 		r.timer.Reset(r.pacer.nap(now))
 	}
+	return skipped
 }
 
 func (r *repeater) stop() {

@@ -208,3 +208,22 @@ func TestIdleTimersHoldNoGoroutineAndStoppedOnesNoMemory(t *testing.T) {
 		t.Errorf("each stopped timer keeps %d bytes", kept)
 	}
 }
+
+func (d *diary) noteEach(slots int) {
+	for range slots {
+		d.note(context.Background())
+	}
+}
+
+func TestHookHearsOfSlotsThatARunOutlasted(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		d, lengths := newDiary(), make(chan time.Duration, 3)
+		for _, seconds := range []time.Duration{1, 59, 130} { // at 0, 70 and 130 s
+			lengths <- seconds * time.Second
+		}
+		close(lengths)
+		stagger.Every(t.Context(), time.Minute, func(context.Context) { time.Sleep(<-lengths) },
+			atTen, stagger.FirstWithin(0), stagger.OnSkip(d.noteEach))
+		wantSeconds(t, d.after(time.Hour), 260, 260)
+	})
+}

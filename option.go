@@ -13,6 +13,7 @@ type options struct {
 	phase       Phase
 	early       bool
 	earlyWithin time.Duration
+	onSkip      func(slots int)
 }
 
 // WithID gives the timer the phase [PhaseOf](id, job), so that it keeps its
@@ -38,6 +39,16 @@ func FirstWithin(d time.Duration) Option {
 		panic("stagger: negative duration for FirstWithin")
 	}
 	return func(o *options) { o.early, o.earlyWithin = true, d }
+}
+
+// OnSkip has hook told how many slots were just skipped, for logs and metrics:
+// a run outlasted its period, a ticker's receiver was not ready, the process was
+// paused or the clock stepped forward. Slots that [FirstWithin] leaves out by
+// design are not counted.
+//
+// The hook runs on a goroutine of its own, and may stop or reset the timer.
+func OnSkip(hook func(slots int)) Option {
+	return func(o *options) { o.onSkip = hook }
 }
 
 func newOptions(opts []Option) options {

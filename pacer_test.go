@@ -11,11 +11,12 @@ import (
 // A machine drives a pacer as a timer does, with a wall clock that can part
 // from the monotonic one, which synctest's cannot.
 type machine struct {
-	pacer  pacer
-	wall   time.Time
-	uptime time.Duration
-	alarm  time.Duration // uptime at which the nap ends
-	wakes  int
+	pacer   pacer
+	wall    time.Time
+	uptime  time.Duration
+	alarm   time.Duration // uptime at which the nap ends
+	wakes   int
+	skipped int
 }
 
 // boot starts a timer whose slot is a sixth into each period, at the start of one.
@@ -32,7 +33,9 @@ func (m *machine) pass(d time.Duration) (runs []time.Duration) {
 	for m.alarm <= start+d {
 		m.pause(max(m.alarm-m.uptime, 0))
 		m.wakes++
-		if m.pacer.wake(m.wall) {
+		run, skipped := m.pacer.wake(m.wall)
+		m.skipped += skipped
+		if run {
 			runs = append(runs, m.uptime-start)
 			m.pacer.ran(m.wall, 0)
 		}
@@ -59,6 +62,9 @@ func TestPausedProcessWaitsForItsSlot(t *testing.T) {
 	m := boot(15 * time.Second)
 	m.pause(time.Hour + 5*time.Second)
 	wantRuns(t, m.pass(30*time.Second), 12500*time.Millisecond, 27500*time.Millisecond)
+	if m.skipped != 241 {
+		t.Errorf("%d slots were counted as skipped, want 241", m.skipped)
+	}
 }
 
 func TestSuspendDoesNotDelayALongPeriod(t *testing.T) {

@@ -1,6 +1,7 @@
 package stagger
 
 import (
+	"runtime"
 	"sync"
 	"time"
 )
@@ -14,79 +15,103 @@ import (
 type Ticker struct {
 	C <-chan time.Time // the channel on which the ticks are delivered
 
-	c       chan time.Time
-	mu      sync.Mutex
-	pacer   pacer
-	timer   *time.Timer
-	arming  uint64 // tells the current timer from one that fired just before it was stopped
-	stopped bool
+	c      chan time.Time
+	sender *sender
 }
 
 // NewTicker returns at once with a Ticker whose first tick comes within one
-// period. Call Stop to release it. It panics if period is not positive.
+// period. The garbage collector recovers it once neither it nor its channel is
+// referenced, even if it was not stopped. It panics if period is not positive.
 func NewTicker(period time.Duration, opts ...Option) *Ticker {
 	now := time.Now()
 	c := make(chan time.Time, 1)
-	t := &Ticker{C: c, c: c, pacer: newPacer(now, period, newOptions(opts))}
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.arm(now)
-	return t
+	s := &sender{c: makeWeak(c), pacer: newPacer(now, period, newOptions(opts))}
+	// A time with no monotonic reading comes from testing/synctest, whose timers a
+	// cleanup may not touch. There the sender ends when it next wakes.
+	if now != now.Round(0) {
+		runtime.AddCleanup(addressOf(c), (*sender).stop, s)
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.arm(now)
+	return &Ticker{C: c, c: c, sender: s}
 }
 
 // Stop turns the ticker off. No tick is received after it returns.
 // It does not close C.
-func (t *Ticker) Stop() {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.disarm()
-}
+func (t *Ticker) Stop() { t.sender.stop() }
 
 // Reset changes the period and keeps the phase. It restarts a stopped ticker.
 // Unlike [time.Ticker.Reset] it does not put the next tick off: with an
 // unchanged period, a running ticker goes on as it was.
 // It panics if period is not positive.
-func (t *Ticker) Reset(period time.Duration) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if period == t.pacer.period && !t.stopped {
+func (t *Ticker) Reset(period time.Duration) { t.sender.reset(period) }
+
+// A sender is the part of a Ticker that the runtime's timer keeps alive, so it
+// holds the channel weakly. It follows the channel and not the Ticker because a
+// loop over NewTicker(d).C keeps nothing else.
+type sender struct {
+	c weakChan
+
+	mu     sync.Mutex
+	pacer  pacer
+	timer  *time.Timer // nil while stopped
+	arming uint64      // tells the current timer from one that fired just before it was stopped
+}
+
+func (s *sender) stop() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.disarm()
+}
+
+func (s *sender) reset(period time.Duration) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if period == s.pacer.period && s.timer != nil {
 		return
 	}
 	now := time.Now()
-	t.pacer.setPeriod(now, period)
-	t.disarm()
-	t.arm(now)
+	s.pacer.setPeriod(now, period)
+	s.disarm()
+	s.arm(now)
 }
 
-func (t *Ticker) arm(now time.Time) {
-	arming := t.arming
-	t.stopped = false
-	t.timer = time.AfterFunc(t.pacer.nap(now), func() { t.wake(arming) })
+func (s *sender) arm(now time.Time) {
+	arming := s.arming
+	s.timer = time.AfterFunc(s.pacer.nap(now), func() { s.pacer.report(s.wake(arming)) })
 }
 
-func (t *Ticker) disarm() {
-	t.stopped = true
-	t.arming++
-	t.timer.Stop()
+func (s *sender) disarm() {
+	if s.timer == nil {
+		return
+	}
+	s.arming++
+	s.timer.Stop()
+	s.timer = nil
 	select {
-	case <-t.c:
+	case <-s.c.value():
 	default:
 	}
 }
 
-func (t *Ticker) wake(arming uint64) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if arming != t.arming {
-		return
+func (s *sender) wake(arming uint64) (skipped int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	c := s.c.value()
+	if arming != s.arming || c == nil {
+		return 0
 	}
 	now := time.Now()
-	if t.pacer.wake(now) {
+	run, skipped := s.pacer.wake(now)
+	if run {
+		skipped = s.pacer.ran(now, 0)
 		select {
-		case t.c <- now:
+		case c <- now:
 		default:
+			skipped++
 		}
-		t.pacer.ran(now, 0)
 	}
-	t.timer.Reset(t.pacer.nap(now))
+	s.timer.Reset(s.pacer.nap(now))
+	return skipped
 }

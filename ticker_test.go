@@ -4,6 +4,7 @@ package stagger_test
 
 import (
 	"fmt"
+	"runtime"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -102,5 +103,53 @@ func TestStopAndResetRaceWithTicks(t *testing.T) {
 		d := newDiary()
 		d.follow(t, ticker)
 		wantSeconds(t, d.after(time.Second))
+	})
+}
+
+func TestDroppedTickersAreCollected(t *testing.T) {
+	heap := func() int {
+		var stats runtime.MemStats
+		runtime.GC()
+		runtime.ReadMemStats(&stats)
+		return int(stats.HeapAlloc)
+	}
+	const tickers, allowance = 20_000, 50 // bytes each, for the runtime's own list of timers
+	before := heap()
+	for range tickers {
+		stagger.NewTicker(time.Hour)
+	}
+	for deadline := time.Now().Add(10 * time.Second); heap()-before > tickers*allowance; runtime.Gosched() {
+		if time.Now().After(deadline) {
+			t.Fatalf("each still holds %d bytes", (heap()-before)/tickers)
+		}
+	}
+}
+
+func TestChannelAloneKeepsATickerGoing(t *testing.T) {
+	ticks := stagger.NewTicker(time.Millisecond).C
+	for range 5 {
+		runtime.GC()
+		select {
+		case <-ticks:
+		case <-time.After(10 * time.Second):
+			t.Fatal("the ticks ended")
+		}
+	}
+}
+
+func TestTickerDroppedInABubbleEndsQuietly(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		stagger.NewTicker(time.Second, stagger.OnSkip(func(int) { t.Error("it still ticks") }))
+		runtime.GC()
+		time.Sleep(time.Minute)
+	})
+}
+
+func TestHookHearsOfDroppedTicks(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		d := newDiary()
+		ticker := stagger.NewTicker(time.Minute, atTen, stagger.OnSkip(d.noteEach))
+		defer ticker.Stop()
+		wantSeconds(t, d.after(3*time.Minute), 70, 130)
 	})
 }
