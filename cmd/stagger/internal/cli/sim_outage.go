@@ -32,10 +32,13 @@ Strategies:
   fixed        every wait is --base
   exponential  each wait is twice the last, from --base up to --cap
   jitter       each wait is drawn from zero up to the exponential one
-  budget       jitter, and a budget that keeps retries to a tenth of calls`,
+  budget       jitter, and a budget that keeps retries to a tenth of calls
+  limiter      jitter, and a server that tells all it refuses to wait for --cap
+  booked       jitter, and a server that books each a moment, with package admit`,
 		Example: `  stagger sim outage
   stagger sim outage --clients 50000 --capacity 2000 --outage 5m --plot outage.png
-  stagger sim outage --base 200ms --attempts 5 --strategy jitter --strategy budget`,
+  stagger sim outage --base 200ms --attempts 5 --strategy jitter --strategy budget
+  stagger sim outage --clients 10000 --capacity 100 --period 1h --outage 0 --base 1s`,
 		Args: cobra.NoArgs,
 		RunE: c.run,
 	}
@@ -47,7 +50,7 @@ Strategies:
 	durationFlag(cmd, &s.Duration, "duration", "time to simulate (default the outage and 12 periods)")
 	flags.IntVar(&s.Attempts, "attempts", s.Attempts, "most tries of one call, counting the first")
 	durationFlag(cmd, &s.Base, "base", "first wait")
-	durationFlag(cmd, &s.Cap, "cap", "longest wait; left out, at least --base")
+	durationFlag(cmd, &s.Cap, "cap", "longest backoff, and the limiter's Retry-After; left out, at least --base")
 	flags.IntVar(&s.PerBudget, "per-budget", s.PerBudget, "clients that share one budget, as the callers in one process do")
 	flags.StringSliceVar(&c.strategies, "strategy", nil, "a `STRATEGY` to compare; repeat it for more (default all)")
 	simFlags(cmd, &s.Seed, &c.out)

@@ -19,6 +19,12 @@ var usual = outage.Scenario{
 
 func compare(t rapid.TB, s outage.Scenario) (fixed, exponential, jitter, budget outage.Result) {
 	t.Helper()
+	r := compareAll(t, s)
+	return r[0], r[1], r[2], r[3]
+}
+
+func compareAll(t rapid.TB, s outage.Scenario) []outage.Result {
+	t.Helper()
 	if err := s.Check(); err != nil {
 		t.Fatal(err)
 	}
@@ -26,7 +32,7 @@ func compare(t rapid.TB, s outage.Scenario) (fixed, exponential, jitter, budget 
 	if err != nil {
 		t.Fatal(err)
 	}
-	return r[0], r[1], r[2], r[3]
+	return r
 }
 
 func peak(r outage.Result) int {
@@ -79,6 +85,21 @@ func TestJitterLowersThePeakAndABudgetTheTotal(t *testing.T) {
 	}
 }
 
+// A restart: the server is back at once, and all its clients return within a second.
+func TestBookingBeatsAFixedRetryAfter(t *testing.T) {
+	r := compareAll(t, outage.Scenario{
+		Clients: 10_000, Period: time.Hour, Capacity: 100, Duration: 2 * time.Hour, Seed: 1,
+		Attempts: 200, Base: time.Second, Cap: 30 * time.Second, PerBudget: 1,
+	})
+	jitter, limiter, booked := r[2], r[4], r[5]
+	if booked.Unserved > 0 || booked.Recovery > 110*time.Second || limiter.Recovery < 5*booked.Recovery {
+		t.Errorf("recovery in %v booked, and in %v with a limiter", booked.Recovery, limiter.Recovery)
+	}
+	if 2*booked.Load.Total() > jitter.Load.Total() {
+		t.Errorf("%d calls booked, and %d with jitter alone", booked.Load.Total(), jitter.Load.Total())
+	}
+}
+
 func TestTheSeedDecides(t *testing.T) {
 	other := usual
 	other.Seed++
@@ -101,8 +122,7 @@ func TestRecoveryIsNoFasterThanCapacityAllows(t *testing.T) {
 			Period: span("period", time.Second, 10*time.Second), Outage: span("outage", 0, 10*time.Second),
 			Duration: span("duration", 21*time.Second, time.Minute), Base: span("base", 1, time.Second), Cap: span("cap", time.Second, 1<<63-1),
 		}
-		fixed, exponential, jitter, budget := compare(t, s)
-		for _, r := range []outage.Result{fixed, exponential, jitter, budget} {
+		for _, r := range compareAll(t, s) {
 			least := time.Duration((s.Clients-1)/s.Capacity-1) * time.Second
 			if r.Unserved < 0 || r.Unserved == 0 && r.Recovery < max(least, 0) {
 				t.Fatalf("%s: %d unserved, recovery in %v", r.Strategy.Name, r.Unserved, r.Recovery)

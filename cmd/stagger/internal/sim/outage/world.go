@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/stagger/stagger"
+	"github.com/stagger/stagger/admit"
 	"github.com/stagger/stagger/internal/load"
 	"github.com/stagger/stagger/retry"
 )
@@ -25,6 +26,7 @@ type world struct {
 
 	policy  retry.Policy
 	budgets []retry.Budget
+	limiter *admit.Limiter // in front of a server that books
 	random  *rand.PCG
 	back    time.Duration // when the outage ends
 
@@ -47,7 +49,7 @@ func newWorld(s Scenario, strategy Strategy) *world {
 	w := &world{
 		Scenario: s,
 		Result:   Result{Strategy: strategy, Load: load.NewSeries(s.Duration)},
-		policy:   retry.Policy{Attempts: s.Attempts, Base: s.Base, Cap: s.Base},
+		policy:   retry.Policy{Attempts: s.Attempts, Base: s.Base, Cap: s.Base, MaxAfter: retry.NoDeadline},
 		random:   rand.NewPCG(s.Seed, 0),
 		back:     s.Period + s.Outage,
 		agenda:   map[int64][]client{},
@@ -57,6 +59,9 @@ func newWorld(s Scenario, strategy Strategy) *world {
 	}
 	if strategy.budget {
 		w.budgets = make([]retry.Budget, (s.Clients-1)/s.PerBudget+1)
+	}
+	if strategy.books {
+		w.limiter = admit.New(float64(s.Capacity))
 	}
 	return w
 }
@@ -72,7 +77,7 @@ func (w *world) run(ctx context.Context, progress func(done float64)) (Result, e
 	clear(w.agenda)
 	w.Unserved = w.Clients
 	for id := int32(0); int(id) < w.Clients && ctx.Err() == nil; id++ {
-		w.answer(client{id: id, at: w.Period, waiting: true}, false)
+		w.answer(client{id: id, at: w.Period, waiting: true}, errRefused)
 	}
 	err := w.play(ctx, w.Period, w.Duration, progress)
 	return w.Result, err
@@ -96,21 +101,34 @@ func (w *world) play(ctx context.Context, from, to time.Duration, progress func(
 	return ctx.Err()
 }
 
-// serve counts a call, and reports whether the server takes it.
-func (w *world) serve(at time.Duration) bool {
+// serve counts a call, and returns the server's refusal, if any. Clients obey a
+// wait that comes with it exactly.
+func (w *world) serve(at time.Duration) error {
 	w.Load.Add(at)
 	if second := at.Truncate(time.Second); second != w.second {
 		w.second, w.served = second, 0
 	}
-	if down := w.Period <= at && at < w.back; down || w.served == w.Capacity {
-		return false
+	if down := w.Period <= at && at < w.back; down {
+		return errRefused
 	}
-	w.served++
-	return true
+	if w.limiter != nil {
+		if wait := w.limiter.Book(time.Unix(0, int64(at))); wait > 0 {
+			return retry.Booked(errRefused, wait)
+		}
+		return nil
+	}
+	switch {
+	case w.served < w.Capacity:
+		w.served++
+		return nil
+	case w.Strategy.fixedAfter:
+		return retry.Booked(errRefused, w.Cap)
+	}
+	return errRefused
 }
 
 // answer gives a client the outcome of its call, and plans its next.
-func (w *world) answer(c client, served bool) {
+func (w *world) answer(c client, refusal error) {
 	now, policy := c.at+roundTrip, w.policy
 	if w.budgets != nil {
 		// Neighbouring IDs have neighbouring slots, so they are dealt out.
@@ -119,7 +137,7 @@ func (w *world) answer(c client, served bool) {
 	if c.failures == 0 {
 		policy.Budget.Earn()
 	}
-	if served {
+	if refusal == nil {
 		if c.waiting {
 			if w.Unserved--; w.Unserved == 0 {
 				w.Recovery = now - w.back
@@ -134,7 +152,7 @@ func (w *world) answer(c client, served bool) {
 		jitter = stagger.Phase(w.random.Uint64())
 	}
 	c.failures++
-	wait, stop := policy.Next(int(c.failures), errRefused, retry.NoDeadline, jitter)
+	wait, stop := policy.Next(int(c.failures), refusal, retry.NoDeadline, jitter)
 	if stop != nil {
 		w.GivenUp++
 		w.rest(c, now)
