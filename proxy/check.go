@@ -31,9 +31,8 @@ func (c Config) Check() error {
 	var k checker
 	k.require(len(c.Upstreams) > 0, "upstreams", "is missing; name at least one, with its url")
 	k.require(len(c.Routes) > 0, "routes", "is missing; list at least one, with its path")
-	k.require(c.CacheSize >= 64<<10, "cache_size", "is %d bytes; use 64KiB or more", c.CacheSize)
+	k.require(c.CacheSize >= 64<<10, "cache_size", "is %dB; use 64KiB or more", c.CacheSize)
 	k.require(c.MaxAnswer > 0 && c.MaxAnswer <= 256<<20, "max_answer", "is %d bytes; use more than 0, up to 256MiB", c.MaxAnswer)
-	k.require(c.MaxBody > 0, "max_body", "is %d bytes; use more than 0", c.MaxBody)
 	k.require(c.MaxDevices > 0, "max_devices", "is %d; use 1 or more", c.MaxDevices)
 	k.require(c.Replicas >= 1 && c.Replicas <= 1000, "replicas", "is %d; use 1 to 1000", c.Replicas)
 	k.store(c)

@@ -38,6 +38,7 @@ type Config struct {
 	// those over a quarter of CacheSize, are streamed.
 	MaxAnswer int64
 	// MaxBody is the size of the largest request body. Larger ones get 413.
+	// If it is negative, no body is accepted.
 	MaxBody int64
 	// MaxDevices is the most devices that get a wake slot, for each period.
 	MaxDevices int
@@ -156,7 +157,7 @@ type Signal struct {
 func (c Config) withDefaults() Config {
 	c.CacheSize = cmp.Or(c.CacheSize, DefaultCacheSize)
 	c.MaxAnswer = cmp.Or(c.MaxAnswer, DefaultMaxAnswer)
-	c.MaxBody = cmp.Or(c.MaxBody, DefaultMaxBody)
+	c.MaxBody = max(cmp.Or(c.MaxBody, DefaultMaxBody), 0)
 	c.MaxDevices = cmp.Or(c.MaxDevices, DefaultMaxDevices)
 	c.StorePrefix = cmp.Or(c.StorePrefix, DefaultStorePrefix)
 	c.Replicas = cmp.Or(c.Replicas, 1)

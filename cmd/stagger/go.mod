@@ -15,7 +15,7 @@ require (
 	github.com/maypok86/otter/v2 v2.4.0 // indirect
 	github.com/moby/sys/atomicwriter v0.1.0
 	github.com/netresearch/go-cron v0.19.0
-	github.com/redis/go-redis/v9 v9.24.0 // indirect
+	github.com/redis/go-redis/v9 v9.24.0
 	github.com/rogpeppe/go-internal v1.16.0
 	github.com/spf13/cobra v1.10.2
 	github.com/spf13/pflag v1.0.10
@@ -39,6 +39,7 @@ require (
 	github.com/golang/freetype v0.0.0-20170609003504-e2365dfdc4a0 // indirect
 	github.com/inconshreveable/mousetrap v1.1.0 // indirect
 	github.com/moby/sys/sequential v0.6.0 // indirect
+	github.com/pbnjay/memory v0.0.0-20210728143218-7b4eea64cf58 // indirect
 	github.com/valyala/fastrand v1.1.0 // indirect
 	github.com/valyala/histogram v1.2.0 // indirect
 	go.uber.org/atomic v1.12.0 // indirect
@@ -50,6 +51,9 @@ require github.com/stagger/stagger v0.0.0
 
 replace github.com/stagger/stagger => ../..
 
-require github.com/stagger/stagger/proxy v0.0.0
+require (
+	github.com/KimMachineGun/automemlimit v1.0.2
+	github.com/stagger/stagger/proxy v0.0.0
+)
 
 replace github.com/stagger/stagger/proxy => ../../proxy

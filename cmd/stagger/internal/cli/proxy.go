@@ -2,11 +2,11 @@ package cli
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
-	"io"
-	"log"
-	"log/slog"
+	"net/http"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -25,7 +25,9 @@ type proxyFlags struct {
 	server   config.Config
 	upstream config.Upstream
 	route    config.Route
-	round    []string
+
+	concurrency        int
+	round, sendHeaders []string
 }
 
 func newProxy() *cobra.Command {
@@ -53,7 +55,7 @@ Logs go to standard error, one JSON object a line.`,
 	flags.StringVar(&f.file, "config", "", "YAML `file` of upstreams and routes, in place of --upstream")
 	flags.BoolVar(&f.check, "check", false, "check the settings, and serve nothing")
 	f.defineRoute(cmd)
-	defineServer(flags, &f.server)
+	flags.AddFlagSet(serverFlags(&f.server))
 	cmd.MarkFlagsOneRequired("upstream", "config")
 	return cmd
 }
@@ -62,6 +64,7 @@ Logs go to standard error, one JSON object a line.`,
 func (f *proxyFlags) defineRoute(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	durationFlag(cmd, (*time.Duration)(&f.route.TTL), "ttl", "cache successful answers that have no cache headers for this long")
+	flags.BoolVar(&f.route.ForceTTL, "force-ttl", false, "let --ttl also cover answers that are private or no-cache, or set a cookie")
 	durationFlag(cmd, (*time.Duration)(&f.route.Stale), "stale", "how long an expired copy may stand in while the upstream fails")
 	flags.StringSliceVar(&f.round, "round", nil, "snap query parameters to a grid: `NAME=STEP`,...")
 	flags.StringSliceVar(&f.route.Drop, "drop", nil, "`names` of query parameters to remove")
@@ -69,16 +72,20 @@ func (f *proxyFlags) defineRoute(cmd *cobra.Command) {
 	flags.StringSliceVar(&f.route.KeyHeaders, "key-header", nil, "`name` of a header that carries a credential, besides Authorization, X-Api-Key and Cookie")
 	flags.StringSliceVar(&f.route.KeyParams, "key-param", nil, "`name` of a query parameter that carries a credential, besides apikey and the like")
 	flags.StringSliceVar(&f.route.Headers, "header", nil, "`name` of a further header that goes upstream with --ttl")
+	flags.StringSliceVar(&f.route.IgnoreHeaders, "ignore-header", nil, "`name` of a header that goes upstream and does not change the answer")
+	flags.StringArrayVar(&f.sendHeaders, "send-header", nil, "a `header` for every upstream call, like 'User-Agent: my-fleet/1.0'")
 	limitFlag(cmd, (*[]units.Limit)(&f.upstream.Limit), "the most upstream calls in any span, like 50/s,5000/h")
 	flags.Float64Var(&f.route.Weight, "weight", f.route.Weight, "how much of the limit one call uses")
-	flags.IntVar(&f.upstream.Concurrency, "concurrency", f.upstream.Concurrency, "the most upstream calls at once")
+	flags.IntVar(&f.concurrency, "concurrency", proxy.DefaultConcurrency, "the most upstream calls at once")
 	durationFlag(cmd, (*time.Duration)(&f.upstream.Queue), "queue", "how long a miss may wait for its turn")
 	durationFlag(cmd, (*time.Duration)(&f.upstream.Timeout), "timeout", "how long an upstream call may take")
 	durationFlag(cmd, (*time.Duration)(&f.route.WakePeriod), "wake-period", "give each device a slot in this period, and tell it how long to sleep")
 }
 
-// defineServer defines the flags that may also overrule a file.
-func defineServer(flags *pflag.FlagSet, c *config.Config) {
+// serverFlags returns the flags that may also overrule a file.
+func serverFlags(c *config.Config) *pflag.FlagSet {
+	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
+	flags.SortFlags = false
 	flags.StringVar(&c.Listen, "listen", c.Listen, "`address` to serve on")
 	flags.StringVar(&c.Admin, "admin", c.Admin, "`address` for /healthz and /metrics")
 	flags.StringVar(&c.TLSCert, "tls-cert", c.TLSCert, "serve HTTPS with the certificate in this PEM `file`")
@@ -90,6 +97,7 @@ func defineServer(flags *pflag.FlagSet, c *config.Config) {
 	flags.StringVar(&c.Store, "store", c.Store, "share cache, quota and slots through this redis:// or rediss:// `URL` (default $STAGGER_STORE, or memory)")
 	flags.StringVar(&c.StorePrefix, "store-prefix", c.StorePrefix, "`prefix` of the keys in Redis")
 	flags.IntVar(&c.Replicas, "replicas", c.Replicas, "how many proxies share the store, at least; without Redis each keeps to its share of the limit")
+	return flags
 }
 
 func (f *proxyFlags) run(cmd *cobra.Command) error {
@@ -100,79 +108,97 @@ func (f *proxyFlags) run(cmd *cobra.Command) error {
 	if f.check {
 		return server.Check(c)
 	}
-	log.SetOutput(io.Discard) // net/http would quote stray bytes from an upstream there
-	settings := c.Proxy()
-	settings.Logger = slog.New(slog.NewJSONHandler(cmd.ErrOrStderr(), nil))
-	p, err := proxy.New(settings)
-	if err != nil {
-		return err
-	}
-	defer p.Close()
 	ctx, stop := interruptible(cmd)
 	defer stop()
-	return server.Serve(ctx, c, p, settings.Logger)
+	return server.Run(ctx, c, cmd.ErrOrStderr())
 }
 
 func (f *proxyFlags) settings(flags *pflag.FlagSet) (c config.Config, err error) {
 	if f.file != "" {
 		c, err = f.fromFile(flags)
 	} else {
-		c, err = f.fromFlags()
+		c, err = f.fromFlags(flags)
 	}
-	if err != nil {
+	fault, ok := errors.AsType[*proxy.ConfigError](err)
+	if !ok {
 		return c, err
 	}
-	c.Store = cmp.Or(c.Store, os.Getenv("STAGGER_STORE"))
-	if fault := c.Check(); fault != nil {
-		return c, usagef("%s %s", flagFor(fault.Path), fault.Problem)
-	}
-	if c.Replicas > 1 && !c.Shared() {
+	switch flag := flagFor(fault.Path); {
+	case flag == "store" && (flags.Changed(flag) || c.Store == os.Getenv(storeVariable)):
+		return c, fmt.Errorf("--store or $%s %s", storeVariable, fault.Problem)
+	case flag == "replicas" && c.Replicas > 1 && !c.UsesRedis():
 		return c, usagef("--replicas %d needs --store redis://HOST:PORT, through which they act as one", c.Replicas)
-	}
-	return c, nil
-}
-
-func (f *proxyFlags) fromFlags() (config.Config, error) {
-	f.route.Round = map[string]config.Grid{}
-	for _, pair := range f.round {
-		var grid config.Grid
-		name, step, _ := strings.Cut(pair, "=")
-		if name = strings.TrimSpace(name); name == "" || grid.Set(step) != nil {
-			return config.Config{}, usagef("--round %s is not a name and a positive step; write it like latitude=0.02", pair)
-		}
-		f.route.Round[name] = grid
-	}
-	c := f.server
-	c.Upstreams, c.Routes = map[string]config.Upstream{"default": f.upstream}, []config.Route{f.route}
-	return c, nil
-}
-
-func (f *proxyFlags) fromFile(flags *pflag.FlagSet) (config.Config, error) {
-	c, err := config.Load(f.file)
-	if err != nil {
+	case f.file == "" || flags.Changed(flag):
+		return c, usagef("--%s %s", flag, fault.Problem)
+	default:
 		return c, err
 	}
-	overrides := pflag.NewFlagSet("", pflag.ContinueOnError)
-	defineServer(overrides, &c)
-	flags.Visit(func(flag *pflag.Flag) {
-		switch override := overrides.Lookup(flag.Name); {
-		case flag.Name == "config" || flag.Name == "check":
-		case override == nil:
-			err = usagef("--%s does not go with --config; set it in %s", flag.Name, f.file)
-		default:
-			if size, ok := flag.Value.(*config.Size); ok {
-				_ = override.Value.Set(fmt.Sprint(uint64(*size))) // its own text is rounded
-			} else {
-				_ = override.Value.Set(flag.Value.String()) // it has been parsed once
-			}
-		}
-	})
-	return c, err
 }
 
-// flagFor returns the flag for a setting such as routes[0].wake_period.
+func (f *proxyFlags) fromFlags(flags *pflag.FlagSet) (c config.Config, err error) {
+	upstream, route := f.upstream, f.route
+	if route.Round, err = config.ParseGrids(f.round); err != nil {
+		return c, usagef("--round %w", err)
+	}
+	if flags.Changed("concurrency") {
+		upstream.Concurrency = &f.concurrency
+	}
+	upstream.SendHeaders = map[string]string{}
+	for _, line := range f.sendHeaders {
+		name, value, ok := strings.Cut(line, ":")
+		name = http.CanonicalHeaderKey(strings.TrimSpace(name))
+		if !ok {
+			return c, usagef("--send-header needs a name and a value; write it like 'User-Agent: my-fleet/1.0'")
+		}
+		if _, twice := upstream.SendHeaders[name]; twice {
+			return c, usagef("--send-header gives %s twice; keep one", name)
+		}
+		upstream.SendHeaders[name] = strings.TrimSpace(value)
+	}
+
+	c = f.server
+	c.Upstreams, c.Routes = map[string]config.Upstream{"default": upstream}, []config.Route{route}
+	fillFromEnvironment(&c)
+	if fault := c.Check(); fault != nil {
+		return c, fault
+	}
+	return c, nil
+}
+
+func (f *proxyFlags) fromFile(flags *pflag.FlagSet) (c config.Config, err error) {
+	given, overridable := []*pflag.Flag{}, serverFlags(&c)
+	flags.Visit(func(flag *pflag.Flag) { given = append(given, flag) })
+	given = slices.DeleteFunc(given, func(flag *pflag.Flag) bool { return flag.Name == "config" || flag.Name == "check" })
+	for _, flag := range given {
+		if overridable.Lookup(flag.Name) == nil {
+			return c, usagef("--%s does not go with --config; set it in %s", flag.Name, f.file)
+		}
+	}
+	return config.Load(f.file, func(c *config.Config) {
+		overrides := serverFlags(c)
+		for _, flag := range given {
+			text := flag.Value.String()
+			if size, ok := flag.Value.(*config.Size); ok {
+				text = fmt.Sprint(uint64(*size)) // its own text is rounded
+			}
+			_ = overrides.Set(flag.Name, text) // it has been parsed once
+		}
+		fillFromEnvironment(c)
+	})
+}
+
+const storeVariable = "STAGGER_STORE"
+
+func fillFromEnvironment(c *config.Config) { c.Store = cmp.Or(c.Store, os.Getenv(storeVariable)) }
+
+// flagFor returns the name of the flag for a setting such as routes[0].wake_period.
 func flagFor(path string) string {
-	name := path[strings.LastIndex(path, ".")+1:]
-	name = cmp.Or(map[string]string{"url": "upstream", "headers": "header", "key_headers": "key-header"}[name], name)
-	return "--" + strings.ReplaceAll(name, "_", "-")
+	name := strings.ReplaceAll(path[strings.LastIndex(path, ".")+1:], "_", "-")
+	if name == "url" {
+		return "upstream"
+	}
+	if strings.HasSuffix(name, "headers") || strings.HasSuffix(name, "params") { // each flag gives one
+		return strings.TrimSuffix(name, "s")
+	}
+	return name
 }

@@ -93,7 +93,9 @@ func (c *runCommand) supervise(cmd *cobra.Command) error {
 	}
 	// Signals are now caught, so none could end a write to a full pipe. Every
 	// message goes through the queue, even the last.
-	log := logqueue.New(cmd.ErrOrStderr(), cmd.CommandPath()+": ")
+	log := logqueue.New(cmd.ErrOrStderr(), func(dropped uint64) string {
+		return fmt.Sprintf("%s: log lines dropped: %d", cmd.CommandPath(), dropped)
+	})
 	cmd.SetErr(log)
 	c.job.Name, c.job.Warn = c.command.Argv[0], func(err error) { notef(cmd, "%v", err) }
 	if err = c.job.Run(ctx, supervisor.Run); err == nil {

@@ -1,42 +1,46 @@
 package logqueue
 
 import (
+	"bufio"
 	"fmt"
 	"io"
 	"strings"
 	"testing"
 )
 
-// These tests run outside synctest, since a Writer's goroutine never ends.
-
 func TestStalledReaderCostsLinesAndIsToldHowMany(t *testing.T) {
-	const lines = 3 * maxLines
+	const lines = 3 * maxQueued / 1000
 	r, out := io.Pipe()
-	w := New(out, "x: ")
+	defer r.Close()
+	w := New(out, func(dropped uint64) string { return fmt.Sprint("dropped: ", dropped) })
 	for i := range lines {
-		fmt.Fprintln(w, i)
+		fmt.Fprintf(w, "%999d\n", i)
 	}
-	dropped := w.Dropped()
-	if dropped < lines-maxLines-1 {
+	dropped := int(w.Dropped())
+	if dropped < lines/4 {
 		t.Fatalf("%d lines were dropped", dropped)
 	}
-	go func() {
-		flushed := make(chan struct{}) // as Flush, with no limit for a loaded machine to pass
-		w.queue <- entry{flushed: flushed}
-		<-flushed
-		out.Close()
-	}()
-	text, _ := io.ReadAll(r)
-	want := fmt.Sprintf("0\nx: log lines dropped: %d\n1\n2\n", dropped)
-	if got := string(text); !strings.HasPrefix(got, want) || strings.Count(got, "\n") != lines-int(dropped)+1 {
-		t.Errorf("%d lines that start %.50q, want %q", strings.Count(got, "\n"), got, want)
+	var notices []string
+	scanner := bufio.NewScanner(r)
+	for read, last := 0, -1; read < lines-dropped+1 && scanner.Scan(); read++ {
+		var i int
+		if _, err := fmt.Sscan(scanner.Text(), &i); err != nil {
+			notices = append(notices, scanner.Text())
+		} else if i <= last {
+			t.Fatalf("line %d came after line %d", i, last)
+		} else {
+			last = i
+		}
+	}
+	if got, want := strings.Join(notices, "\n"), fmt.Sprint("dropped: ", dropped); got != want {
+		t.Errorf("got %q, want %q", got, want)
 	}
 }
 
 func TestLinesToAClosedPipeAreCounted(t *testing.T) {
 	r, out := io.Pipe()
 	r.Close()
-	w := New(out, "")
+	w := New(out, nil)
 	fmt.Fprintln(w, "one")
 	fmt.Fprintln(w, "two")
 	if w.Flush(); w.Dropped() != 2 {

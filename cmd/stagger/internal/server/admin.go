@@ -3,32 +3,27 @@ package server
 import (
 	"fmt"
 	"net/http"
-	runtimemetrics "runtime/metrics"
 
 	"github.com/VictoriaMetrics/metrics"
-
-	"github.com/stagger/stagger/proxy"
 )
 
-// admin serves health and metrics. A proxy without its Redis is still healthy:
-// taking it out of service would only make things worse.
-func admin(p *proxy.Proxy) http.Handler {
+func (s *server) adminPages() http.Handler {
 	metrics.ExposeMetadata(true)
 	mux := http.NewServeMux()
-	health := func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") }
-	mux.HandleFunc("GET /healthz", health)
-	mux.HandleFunc("GET /health", health)
-	mux.HandleFunc("GET /metrics", func(w http.ResponseWriter, _ *http.Request) {
-		w.Header().Set("Content-Type", "text/plain; version=0.0.4; charset=utf-8")
-		p.WriteMetrics(w)
-		metrics.WriteGaugeFloat64(w, "stagger_heap_live_bytes", liveHeap())
-		metrics.WriteProcessMetrics(w)
-	})
+	mux.HandleFunc("GET /healthz", serveHealth)
+	mux.HandleFunc("GET /health", serveHealth)
+	mux.HandleFunc("GET /metrics", s.serveMetrics)
 	return mux
 }
 
-func liveHeap() float64 {
-	sample := []runtimemetrics.Sample{{Name: "/gc/heap/live:bytes"}}
-	runtimemetrics.Read(sample)
-	return float64(sample[0].Value.Uint64())
+// serveHealth calls a proxy without its Redis or its upstream healthy: taking it
+// out of service would only make things worse.
+func serveHealth(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") }
+
+func (s *server) serveMetrics(w http.ResponseWriter, _ *http.Request) {
+	w.Header().Set("Content-Type", "text/plain; version=0.0.4; charset=utf-8")
+	s.proxy.WriteMetrics(w)
+	metrics.WriteCounterUint64(w, "stagger_stderr_dropped_total", s.stderr.Dropped())
+	metrics.WriteGaugeUint64(w, "stagger_heap_live_bytes", runtimeBytes(liveHeap))
+	metrics.WriteProcessMetrics(w)
 }

@@ -1,9 +1,12 @@
-// Package config holds the proxy's settings, reads them from YAML and checks
-// them. docs/proxy.md describes each.
+// Package config holds the settings of "stagger proxy" as users write them, and
+// reads them from YAML. docs/proxy.md describes each.
+//
+// They differ from a proxy.Config in three ways: they include the server's own,
+// secrets are the names of variables, and a zero means zero, not the default.
 package config
 
 import (
-	"time"
+	"github.com/stagger/stagger/proxy"
 )
 
 // A Config is all the settings of one proxy.
@@ -25,31 +28,34 @@ type Config struct {
 
 // An Upstream is a server, and what it can take.
 type Upstream struct {
-	URL         string   `yaml:"url"`
-	Limit       Limits   `yaml:"limit"`
-	Concurrency int      `yaml:"concurrency"`
-	Queue       Duration `yaml:"queue"`
-	Timeout     Duration `yaml:"timeout"`
+	URL         string            `yaml:"url"`
+	Limit       Limits            `yaml:"limit"`
+	Concurrency *int              `yaml:"concurrency"` // nil unless stated
+	Queue       Duration          `yaml:"queue"`
+	Timeout     Duration          `yaml:"timeout"`
+	SendHeaders map[string]string `yaml:"send_headers"`
 }
 
 // A Route sends the requests under a path to an upstream.
 type Route struct {
-	Path         string          `yaml:"path"`
-	StripPath    bool            `yaml:"strip_path"`
-	Upstream     string          `yaml:"upstream"`
-	Weight       float64         `yaml:"weight"`
-	TTL          Duration        `yaml:"ttl"`
-	Stale        Duration        `yaml:"stale"`
-	Round        map[string]Grid `yaml:"round"`
-	Drop         []string        `yaml:"drop"`
-	StaleIgnores []string        `yaml:"stale_ignores"`
-	Headers      []string        `yaml:"headers"`
-	KeyHeaders   []string        `yaml:"key_headers"`
-	KeyParams    []string        `yaml:"key_params"`
-	Key          *Key            `yaml:"key"`
-	TokenEnv     string          `yaml:"token_env"`
-	QuotaSignal  *Signal         `yaml:"quota_signal"`
-	WakePeriod   Duration        `yaml:"wake_period"`
+	Path          string   `yaml:"path"`
+	StripPath     bool     `yaml:"strip_path"`
+	Upstream      string   `yaml:"upstream"`
+	Weight        float64  `yaml:"weight"`
+	TTL           Duration `yaml:"ttl"`
+	ForceTTL      bool     `yaml:"force_ttl"`
+	Stale         Duration `yaml:"stale"`
+	Round         Grids    `yaml:"round"`
+	Drop          []string `yaml:"drop"`
+	StaleIgnores  []string `yaml:"stale_ignores"`
+	Headers       []string `yaml:"headers"`
+	IgnoreHeaders []string `yaml:"ignore_headers"`
+	KeyHeaders    []string `yaml:"key_headers"`
+	KeyParams     []string `yaml:"key_params"`
+	Key           *Key     `yaml:"key"`
+	TokenEnv      string   `yaml:"token_env"`
+	QuotaSignal   *Signal  `yaml:"quota_signal"`
+	WakePeriod    Duration `yaml:"wake_period"`
 }
 
 // A Key is an upstream's secret, which the proxy adds to each request as a
@@ -71,26 +77,22 @@ type Signal struct {
 func Default() Config {
 	return Config{
 		Listen:      "127.0.0.1:8080",
-		CacheSize:   256 << 20,
-		MaxAnswer:   8 << 20,
-		MaxBody:     32 << 20,
-		MaxDevices:  1_000_000,
-		StorePrefix: "stagger",
+		CacheSize:   proxy.DefaultCacheSize,
+		MaxAnswer:   proxy.DefaultMaxAnswer,
+		MaxBody:     proxy.DefaultMaxBody,
+		MaxDevices:  proxy.DefaultMaxDevices,
+		StorePrefix: proxy.DefaultStorePrefix,
 		Replicas:    1,
 	}
 }
 
 // DefaultUpstream returns an upstream that lacks only its URL.
 func DefaultUpstream() Upstream {
-	return Upstream{
-		Concurrency: 32,
-		Queue:       Duration(8 * time.Second), // devices commonly give up after 10
-		Timeout:     Duration(30 * time.Second),
-	}
+	return Upstream{Queue: Duration(proxy.DefaultQueue), Timeout: Duration(proxy.DefaultTimeout)}
 }
 
 // DefaultRoute returns a route for every path.
-func DefaultRoute() Route { return Route{Path: "/", Weight: 1, Stale: Duration(time.Hour)} }
+func DefaultRoute() Route { return Route{Path: "/", Weight: 1, Stale: Duration(proxy.DefaultStale)} }
 
 // UnmarshalYAML starts from the defaults.
 func (u *Upstream) UnmarshalYAML(decode func(any) error) error {
@@ -105,17 +107,3 @@ func (r *Route) UnmarshalYAML(decode func(any) error) error {
 	*r = DefaultRoute()
 	return decode((*plain)(r))
 }
-
-// UpstreamOf returns the name of a route's upstream. A route need not name the
-// only one.
-func (c *Config) UpstreamOf(r Route) string {
-	if r.Upstream == "" && len(c.Upstreams) == 1 {
-		for name := range c.Upstreams {
-			return name
-		}
-	}
-	return r.Upstream
-}
-
-// Shared reports whether the store is Redis.
-func (c *Config) Shared() bool { return c.Store != "" && c.Store != "memory" }

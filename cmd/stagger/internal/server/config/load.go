@@ -27,9 +27,10 @@ const (
 	maxKeys  = 10_000 // room for a thousand routes
 )
 
-// Load reads and checks a YAML file. Its errors give the file and the line,
-// but never quote the line, which may hold a password.
-func Load(path string) (Config, error) {
+// Load reads a YAML file, lets override change the settings, and checks them.
+// Its errors give the file and the line, but never quote the line, which may
+// hold a password.
+func Load(path string, override func(*Config)) (Config, error) {
 	f, err := os.Open(path)
 	if err != nil {
 		return Config{}, err
@@ -45,14 +46,14 @@ func Load(path string) (Config, error) {
 	if bytes.ContainsRune(text, 0) {
 		return Config{}, fmt.Errorf("%s is a binary file; a configuration is YAML text", path)
 	}
-	c, line, err := parse(text)
+	c, line, err := parse(text, override)
 	if err != nil {
-		return Config{}, fmt.Errorf("%s:%d: %w", path, line, err)
+		return c, fmt.Errorf("%s:%d: %w", path, line, err)
 	}
 	return c, nil
 }
 
-func parse(text []byte) (c Config, line int, err error) {
+func parse(text []byte, override func(*Config)) (c Config, line int, err error) {
 	text = bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")) // or comments count as two lines
 	c = Default()
 	root, err := document(text)
@@ -63,6 +64,7 @@ func parse(text []byte) (c Config, line int, err error) {
 		line, err = explain(err)
 		return c, line, err
 	}
+	override(&c)
 	if fault := c.Check(); fault != nil {
 		return c, lineOf(root, fault.Path), fault
 	}

@@ -1,11 +1,15 @@
 package config
 
 import (
+	"net/http"
 	"os"
 	"path/filepath"
 	"reflect"
 	"strings"
 	"testing"
+	"time"
+
+	"github.com/stagger/stagger/proxy"
 )
 
 const valid = `# A comment.
@@ -23,7 +27,7 @@ func load(t *testing.T, text string) (Config, error) {
 	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	return Load(path)
+	return Load(path, func(*Config) {})
 }
 
 func TestFaultsComeWithTheirLine(t *testing.T) {
@@ -50,6 +54,12 @@ func TestFaultsComeWithTheirLine(t *testing.T) {
 		{valid + "  -", ":9: "},
 		{valid + "cache_size: big", `:9: "big": not a size`},
 		{valid + "store: memcached://:hunter2@x", ":9: store must be"},
+		{valid + "    weight: 0", ":9: routes[0].weight is 0"},
+		{valid + "    force_ttl: perhaps", ":9: this takes true or false"},
+		{valid + "max_devices: 0", ":9: max_devices is 0"},
+		{valid + "replicas: 3", ":9: replicas 3 needs"},
+		{strings.Replace(valid, "limit: 50/s", "concurrency: 0", 1), ":5: upstreams.api.concurrency is 0"},
+		{strings.Replace(valid, "limit: 50/s", "send_headers: {'X Key': hunter2}", 1), ":5: upstreams.api.send_headers takes the names"},
 		{valid + "---\nlisten: x", "second document"},
 		{strings.Replace(valid, "50/s", "fifty", 1), `:5: "fifty" is not a limit`},
 		{strings.Replace(valid, "api.example.com", "x?key=hunter2", 1), ":4: upstreams.api.url must not have a query"},
@@ -68,7 +78,7 @@ func TestFaultsComeWithTheirLine(t *testing.T) {
 
 func TestFileAsPeopleSaveIt(t *testing.T) {
 	want, err := load(t, valid)
-	if err != nil || want.Upstreams["api"].Concurrency != 32 || want.Routes[0].Weight != 1 {
+	if err != nil || want.Upstreams["api"].Queue != Duration(8*time.Second) || want.Routes[0].Weight != 1 {
 		t.Fatalf("got %+v, %v; want the defaults filled in", want, err)
 	}
 	for _, text := range []string{
@@ -87,8 +97,32 @@ func FuzzParse(f *testing.F) {
 	f.Add([]byte(valid))
 	f.Add([]byte(valid + "    key: {env: HOME, query: k}\n    round: &r {a: 1}\n  - {path: /b, round: *r}"))
 	f.Fuzz(func(t *testing.T, text []byte) {
-		if c, line, err := parse(text); err == nil && len(c.Routes) == 0 || err != nil && line < 1 {
+		if c, line, err := parse(text, func(*Config) {}); err == nil && len(c.Routes) == 0 || err != nil && line < 1 {
 			t.Errorf("got %+v, line %d, %v", c, line, err)
 		}
 	})
+}
+
+func TestSettingsReachTheProxy(t *testing.T) {
+	t.Setenv("KEY", "k3y\n")
+	t.Setenv("TOKEN", "t0ken")
+	c, err := load(t, `
+upstreams:
+  api: {url: "https://api.example.com", limit: 5/m, concurrency: 4, queue: 0, send_headers: {user-agent: fleet/1, X-Version: 2}}
+routes:
+  - {ttl: 1m, force_ttl: true, stale: 0, ignore_headers: [X-Serial], token_env: TOKEN, key: {env: KEY, query: k}, round: {lat: 0.5}}`)
+	if err != nil {
+		t.Fatal(err)
+	}
+	upstream := proxy.Upstream{
+		URL: "https://api.example.com", Limit: []proxy.Limit{{Count: 5, Per: time.Minute}}, Concurrency: 4, Queue: -1, Timeout: proxy.DefaultTimeout,
+		SendHeaders: http.Header{"User-Agent": {"fleet/1"}, "X-Version": {"2"}},
+	}
+	route := proxy.Route{
+		Path: "/", Weight: 1, TTL: time.Minute, ForceTTL: true, Stale: -1, IgnoreHeaders: []string{"X-Serial"},
+		Token: "t0ken", Key: &proxy.Key{Value: "k3y", Query: "k"}, Round: map[string]float64{"lat": 0.5},
+	}
+	if got := c.Proxy(); !reflect.DeepEqual(got.Upstreams["api"], upstream) || !reflect.DeepEqual(got.Routes[0], route) {
+		t.Errorf("got %+v, want %+v and %+v", got, upstream, route)
+	}
 }

@@ -2,38 +2,61 @@ package config
 
 import (
 	"cmp"
+	"net/http"
 	"time"
 
 	"github.com/stagger/stagger/proxy"
 )
 
+// none is how a proxy.Config says zero, where its own zero is a default.
+const none = -1
+
+// UsesRedis reports whether the store is Redis.
+func (c *Config) UsesRedis() bool { return c.Store != "" && c.Store != "memory" }
+
 // Proxy returns the settings that package proxy takes.
 func (c *Config) Proxy() proxy.Config {
 	p := proxy.Config{
-		Upstreams: map[string]proxy.Upstream{}, CacheSize: int64(c.CacheSize), MaxAnswer: int64(c.MaxAnswer), MaxBody: int64(c.MaxBody),
-		MaxDevices: c.MaxDevices, Store: c.Store, StorePrefix: c.StorePrefix, Replicas: c.Replicas,
+		Upstreams: map[string]proxy.Upstream{},
+		CacheSize: int64(c.CacheSize), MaxAnswer: int64(c.MaxAnswer), MaxBody: cmp.Or(int64(c.MaxBody), none), MaxDevices: c.MaxDevices,
+		Store: c.Store, StorePrefix: c.StorePrefix, Replicas: c.Replicas,
 	}
 	for name, u := range c.Upstreams {
-		out := proxy.Upstream{URL: u.URL, Concurrency: u.Concurrency, Queue: cmp.Or(time.Duration(u.Queue), -1), Timeout: time.Duration(u.Timeout)}
-		for _, limit := range u.Limit {
-			out.Limit = append(out.Limit, proxy.Limit(limit))
-		}
-		p.Upstreams[name] = out
+		p.Upstreams[name] = u.proxy()
 	}
 	for _, r := range c.Routes {
-		out := proxy.Route{
-			Path: r.Path, StripPath: r.StripPath, Upstream: r.Upstream, Weight: r.Weight, QuotaSignal: (*proxy.Signal)(r.QuotaSignal),
-			TTL: time.Duration(r.TTL), Stale: cmp.Or(time.Duration(r.Stale), -1), Round: map[string]float64{},
-			Drop: r.Drop, StaleIgnores: r.StaleIgnores, Headers: r.Headers, KeyHeaders: r.KeyHeaders, KeyParams: r.KeyParams,
-			Token: Secret(r.TokenEnv), WakePeriod: time.Duration(r.WakePeriod),
-		}
-		for name, step := range r.Round {
-			out.Round[name] = float64(step)
-		}
-		if k := r.Key; k != nil {
-			out.Key = &proxy.Key{Value: Secret(k.Env), Query: k.Query, Header: k.Header, Prefix: k.Prefix}
-		}
-		p.Routes = append(p.Routes, out)
+		p.Routes = append(p.Routes, r.proxy())
+	}
+	return p
+}
+
+func (u *Upstream) proxy() proxy.Upstream {
+	p := proxy.Upstream{
+		URL: u.URL, SendHeaders: http.Header{},
+		Queue: cmp.Or(time.Duration(u.Queue), none), Timeout: time.Duration(u.Timeout),
+	}
+	if u.Concurrency != nil {
+		p.Concurrency = *u.Concurrency
+	}
+	for _, limit := range u.Limit {
+		p.Limit = append(p.Limit, proxy.Limit(limit))
+	}
+	for name, value := range u.SendHeaders {
+		p.SendHeaders.Add(name, value)
+	}
+	return p
+}
+
+func (r *Route) proxy() proxy.Route {
+	p := proxy.Route{
+		Path: r.Path, StripPath: r.StripPath, Upstream: r.Upstream, Weight: r.Weight, QuotaSignal: (*proxy.Signal)(r.QuotaSignal),
+		TTL: time.Duration(r.TTL), ForceTTL: r.ForceTTL, Stale: cmp.Or(time.Duration(r.Stale), none),
+		Round: r.Round.Steps(), Drop: r.Drop, StaleIgnores: r.StaleIgnores,
+		Headers: r.Headers, IgnoreHeaders: r.IgnoreHeaders, KeyHeaders: r.KeyHeaders, KeyParams: r.KeyParams,
+		Token: secret(r.TokenEnv), WakePeriod: time.Duration(r.WakePeriod),
+	}
+	if k := r.Key; k != nil {
+		p.Key = &proxy.Key{Value: secret(k.Env), Query: k.Query, Header: k.Header, Prefix: k.Prefix}
 	}
 	return p
 }

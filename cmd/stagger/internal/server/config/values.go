@@ -69,6 +69,35 @@ func (s *Size) Type() string { return "size" }
 // UnmarshalYAML implements yaml.NodeUnmarshaler.
 func (s *Size) UnmarshalYAML(node ast.Node) error { return scalar(node, s.Set) }
 
+// Grids give the step that each query parameter is rounded to.
+type Grids map[string]Grid
+
+// ParseGrids reads pairs such as latitude=0.02.
+func ParseGrids(pairs []string) (Grids, error) {
+	grids := Grids{}
+	for _, pair := range pairs {
+		var grid Grid
+		name, step, _ := strings.Cut(pair, "=")
+		if name = strings.TrimSpace(name); name == "" || grid.Set(step) != nil {
+			return nil, fmt.Errorf("%s is not a name and a positive step; write it like latitude=0.02", pair)
+		}
+		grids[name] = grid
+	}
+	return grids, nil
+}
+
+// Steps returns the grids as package proxy takes them.
+func (g Grids) Steps() map[string]float64 {
+	if len(g) == 0 {
+		return nil
+	}
+	steps := map[string]float64{}
+	for name, step := range g {
+		steps[name] = float64(step)
+	}
+	return steps
+}
+
 // A Grid is the step that a parameter is rounded to.
 type Grid float64
 
