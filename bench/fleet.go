@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net/http"
+	"slices"
 	"strconv"
 	"sync"
 	"sync/atomic"
@@ -25,7 +26,7 @@ func measureFleet(b *bench) error {
 		func() error { return f.wakes(2000, "memory") },
 		func() error { return f.wakes(50_000, "memory") },
 		func() error { return f.wakes(50_000, redis.URL()) },
-		f.replicas, f.restart, f.trips,
+		f.replicas, f.restart, f.trips, f.missTrips, f.missCost,
 	} {
 		if err := measure(); err != nil {
 			return err
@@ -76,28 +77,11 @@ func (f fleet) wakes(devices int, store string) error {
 	return err
 }
 
-// startReplicas returns the servers, and a function that stops them.
-func startReplicas(binary string, n int, origin, store string, flags ...string) (servers []*server, stop func(), err error) {
-	stop = func() {
-		for _, s := range servers {
-			s.stop()
-		}
-	}
-	for range n {
-		s, err := startProxy(binary, origin, append([]string{"--store", store, "--replicas", strconv.Itoa(n)}, flags...)...)
-		if err != nil {
-			stop()
-			return nil, nil, err
-		}
-		servers = append(servers, s)
-	}
-	return servers, stop, nil
-}
-
 func (f fleet) replicas() error {
 	o := startOrigin(fake.Slow(originDelay, document(smallAnswer, "max-age=3600")))
 	defer o.Close()
-	servers, stop, err := startReplicas(f.stagger, 3, o.addr, f.redis.URL(), "--limit", "50/s")
+	replica := f.proxyStarter("--store", f.redis.URL(), "--replicas", "3", "--limit", "50/s")
+	servers, stop, err := startAll(o.addr, replica, replica, replica)
 	if err != nil {
 		return err
 	}
@@ -177,4 +161,61 @@ func (f fleet) trips() error {
 	time.Sleep(time.Since(start))
 	row("Trips to Redis during 50,000 hits by known devices", strconv.Itoa(busy-before), fmt.Sprint("idle for as long: ", cable.Trips()-busy))
 	return err
+}
+
+// missTrips counts the trips that a caller waits for, by how much longer a miss
+// takes when Redis is far away.
+func (f fleet) missTrips() error {
+	const lag, misses = 20 * time.Millisecond, 21
+	o := startOrigin(document(smallAnswer, "max-age=3600"))
+	defer o.Close()
+	cable, err := fake.NewCable(f.redis.Addr)
+	if err != nil {
+		return err
+	}
+	defer cable.Close()
+	s, err := startProxy(f.stagger, o.addr, "--store", "redis://"+cable.Addr, "--limit", "100000/s")
+	if err != nil {
+		return err
+	}
+	defer s.stop()
+	medianWait := func(firstKey int) time.Duration {
+		waits := make([]time.Duration, misses)
+		for i := range waits {
+			start := time.Now()
+			waits[i] = getOnce(s.addr, keyPath(firstKey+i)).at.Sub(start)
+		}
+		slices.Sort(waits)
+		return waits[misses/2]
+	}
+	near := medianWait(0)
+	cable.Delay(lag)
+	far := medianWait(misses)
+	if calls := len(o.Calls()); calls != 2*misses {
+		return fmt.Errorf("%d misses made %d calls", 2*misses, calls)
+	}
+	row("Round trips to Redis in a row, for a miss under a limit", fmt.Sprintf("%.1f", float64(far-near)/float64(lag)))
+	return nil
+}
+
+func (f fleet) missCost() error {
+	const misses = 20_000
+	o := startOrigin(document(smallAnswer, "max-age=3600"))
+	defer o.Close()
+	servers, stop, err := startAll(o.addr,
+		f.proxyStarter("--store", f.redis.URL(), "--limit", "100000/s"), f.proxyStarter("--store", "memory", "--limit", "100000/s"), f.startNginx)
+	if err != nil {
+		return err
+	}
+	defer stop()
+	var costs []int64
+	for _, s := range servers {
+		before := s.cpu()
+		if err := stream(s, misses, func(c caller, i int) response { return c.get(keyPath(i)) }); err != nil {
+			return err
+		}
+		costs = append(costs, ((s.cpu() - before) / misses).Microseconds())
+	}
+	row("CPU per miss with Redis, not counting Redis's own", fmt.Sprint(costs[0], " µs"), fmt.Sprint("in memory ", costs[1]), fmt.Sprint("nginx ", costs[2]))
+	return nil
 }

@@ -27,6 +27,7 @@ var sections = []section{
 	{"run", measureRun},
 	{"proxy", measureProxy},
 	{"proxy-hits", measureHits},
+	{"proxy-tls", measureTLS},
 	{"proxy-memory", measureProxyMemory},
 	{"fleet", measureFleet},
 	{"analyze", measureAnalyze},

@@ -23,9 +23,7 @@ func measureProxy(b *bench) error {
 // afresh before an origin of its own.
 func (b *bench) besidePeers(what string, first http.Handler, scene func(origin, *server) string) error {
 	var results []string
-	for _, start := range []func(string) (*server, error){
-		func(origin string) (*server, error) { return startProxy(b.stagger, origin) }, b.startNginx, b.startVarnish,
-	} {
+	for _, start := range []starter{b.proxyStarter(), b.startNginx, b.startVarnish} {
 		o := startOrigin(first)
 		defer o.Close()
 		s, err := start(o.addr)
@@ -117,25 +115,5 @@ func measureGrid(b *bench) error {
 		return c.get(fake.Forecast(near(50+float64(i%20)*0.02), near(8+float64(i/20%25)*0.02)))
 	})
 	row("50,000 devices in 500 grid cells", fmt.Sprintf("%d calls", len(o.Calls())))
-	return err
-}
-
-func measureProxyMemory(b *bench) error {
-	const boundMB = 64
-	o := startOrigin(document(smallAnswer, "max-age=3600"))
-	defer o.Close()
-	s, err := startProxy(b.stagger, o.addr, "--cache-size", fmt.Sprint(boundMB, "MB"))
-	if err != nil {
-		return err
-	}
-	defer s.stop()
-	const urls = 1_000_000
-	if err := stream(s, urls, func(c caller, i int) response { return c.get(keyPath(i)) }); err != nil {
-		return err
-	}
-	peak, err := s.peakMB()
-	row(fmt.Sprintf("A million different URLs, cache of %d MB", boundMB),
-		fmt.Sprintf("%.0f MB resident at most, %d µs CPU a miss", peak, (s.cpu()/urls).Microseconds()),
-		fmt.Sprintf("allowed %d MB", 2*boundMB+100))
 	return err
 }

@@ -12,35 +12,39 @@ import (
 	"github.com/stagger/stagger/internal/fake"
 )
 
-// hitCost loads a server for a second, and returns its CPU time per request in
-// microseconds.
-func hitCost(s *server, target string, headers ...string) (float64, error) {
-	args := []string{"-t1", "-c32", "-d1s", "http://" + s.addr + target}
-	for _, header := range headers {
-		args = append(args, "-H", header)
+// A workload keeps a server busy for about a second, and returns how many requests
+// it made.
+type workload func(*server) (requests int, err error)
+
+func wrk(target string, headers ...string) workload {
+	return func(s *server) (int, error) {
+		getOnce(s.addr, target) // so that all of wrk's are hits
+		args := []string{"-t1", "-c32", "-d1s", "http://" + s.addr + target}
+		for _, header := range headers {
+			args = append(args, "-H", header)
+		}
+		out, err := exec.Command("wrk", args...).CombinedOutput()
+		count := regexp.MustCompile(`(\d+) requests in`).FindSubmatch(out)
+		if err != nil || count == nil || bytes.Contains(out, []byte("Non-2xx")) {
+			return 0, fmt.Errorf("wrk failed: %s", out)
+		}
+		return strconv.Atoi(string(count[1]))
 	}
-	before := s.cpu()
-	out, err := exec.Command("wrk", args...).CombinedOutput()
-	count := regexp.MustCompile(`(\d+) requests in`).FindSubmatch(out)
-	if err != nil || count == nil || bytes.Contains(out, []byte("Non-2xx")) {
-		return 0, fmt.Errorf("wrk failed: %s", out)
-	}
-	requests, err := strconv.ParseFloat(string(count[1]), 64)
-	return float64((s.cpu() - before).Microseconds()) / requests, err
 }
 
 // hitCosts takes the servers in turn several times, so that they meet the same
-// noise, and returns the median cost of each.
-func hitCosts(servers []*server, target string, headers ...string) ([]float64, error) {
+// noise, and returns the median CPU time of each per request, in microseconds.
+func hitCosts(servers []*server, apply workload) ([]float64, error) {
 	const rounds = 9
 	costs := make([][rounds]float64, len(servers))
 	for round := range rounds {
 		for i, s := range servers {
-			getOnce(s.addr, target)
-			var err error
-			if costs[i][round], err = hitCost(s, target, headers...); err != nil {
+			before := s.cpu()
+			requests, err := apply(s)
+			if err != nil {
 				return nil, err
 			}
+			costs[i][round] = float64((s.cpu() - before).Microseconds()) / float64(requests)
 		}
 	}
 	var medians []float64
@@ -64,28 +68,22 @@ func measureHits(b *bench) error {
 	return b.measureDeviceHits(bare)
 }
 
-func startBare(program string, size int) (*server, error) {
-	return startServer(func(addr string) []string { return []string{program, addr, strconv.Itoa(size)} })
+func bareStarter(program string, size int) starter {
+	return func(string) (*server, error) {
+		return startServer(func(addr string) []string { return []string{program, addr, strconv.Itoa(size)} })
+	}
 }
 
 func (b *bench) measureHitsOfSize(bare string, size int) error {
 	o := startOrigin(document(size, "max-age=3600"))
 	defer o.Close()
-	var servers []*server
-	for _, start := range []func(string) (*server, error){
-		func(origin string) (*server, error) { return startProxy(b.stagger, origin) },
-		func(string) (*server, error) { return startBare(bare, size) },
-		b.startVarnish, b.startNginx,
-	} {
-		s, err := start(o.addr)
-		if err != nil {
-			return err
-		}
-		defer s.stop()
-		servers = append(servers, s)
+	servers, stop, err := startAll(o.addr, b.proxyStarter(), bareStarter(bare, size), b.startVarnish, b.startNginx)
+	if err != nil {
+		return err
 	}
+	defer stop()
 	for _, connection := range []string{"keep-alive", "close"} {
-		c, err := hitCosts(servers, keyPath(0), "Connection: "+connection)
+		c, err := hitCosts(servers, wrk(keyPath(0), "Connection: "+connection))
 		if err != nil {
 			return err
 		}
@@ -95,21 +93,24 @@ func (b *bench) measureHitsOfSize(bare string, size int) error {
 	return nil
 }
 
+// weatherFlags and weatherTarget are a weather display's route and request.
+var (
+	weatherFlags  = []string{"--ttl", "15m", "--round", "latitude=0.02,longitude=0.02", "--wake-period", "5m"}
+	weatherTarget = fake.Forecast(50.110924, 8.682127)
+)
+
+const deviceHeader = "Stagger-Device: 24:6f:28:aa:bb:cc"
+
 // measureDeviceHits gives the figure that a fleet's proxy is sized by.
 func (b *bench) measureDeviceHits(bare string) error {
 	o := startOrigin(document(smallAnswer, ""))
 	defer o.Close()
-	ours, err := startProxy(b.stagger, o.addr, "--ttl", "15m", "--round", "latitude=0.02,longitude=0.02", "--wake-period", "5m")
+	servers, stop, err := startAll(o.addr, b.proxyStarter(weatherFlags...), bareStarter(bare, smallAnswer))
 	if err != nil {
 		return err
 	}
-	defer ours.stop()
-	theirs, err := startBare(bare, smallAnswer)
-	if err != nil {
-		return err
-	}
-	defer theirs.stop()
-	c, err := hitCosts([]*server{ours, theirs}, fake.Forecast(50.110924, 8.682127), "Connection: close", "Stagger-Device: 24:6f:28:aa:bb:cc")
+	defer stop()
+	c, err := hitCosts(servers, wrk(weatherTarget, "Connection: close", deviceHeader))
 	if err != nil {
 		return err
 	}

@@ -22,13 +22,14 @@ type server struct {
 }
 
 // startServer runs the command that argv makes for a free address.
-func startServer(argv func(addr string) []string) (*server, error) {
+func startServer(argv func(addr string) []string, env ...string) (*server, error) {
 	addr, err := fake.FreeAddr()
 	if err != nil {
 		return nil, err
 	}
 	args := argv(addr)
 	s := &server{addr: addr, cmd: exec.Command(args[0], args[1:]...)}
+	s.cmd.Env = append(os.Environ(), env...)
 	s.cmd.Stdout, s.cmd.Stderr = &s.output, &s.output
 	if err := s.cmd.Start(); err != nil {
 		return nil, err
@@ -48,9 +49,47 @@ func (s *server) end(signal syscall.Signal) {
 }
 
 func startProxy(binary, origin string, flags ...string) (*server, error) {
+	return startProxyWith(binary, append([]string{"--upstream", "http://" + origin}, flags...)...)
+}
+
+// startProxyWith gives the proxy a new state folder beside its binary, which is
+// in the scratch space.
+func startProxyWith(binary string, flags ...string) (*server, error) {
+	state, err := os.MkdirTemp(filepath.Dir(binary), "state")
+	if err != nil {
+		return nil, err
+	}
 	return startServer(func(addr string) []string {
-		return append([]string{binary, "proxy", "--listen", addr, "--upstream", "http://" + origin}, flags...)
-	})
+		return append([]string{binary, "proxy", "--listen", addr}, flags...)
+	}, "STATE_DIRECTORY="+state, "STAGGER_STORE=", "RMV_ACCESS_ID="+rmvKey)
+}
+
+// rmvKey is the key that examples/rmv.yaml finds in its environment.
+const rmvKey = "rmv-0123-4567"
+
+// A starter starts a server before an origin.
+type starter func(origin string) (*server, error)
+
+func (b *bench) proxyStarter(flags ...string) starter {
+	return func(origin string) (*server, error) { return startProxy(b.stagger, origin, flags...) }
+}
+
+// startAll returns the servers, and a function that stops them.
+func startAll(origin string, starters ...starter) (servers []*server, stop func(), err error) {
+	stop = func() {
+		for _, s := range servers {
+			s.stop()
+		}
+	}
+	for _, start := range starters {
+		s, err := start(origin)
+		if err != nil {
+			stop()
+			return nil, nil, err
+		}
+		servers = append(servers, s)
+	}
+	return servers, stop, nil
 }
 
 // nginxConfig turns on all that nginx has against a herd.
@@ -62,7 +101,7 @@ http {
   proxy_cache_path cache keys_zone=zone:10m;
   upstream origin { server %s; keepalive 32; }
   server {
-    listen %s backlog=4096 deferred;
+    listen %s backlog=4096 deferred %s;
     location / {
       proxy_pass http://origin; proxy_http_version 1.1; proxy_set_header Connection "";
       proxy_cache zone; proxy_cache_lock on;
@@ -71,7 +110,10 @@ http {
   }
 }`
 
-func (b *bench) startNginx(origin string) (*server, error) {
+func (b *bench) startNginx(origin string) (*server, error) { return b.startNginxWith(origin, "") }
+
+// startNginxWith takes the end of the listen directive, and any further ones.
+func (b *bench) startNginxWith(origin, more string) (*server, error) {
 	dir, err := os.MkdirTemp(b.dir, "nginx")
 	if err != nil {
 		return nil, err
@@ -81,7 +123,7 @@ func (b *bench) startNginx(origin string) (*server, error) {
 		user = "user root;" // or its workers could not enter the folder
 	}
 	return startServer(func(addr string) []string {
-		_ = os.WriteFile(filepath.Join(dir, "conf"), fmt.Appendf(nil, nginxConfig, user, origin, addr), 0o600) // nginx reports its lack
+		_ = os.WriteFile(filepath.Join(dir, "conf"), fmt.Appendf(nil, nginxConfig, user, origin, addr, more), 0o600) // nginx reports its lack
 		return []string{"nginx", "-p", dir, "-c", "conf", "-e", "errors"}
 	})
 }

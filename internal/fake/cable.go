@@ -7,6 +7,7 @@ import (
 	"net"
 	"sync"
 	"sync/atomic"
+	"time"
 )
 
 // A Cable carries TCP connections to a server, and can be cut. While it is cut
@@ -16,6 +17,7 @@ type Cable struct {
 	listener net.Listener
 	cut      atomic.Bool
 	sent     atomic.Int64
+	delay    atomic.Int64
 	copies   sync.WaitGroup
 }
 
@@ -53,6 +55,7 @@ func (c *Cable) carry(client net.Conn, target string) {
 		n, err := client.Read(buf)
 		if err == nil && !c.cut.Load() {
 			c.sent.Add(1)
+			time.Sleep(time.Duration(c.delay.Load()))
 			_, err = server.Write(buf[:n])
 		}
 		if err != nil {
@@ -63,6 +66,9 @@ func (c *Cable) carry(client net.Conn, target string) {
 
 // Cut cuts the cable, or mends it.
 func (c *Cable) Cut(cut bool) { c.cut.Store(cut) }
+
+// Delay makes each trip take longer.
+func (c *Cable) Delay(d time.Duration) { c.delay.Store(int64(d)) }
 
 // Trips returns how many times clients have sent something to the server.
 func (c *Cable) Trips() int { return int(c.sent.Load()) }
