@@ -13,4 +13,7 @@
 //
 // The planner is pure. It reads no clock, starts no goroutine and allocates
 // nothing, and all that it remembers is in a [State].
+//
+// firmware/stagger.h is the same planner in C. A change to one needs the same
+// change to the other, which the tests in firmware/test check.
 package sleep

@@ -57,80 +57,42 @@ func (h Hours) stirInto(hash uint64) uint64 {
 	return stir(stir(hash, uint64(h.From)), uint64(h.To))
 }
 
-// until returns how long a clock that shows from takes to show to next, which
-// is a whole day if they are equal.
-func until(from, to time.Duration) time.Duration {
-	return day - (from-to+day)%day
+// Days is a set of days of the week, such as Friday|Saturday.
+type Days uint8
+
+// The days. The bit of a [time.Weekday] is 1 << weekday.
+const (
+	Sunday Days = 1 << iota
+	Monday
+	Tuesday
+	Wednesday
+	Thursday
+	Friday
+	Saturday
+
+	Weekdays = Monday | Tuesday | Wednesday | Thursday | Friday
+	Weekend  = Saturday | Sunday
+)
+
+// DayHours are the hours of some days of the week. From 0 to 24h is the whole
+// day, and from 0 to 0 is none of it.
+//
+// Each day follows its own hours from midnight to midnight. So 23:00 to 07:00
+// on Saturday is Saturday until 07:00 and Saturday from 23:00, and the night
+// from Friday begins by Friday's hours and ends by Saturday's.
+type DayHours struct {
+	Days     Days
+	From, To time.Duration
 }
 
-// A timetable is open while a task may run: in its active hours, and outside
-// the quiet ones.
-type timetable struct {
-	quiet, active Hours
-	zone          *time.Location
-}
+func (d DayHours) hours() Hours { return Hours{d.From, d.To} }
 
-func (t *timetable) alwaysOpen() bool { return !t.quiet.isSet() && !t.active.isSet() }
-
-// closedFor returns a time for which the timetable is sure to stay closed, or
-// 0 if it is open.
-func (t *timetable) closedFor(timeOfDay time.Duration) time.Duration {
+func (d DayHours) check() error {
 	switch {
-	case t.quiet.contains(timeOfDay):
-		return until(timeOfDay, t.quiet.To)
-	case t.active.isSet() && !t.active.contains(timeOfDay):
-		return until(timeOfDay, t.active.From)
+	case d.Days == 0 || d.Days > Weekdays|Weekend:
+		return fmt.Errorf("the hours %v are for the days %#b; set days such as Weekend or Monday|Friday", d.hours(), d.Days)
+	case d.hours() == Hours{0, day}:
+		return nil
 	}
-	return 0
-}
-
-// longestOpening returns the longest stretch of a plain day that is open.
-func (t *timetable) longestOpening() time.Duration {
-	var longest time.Duration
-	for _, start := range [...]time.Duration{t.quiet.To % day, t.active.From % day} {
-		if t.closedFor(start) > 0 {
-			continue
-		}
-		stretch := day
-		if t.quiet.isSet() {
-			stretch = until(start, t.quiet.From)
-		}
-		if t.active.isSet() {
-			stretch = min(stretch, until(start, t.active.To))
-		}
-		longest = max(longest, stretch)
-	}
-	return longest
-}
-
-// opening returns the first moment from at onwards when the timetable is open.
-func (t *timetable) opening(at moment) moment {
-	for {
-		local := time.Unix(0, int64(at)).In(t.zone)
-		_, east := local.Zone()
-		closed := t.closedFor((time.Duration(at) + time.Duration(east)*time.Second) % day)
-		if closed == 0 {
-			return at
-		}
-		// Where the clocks change before then, read them again at the change.
-		if _, change := local.ZoneBounds(); change.After(local) {
-			closed = min(closed, change.Sub(local))
-		}
-		at = at.add(closed)
-	}
-}
-
-// admit returns the first moment from at onwards when a device with this
-// offset may run. Closed hours last longer by the offset, or each opening would
-// gather the fleet again.
-func (t *timetable) admit(at moment, offset time.Duration) moment {
-	for {
-		open := t.opening(at)
-		if open == at {
-			if open = t.opening(at.add(-offset)); open.add(offset) == at {
-				return at
-			}
-		}
-		at = open.add(offset)
-	}
+	return d.hours().check()
 }

@@ -2,7 +2,6 @@ package sleep
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"time"
 )
@@ -11,8 +10,11 @@ const (
 	// MaxTasks is how many tasks a [State] has room for.
 	MaxTasks = 8
 
-	// MinSleep is the shortest sleep that a planner asks for. Some chips take a
-	// sleep of zero to mean for ever.
+	// MaxDayHours is the longest that a list of [DayHours] may be.
+	MaxDayHours = 7
+
+	// MinSleep is the shortest sleep that any planner asks for. Some chips take
+	// a sleep of zero to mean for ever.
 	MinSleep = time.Millisecond
 
 	// MinInterval is the shortest interval, window or backoff.
@@ -27,6 +29,9 @@ const (
 	// defaultBackoff holds the first retries back until the default window has
 	// passed, so that they do not pile on top of the fleet's first tries.
 	defaultBackoff = DefaultWindow
+
+	// onTime is how far ahead a moment may lie and still count as reached.
+	onTime = time.Second
 
 	day = 24 * time.Hour
 )
@@ -52,40 +57,71 @@ type Config struct {
 	// must show something at once: after a power cut, that one fetch is a herd.
 	FetchAtBoot bool
 
-	// Quiet is when no task runs.
+	// Quiet is when only daily tasks run.
 	Quiet Hours
 
-	// Zone is the time zone of Quiet and of each task's Active hours.
+	// QuietOn replaces Quiet on the days that it names.
+	QuietOn []DayHours
+
+	// Zone is the time zone of all hours and of daily tasks.
 	Zone *time.Location
 
 	// Backoff is the least wait after a failed fetch. It doubles with each
 	// failure in a row. Zero means a minute.
 	Backoff time.Duration
+
+	// Together lets a task run early by up to this much, to share another's
+	// wake. Its later slots stay where they were. Zero means a second.
+	Together time.Duration
+
+	// MinSleep is the shortest sleep that the chip allows. A task that is due
+	// sooner runs late. Zero means the constant [MinSleep].
+	MinSleep time.Duration
+
+	// MaxSleep is the longest. A longer wait is broken by wakes at which nothing
+	// is due. Zero means no limit.
+	MaxSleep time.Duration
 }
 
-// A Task is one thing that a device fetches.
+// A Task is one thing that a device fetches, either at an interval or daily.
 type Task struct {
 	Interval time.Duration
-	// Active is when the task runs. The zero value means all day.
-	Active Hours
+
+	// Active is when the task runs, and ActiveOn replaces it on the days that
+	// it names. A task with neither runs all day. One with only ActiveOn does
+	// not run on the other days.
+	Active   Hours
+	ActiveOn []DayHours
+
+	// Daily makes the task run once a day, quiet or not, when the local clock
+	// reads At plus the offset. A daily task has no Interval or active hours.
+	Daily bool
+	At    time.Duration
+
+	// Window replaces that of the Config for this task. Whatever the window,
+	// a task's offset is less than its interval.
+	Window time.Duration
 }
 
 // A Planner plans the wakes of one device. It never changes once made, so
 // goroutines may share it.
 type Planner struct {
-	tasks       [MaxTasks]schedule
-	count       int
-	window      time.Duration
-	offset      time.Duration
-	backoff     time.Duration
-	fetchAtBoot bool
-	digest      uint64 // of the settings that give a State its meaning
+	tasks              [MaxTasks]schedule
+	count              int
+	quiet              week
+	offset             time.Duration
+	backoff, together  time.Duration
+	minSleep, maxSleep time.Duration // 0 if the chip has none
+	fetchAtBoot        bool
+	digest             uint64 // of the settings that give a State its meaning
 }
 
 // A schedule is when one task runs.
 type schedule struct {
-	interval time.Duration
-	hours    timetable
+	interval, window, offset time.Duration
+	active                   week
+	zone                     *time.Location
+	daily                    bool
 }
 
 // New checks the settings and returns their planner. It is cheap enough to
@@ -93,69 +129,39 @@ type schedule struct {
 func New(c Config) (Planner, error) {
 	c.Window = cmp.Or(c.Window, DefaultWindow)
 	c.Backoff = cmp.Or(c.Backoff, defaultBackoff)
-	if err := c.check(); err != nil {
-		return Planner{}, fmt.Errorf("sleep: %w", err)
-	}
+	c.Together = cmp.Or(c.Together, onTime)
 	if c.Formula == nil {
 		c.Formula = Offset
 	}
-	offset := c.Formula(c.MAC, c.Window)
-	if offset < 0 || offset >= c.Window {
-		return Planner{}, fmt.Errorf("sleep: the formula gave the offset %v; it must lie in [0, %v)", offset, c.Window)
+	if err := c.check(); err != nil {
+		return Planner{}, fmt.Errorf("sleep: %w", err)
 	}
 	p := Planner{
-		count: len(c.Tasks), window: c.Window, offset: offset, backoff: c.Backoff, fetchAtBoot: c.FetchAtBoot,
-		digest: c.Quiet.stirInto(stir(c.MAC, uint64(offset))),
+		count: len(c.Tasks), quiet: newWeek(c.Quiet, c.QuietOn), offset: c.Formula(c.MAC, c.Window),
+		backoff: c.Backoff, together: c.Together, minSleep: c.MinSleep, maxSleep: c.MaxSleep, fetchAtBoot: c.FetchAtBoot,
 	}
-	for i, task := range c.Tasks {
-		p.tasks[i] = schedule{task.Interval, timetable{c.Quiet, task.Active, c.Zone}}
-		p.digest = task.Active.stirInto(stir(p.digest, uint64(task.Interval)))
+	p.digest = p.quiet.stirInto(stir(c.MAC, uint64(p.offset)))
+	for i := range c.Tasks {
+		task := &c.Tasks[i]
+		p.tasks[i] = c.schedule(task)
+		p.digest = p.tasks[i].active.stirInto(stir(p.digest, uint64(task.Interval)))
+		if task.Window != 0 {
+			p.digest = stir(p.digest, uint64(task.Window))
+		}
 	}
 	return p, nil
 }
 
-// Offset returns the device's offset.
+func (c *Config) schedule(task *Task) schedule {
+	s := schedule{interval: task.Interval, window: cmp.Or(task.Window, c.Window), active: newWeek(task.Active, task.ActiveOn), zone: c.Zone}
+	if task.Daily {
+		s.daily, s.interval, s.active.usual = true, day, Hours{task.At, (task.At + dailySpan) % day}
+	}
+	// Dropping whole intervals shortens the wait for the first slot, and moves
+	// no later one.
+	s.offset = c.Formula(c.MAC, s.window) % s.interval
+	return s
+}
+
+// Offset returns the device's offset in the window of its [Config].
 func (p *Planner) Offset() time.Duration { return p.offset }
-
-func (c *Config) check() error {
-	switch {
-	case c.MAC == 0:
-		return errors.New("the MAC is 0, which would give every device one offset; set the device's own address")
-	case c.MAC >= 1<<48:
-		return fmt.Errorf("the MAC %#x has more than 48 bits; set the address's six bytes", c.MAC)
-	case len(c.Tasks) == 0 || len(c.Tasks) > MaxTasks:
-		return fmt.Errorf("there are %d tasks; set 1 to %d", len(c.Tasks), MaxTasks)
-	}
-	if err := cmp.Or(checkSpan("window", c.Window), checkSpan("backoff", c.Backoff), c.Quiet.check()); err != nil {
-		return err
-	}
-	for i, task := range c.Tasks {
-		if err := cmp.Or(checkSpan("interval", task.Interval), task.Active.check(), c.checkRoom(task)); err != nil {
-			return fmt.Errorf("task %d: %w", i, err)
-		}
-	}
-	return nil
-}
-
-func checkSpan(name string, d time.Duration) error {
-	if d < MinInterval || d > MaxInterval {
-		return fmt.Errorf("the %s is %v; set one from %v to %d days", name, d, MinInterval, MaxInterval/day)
-	}
-	return nil
-}
-
-// checkRoom makes sure that the task gets to run on every device, whatever
-// that device's offset.
-func (c *Config) checkRoom(task Task) error {
-	hours := timetable{quiet: c.Quiet, active: task.Active}
-	switch {
-	case hours.alwaysOpen():
-		return nil
-	case c.Zone == nil:
-		return errors.New("quiet and active hours are in local time; set a Zone")
-	case hours.longestOpening() < c.Window:
-		return fmt.Errorf("quiet and active hours leave %v at a stretch, less than the window of %v; widen the hours or narrow the window",
-			hours.longestOpening(), c.Window)
-	}
-	return nil
-}

@@ -33,6 +33,17 @@ func TestBadSettingsAreNamed(t *testing.T) {
 		"leave 10m0s at a stretch": func(c *sleep.Config) {
 			c.Quiet, c.Tasks[0].Active, c.Window = night, sleep.Hours{From: hour, To: night.To + 10*minute}, 11*minute
 		},
+		"task 1: the window is 5ns":               func(c *sleep.Config) { c.Tasks[1].Window = 5 },
+		"for the days 0b0":                        func(c *sleep.Config) { c.QuietOn = []sleep.DayHours{{To: hour}} },
+		"there are 8 hours":                       func(c *sleep.Config) { c.Tasks[0].ActiveOn = make([]sleep.DayHours, 8) },
+		"task 0: quiet and active hours leave 0s": func(c *sleep.Config) { c.Tasks[0].ActiveOn = []sleep.DayHours{{Days: sleep.Weekend}} },
+		"set Daily":                               func(c *sleep.Config) { c.Tasks[0].At = hour },
+		"a daily task has no interval":            func(c *sleep.Config) { c.Tasks[0].Daily = true },
+		"the time At is 24h":                      func(c *sleep.Config) { c.Tasks[0] = sleep.Task{Daily: true, At: day} },
+		"less than MinSleep":                      func(c *sleep.Config) { c.MinSleep = 2 * hour },
+		"MinSleep is -1s":                         func(c *sleep.Config) { c.MinSleep = -second },
+		"twice MinSleep":                          func(c *sleep.Config) { c.MinSleep, c.MaxSleep = minute, minute },
+		"Together is -1s":                         func(c *sleep.Config) { c.Together = -second },
 		"the formula gave the offset 1m0s": func(c *sleep.Config) {
 			c.Formula = func(_ uint64, window time.Duration) time.Duration { return window }
 		},

@@ -14,8 +14,10 @@ type State [headerSize + MaxTasks*taskSize]byte
 
 // The layout of a State, little-endian.
 //
-//	header: checksum (8), version (1), flags (1), spare (6), alarm (8), nap (8)
+//	header: checksum (8), version (1), flags (1), drift (2), request (4), alarm (8), nap (8)
 //	task:   slot (8), next (8), failures (8)
+//
+// The request is in milliseconds after the alarm.
 const (
 	headerSize = 32
 	taskSize   = 24
@@ -25,16 +27,28 @@ const (
 type flags uint8
 
 const (
-	offsetApplied flags = 1 << iota
-	wallKnown           // moments count from the Unix epoch
+	offsetApplied  flags = 1 << iota
+	wallKnown            // moments count from the Unix epoch
+	sleepTimed           // the sleep began at a known wall time, so its length can be measured
+	driftRepeated        // two sleeps in a row have shown the drift
+	driftConfirmed       // three sleeps in a row have shown the drift
+	requestPending       // a call to WakeIn still waits for its wake
 )
+
+func (f *flags) set(flag flags, on bool) {
+	if *f &^= flag; on {
+		*f |= flag
+	}
+}
 
 // A memory is a State, unpacked.
 type memory struct {
-	flags flags
-	alarm moment        // when the device should wake
-	nap   time.Duration // how long it was told to sleep
-	tasks [MaxTasks]progress
+	flags   flags
+	drift   drift         // of the sleep clock, as last measured
+	request moment        // of the wake that WakeIn asked for
+	alarm   moment        // when the device should wake
+	nap     time.Duration // how long it was told to sleep
+	tasks   [MaxTasks]progress
 }
 
 // progress is where one task stands.
@@ -50,6 +64,7 @@ func (p *Planner) load(m *memory, s *State) {
 		return
 	}
 	m.flags, m.alarm, m.nap = flags(s[9]), moment(s.word(16)), time.Duration(s.word(24))
+	m.drift, m.request = drift(s.word(8)>>16), m.alarm.add(time.Duration(s.word(8)>>32)*time.Millisecond)
 	for i := range p.count {
 		at := headerSize + i*taskSize
 		m.tasks[i] = progress{moment(s.word(at)), moment(s.word(at + 8)), s.word(at + 16)}
@@ -57,7 +72,11 @@ func (p *Planner) load(m *memory, s *State) {
 }
 
 func (p *Planner) store(s *State, m *memory) {
-	s.setWord(8, version|uint64(m.flags)<<8)
+	var request uint64
+	if m.flags&requestPending != 0 {
+		request = uint64(max(m.request.sub(m.alarm), 0) / time.Millisecond)
+	}
+	s.setWord(8, version|uint64(m.flags)<<8|uint64(uint16(m.drift))<<16|request<<32)
 	s.setWord(16, uint64(m.alarm))
 	s.setWord(24, uint64(m.nap))
 	for i := range p.count {

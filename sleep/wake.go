@@ -2,8 +2,8 @@ package sleep
 
 import "time"
 
-// together is how close two tasks' slots must be to share one wake.
-const together = time.Second
+// maxWakeIn fits the 32 bits of milliseconds that a State has for it.
+const maxWakeIn = 30 * day
 
 // A Wake is one spell between two sleeps. Ask it what is [Wake.Due], tell it
 // what [Wake.Failed], and end it with one call to [Wake.Sleep].
@@ -13,8 +13,11 @@ type Wake struct {
 	memory
 	began       moment        // when the device woke, by the latest reading of its clock
 	awake       time.Duration // at that reading
+	sawWall     bool          // a reading had the wall time
 	horizon     moment        // what was planned for before this is due
 	due, failed taskSet
+	requested   bool          // this is the wake that WakeIn asked for
+	wakeIn      time.Duration // 0 unless WakeIn was called
 }
 
 // A taskSet has a bit for each task.
@@ -30,19 +33,24 @@ func (p *Planner) Wake(state *State, clock Clock) (w Wake) {
 	w.planner, w.state = p, state
 	p.load(&w.memory, state)
 	w.began = w.alarm
-	now, stepped := w.read(&clock, w.nap)
+	if w.wallRanOnSleepClock(&clock) {
+		clock.Wall = time.Time{}
+	}
+	now, stepped := w.read(&clock, w.correction().lengthOf(w.nap))
 	switch {
 	case w.ColdBoot():
 		w.boot(now)
-		w.horizon = now.add(MinSleep)
 	case stepped:
 		w.keepAllHours(now)
-		w.horizon = now.add(together)
 	default:
 		// A fast sleep clock rings early. Going back to sleep for the rest
 		// would cost a second wake.
-		w.horizon = max(now, w.alarm).add(together)
+		now = max(now, w.alarm)
 	}
+	if w.horizon = now.add(p.together); w.ColdBoot() {
+		w.horizon = now.add(MinSleep)
+	}
+	w.requested = w.flags&requestPending != 0 && w.request < now.add(onTime)
 	for i := range p.count {
 		if w.tasks[i].next < w.horizon {
 			w.due.add(i)
@@ -60,6 +68,14 @@ func (w *Wake) Due(task int) bool { return w.due.has(task) }
 // Failed records that the fetch of a due task failed. Any other due task
 // counts as fetched.
 func (w *Wake) Failed(task int) { w.failed.add(task) }
+
+// WakeIn asks for one extra wake, d after this one began, as when a button
+// shows something for two minutes. It comes in quiet hours too, moves no task,
+// and replaces any earlier request. More than 30 days count as 30.
+func (w *Wake) WakeIn(d time.Duration) { w.wakeIn = min(max(d, MinSleep), maxWakeIn) }
+
+// Requested reports whether this is the wake that [Wake.WakeIn] asked for.
+func (w *Wake) Requested() bool { return w.requested }
 
 // Sleep ends the wake: it writes the state and returns how long to sleep. That
 // is never less than [MinSleep].
@@ -88,29 +104,53 @@ func (w *Wake) Sleep(clock Clock) time.Duration {
 	if stepped {
 		w.keepAllHours(now)
 	}
-
-	next := w.tasks[0].next
-	for i := 1; i < p.count; i++ {
-		next = min(next, w.tasks[i].next)
-	}
-	w.nap = max(next.sub(now), MinSleep)
-	w.alarm = now.add(w.nap)
+	w.measureDrift()
+	w.setAlarm(now)
 	w.flags |= offsetApplied
 	p.store(w.state, &w.memory)
 	return w.nap
 }
 
+// setAlarm plans the sleep until the next task or request.
+func (w *Wake) setAlarm(now moment) {
+	p := w.planner
+	next := w.tasks[0].next
+	for i := 1; i < p.count; i++ {
+		next = min(next, w.tasks[i].next)
+	}
+	switch {
+	case w.wakeIn != 0:
+		w.request = w.began.add(w.wakeIn)
+		w.flags |= requestPending
+	case w.requested:
+		w.flags &^= requestPending
+	}
+	if w.flags&requestPending != 0 {
+		next = min(next, w.request)
+	}
+
+	w.nap = w.correction().napFor(max(next.sub(now), 0))
+	if p.maxSleep != 0 && w.nap > p.maxSleep {
+		w.nap = min(p.maxSleep, w.nap-p.minSleep) // leave enough for another sleep
+	}
+	w.nap = max(w.nap, p.minSleep, MinSleep)
+	w.alarm = now.add(w.correction().lengthOf(w.nap))
+}
+
 // boot gives each task its first slot.
 func (w *Wake) boot(now moment) {
-	p := w.planner
-	for i := range p.count {
-		first := now.add(p.offset)
-		w.tasks[i] = progress{slot: first, next: first}
-		if p.fetchAtBoot {
-			w.tasks[i] = progress{slot: first.add(p.tasks[i].interval), next: now}
-		} else {
-			w.keepHours(i, now)
+	// Offsets count from the end of the shortest sleep. Otherwise all devices
+	// with a shorter offset would wake together.
+	soonest := now.add(w.planner.minSleep)
+	for i := range w.planner.count {
+		s := &w.planner.tasks[i]
+		if w.planner.fetchAtBoot {
+			w.tasks[i] = progress{slot: now.add(s.offset + s.interval), next: now}
+			continue
 		}
+		first := soonest.add(s.offset)
+		w.tasks[i] = progress{slot: first, next: first}
+		w.keepHours(i, soonest)
 	}
 }
 
@@ -125,25 +165,25 @@ func (w *Wake) read(clock *Clock, early time.Duration) (now moment, stepped bool
 		return expected, false
 	}
 	step := now.sub(expected)
-	w.began = w.began.add(step)
-	// Twice the 1 % of a poor sleep clock, and a second for a coarse wall clock.
-	slack := w.nap/50 + time.Second
+	w.began, w.sawWall = w.began.add(step), true
 
 	switch {
 	case w.flags&wallKnown == 0:
 		// Only the name of the moment has changed: every wait stays as it was.
 		w.flags |= wallKnown
+		w.request = w.request.add(step)
 		for i := range w.planner.count {
 			w.tasks[i].shift(step)
 		}
 		return now, true
-	case step < -early-slack:
+	case step < -early-slack(w.nap):
 		// The clock was set back. Whole intervals keep each task in its slot.
+		w.request = w.request.add(step)
 		for i := range w.planner.count {
 			w.tasks[i].shift(step.Round(w.planner.tasks[i].interval))
 		}
 	}
-	return now, step.Abs() > slack
+	return now, step.Abs() > slack(w.nap)
 }
 
 func (t *progress) shift(d time.Duration) { t.slot, t.next = t.slot.add(d), t.next.add(d) }
@@ -158,7 +198,7 @@ func (w *Wake) finish(i int, now moment) {
 	if w.failed.has(i) {
 		task.failures++
 		// A retry just before the slot would fetch the same thing twice.
-		if retry := now.add(w.planner.retryDelay(task)); task.slot.sub(retry) >= w.planner.backoff/2 {
+		if retry := now.add(w.planner.retryDelay(i, task)); task.slot.sub(retry) >= w.planner.backoff/2 {
 			task.next = retry
 		}
 	} else {
@@ -169,13 +209,13 @@ func (w *Wake) finish(i int, now moment) {
 
 // retryDelay returns the backoff, doubled for each earlier failure in a row,
 // plus a jitter of up to as much again, or up to the window if that is more.
-func (p *Planner) retryDelay(task *progress) time.Duration {
+func (p *Planner) retryDelay(i int, task *progress) time.Duration {
 	delay := MaxInterval
 	if doublings := task.failures - 1; p.backoff <= MaxInterval>>doublings {
 		delay = p.backoff << doublings
 	}
 	random := stir(stir(p.digest, uint64(task.slot)), task.failures)
-	return delay + share(random, max(delay, p.window))
+	return delay + share(random, max(delay, p.tasks[i].window))
 }
 
 func (w *Wake) keepAllHours(now moment) {
@@ -187,22 +227,33 @@ func (w *Wake) keepAllHours(now moment) {
 // keepHours puts off a slot or retry that falls when the task may not run. Its
 // later slots count from the new one.
 func (w *Wake) keepHours(i int, now moment) {
-	hours, task := &w.planner.tasks[i].hours, &w.tasks[i]
+	s, task := &w.planner.tasks[i], &w.tasks[i]
+	hours := s.timetable(&w.planner.quiet)
 	if hours.alwaysOpen() || w.flags&wallKnown == 0 {
 		return
 	}
 	putOff := func(planned moment) moment {
 		start := max(planned, now)
-		if admitted := hours.admit(start, w.planner.offset); admitted != start {
+		if admitted := hours.admit(start); admitted != start {
 			return admitted
 		}
 		return planned
 	}
 	retrying := task.next < task.slot
-	task.slot = putOff(task.slot)
-	if retrying {
-		task.next = min(putOff(task.next), task.slot)
-	} else {
+	switch {
+	case !s.daily:
+		task.slot = putOff(task.slot)
+	case hours.nextDaily(task.slot) != task.slot:
+		// The clocks have changed, or the time was not known. A slot that is
+		// merely overdue stays, so that a late wake loses no day.
+		task.slot = hours.nextDaily(max(task.slot.add(-day/2), now))
+	}
+	switch {
+	case !retrying:
 		task.next = task.slot
+	case s.daily:
+		task.next = min(task.next, task.slot)
+	default:
+		task.next = min(putOff(task.next), task.slot)
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stagger/stagger/internal/realweek"
 	"github.com/stagger/stagger/sleep"
 )
 
@@ -179,12 +180,12 @@ func TestOneTaskFailingLeavesTheOtherAlone(t *testing.T) {
 
 func TestPlanningAllocatesNothing(t *testing.T) {
 	zone := loadZone(t, "Europe/Berlin")
-	tasks := []sleep.Task{{Interval: 3 * hour}, {Interval: 3 * minute, Active: sleep.Hours{From: 6 * hour, To: 9 * hour}}}
+	config := realweek.Config(testMAC, zone)
 	now := noon
 	allocs := testing.AllocsPerRun(10, func() {
 		var state sleep.State
 		for range 1000 {
-			planner, _ := sleep.New(sleep.Config{MAC: testMAC, Tasks: tasks, Quiet: night, Zone: zone})
+			planner, _ := sleep.New(config)
 			wake := planner.Wake(&state, sleep.Clock{Wall: now})
 			wake.Failed(weather)
 			now = now.Add(wake.Sleep(sleep.Clock{Wall: now}))

@@ -16,11 +16,13 @@ import (
 const (
 	weather = iota
 	departures
+	update
 )
 
 var tasks = []sleep.Task{
 	weather:    {Interval: 3 * time.Hour},
-	departures: {Interval: 3 * time.Minute, Active: sleep.Hours{From: 6 * time.Hour, To: 9 * time.Hour}},
+	departures: {Interval: 3 * time.Minute, ActiveOn: []sleep.DayHours{{Days: sleep.Weekdays, From: 6 * time.Hour, To: 9 * time.Hour}}},
+	update:     {Daily: true, At: 3 * time.Hour, Window: time.Hour},
 }
 
 // firmware is what runs on every wake. All memory but b.rtc is lost in between.
@@ -40,6 +42,9 @@ func firmware(b *board) error {
 	}
 	if wake.Due(departures) && b.fetch("departures") != nil {
 		wake.Failed(departures)
+	}
+	if wake.Due(update) && b.fetch("update") != nil {
+		wake.Failed(update)
 	}
 	b.deepSleep(wake.Sleep(b.clock()))
 	return nil
