@@ -16,15 +16,17 @@ import (
 )
 
 type simDevicesCommand struct {
-	fleet                                devices.Fleet
-	list                                 memberList
-	strategies                           []string
-	macs, clockError, quiet, start, zone string
-	out                                  output
+	fleet                         devices.Fleet
+	list                          memberList
+	intervals                     []time.Duration
+	strategies, tasks, quiet      []string
+	macs, clockError, start, zone string
+	out                           output
 }
 
 func newSimDevices() *cobra.Command {
 	c := simDevicesCommand{fleet: devices.DefaultFleet()}
+	c.intervals = []time.Duration{c.fleet.Tasks[0].Interval}
 	cmd := &cobra.Command{
 		Use:   "devices",
 		Short: "Cut the power to a fleet of sleeping devices, and compare their offsets",
@@ -34,9 +36,15 @@ Each device runs the planner of package sleep, on virtual time.
 Strategies:
   none     no offset
   modulo   the last four bytes of the MAC modulo the window, as in existing firmware
-  stagger  the planner's own offset`,
+  stagger  the planner's own offset
+
+A task is "every DURATION" or "at TIME", followed by any of these, each after a semicolon:
+  06:00-09:00          its active hours
+  sat-sun 08:00-10:00  its hours on those days; "sun none" for a day off
+  window 1h            a window of its own`,
 		Example: `  stagger sim devices
   stagger sim devices --window 5m --quiet 22:30-05:30 --tz Europe/Berlin --duration 7d
+  stagger sim devices --task 'every 3m; mon-fri 06:00-09:00' --task 'at 03:00; window 1h'
   stagger sim devices --from macs.csv --clock-error 1% --outage 20m --report cut.html`,
 		Args: cobra.NoArgs,
 		RunE: c.run,
@@ -47,14 +55,16 @@ Strategies:
 	c.list.flags(cmd)
 	cmd.MarkFlagsMutuallyExclusive("devices", "from")
 	cmd.MarkFlagsMutuallyExclusive("macs", "from")
-	durationsFlag(cmd, &c.fleet.Intervals, "interval", "time between a device's fetches; repeat it for a device with several tasks")
+	durationsFlag(cmd, &c.intervals, "interval", "time between a device's fetches; repeat it for a device with several tasks")
+	flags.StringArrayVar(&c.tasks, "task", nil, "a `TASK` with hours, a daily time or a window, as above; repeat it for more")
+	durationFlag(cmd, &c.fleet.Together, "together", "a task may run this early to share another's wake (default 1s)")
 	durationFlag(cmd, &c.fleet.Window, "window", "spread the offsets over this long; 0 means no offset")
-	durationFlag(cmd, &c.fleet.Duration, "duration", "time to simulate (default 1h; more for quiet hours, an outage or a long interval)")
+	durationFlag(cmd, &c.fleet.Duration, "duration", "time to simulate (default 1h; more for hours, an outage or a long interval)")
 	flags.StringSliceVar(&c.strategies, "strategy", nil, "a `STRATEGY` to compare; repeat it for more (default all)")
 	flags.BoolVar(&c.fleet.FetchAtBoot, "fetch-at-boot", false, "fetch at once, and add the offset to the first sleep")
 	flags.StringVar(&c.clockError, "clock-error", "0", "each sleep clock is fast or slow by up to this `PERCENT`, like 0.5%")
-	flags.StringVar(&c.quiet, "quiet", "", "`HOURS` without fetches, like 22:30-05:30")
-	flags.StringVar(&c.zone, "tz", "UTC", "time `ZONE` of --quiet and --start")
+	flags.StringArrayVar(&c.quiet, "quiet", nil, "`HOURS` without fetches, like 22:30-05:30; repeat it for some days' own, like 'sat-sun 23:00-07:00'")
+	flags.StringVar(&c.zone, "tz", "UTC", "time `ZONE` of all hours and of --start")
 	flags.StringVar(&c.start, "start", c.fleet.Start.Format("2006-01-02T15:04"), "local `TIME` when the power comes back")
 	durationFlag(cmd, &c.fleet.Outage, "outage", "the upstream fails every request for this long")
 	durationFlag(cmd, &c.fleet.OutageAt, "outage-at", "the outage begins this long after the power comes back")
@@ -64,7 +74,7 @@ Strategies:
 
 func (c *simDevicesCommand) run(cmd *cobra.Command, _ []string) error {
 	strategies, err := parseStrategies(c.strategies, devices.Strategies(), devices.ParseStrategy)
-	if err := cmp.Or(err, c.parseMACKind(), c.parseClockError(), c.parseQuiet(), c.parseStart()); err != nil {
+	if err := cmp.Or(err, c.parseMACKind(), c.parseClockError(), c.parseTasks(cmd), c.parseQuiet(), c.parseStart()); err != nil {
 		return usagef("%w", err)
 	}
 	if c.fleet.OutageAt > 0 && !cmd.Flags().Changed("outage") {
@@ -82,8 +92,8 @@ func (c *simDevicesCommand) run(cmd *cobra.Command, _ []string) error {
 	if err != nil {
 		return err
 	}
-	title := fmt.Sprintf("A power cut for %s with a fetch every %s and a window of %s, watched for %s",
-		report.Counted(fleet.Devices, "device"), strings.ReplaceAll(cmd.Flag("interval").Value.String(), ",", " and every "),
+	title := fmt.Sprintf("A power cut for %s with a fetch %s and a window of %s, watched for %s",
+		report.Counted(fleet.Devices, "device"), devices.DescribeTasks(fleet.Tasks),
 		units.FormatDuration(fleet.Window), units.FormatDuration(fleet.Duration))
 	return emit(cmd, &c.out, comparison(title, "requests", results))
 }
@@ -116,11 +126,25 @@ func (c *simDevicesCommand) parseClockError() error {
 	return nil
 }
 
-func (c *simDevicesCommand) parseQuiet() (err error) {
-	if c.quiet == "" {
-		return nil
+func (c *simDevicesCommand) parseTasks(cmd *cobra.Command) error {
+	c.fleet.Tasks = nil
+	if len(c.tasks) == 0 || cmd.Flags().Changed("interval") {
+		for _, interval := range c.intervals {
+			c.fleet.Tasks = append(c.fleet.Tasks, sleep.Task{Interval: interval})
+		}
 	}
-	if c.fleet.Quiet, err = sleep.ParseHours(c.quiet); err != nil {
+	for _, text := range c.tasks {
+		task, err := devices.ParseTask(text)
+		if err != nil {
+			return fmt.Errorf("--task %q: %w", text, err)
+		}
+		c.fleet.Tasks = append(c.fleet.Tasks, task)
+	}
+	return nil
+}
+
+func (c *simDevicesCommand) parseQuiet() (err error) {
+	if c.fleet.Quiet, c.fleet.QuietOn, err = devices.ParseWeek(c.quiet...); err != nil {
 		return fmt.Errorf("--quiet %w", err)
 	}
 	return nil

@@ -20,7 +20,7 @@ var night = sleep.Hours{From: 22*time.Hour + 30*time.Minute, To: 5*time.Hour + 3
 
 func thousand() devices.Fleet {
 	return devices.Fleet{
-		Devices: 1000, Intervals: []time.Duration{5 * time.Minute}, Window: time.Minute,
+		Devices: 1000, Tasks: []sleep.Task{{Interval: 5 * time.Minute}}, Window: time.Minute,
 		Start: time.Date(2026, 1, 5, 12, 0, 0, 0, time.UTC), Duration: time.Hour,
 	}
 }
@@ -95,7 +95,7 @@ func TestClockErrorDoesNotAddUp(t *testing.T) {
 	f := thousand()
 	f.ClockError, f.Duration = 0.01, 12*time.Hour
 	r := run(t, f, devices.Stagger)
-	if r.LongestGap < 302*time.Second || (r.MeanPeriod-f.Intervals[0]).Abs() > 10*time.Millisecond {
+	if r.LongestGap < 302*time.Second || (r.MeanPeriod-f.Tasks[0].Interval).Abs() > 10*time.Millisecond {
 		t.Errorf("longest gap %v, mean period %v", r.LongestGap, r.MeanPeriod)
 	}
 	if last := r.Load[len(r.Load)-301:]; last[65:295].Total() != 0 {
@@ -140,7 +140,7 @@ func TestCancelStopsTheRun(t *testing.T) {
 
 func TestEachIntervalIsATask(t *testing.T) {
 	f := thousand()
-	f.Intervals, f.Duration = []time.Duration{3 * time.Hour, 3 * time.Minute}, 6*time.Hour
+	f.Tasks, f.Duration = []sleep.Task{{Interval: 3 * time.Hour}, {Interval: 3 * time.Minute}}, 6*time.Hour
 	r := run(t, f, devices.Stagger)
 	if got := r.Load[:6*3600].Total(); got != 1000*(2+120) || r.LongestGap != 3*time.Hour || r.Floor != 34 || r.Peak() < r.Floor {
 		t.Errorf("%d requests, longest gap %v, floor %d, peak %d", got, r.LongestGap, r.Floor, r.Peak())

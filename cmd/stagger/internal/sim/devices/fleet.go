@@ -3,6 +3,7 @@
 package devices
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -18,17 +19,25 @@ import (
 // maxWakes, of all strategies together, keeps a simulation to minutes.
 const maxWakes = 5e9
 
+// The settings that only this package speaks of.
+const (
+	taskSetting     setting.Name = "task"
+	togetherSetting setting.Name = "together"
+)
+
 // A Fleet is devices that all get power back at Start, and repeat their tasks.
 type Fleet struct {
 	Devices   int
 	MACs      []uint64 // if nil, made up: in steps of 4, or scattered
 	Scattered bool
 
-	Intervals   []time.Duration // one for each task of a device
-	Window      time.Duration   // 0 means no offset
+	Tasks       []sleep.Task
+	Window      time.Duration // 0 means no offset
+	Together    time.Duration
 	FetchAtBoot bool
-	Quiet       sleep.Hours // in the zone of Start
-	ClockError  float64     // each sleep clock is off by its own share, up to this either way
+	Quiet       sleep.Hours // in the zone of Start, as all hours are
+	QuietOn     []sleep.DayHours
+	ClockError  float64 // each sleep clock is off by its own share, up to this either way
 
 	// The upstream fails every request for Outage, from OutageAt after Start.
 	Outage, OutageAt time.Duration
@@ -53,7 +62,7 @@ func ParseMACs(ids []string) ([]uint64, error) {
 // DefaultFleet returns the usual settings, which Complete finishes.
 func DefaultFleet() Fleet {
 	return Fleet{
-		Devices: 1000, Intervals: []time.Duration{5 * time.Minute}, Window: sleep.DefaultWindow,
+		Devices: 1000, Tasks: []sleep.Task{{Interval: 5 * time.Minute}}, Window: sleep.DefaultWindow,
 		Start: time.Date(2026, time.January, 5, 12, 0, 0, 0, time.UTC),
 	}
 }
@@ -65,25 +74,47 @@ func (f Fleet) Complete(given func(setting.Name) bool) Fleet {
 		f.Devices = len(f.MACs)
 	}
 	if !given(setting.Window) {
-		f.Window = min(f.Window, slices.Min(f.Intervals))
+		f.Window = min(f.Window, slices.Min(f.intervals()))
 	}
 	if !given(setting.Duration) {
 		bounded := func(d time.Duration) time.Duration { return min(d, sim.MaxDuration) }
-		shown := sim.UsualDuration(slices.Max(f.Intervals))
-		if f.Quiet != (sleep.Hours{}) {
-			shown = max(shown, units.Day+time.Hour)
+		var shown time.Duration
+		for _, task := range f.Tasks {
+			shown = max(shown, sim.UsualDuration(task.Interval), f.cycle(task)+time.Hour)
 		}
 		f.Duration = bounded(shown + bounded(f.OutageAt) + bounded(f.Outage))
 	}
 	return f
 }
 
+// intervals returns the time between each task's fetches.
+func (f Fleet) intervals() []time.Duration {
+	intervals := make([]time.Duration, len(f.Tasks))
+	for i, task := range f.Tasks {
+		if intervals[i] = task.Interval; task.Daily {
+			intervals[i] = units.Day
+		}
+	}
+	return intervals
+}
+
+// cycle returns how long the hours of a task take to repeat, or 0 without hours.
+func (f Fleet) cycle(task sleep.Task) time.Duration {
+	switch {
+	case len(f.QuietOn) > 0 || len(task.ActiveOn) > 0:
+		return 7 * units.Day
+	case f.Quiet != sleep.Hours{} || task.Active != sleep.Hours{} || task.Daily:
+		return units.Day
+	}
+	return 0
+}
+
 // Check reports why the strategies cannot be compared on this fleet, if so.
 func (f Fleet) Check(strategies []Strategy) error {
 	text := units.FormatDuration
-	longest := slices.Max(f.Intervals)
+	longest := slices.Max(f.intervals())
 	wakes := 0.0
-	for _, interval := range f.Intervals {
+	for _, interval := range f.intervals() {
 		if interval < sleep.MinInterval || interval > sleep.MaxInterval {
 			return setting.Errorf("%s %s is out of range; use %s to %dd", setting.Interval, text(interval), sleep.MinInterval, sleep.MaxInterval/units.Day)
 		}
@@ -92,8 +123,10 @@ func (f Fleet) Check(strategies []Strategy) error {
 	switch {
 	case f.Devices < 1 || f.Devices > sim.MaxMembers:
 		return setting.Errorf("%s %d cannot be simulated; use 1 to %d", setting.Devices, f.Devices, sim.MaxMembers)
-	case len(f.Intervals) > sleep.MaxTasks:
-		return setting.Errorf("%s is given %d times; a device has at most %d tasks", setting.Interval, len(f.Intervals), sleep.MaxTasks)
+	case len(f.Tasks) > sleep.MaxTasks:
+		return setting.Errorf("%s and %s are given %d times; a device has at most %d tasks", setting.Interval, taskSetting, len(f.Tasks), sleep.MaxTasks)
+	case f.Together != 0 && (f.Together < sleep.MinInterval || f.Together > longest):
+		return setting.Errorf("%s %s is out of range; use %s to %s (the interval)", togetherSetting, text(f.Together), sleep.MinInterval, text(longest))
 	case f.Window > longest:
 		return setting.Errorf("%s %s is longer than %s %s; use %[4]s or less", setting.Window, text(f.Window), setting.Interval, text(longest))
 	case f.Window != 0 && f.Window < sleep.MinInterval:
@@ -109,10 +142,14 @@ func (f Fleet) Check(strategies []Strategy) error {
 		return setting.Errorf("the simulation is too large: %.2g wakes, where the limit is %.0g; use fewer %s, a shorter %s or a longer %s",
 			wakes, maxWakes, setting.Devices, setting.Duration, setting.Interval)
 	}
-	if _, err := sleep.New(f.config(None)); err != nil {
-		return setting.Errorf("%s %s: %w", setting.Quiet, f.Quiet, err) // all else was checked above
+	_, err := sleep.New(f.config(None)) // only hours and tasks are left to refuse
+	switch {
+	case err == nil:
+		return nil
+	case f.Quiet != sleep.Hours{}:
+		return setting.Errorf("with %s %s: %w", setting.Quiet, f.Quiet, err)
 	}
-	return nil
+	return err
 }
 
 // Compare runs the fleet once under each strategy, which must pass Check, and
@@ -126,5 +163,17 @@ func (f Fleet) Compare(ctx context.Context, strategies []Strategy, progress func
 	})
 }
 
-// floor is the peak of even spacing when power returns and every task is due.
-func (f Fleet) floor() int { return load.Floor(f.Devices*len(f.Intervals), f.Window) }
+// floor is the peak of even spacing when power returns, and the tasks that
+// share a window are all due.
+func (f Fleet) floor() int {
+	floor, requests := 0, map[time.Duration]int{}
+	for i, interval := range f.intervals() {
+		window := min(cmp.Or(f.Tasks[i].Window, f.Window), interval)
+		if f.Window == 0 {
+			window = 0
+		}
+		requests[window] += f.Devices
+		floor = max(floor, load.Floor(requests[window], window))
+	}
+	return floor
+}

@@ -16,17 +16,15 @@ func (f Fleet) config(s Strategy) sleep.Config {
 	if f.Window == 0 {
 		s = None // to a planner, no window means the default one
 	}
-	tasks := make([]sleep.Task, len(f.Intervals))
-	for i, interval := range f.Intervals {
-		tasks[i].Interval = interval
-	}
 	return sleep.Config{
 		MAC:         firstMAC,
-		Tasks:       tasks,
+		Tasks:       f.Tasks,
 		Window:      f.Window,
+		Together:    f.Together,
 		Formula:     s.offset,
 		FetchAtBoot: f.FetchAtBoot,
 		Quiet:       f.Quiet,
+		QuietOn:     f.QuietOn,
 		Zone:        f.Start.Location(),
 	}
 }
@@ -67,13 +65,13 @@ func (f *Fleet) live(planner *sleep.Planner, slowBy float64, tally *sim.Tally) {
 		}
 	)
 	start := f.Start.UnixNano()
-	for now, left := time.Duration(0), len(f.Intervals); left > 0 && !tally.Stopped(); {
+	for now, left := time.Duration(0), len(f.Tasks); left > 0 && !tally.Stopped(); {
 		wall := time.Unix(0, start+int64(now))
 		if !clock.Wall.IsZero() {
 			clock.Wall = wall
 		}
 		wake := planner.Wake(&state, clock)
-		for i := range f.Intervals {
+		for i := range f.Tasks {
 			t := &tasks[i]
 			if t.ended || !wake.Due(i) {
 				continue
