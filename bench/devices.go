@@ -9,11 +9,12 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stagger/stagger/internal/realweek"
 	"github.com/stagger/stagger/sleep"
 )
 
 func measureDevices(b *bench) error {
-	for _, measure := range []func(*bench) error{measurePlans, measurePowerCuts, measurePlanner} {
+	for _, measure := range []func(*bench) error{measurePlans, measurePowerCuts, measureRealWeek, measurePlanner} {
 		if err := measure(b); err != nil {
 			return err
 		}
@@ -99,6 +100,35 @@ func measurePowerCuts(b *bench) error {
 	return nil
 }
 
+// measureRealWeek has the power come back at a hundred moments of a week in
+// which the clocks change.
+func measureRealWeek(*bench) error {
+	berlin, err := time.LoadLocation("Europe/Berlin")
+	if err != nil {
+		return err
+	}
+	peaks := map[time.Duration][]int{}
+	for _, together := range []time.Duration{time.Minute, time.Second} {
+		config := realweek.Config(0x240AC4000000, berlin)
+		config.Together = together
+		for i := range 100 {
+			wakes, err := realweek.Wakes(config, 1000, time.Date(2026, 3, 23, 0, 0, i*6047, 0, berlin))
+			if err != nil {
+				return err
+			}
+			peak, _ := wakes.Peak()
+			peaks[together] = append(peaks[together], peak)
+		}
+	}
+	summary := func(peaks []int) string {
+		slices.Sort(peaks)
+		return fmt.Sprintf("median %d, worst %d", peaks[len(peaks)/2], slices.Max(peaks))
+	}
+	row("Peak wakes of 1,000 devices on the real week, over 100 power cuts (floor 17)",
+		summary(peaks[time.Minute]), "without Together: "+summary(peaks[time.Second]))
+	return nil
+}
+
 func measurePlanner(*bench) error {
 	const cycles, interval, awake = 10_000, 5 * time.Minute, 4 * time.Second
 	planner, err := sleep.New(sleep.Config{MAC: 0x240AC4000110, Tasks: []sleep.Task{{Interval: interval}}})
@@ -111,7 +141,7 @@ func measurePlanner(*bench) error {
 		return wake.Sleep(sleep.Clock{Awake: awake, Wall: now.Add(awake)})
 	}
 
-	for _, slowBy := range []time.Duration{0, 1} { // per cent
+	for _, slowBy := range []time.Duration{0, 1, 10} { // per cent
 		var state sleep.State
 		first := powerOn.Add(awake + cycle(&state, powerOn))
 		planned, plain := first, first
@@ -123,6 +153,13 @@ func measurePlanner(*bench) error {
 		row(fmt.Sprintf("Off its slot after 10,000 cycles, 4 s awake, clock %d %% slow", slowBy),
 			planned.Sub(slot).Round(time.Millisecond).String(), fmt.Sprint("sleeping for the interval: ", plain.Sub(slot)))
 	}
+
+	var state sleep.State
+	wakes := 0
+	for now := powerOn; now.Sub(powerOn) < 24*time.Hour; wakes++ {
+		now = now.Add(awake + cycle(&state, now)*94/100)
+	}
+	row("Wakes in a day, every 5 min, clock 6 % fast", fmt.Sprint(wakes), "a true clock: 289")
 
 	row("Planning one wake", timeCall(func(b *testing.B) {
 		var state sleep.State

@@ -19,7 +19,7 @@ import (
 // A vector is a row of the table for device makers.
 type vector struct{ row, mac, windowMS, offsetMS string }
 
-func readManual(t *testing.T) (code string, vectors []vector) {
+func readManual(t *testing.T) (vectors []vector) {
 	t.Helper()
 	page, err := os.ReadFile("../docs/devices.md")
 	if err != nil {
@@ -32,14 +32,11 @@ func readManual(t *testing.T) (code string, vectors []vector) {
 	if len(vectors) == 0 {
 		t.Fatal("the page has no test vectors")
 	}
-	_, code, _ = strings.Cut(string(page), "```c")
-	code, _, _ = strings.Cut(code, "```")
-	return code, vectors
+	return vectors
 }
 
 func TestPublishedVectors(t *testing.T) {
-	_, vectors := readManual(t)
-	for _, v := range vectors {
+	for _, v := range readManual(t) {
 		mac, _ := stagger.ParseMAC(v.mac)
 		ms, _ := strconv.Atoi(v.windowMS)
 		window := time.Duration(ms) * time.Millisecond
@@ -53,14 +50,13 @@ func TestPublishedVectors(t *testing.T) {
 
 func TestPublishedCFunction(t *testing.T) {
 	compiler := testenv.Program(t, "cc", "gcc", "clang")
-	code, vectors := readManual(t)
 	var calls strings.Builder
-	for _, v := range vectors {
+	for _, v := range readManual(t) {
 		fmt.Fprintf(&calls, "assert(stagger_offset_ms((uint8_t[]){0x%s}, %s) == %s);\n", strings.ReplaceAll(v.mac, ":", ", 0x"), v.windowMS, v.offsetMS)
 	}
 	program := filepath.Join(t.TempDir(), "vectors.exe")
-	compile := exec.Command(compiler, "-std=c99", "-Wall", "-Wextra", "-Werror", "-o", program, "-x", "c", "-")
-	compile.Stdin = strings.NewReader("#include <assert.h>\n" + code + "int main(void) {\n" + calls.String() + "}\n")
+	compile := exec.Command(compiler, "-std=c99", "-Wall", "-Wextra", "-Werror", "-I../firmware", "-o", program, "-x", "c", "-")
+	compile.Stdin = strings.NewReader("#include <assert.h>\n#include <stagger.h>\nint main(void) {\n" + calls.String() + "}\n")
 	for _, cmd := range []*exec.Cmd{compile, exec.Command(program)} {
 		if out, err := cmd.CombinedOutput(); err != nil {
 			t.Fatalf("%v: %v\n%s", cmd, err, out)

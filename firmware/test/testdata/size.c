@@ -1,0 +1,11 @@
+/* Takes the address of every public function, so that none is left out or
+ * simplified for the settings of one program. */
+#include "stagger.h"
+
+typedef void (*function)(void);
+
+const function api[] = {
+    (function)stagger_begin,     (function)stagger_due,       (function)stagger_failed,
+    (function)stagger_cold_boot, (function)stagger_wake_in,   (function)stagger_requested,
+    (function)stagger_sleep_ms,  (function)stagger_offset_ms, (function)stagger_header_sleep_ms,
+};
