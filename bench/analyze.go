@@ -29,7 +29,7 @@ func measureDetection() {
 	found := 0
 	for seed := range uint64(withHerd) {
 		traffic, timer := herdtest.WithHerd(firstSeed+seed, 5000)
-		herds := herd.Analyze(traffic.Log, "poll").Herds
+		herds := herd.AnalyzeLog(traffic.Log(), "poll").Herds
 		if len(herds) > 0 && math.Abs(herds[0].Period.Seconds()/timer.Period-1) <= 0.01 {
 			found++
 		}
@@ -39,7 +39,7 @@ func measureDetection() {
 	alarms := 0
 	for seed := range uint64(without) {
 		traffic, _ := herdtest.WithoutHerd(firstSeed+seed, 5000)
-		if len(herd.Analyze(traffic.Log, "poll").Herds) > 0 {
+		if len(herd.AnalyzeLog(traffic.Log(), "poll").Herds) > 0 {
 			alarms++
 		}
 	}

@@ -36,6 +36,15 @@ func (s Series) Peak() (count, second int) {
 	return count, second
 }
 
+// Len returns the number of seconds.
+func (s Series) Len() int { return len(s) }
+
+// Highest returns the highest count of the seconds [from, to).
+func (s Series) Highest(from, to int) float64 {
+	count, _ := s[from:to].Peak()
+	return float64(count)
+}
+
 // Total returns the number of events.
 func (s Series) Total() int64 {
 	var total int64

@@ -2,134 +2,247 @@ package cli
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/stagger/stagger/cmd/stagger/internal/herd"
 	"github.com/stagger/stagger/cmd/stagger/internal/logs"
 	"github.com/stagger/stagger/cmd/stagger/internal/report"
+	"github.com/stagger/stagger/cmd/stagger/internal/traffic"
 	"github.com/stagger/stagger/internal/units"
 )
 
-// An analysis presents what was found in a log.
+// An analysis presents what was found in a log or in series.
 type analysis struct {
 	herd.Analysis
-	log *logs.Log
-	job string
+	input   *logs.Input
+	job, by string
 }
 
-const (
-	momentLayout = time.DateTime + " MST"
-	noSeconds    = "the times have no seconds, so a whole minute counts as one second and any fleet looks like a herd; format the column as yyyy-mm-dd hh:mm:ss and export it again"
-)
+func (a analysis) isSeries() bool { return a.input.Series != nil }
 
-// document ends with the verdict, which is what a terminal still shows once
-// the charts have scrolled by.
+// document opens with the verdict, gives the evidence and the fix for each
+// finding, and ends with how the input was read.
 func (a analysis) document() report.Document {
-	doc := report.Document{Title: report.Counted(a.Events, "request")}
-	if !a.TimingOnly {
-		doc.Title += " from " + report.Counted(a.Clients, "client")
-	}
-	doc.Title += " over " + units.FormatDuration(a.To.Sub(a.From))
-	peak := a.Load.Peak()
-	doc.Add(a.reading(), a.chart(a.Load, fmt.Sprintf("As logged: peak %s a second at %s, mean %s",
-		report.Count(peak.Requests), peak.Time().Format(momentLayout), report.Rate(a.Mean()))))
+	doc := report.Document{Title: a.verdict()}
+	doc.Add(a.summary()...)
+	doc.Add(a.chart(a.Load, fmt.Sprintf("All load: peak %s at %s, mean %s", a.load(a.Peak), moment(a.PeakAt), report.Number(a.Mean))))
 	for i, h := range a.Herds {
 		doc.Add(a.herdBlocks(i+1, h)...)
 	}
+	doc.Add(a.spikeBlocks()...)
 	for _, f := range a.Fleets {
 		doc.Add(a.fleetBlocks(f)...)
 	}
-	if len(a.Herds) == 0 {
-		doc.Add(a.noHerd())
-		return doc
+	if a.Replayed.Values != nil {
+		doc.Add(report.Heading("The log replayed"),
+			a.chart(a.Replayed, fmt.Sprintf("Spread by stagger: peak %s, on the scale of the first chart", a.load(a.ReplayedPeak))),
+			report.Bars{Title: "Peak requests in one second", Items: []report.Bar{{Label: "as logged", Value: int(a.Peak)}, {Label: "spread", Value: int(a.ReplayedPeak)}}})
 	}
-	after := a.Replayed.Peak().Requests
-	change := "falls from %s to %s"
-	if after >= peak.Requests {
-		change = "is %s before and %s after, as other traffic sets it"
-	}
-	doc.Add(report.Heading("The log replayed"),
-		a.chart(a.Replayed, fmt.Sprintf("Spread by stagger: peak %s a second", report.Count(after))),
-		report.Bars{Title: "Peak requests in one second", Items: []report.Bar{{Label: "as logged", Value: peak.Requests}, {Label: "spread", Value: after}}},
-		report.Text(fmt.Sprintf("Found %s. Once spread, the log's peak a second "+change+".",
-			report.Counted(len(a.Herds), "herd"), report.Count(peak.Requests), report.Count(after))))
-	if a.log.NoSeconds {
-		doc.Add(report.Text("But " + noSeconds + "."))
-	}
+	doc.Add(report.Heading("What was read"), a.reading())
 	return doc
 }
 
-// reading says how the log was understood, so that a wrong guess shows.
-func (a analysis) reading() report.Text {
-	source := a.log.Sources[0]
-	text := fmt.Sprintf("Read %s as %s", source.Name, source.Format)
-	if source.TimeField != "" {
-		text += fmt.Sprintf(", with times from %q", source.TimeField)
+func (a analysis) chart(curve herd.Curve, title string) report.Chart {
+	unit := "requests per second"
+	if a.isSeries() {
+		unit = a.input.Series.Unit
 	}
-	if !a.TimingOnly {
-		text += fmt.Sprintf(" and clients from %q", a.clientField())
+	return report.Chart{
+		Title: title, Unit: unit, Values: report.Samples(curve.Values), Step: curve.Step, Start: curve.Start,
+		Ceiling: max(a.Peak, a.ReplayedPeak),
 	}
-	if others := len(a.log.Sources) - 1; others > 0 {
-		text += ", and " + report.Counted(others, "more file")
-	}
-	text += "."
-	if a.log.Skipped > 0 {
-		text += fmt.Sprintf(" Skipped %s.", report.Counted(a.log.Skipped, "unreadable line"))
-	}
-	if a.Strays > 0 {
-		text += fmt.Sprintf(" The charts leave out %s far from all others.", report.Counted(a.Strays, "request"))
-	}
-	if a.TimingOnly {
-		text += " With no client named for most requests, this is judged by timing alone: a herd cannot be told from one client that sends bursts. --client names a field."
-	}
-	return report.Text(text)
 }
 
-func (a analysis) clientField() string {
-	for _, source := range a.log.Sources {
-		if source.ClientField != "" {
-			return source.ClientField
-		}
+// load writes an amount of load with its unit.
+func (a analysis) load(value float64) string {
+	if !a.isSeries() {
+		return report.Number(value) + " a second"
 	}
-	return ""
+	return strings.TrimSpace(report.Number(value) + " " + a.input.Series.Unit)
 }
 
-func (a analysis) chart(load herd.Load, title string) report.Chart {
-	values, step := load.Series(a.From, a.To)
-	return report.Chart{Title: title, Unit: "requests per second", Values: values, Step: step, Start: a.From}
+func moment(t time.Time) string { return t.UTC().Format(time.DateTime + " MST") }
+
+func percent(share float64) string {
+	if share < 0.005 {
+		return "<1%"
+	}
+	return fmt.Sprintf("%.0f%%", 100*share)
 }
 
 func (a analysis) herdBlocks(number int, h herd.Herd) []report.Block {
-	period := units.FormatDuration(h.Period)
-	who := report.Counted(len(h.Members), "client") + " fire"
-	if a.TimingOnly {
-		who = "about " + report.Counted(h.PerBurst, "request") + " come"
+	subject := "All load"
+	if h.Within != "" {
+		subject = "That series"
+	} else if len(a.Herds) > 1 {
+		subject = "Load without other herds"
+	}
+	cycle := a.chart(h.Cycle, fmt.Sprintf("%s, folded on %s: the mean cycle, timed as the first", subject, units.FormatDuration(h.Period)))
+	cycle.Ceiling = 0
+	blocks := []report.Block{report.Heading(fmt.Sprintf("Herd %d: %s", number, a.herdPhrase(h))), a.herdFacts(h)}
+	blocks = append(blocks, a.who(h.Series, h.Breakdowns)...)
+	return append(append(blocks, cycle), a.herdAdvice(h)...)
+}
+
+func (a analysis) herdFacts(h herd.Herd) (facts report.Table) {
+	add := func(name, format string, args ...any) {
+		facts.Rows = append(facts.Rows, []string{name, fmt.Sprintf(format, args...)})
+	}
+	if place := clockPlace(h); place != "" {
+		add("clock", "%s", place)
+	}
+	add("began", "%s, and came %s times", moment(h.Began), report.Count(h.Bursts))
+	if h.Pauses > 0 {
+		add("last", "%s, after %s", moment(h.Last), report.Counted(h.Pauses, "long pause"))
+	} else {
+		add("last", "%s", moment(h.Last))
+	}
+	if a.isSeries() {
+		add("peak", "%s", a.peakAgainstBaseline(h))
+		if h.Within != "" {
+			add("within", "%s; too small to show in the sum", h.Within)
+		}
+		if step := a.input.Series.Step; h.Width > step {
+			add("burst", "%s wide", report.Duration(h.Width))
+		} else {
+			add("burst", "within one sample of %s, so the true peak may be far higher", units.FormatDuration(step))
+		}
+		return facts
 	}
 	width := report.Duration(h.Width)
 	if h.Width == 0 {
 		width = "one timestamp"
 	}
-	facts := report.Table{Rows: [][]string{
-		{"burst", fmt.Sprintf("%s within %s", report.Counted(h.PerBurst, "request"), width)},
-		{"began", fmt.Sprintf("%s, and came %s times", h.Began.Format(momentLayout), report.Count(h.Bursts))},
-		{"peak", fmt.Sprintf("%s a second; %.0f%% of the log's busiest second", report.Count(h.Peak), 100*h.PeakShare)},
-	}}
+	add("burst", "%s within %s", report.Counted(h.PerBurst, "request"), width)
+	add("peak", "%s; %.0f%% of the log's busiest second", a.load(h.Peak), 100*h.PeakShare)
 	if len(h.Members) > 0 {
-		facts.Rows = append(facts.Rows, []string{"clients", strings.Join(someMembers(h.Fleet), ", ") + ", …"})
+		add("clients", "%s, …", strings.Join(someMembers(h.Fleet), ", "))
+	} else if !a.TimingOnly {
+		add("clients", "%s a burst; found by timing, as names change or are a proxy's", report.Count(h.Clients))
 	}
-	if len(h.Paths) > 0 {
-		facts.Rows = append(facts.Rows, []string{"paths", strings.Join(h.Paths, ", ")})
+	return facts
+}
+
+func (a analysis) peakAgainstBaseline(h herd.Herd) string {
+	text := fmt.Sprintf("%s against a baseline of %s", a.load(h.Peak), report.Number(h.Baseline))
+	if h.Baseline > h.Peak/1000 {
+		text += fmt.Sprintf(" (%s×)", report.Rate(h.Peak/h.Baseline))
 	}
-	// The burst stands a quarter in, so that both its flanks show.
-	from := h.Began.Add(-h.Period / 4)
-	folded := report.Chart{
-		Title: "All load, folded on " + period, Unit: "mean per second",
-		Values: a.Load.Fold(from, from.Add(h.Last.Sub(from).Truncate(h.Period)+h.Period), h.Period),
+	return text
+}
+
+// clockPlace says where on the clock a herd falls, if it stays there.
+func clockPlace(h herd.Herd) string {
+	at := func(n int, layout string) string {
+		return time.Time{}.Add(h.Offset + time.Duration(n)*h.Period).Format(layout)
 	}
-	return append([]report.Block{
-		report.Heading(fmt.Sprintf("Herd %d: %s together every %s", number, who, period)), facts, folded,
-	}, a.advice(h.Fleet)...)
+	some := func(cycle time.Duration, layout string) string {
+		times := []string{at(0, layout), at(1, layout), "…"}
+		return strings.Join(times[:min(int(cycle/h.Period), 3)], ", ")
+	}
+	switch {
+	case !h.Fixed:
+		return ""
+	case time.Minute%h.Period == 0:
+		return some(time.Minute, "hh:mm:05")
+	case time.Hour%h.Period == 0:
+		return some(time.Hour, "hh:04:05") + " UTC"
+	}
+	return some(units.Day, time.TimeOnly) + " UTC each day"
+}
+
+// fieldName returns what a breakdown goes by.
+func (a analysis) fieldName(field traffic.Field) string {
+	return map[traffic.Field]string{traffic.Chosen: a.by, traffic.Workload: "workload", traffic.Agent: "user agent", traffic.Path: "path"}[field]
+}
+
+// who lists the largest groups of each breakdown.
+func (a analysis) who(series []herd.Group, breakdowns []herd.Breakdown) []report.Block {
+	const listed, longest = 6, 58
+	table := report.Table{Header: []string{"by", "share", "name"}}
+	add := func(by string, groups []herd.Group) {
+		shown := groups[:min(len(groups), listed)]
+		if small := slices.IndexFunc(shown, func(g herd.Group) bool { return g.Share < 0.01 }); small == 0 {
+			shown = shown[:min(len(shown), 3)] // as examples
+		} else if small > 0 {
+			shown = shown[:small]
+		}
+		for _, g := range shown {
+			table.Rows, by = append(table.Rows, []string{by, percent(g.Share), shortened(g.Name, longest)}), ""
+		}
+		if others := groups[len(shown):]; len(others) > 0 {
+			share := 0.0
+			for _, g := range others {
+				share += g.Share
+			}
+			table.Rows = append(table.Rows, []string{"", percent(share), report.Counted(len(others), "other")})
+		}
+	}
+	if a.isSeries() && len(a.input.Series.Series) > 1 {
+		add("series", series)
+	}
+	for _, b := range breakdowns {
+		add(a.fieldName(b.Field), b.Groups)
+	}
+	if table.Rows == nil {
+		return nil
+	}
+	return []report.Block{table}
+}
+
+// shortened cuts the middle out of a long name, since names often differ only at their ends.
+func shortened(name string, most int) string {
+	if runes := []rune(name); len(runes) > most {
+		return string(runes[:most/2]) + "…" + string(runes[len(runes)-(most-1)/2:])
+	}
+	return name
+}
+
+func (a analysis) spikeBlocks() (blocks []report.Block) {
+	for _, s := range a.largestSpikes() {
+		text := fmt.Sprintf("Load rose from %s to %s, for %s.", report.Number(s.Baseline), a.load(s.Peak), report.Duration(s.Width))
+		if number, first := a.herdAt(s); first {
+			text += fmt.Sprintf(" Herd %d begins here, as after a restart, and is credited only with its usual burst.", number)
+		} else if number > 0 {
+			text += fmt.Sprintf(" It came on top of herd %d, which is credited only with its usual burst.", number)
+		}
+		if s.After > 0 {
+			text += fmt.Sprintf(" One like it came %[1]s earlier. That may be a timer of %[1]s; a longer stretch of time would tell.", units.FormatDuration(s.After))
+		}
+		blocks = append(blocks, report.Heading("Spike at "+moment(s.At)), report.Text(text))
+		blocks = append(blocks, a.who(s.Series, s.Breakdowns)...)
+	}
+	if blocks == nil {
+		return nil
+	}
+	return append(blocks, a.spikeAdvice()...)
+}
+
+// largestSpikes returns the few that the report describes, in order of time.
+func (a analysis) largestSpikes() []herd.Spike {
+	return slices.DeleteFunc(slices.Clone(a.Spikes), func(s herd.Spike) bool {
+		ahead := 0
+		for _, other := range a.Spikes {
+			if other.Peak > s.Peak || other.Peak == s.Peak && other.At.Before(s.At) {
+				ahead++
+			}
+		}
+		return ahead >= 3
+	})
+}
+
+// herdAt returns the number of a herd that has a burst during a spike, or 0, and
+// whether that burst is its first.
+func (a analysis) herdAt(s herd.Spike) (number int, first bool) {
+	for i, h := range a.Herds {
+		since, near := s.At.Sub(h.Began), min(h.Width+s.Width/2, h.Period/4)
+		if (since-since.Round(h.Period)).Abs() <= near && since >= -near && s.At.Sub(h.Last) <= near {
+			return i + 1, since <= near
+		}
+	}
+	return 0, false
 }
 
 func (a analysis) fleetBlocks(f herd.Fleet) []report.Block {
@@ -139,59 +252,62 @@ func (a analysis) fleetBlocks(f herd.Fleet) []report.Block {
 	}
 	blocks := []report.Block{
 		report.Heading(fmt.Sprintf("%s: %s repeat every %s", state, report.Counted(len(f.Members), "client"), units.FormatDuration(f.Period))),
-		report.Text(fmt.Sprintf("They peak at %s a second, %.1f times the floor of %s that even spacing would reach.",
-			report.Count(f.Peak), float64(f.Peak)/float64(f.Floor), report.Count(f.Floor))),
+		report.Text(fmt.Sprintf("They peak at %s, %.1f times the floor of %s that even spacing would reach.",
+			a.load(f.Peak), f.Peak/float64(f.Floor), report.Count(f.Floor))),
 	}
 	if f.WorthSpreading() {
-		blocks = append(blocks, a.advice(f)...)
+		blocks = append(blocks, report.Text(a.gain(f)+" Around a command, or in Go:"), a.timerCode(f))
 	}
 	return blocks
 }
 
-func (a analysis) noHerd() report.Text {
-	switch {
-	case a.TimingOnly:
-		return "No herd: no burst comes back on a period."
-	case a.FewClients():
-		return report.Text(fmt.Sprintf("No herd: the log names only %s. If a proxy hides the real ones, name their field with --client, or judge by timing alone with --client none.",
-			report.Counted(a.Clients, "client")))
+// reading says how the input was understood, so that a wrong guess shows.
+func (a analysis) reading() report.Text {
+	source := a.input.Sources[0]
+	text := fmt.Sprintf("Read %s as %s", source.Name, source.Format)
+	if source.TimeField != "" {
+		text += fmt.Sprintf(", with times from %q", source.TimeField)
 	}
-	return "No herd: no group of clients repeats on one period and in step."
+	if !a.isSeries() && !a.TimingOnly {
+		text += fmt.Sprintf(" and clients from %q", a.clientField())
+	}
+	if others := len(a.input.Sources) - 1; others > 0 {
+		text += ", and " + report.Counted(others, "more file")
+	}
+	sentences := []string{text + ".", fmt.Sprintf("It holds %s, from %s.", a.contents(), moment(a.From))}
+	if a.isSeries() && slices.ContainsFunc(a.input.Series.Series, func(s traffic.Series) bool { return s.Counter }) {
+		sentences = append(sentences, "Counters are shown as their rise per second.")
+	}
+	if a.input.Skipped > 0 {
+		sentences = append(sentences, fmt.Sprintf("Skipped %s.", report.Counted(a.input.Skipped, "unreadable line")))
+	}
+	if a.Strays > 0 {
+		sentences = append(sentences, fmt.Sprintf("Left out %s far from all others.", report.Counted(a.Strays, "request")))
+	}
+	if a.TimingOnly {
+		sentences = append(sentences, "With no client named for most requests, this is judged by timing alone: a herd cannot be told from one client that sends bursts. --client names a field.")
+	}
+	return report.Text(strings.Join(sentences, " "))
 }
 
-func (a analysis) advice(f herd.Fleet) []report.Block {
-	assumed := "Without names, the replay gave each request a random phase; numbered IDs do better."
-	if len(f.Members) > 0 {
-		assumed = fmt.Sprintf("The replay took each client's name in the log, such as %q, as its ID, and %q as the job.", f.Members[0], a.job)
+func (a analysis) contents() string {
+	span := units.FormatDuration(a.To.Sub(a.From))
+	if set := a.input.Series; set != nil {
+		return fmt.Sprintf("%s series of %s, %s apart, over %s", report.Count(len(set.Series)), report.Counted(set.Len(), "sample"), units.FormatDuration(set.Step), span)
 	}
-	return []report.Block{
-		report.Text(fmt.Sprintf("Spread them, and their peak goes from %s to %s a second; the floor is %s. %s Around a command, or in Go:",
-			report.Count(f.Peak), report.Count(f.SpreadPeak), report.Count(f.Floor), assumed)),
-		report.Code(a.commandFor(f) + "\n" + a.goFor(f)),
+	if a.TimingOnly {
+		return fmt.Sprintf("%s over %s", report.Counted(a.Requests, "request"), span)
 	}
+	return fmt.Sprintf("%s from %s over %s", report.Counted(a.Requests, "request"), report.Counted(a.Clients, "client"), span)
 }
 
-// commandFor holds no text from the log, so it is safe to paste.
-func (a analysis) commandFor(f herd.Fleet) string {
-	job := a.job
-	if strings.Trim(strings.ToLower(job), "abcdefghijklmnopqrstuvwxyz0123456789-_./") != "" {
-		job = "'" + strings.ReplaceAll(job, "'", `'\''`) + "'"
-	}
-	return fmt.Sprintf(`stagger run --every %s --id "$ID" --job %s -- COMMAND`, units.FormatDuration(f.Period), job)
-}
-
-func (a analysis) goFor(f herd.Fleet) string {
-	count, unit := f.Period.Milliseconds(), "Millisecond"
-	for _, larger := range []struct {
-		factor int64
-		unit   string
-	}{{1000, "Second"}, {60, "Minute"}, {60, "Hour"}} {
-		if count%larger.factor != 0 {
-			break
+func (a analysis) clientField() string {
+	for _, source := range a.input.Sources {
+		if source.ClientField != "" {
+			return source.ClientField
 		}
-		count, unit = count/larger.factor, larger.unit
 	}
-	return fmt.Sprintf("stagger.Every(ctx, %d*time.%s, job, stagger.WithID(id, %q))", count, unit, a.job)
+	return ""
 }
 
 func someMembers(f herd.Fleet) []string { return f.Members[:min(len(f.Members), 4)] }

@@ -1,88 +1,201 @@
 package cli
 
 import (
+	"math"
 	"strconv"
 	"time"
 
 	"github.com/stagger/stagger"
 	"github.com/stagger/stagger/cmd/stagger/internal/herd"
 	"github.com/stagger/stagger/cmd/stagger/internal/report"
+	"github.com/stagger/stagger/cmd/stagger/internal/traffic"
 )
 
+// The embedded pointers hold the fields that only one kind of input has.
 type analysisJSON struct {
-	Events            int         `json:"events"`
-	Clients           int         `json:"clients"`
+	Kind    string `json:"kind"`
+	Verdict string `json:"verdict"`
+	*logCountsJSON
+	*seriesJSON
 	SkippedLines      int         `json:"skipped_lines"`
-	StrayEvents       int         `json:"stray_events"`
 	From              time.Time   `json:"from"`
 	To                time.Time   `json:"to"`
 	MeanPerSecond     float64     `json:"mean_per_second"`
-	PeakPerSecond     int         `json:"peak_per_second"`
+	PeakPerSecond     float64     `json:"peak_per_second"`
 	PeakAt            time.Time   `json:"peak_at"`
-	ReplayedPerSecond int         `json:"replayed_peak_per_second,omitempty"`
-	TimingOnly        bool        `json:"timing_only"`
-	ClientField       string      `json:"client_field,omitempty"`
+	ReplayedPerSecond float64     `json:"replayed_peak_per_second,omitempty"`
+	ShortestPeriod    float64     `json:"shortest_period_seconds"`
+	LongestPeriod     float64     `json:"longest_period_seconds"`
 	Job               string      `json:"job"`
 	Herds             []herdJSON  `json:"herds"`
+	Spikes            []spikeJSON `json:"spikes"`
 	SpreadFleets      []fleetJSON `json:"spread_fleets"`
 }
 
+type logCountsJSON struct {
+	Events      int    `json:"events"`
+	Clients     int    `json:"clients"`
+	StrayEvents int    `json:"stray_events"`
+	TimingOnly  bool   `json:"timing_only"`
+	ClientField string `json:"client_field,omitempty"`
+}
+
+type seriesJSON struct {
+	Series      int     `json:"series"`
+	Samples     int     `json:"samples"`
+	StepSeconds float64 `json:"step_seconds"`
+	Unit        string  `json:"unit,omitempty"`
+	TooCoarse   bool    `json:"too_coarse"`
+}
+
 type fleetJSON struct {
-	PeriodSeconds     float64  `json:"period_seconds"`
+	PeriodSeconds float64 `json:"period_seconds"`
+	*clientsJSON
+}
+
+type clientsJSON struct {
 	Clients           int      `json:"clients"`
-	PeakPerSecond     int      `json:"peak_per_second"`
+	PeakPerSecond     float64  `json:"peak_per_second"`
 	FloorPerSecond    int      `json:"floor_per_second"`
-	ReplayedPerSecond int      `json:"replayed_peak_per_second"`
+	ReplayedPerSecond float64  `json:"replayed_peak_per_second"`
 	SampleClients     []string `json:"sample_clients,omitempty"`
 }
 
 type herdJSON struct {
 	fleetJSON
-	WidthSeconds     float64   `json:"width_seconds"`
-	BeganAt          time.Time `json:"began_at"`
-	LastAt           time.Time `json:"last_at"`
-	Bursts           int       `json:"bursts"`
-	RequestsPerBurst int       `json:"requests_per_burst"`
-	ShareOfPeak      float64   `json:"share_of_peak"`
-	Paths            []string  `json:"paths,omitempty"`
-	Command          string    `json:"command"`
-	Go               string    `json:"go"`
+	*logHerdJSON
+	*seriesHerdJSON
+	WidthSeconds  float64   `json:"width_seconds"`
+	BeganAt       time.Time `json:"began_at"`
+	LastAt        time.Time `json:"last_at"`
+	Bursts        int       `json:"bursts"`
+	OffsetSeconds *float64  `json:"clock_offset_seconds,omitempty"`
+	whoJSON
+	Command     string `json:"command"`
+	Go          string `json:"go"`
+	CronCommand string `json:"cron_command,omitempty"`
+}
+
+type logHerdJSON struct {
+	RequestsPerBurst int      `json:"requests_per_burst"`
+	ShareOfPeak      float64  `json:"share_of_peak"`
+	Paths            []string `json:"paths,omitempty"`
+}
+
+type seriesHerdJSON struct {
+	Peak     float64 `json:"peak"`
+	Baseline float64 `json:"baseline"`
+	Within   string  `json:"within,omitempty"`
+}
+
+type spikeJSON struct {
+	At            time.Time `json:"at"`
+	PeakPerSecond float64   `json:"peak_per_second"`
+	Baseline      float64   `json:"baseline"`
+	WidthSeconds  float64   `json:"width_seconds"`
+	whoJSON
+	Go []string `json:"go"`
+}
+
+type whoJSON struct {
+	GroupedBy  string                 `json:"grouped_by,omitempty"`
+	Groups     []groupJSON            `json:"groups"`
+	Breakdowns map[string][]groupJSON `json:"breakdowns,omitempty"`
+}
+
+type groupJSON struct {
+	Name  string  `json:"name"`
+	Share float64 `json:"share"`
 }
 
 func (a analysis) object() analysisJSON {
-	peak := a.Load.Peak()
 	object := analysisJSON{
-		Events: a.Events, Clients: a.Clients, SkippedLines: a.log.Skipped, StrayEvents: a.Strays,
-		From: a.From, To: a.To, MeanPerSecond: a.Mean(),
-		PeakPerSecond: peak.Requests, PeakAt: peak.Time(), ReplayedPerSecond: a.Replayed.Peak().Requests,
-		TimingOnly: a.TimingOnly, ClientField: a.clientField(), Job: a.job,
-		Herds: []herdJSON{}, SpreadFleets: []fleetJSON{},
+		Verdict: a.verdict(), SkippedLines: a.input.Skipped, From: a.From, To: a.To,
+		MeanPerSecond: a.Mean, PeakPerSecond: a.Peak, PeakAt: a.PeakAt, ReplayedPerSecond: a.ReplayedPeak,
+		ShortestPeriod: seconds(a.Periods.Shortest), LongestPeriod: seconds(a.Periods.Longest),
+		Job: a.job, Herds: []herdJSON{}, Spikes: []spikeJSON{}, SpreadFleets: []fleetJSON{},
+	}
+	if set := a.input.Series; set != nil {
+		object.Kind, object.seriesJSON = "series", &seriesJSON{len(set.Series), set.Len(), seconds(set.Step), set.Unit, a.tooCoarse()}
+	} else {
+		object.Kind, object.logCountsJSON = "log", &logCountsJSON{a.Requests, a.Clients, a.Strays, a.TimingOnly, a.clientField()}
 	}
 	for _, h := range a.Herds {
-		object.Herds = append(object.Herds, herdJSON{
-			fleetJSON: fleetObject(h.Fleet), WidthSeconds: seconds(h.Width), BeganAt: h.Began, LastAt: h.Last,
-			Bursts: h.Bursts, RequestsPerBurst: h.PerBurst, ShareOfPeak: h.PeakShare, Paths: h.Paths,
-			Command: a.commandFor(h.Fleet), Go: a.goFor(h.Fleet),
+		object.Herds = append(object.Herds, a.herdObject(h))
+	}
+	for _, s := range a.Spikes {
+		object.Spikes = append(object.Spikes, spikeJSON{
+			At: s.At, PeakPerSecond: s.Peak, Baseline: s.Baseline, WidthSeconds: seconds(s.Width),
+			whoJSON: a.whoObject(s.Series, s.Breakdowns), Go: []string{a.firstCallCode(), a.admitCode()},
 		})
 	}
 	for _, f := range a.Fleets {
-		object.SpreadFleets = append(object.SpreadFleets, fleetObject(f))
+		object.SpreadFleets = append(object.SpreadFleets, fleetObject(f, len(f.Members)))
 	}
 	return object
 }
 
-func fleetObject(f herd.Fleet) fleetJSON {
-	return fleetJSON{seconds(f.Period), len(f.Members), f.Peak, f.Floor, f.SpreadPeak, someMembers(f)}
+func (a analysis) herdObject(h herd.Herd) herdJSON {
+	object := herdJSON{
+		fleetJSON: fleetObject(h.Fleet, h.Clients), WidthSeconds: seconds(h.Width), BeganAt: h.Began, LastAt: h.Last, Bursts: h.Bursts,
+		whoJSON: a.whoObject(h.Series, h.Breakdowns), Command: a.commandFor(h.Fleet), Go: a.goFor(h.Fleet),
+	}
+	if h.Fixed {
+		object.OffsetSeconds = new(seconds(h.Offset))
+	}
+	if h.LikeCron {
+		object.CronCommand = cronCommand
+	}
+	if a.isSeries() {
+		object.clientsJSON, object.seriesHerdJSON = nil, &seriesHerdJSON{h.Peak, h.Baseline, h.Within}
+		return object
+	}
+	object.logHerdJSON = &logHerdJSON{RequestsPerBurst: h.PerBurst, ShareOfPeak: h.PeakShare}
+	for _, g := range object.Breakdowns[a.fieldName(traffic.Path)] {
+		if g.Share >= 0.05 && len(object.Paths) < 3 {
+			object.Paths = append(object.Paths, g.Name)
+		}
+	}
+	return object
+}
+
+func fleetObject(f herd.Fleet, clients int) fleetJSON {
+	return fleetJSON{seconds(f.Period), &clientsJSON{clients, f.Peak, f.Floor, f.SpreadPeak, someMembers(f)}}
+}
+
+func (a analysis) whoObject(series []herd.Group, breakdowns []herd.Breakdown) whoJSON {
+	by, groups := a.mainGroups(series, breakdowns)
+	who := whoJSON{GroupedBy: by, Groups: groupObjects(groups, 1000), Breakdowns: map[string][]groupJSON{}}
+	for _, b := range breakdowns {
+		who.Breakdowns[a.fieldName(b.Field)] = groupObjects(b.Groups, 20)
+	}
+	return who
+}
+
+func groupObjects(groups []herd.Group, most int) []groupJSON {
+	objects := []groupJSON{}
+	for _, g := range groups[:min(len(groups), most)] {
+		objects = append(objects, groupJSON{g.Name, math.Round(g.Share*1e6) / 1e6})
+	}
+	return objects
 }
 
 // members lists every member of every herd, with the offset that the replay
-// gave it.
+// gave it. For series it lists those, with their shares.
 func (a analysis) members() report.Table {
 	table := report.Table{Header: []string{"herd", "period_seconds", "id", "offset_seconds"}}
+	if a.isSeries() {
+		table.Header = []string{"herd", "period_seconds", "series", "share"}
+	}
 	for i, h := range a.Herds {
+		add := func(name string, value float64) {
+			table.Rows = append(table.Rows, []string{strconv.Itoa(i + 1), decimal(seconds(h.Advised)), name, decimal(value)})
+		}
 		for _, id := range h.Members {
-			offset := stagger.PhaseOf(id, a.job).Offset(h.Period)
-			table.Rows = append(table.Rows, []string{strconv.Itoa(i + 1), decimal(seconds(h.Period)), id, decimal(seconds(offset))})
+			add(id, seconds(stagger.PhaseOf(id, a.job).Offset(h.Advised)))
+		}
+		for _, g := range groupObjects(h.Series, len(h.Series)) {
+			add(g.Name, g.Share)
 		}
 	}
 	return table

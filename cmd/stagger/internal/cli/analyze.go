@@ -4,7 +4,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/stagger/stagger/cmd/stagger/internal/herd"
-	"github.com/stagger/stagger/cmd/stagger/internal/report"
 )
 
 type analyzeCommand struct {
@@ -17,15 +16,17 @@ func newAnalyze() *cobra.Command {
 	var c analyzeCommand
 	cmd := &cobra.Command{
 		Use:   "analyze FILE...",
-		Short: "Find the herd in a log, and say what fixes it",
-		Long: `Find groups of clients that repeat on one period and in step, and replay the
-log with them spread.
+		Short: "Find the herd in a graph or a log, and say what fixes it",
+		Long: `Find load that comes back on a period and in step, say who causes it, and
+give the fix.
 
-It reads the Common and Combined Log Formats, JSON lines, CSV and TSV with a
-header, W3C extended logs and bare timestamps: plain or gzipped, in any order.
+It reads the data of a graph (a Grafana CSV export, Prometheus JSON, or any table
+of evenly spaced times and values) and the logs of common servers, proxies and
+load balancers, as text, JSON or a table, compressed or not.
 A FILE of - is standard input.`,
-		Example: `  stagger analyze /var/log/nginx/access.log*
-  stagger analyze events.jsonl --client device.serial --report herd.html
+		Example: `  stagger analyze grafana-export.csv
+  stagger analyze /var/log/nginx/access.log*
+  stagger analyze events.jsonl --client device.serial --by firmware --report herd.html
   kubectl logs deploy/api | stagger analyze - --json
   stagger analyze app.log --pattern '^(?P<time>\S+ \S+) .* from (?P<client>\S+)'`,
 		RunE: c.run,
@@ -46,9 +47,13 @@ func (c *analyzeCommand) run(cmd *cobra.Command, files []string) error {
 	if err != nil {
 		return err
 	}
-	log := input.Events
-	stop := newProgress("looking for herds in " + report.Counted(len(log.Events), "request")).elapsed()
-	found := analysis{herd.Analyze(log, c.job), log, c.job}
+	found := analysis{input: input, job: c.job, by: c.in.options.By}
+	stop := newProgress("looking for herds").elapsed()
+	if input.Series != nil {
+		found.Analysis = herd.AnalyzeSeries(input.Series)
+	} else {
+		found.Analysis = herd.AnalyzeLog(input.Log, c.job)
+	}
 	stop()
 	return emit(cmd, &c.out, findings[analysisJSON]{document: found.document, json: found.object, csv: found.members})
 }

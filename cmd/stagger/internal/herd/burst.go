@@ -1,88 +1,67 @@
 package herd
 
 import (
+	"iter"
 	"math"
-	"math/bits"
-	"slices"
 )
 
-// A burst is a window that holds more clients than the time around it.
+// A burst is a window that holds more than the time around it.
 type burst struct {
-	at       float64 // its centre, in seconds since the epoch
+	at       float64 // its centre, in ticks
 	surprise float64
 }
 
-const (
-	// Bins are up to 2^9 s long, so the widest window is about 25 minutes.
-	levels = 10
-	// One window in a hundred or so is this surprising by chance. That lets
-	// faint bursts through; it is their rhythm that has to convince.
-	faintSurprise = 3.5
-)
-
-// A bin counts the clients in the seconds whose number, shifted right by the
+// A bin counts what falls in the ticks whose number, shifted right by the
 // level, is index.
-type bin struct{ index, clients int64 }
+type bin struct{ index, count int64 }
 
-// eachScale calls visit with the bursts of each width: 1, 2, 3, 4, 6, 8, 12 …
-// seconds. A client counts once a bin, so no single one can make a burst.
-func (s *search) eachScale(visit func(width int, bursts []burst)) {
-	t, repeats := s.rest, s.repeats()
-	bins := make([]bin, len(t.seconds))
-	for i, second := range t.seconds {
-		bins[i] = bin{second, int64(t.starts[i+1] - t.starts[i])}
-	}
-	for level := range levels {
-		subtract(bins, repeats[level])
-		if level == 0 {
-			visit(1, findBursts(bins, 0, 1))
-		}
-		visit(2<<level, findBursts(bins, level, 2))
-		visit(3<<level, findBursts(bins, level, 3))
-		joined := bins[:0]
-		for _, b := range bins {
-			joined = addTo(joined, b.index>>1, b.clients)
-		}
-		bins = joined
-	}
-}
+// repeats holds, for the bins of each level, what to take off the counts of the
+// level below so that no client counts twice in a bin.
+type repeats [levels][]bin
 
-// repeats counts, in the bins of each level, the requests that at this level
-// first share a bin with their client's previous one.
-func (s *search) repeats() (repeats [levels][]bin) {
-	if !s.named {
-		return repeats
-	}
-	t := s.rest
-	previous := slices.Repeat([]int64{math.MinInt64}, s.clients)
-	for i, second := range t.seconds {
-		var counts [65]int32
-		for _, e := range t.events[t.starts[i]:t.starts[i+1]] {
-			counts[bits.Len64(uint64(second^previous[e.Client]))]++
-			previous[e.Client] = second
-		}
-		for level, n := range counts[:levels] {
-			if n > 0 {
-				repeats[level] = addTo(repeats[level], second>>level, int64(n))
+// findBursts yields the bursts of each width: 1, 2, 3, 4, 6, 8, 12 … ticks.
+// Those of one width are valid until the next.
+func findBursts(load *counts, a axis, repeated repeats) iter.Seq2[int, []burst] {
+	return func(yield func(int, []burst) bool) {
+		bins := make([]bin, 0, len(load.ticks))
+		for i, tick := range load.ticks {
+			if n := load.at(i); n > 0 {
+				bins = append(bins, bin{tick, int64(n)})
 			}
 		}
+		var bursts []burst
+		for level := range levels {
+			subtract(bins, repeated[level])
+			for width := int64(min(level+1, 2)); width <= 3; width++ {
+				if float64(width<<level) > math.Ceil(a.ticks(widestBurst)) {
+					return
+				}
+				if bursts = slideWindow(bursts[:0], bins, level, width); !yield(int(width<<level), bursts) {
+					return
+				}
+			}
+			joined := bins[:0]
+			for _, b := range bins {
+				joined = addTo(joined, b.index>>1, b.count)
+			}
+			bins = joined
+		}
 	}
-	return repeats
 }
 
 // addTo adds to the last of some bins, or to a new one after it.
-func addTo(bins []bin, index, clients int64) []bin {
+func addTo(bins []bin, index, count int64) []bin {
 	if last := len(bins) - 1; last >= 0 && bins[last].index == index {
-		bins[last].clients += clients
+		bins[last].count += count
 		return bins
 	}
-	return append(bins, bin{index, clients})
+	return append(bins, bin{index, count})
 }
 
 func subtract(bins, some []bin) {
 	for i := 0; len(some) > 0; i++ {
 		if bins[i].index == some[0].index {
-			bins[i].clients, some = bins[i].clients-some[0].clients, some[1:]
+			bins[i].count, some = bins[i].count-some[0].count, some[1:]
 		}
 	}
 }
@@ -95,29 +74,29 @@ type cursor struct {
 
 func (c *cursor) before(bins []bin, index int64) int64 {
 	for ; c.next < len(bins) && bins[c.next].index < index; c.next++ {
-		c.total += bins[c.next].clients
+		c.total += bins[c.next].count
 	}
 	return c.total
 }
 
-// findBursts slides a window of width bins over the log. Of windows that
+// slideWindow appends the bursts that are width bins wide. Of windows that
 // overlap it keeps the most surprising.
-func findBursts(bins []bin, level int, width int64) (bursts []burst) {
+func slideWindow(bursts []burst, bins []bin, level int, width int64) []burst {
 	var edges [4]cursor
 	var lastIndex int64
 	for i, b := range bins {
-		var clients int64
+		var inside int64
 		for j := i; j < len(bins) && bins[j].index < b.index+width; j++ {
-			clients += bins[j].clients
+			inside += bins[j].count
 		}
-		count := float64(clients)
+		count := float64(inside)
 		if count < minClients {
 			continue
 		}
 		// The near flanks serve when the next burst is close, the far ones
 		// when this one spills over.
-		near := float64(edges[0].before(bins, b.index+2*width)-edges[1].before(bins, b.index-width)-clients) / 2
-		far := float64(edges[2].before(bins, b.index+4*width)-edges[3].before(bins, b.index-3*width)-clients) / 6
+		near := float64(edges[0].before(bins, b.index+2*width)-edges[1].before(bins, b.index-width)-inside) / 2
+		far := float64(edges[2].before(bins, b.index+4*width)-edges[3].before(bins, b.index-3*width)-inside) / 6
 		expected := max(min(near, far), 0.5)
 		if excess := count - expected; excess <= 0 || excess*excess < 2*faintSurprise*expected {
 			continue // an upper bound, to spare the logarithm
@@ -143,7 +122,7 @@ func centre(bins []bin, width int64, expected float64) float64 {
 		if place >= width {
 			break
 		}
-		excess := max(float64(b.clients)-expected/float64(width), 0)
+		excess := max(float64(b.count)-expected/float64(width), 0)
 		mass, moment = mass+excess, moment+excess*(float64(place)+0.5)
 	}
 	return float64(bins[0].index) + moment/mass

@@ -6,55 +6,71 @@ import (
 	"slices"
 
 	"github.com/stagger/stagger"
-	"github.com/stagger/stagger/cmd/stagger/internal/logs"
 	"github.com/stagger/stagger/internal/load"
 )
 
 // A habit is one client's own period.
 type habit struct {
-	client  int
+	client  uint32
 	period  float64
 	perWake float64 // requests
 }
 
 // findFleets groups the clients outside any herd by the period that each keeps
-// on its own. It returns the three largest groups at most.
-func findFleets(t *timeline, names *logs.Names, inHerd []bool, job string) (fleets []Fleet) {
+// on its own, and returns the largest groups.
+func findFleets(t *timeline, inHerd clientSet, job string) (fleets []Fleet) {
 	habits, judged := findHabits(t, inHerd)
-	slices.SortFunc(habits, func(a, b habit) int { return cmp.Compare(a.period, b.period) })
-	for len(fleets) < 3 {
+	slices.SortStableFunc(habits, func(a, b habit) int { return cmp.Compare(a.period, b.period) })
+	for len(fleets) < maxFleets {
 		from, to := largestGroup(habits)
 		// Among many clients, a few are regular by chance.
 		if to-from < minClients+judged/100 {
 			break
 		}
-		fleets = append(fleets, measureFleet(t, habits[from:to], names, job))
+		fleets = append(fleets, measureFleet(t, habits[from:to], job))
 		habits = slices.Delete(habits, from, to)
 	}
 	return fleets
 }
 
 // findHabits also returns how many clients had enough requests to judge by.
-func findHabits(t *timeline, inHerd []bool) (habits []habit, judged int) {
+func findHabits(t *timeline, inHerd clientSet) (habits []habit, judged int) {
 	const enough = 48 // requests of one client
-	starts := make([]int, len(inHerd)+1)
-	for _, e := range t.events {
-		starts[e.Client+1]++
+	wanted := make([]uint8, t.log.Clients()+1)
+	for _, request := range t.ownedBy(nobody, t.whole()) {
+		wanted[request.Client()] = min(wanted[request.Client()]+1, enough)
 	}
-	for client := range inHerd {
-		starts[client+1] = starts[client] + min(starts[client+1], enough)
-	}
-	times, next := make([]float64, starts[len(inHerd)]), slices.Clone(starts)
-	for _, e := range t.events {
-		if i := next[e.Client]; i < starts[e.Client+1] {
-			times[i], next[e.Client] = float64(e.Micro)/1e6, i+1
+	// The places of each client's requests are gathered in a few passes, so that
+	// they take a byte for each request of the log.
+	places, next := make([]uint32, len(t.requests)/4+enough), make([]uint32, len(wanted))
+	times := make([]float64, 0, enough)
+	for from, to := 1, 1; from < len(wanted); from = to {
+		used := 0
+		for ; to < len(wanted) && used+enough <= len(places); to++ {
+			if wanted[to] < minBeats || inHerd.has(uint32(to)) {
+				wanted[to] = 0
+			}
+			next[to], used = uint32(used), used+int(wanted[to])
 		}
-	}
-	for client := 1; client < len(inHerd); client++ {
-		if own := times[starts[client]:starts[client+1]]; len(own) >= minBeats && !inHerd[client] {
+		for place, request := range t.ownedBy(nobody, t.whole()) {
+			if client := request.Client(); int(client)-from >= 0 && int(client) < to && wanted[client] > 0 {
+				places[next[client]] = uint32(place)
+				next[client]++
+				wanted[client]--
+			}
+		}
+		start := uint32(0)
+		for client := from; client < to; client++ {
+			times = times[:0]
+			for ; start < next[client]; start++ {
+				times = append(times, float64(t.requests[places[start]].Milli())/1000)
+			}
+			if len(times) == 0 {
+				continue
+			}
 			judged++
-			if h, ok := habitOf(own); ok {
-				h.client = client
+			if h, ok := habitOf(times); ok {
+				h.client = uint32(client)
 				habits = append(habits, h)
 			}
 		}
@@ -64,7 +80,6 @@ func findHabits(t *timeline, inHerd []bool) (habits []habit, judged int) {
 
 // habitOf finds the period of a client's wakes, if most of them keep one.
 func habitOf(times []float64) (habit, bool) {
-	slices.Sort(times)
 	// Weighting each pause by its length makes those within a wake vanish.
 	var squares float64
 	for i := 1; i < len(times); i++ {
@@ -84,7 +99,7 @@ func habitOf(times []float64) (habit, bool) {
 	slices.Sort(gaps)
 	usual := gaps[(len(gaps)-1)/2]
 	gaps = slices.DeleteFunc(gaps, func(gap float64) bool { return math.Abs(gap-usual) > 0.1*usual })
-	regular := len(gaps) >= minBeats-1 && 3*len(gaps) >= 2*(wakes-1) && usual > 1.5 && usual < maxPeriod
+	regular := len(gaps) >= minBeats-1 && 3*len(gaps) >= 2*(wakes-1) && usual > 1.5 && usual < maxPeriod.Seconds()
 	return habit{period: mean(gaps), perWake: float64(len(times)) / float64(wakes)}, regular
 }
 
@@ -102,29 +117,25 @@ func largestGroup(habits []habit) (from, to int) {
 	return from, to
 }
 
-func measureFleet(t *timeline, habits []habit, names *logs.Names, job string) Fleet {
+func measureFleet(t *timeline, habits []habit, job string) Fleet {
 	periods := make([]float64, len(habits))
 	for i, h := range habits {
 		periods[i] = h.period
 	}
 	scatter := quantile(periods, 0.84) - quantile(periods, 0.5)
-	f := Fleet{Period: roundPeriod(median(periods), 2*scatter/math.Sqrt(float64(len(periods))))}
+	f := Fleet{Period: roundPeriod(t.duration(median(periods)), t.duration(2*scatter/math.Sqrt(float64(len(periods)))))}
+	f.Advised = advisedPeriod(f.Period)
 
-	slices.SortFunc(habits, func(a, b habit) int { return a.client - b.client })
-	member, slots := make([]bool, names.Len()), make([]float64, len(load.NewSeries(f.Period)))
+	slices.SortFunc(habits, func(a, b habit) int { return cmp.Compare(a.client, b.client) })
+	var members clientSet
+	slots := make([]float64, len(load.NewSeries(f.Advised)))
 	for _, h := range habits {
-		member[h.client], f.Members = true, append(f.Members, names.Name(h.client))
-		slots[int(stagger.PhaseOf(names.Name(h.client), job).Offset(f.Period).Seconds())] += h.perWake
+		name := t.log.ClientName(h.client)
+		members.add(h.client)
+		f.Members = append(f.Members, name)
+		slots[int(stagger.PhaseOf(name, job).Offset(f.Advised).Seconds())] += h.perWake
 	}
-	for i := range t.seconds {
-		n := 0
-		for _, e := range t.events[t.starts[i]:t.starts[i+1]] {
-			if member[e.Client] {
-				n++
-			}
-		}
-		f.Peak = max(f.Peak, n)
-	}
-	f.Floor, f.SpreadPeak = load.Floor(int(math.Round(sum(slots))), f.Period), int(math.Round(slices.Max(slots)))
+	f.Peak = t.peakOf(func(place int) bool { return t.owners[place] == nobody && members.has(t.requests[place].Client()) })
+	f.Floor, f.SpreadPeak = load.Floor(int(math.Round(sum(slots))), f.Advised), math.Round(slices.Max(slots))
 	return f
 }

@@ -1,46 +1,80 @@
-// Package herd finds groups of clients that repeat on one period and in step,
-// and replays the log with them spread.
+// Package herd finds load that comes back on a period and in step, in a log or
+// in the series of a graph, and says who causes it.
 //
-// It looks for bursts at every scale (burst.go), links evenly spaced ones into
-// trains (train.go), tests each train against the other causes of such bursts
-// (judge.go, punctual.go, window.go), finds its members (roll.go), takes their
-// requests out of the log (claim.go), and looks again (search.go).
-// docs/analyze.md gives the method in words.
+// [AnalyzeLog] and [AnalyzeSeries] run one pipeline. Each first turns its input
+// into counts per tick, which is a second of a log or a sample of a series.
+//
+//	findBursts       windows that hold more than the time around them   burst.go
+//	findCandidates   evenly spaced bursts                               candidate.go
+//	convincing       tests that rule out chance                         chance.go
+//	locateBurst      how much of each cycle the burst takes up          window.go
+//	take             removes the herd, so that it hides no other        search.go
+//	findSpikes       large bursts that are left over                    spike.go
+//	measureTiming    the period, and where on the clock it falls        period.go
+//
+// A log that names its clients is searched twice: by who comes back
+// (byclient.go), and then by timing alone (bytiming.go). A series has only
+// timing. The numbers that decide what counts as a herd are in constants.go,
+// and docs/analyze.md gives the method in words.
 package herd
 
 import (
-	"cmp"
-	"slices"
 	"time"
 
-	"github.com/stagger/stagger/cmd/stagger/internal/logs"
+	"github.com/stagger/stagger/cmd/stagger/internal/traffic"
 )
 
-// An Analysis is what a log shows.
+// An Analysis is what a log or a set of series shows. Load is in requests per
+// second for a log, and in the series' own unit for series, which are summed.
 type Analysis struct {
-	Events, Clients int
+	From, To   time.Time
+	Load       Curve
+	Mean, Peak float64
+	PeakAt     time.Time
+	Periods    Periods // that a herd could have shown
+
+	Herds  []Herd  // the largest first
+	Spikes []Spike // in order of time
+
+	// The rest is set only for a log.
+
+	Requests, Clients int
+	Strays            int // requests far from all others, which are left out
 	// TimingOnly is set if most requests name no client. A herd then cannot
 	// be told from one client that sends bursts.
-	TimingOnly bool
-	// From and To bound the log, but for Strays: events far from all others.
-	From, To time.Time
-	Strays   int
-
-	Load     Load
-	Replayed Load // with every herd spread; nil if there is none
-	Herds    []Herd
-	Fleets   []Fleet
+	TimingOnly   bool
+	Replayed     Curve // the load with every herd spread, if there is one
+	ReplayedPeak float64
+	Fleets       []Fleet // that keep a period, but not in step
+	Lookalikes   []Lookalike
 }
 
-// A Fleet is clients that repeat on one period. Those in [Analysis.Fleets]
-// are not in step.
-type Fleet struct {
-	Period  time.Duration
-	Members []string // in order of first appearance; none if TimingOnly
+// Periods is a range of them.
+type Periods struct{ Shortest, Longest time.Duration }
 
-	// These count the fleet's own requests in a second.
-	Peak, Floor int
-	SpreadPeak  int // had each member the phase of its name
+// Any reports whether the range holds any period.
+func (p Periods) Any() bool { return p.Shortest <= p.Longest }
+
+// A Curve is load over time. Where a value stands for several ticks, it is the
+// highest of them. NaN is a gap.
+type Curve struct {
+	Start  time.Time
+	Step   time.Duration
+	Values []float64
+}
+
+// A Fleet is clients that repeat on one period.
+type Fleet struct {
+	Period time.Duration
+	// Advised is the period to configure. It is the round one that Period
+	// lies near, as when a loop sleeps for 5m after two seconds of work.
+	Advised time.Duration
+	Members []string // in order of first appearance; none if found by timing
+
+	// In a log these count the fleet's own requests in a second. In a series
+	// Peak is the top of a typical burst, and SpreadPeak the mean of a cycle.
+	Peak, SpreadPeak float64
+	Floor            int
 }
 
 // Uneven reports whether the fleet peaks higher than random phases would: at
@@ -54,61 +88,68 @@ func (f Fleet) WorthSpreading() bool { return 3*f.SpreadPeak < 2*f.Peak && f.Pea
 // A Herd is a fleet in step.
 type Herd struct {
 	Fleet
-	Width       time.Duration // of a typical burst
-	Began, Last time.Time     // its first and last request
-	Bursts      int
-	PerBurst    int     // requests in a typical one
-	PeakShare   float64 // of the requests in the log's busiest second
-	Paths       []string
+	Timing
+	Width  time.Duration // of a typical burst
+	Bursts int
+	Cycle  Curve // a mean cycle of the load without other herds, at the times of the first
 
-	Load, Replayed Load
+	// Set only for series.
+	Baseline float64 // between the bursts
+	Series   []Group
+	// Within names the one series that Peak, Baseline and Cycle are measured
+	// in, if the herd is too small to show in the sum.
+	Within string
+
+	// Set only for a log.
+	Clients    int     // its members, or else those of a typical burst
+	PerBurst   int     // requests in a typical one
+	PeakShare  float64 // of the requests in the log's busiest second
+	Breakdowns []Breakdown
 }
 
-// Analyze finds the herds in a log of at least one event, and replays them
-// with the phases that their clients' names have for job. It reorders the
-// log's events.
-func Analyze(log *logs.Log, job string) Analysis {
-	all := newTimeline(log.Events)
-	log.Events = all.events
-	unnamed := 0
-	for _, e := range all.events {
-		if e.Client == 0 {
-			unnamed++
-		}
-	}
-	s := search{rest: all, clients: log.Clients.Len(), named: 2*unnamed < len(all.events)}
-	s.from, s.to = all.body()
-	s.findHerds()
-
-	a := Analysis{
-		Events: len(all.events), Clients: log.Clients.Len() - 1, TimingOnly: !s.named,
-		From: time.Unix(s.from, 0).UTC(), To: time.Unix(s.to, 0).UTC(),
-		Strays: len(all.events) - all.count(s.from, s.to),
-		Load:   all.load(),
-	}
-	if len(s.herds) > 0 {
-		a.Replayed = s.rest.load()
-	}
-	peak := a.Load.Peak()
-	inHerd := make([]bool, s.clients)
-	for _, runs := range s.herds {
-		h := describe(runs, log, job)
-		h.PeakShare = float64(h.Load.at(peak.Unix)) / float64(peak.Requests)
-		a.Herds, a.Replayed = append(a.Herds, h), a.Replayed.plus(h.Replayed)
-		markMembers(inHerd, runs)
-	}
-	slices.SortStableFunc(a.Herds, func(x, y Herd) int { return cmp.Compare(y.Peak, x.Peak) })
-	if s.named {
-		a.Fleets = findFleets(s.rest, &log.Clients, inHerd, job)
-	}
-	return a
+// Timing says when a herd comes.
+type Timing struct {
+	Began, Last time.Time
+	// Fixed is set if the bursts keep their place on the clock. They then
+	// start Offset after each multiple of the period, counted in UTC.
+	Fixed  bool
+	Offset time.Duration
+	// LikeCron is set if that place is one of the clock's round minutes.
+	LikeCron bool
+	// Pauses counts the long breaks, such as the nights between office hours.
+	Pauses int
 }
 
-// Mean returns the requests per second.
-func (a Analysis) Mean() float64 {
-	return float64(a.Events-a.Strays) / float64(a.To.Unix()-a.From.Unix())
+// A Spike is a large burst that belongs to no herd.
+type Spike struct {
+	At       time.Time // of its peak
+	Width    time.Duration
+	Peak     float64 // of all load, that of any herd included
+	Baseline float64
+	// After is set if a spike like this one came a round time earlier. The two
+	// may be a herd that has not yet come often enough to tell.
+	After time.Duration
+
+	Series     []Group     // only for series
+	Breakdowns []Breakdown // only for a log
 }
 
-// FewClients reports whether the log names so few clients that they may be
-// proxies in front of the real ones.
-func (a Analysis) FewClients() bool { return a.Clients < 5 }
+// A Breakdown splits requests by one field.
+type Breakdown struct {
+	Field  traffic.Field
+	Groups []Group // the largest first
+}
+
+// A Group is one value of a field, or one series, and its share from 0 to 1.
+type Group struct {
+	Name  string
+	Share float64
+}
+
+// A Lookalike is bursts that come on a period, but not from a herd.
+type Lookalike struct {
+	Period time.Duration
+	// Senders are the few clients that make the bursts. If there are none, the
+	// log is a sample: it holds one stretch of ordinary visits in each period.
+	Senders []string
+}

@@ -1,61 +1,112 @@
 package herd
 
 import (
+	"math"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"github.com/stagger/stagger"
-	"github.com/stagger/stagger/cmd/stagger/internal/logs"
 )
 
-// replay returns a herd's load had each member waited for its own slot.
-func replay(runs []*run, period time.Duration, names *logs.Names, job string) Load {
-	moved := tally{}
-	for _, r := range runs {
-		if r.member == nil {
-			r.scatter(moved, period)
-		} else {
-			r.spread(moved, period, names, job)
-		}
-	}
-	return moved.load()
-}
-
-// spread counts the run's requests, each wake moved to its member's next
-// slot. The requests of one wake keep their distance from each other.
-func (r *run) spread(moved tally, period time.Duration, names *logs.Names, job string) {
+// replay returns a herd's load had each member waited for its own slot. The
+// requests of one wake keep their distance from each other.
+//
+// A request that is no member's gets a random phase, as a timer without an ID
+// has. The nth such request of every burst is taken for the same client.
+func (t *timeline) replay(o owner, members clientSet, cycles []interval, bursts []measuredBurst, h *Herd, job string) tally {
 	type member struct {
-		firstSlot int64
-		beat      int   // of its latest wake, counted from 1
-		woke      int64 // when that began
+		slot  time.Duration // after the start of each cycle
+		shift int64         // in milliseconds, of its latest wake
+		burst int           // of that wake, counted from 1
 	}
-	members := make([]member, names.Len())
-	begins := time.UnixMicro(int64(r.origin * 1e6))
-	for beat, burst := range r.requests {
-		for _, e := range burst {
-			m := &members[e.Client]
-			if m.beat == 0 {
-				m.firstSlot = stagger.Schedule{Period: period, Phase: stagger.PhaseOf(names.Name(int(e.Client)), job)}.Next(begins).UnixMicro()
+	moved, known := tally{}, make(map[uint32]*member, members.size())
+	first := time.UnixMilli(int64(bursts[0].start * 1000))
+	begins := first
+	for i, cycle := range cycles {
+		if i > 0 {
+			begins = begins.Add(h.Advised * time.Duration(max(math.Round((bursts[i].centre-bursts[i-1].centre)/h.Period.Seconds()), 1)))
+		}
+		phases := rand.NewPCG(1, uint64(first.Unix()))
+		for _, request := range t.ownedBy(o, cycle) {
+			client := request.Client()
+			if !members.has(client) {
+				moved.add(begins.Add(stagger.Phase(phases.Uint64()).Offset(h.Advised)).Unix(), 1)
+				continue
 			}
-			if m.beat != beat+1 || e.Micro < m.woke {
-				m.beat, m.woke = beat+1, e.Micro
+			m := known[client]
+			if m == nil {
+				schedule := stagger.Schedule{Period: h.Advised, Phase: stagger.PhaseOf(t.log.ClientName(client), job)}
+				m = &member{slot: schedule.Next(first).Sub(first)}
+				known[client] = m
+			}
+			if m.burst != i+1 {
+				m.burst, m.shift = i+1, begins.Add(m.slot).UnixMilli()-request.Milli()
+			}
+			moved.add(time.UnixMilli(request.Milli()+m.shift).Unix(), 1)
+		}
+	}
+	return moved
+}
+
+// replayedLoad adds to the moved requests those that stayed where they were.
+func (t *timeline) replayedLoad(moved tally) (curve Curve, peak float64) {
+	curve, raise := newCurve(t.axis, t.from, t.to)
+	clear(curve.Values)
+	note := func(second int64, n uint32) {
+		raise(second, float64(n))
+		peak = max(peak, float64(n))
+	}
+	for number, page := range moved {
+		for i, n := range page {
+			note(number<<pageBits+int64(i), n)
+		}
+	}
+	for i, second := range t.all.ticks {
+		n := moved.at(second)
+		for _, o := range t.owners[t.all.before[i]:t.all.before[i+1]] {
+			if o == nobody || o == lookalike {
+				n++
 			}
 		}
-		for _, e := range burst {
-			m := &members[e.Client]
-			moved.add(m.firstSlot + int64(beat)*period.Microseconds() + e.Micro - m.woke)
+		note(second, n)
+	}
+	return curve, peak
+}
+
+// A tally counts requests by their second, in any order. It holds the seconds
+// in pages, which takes an eighth of the memory that single ones would.
+type tally map[int64]*[1 << pageBits]uint32
+
+const pageBits = 5
+
+func (t tally) add(second int64, n uint32) {
+	page := t[second>>pageBits]
+	if page == nil {
+		page = new([1 << pageBits]uint32)
+		t[second>>pageBits] = page
+	}
+	page[second&(1<<pageBits-1)] += n
+}
+
+func (t tally) at(second int64) uint32 {
+	if page := t[second>>pageBits]; page != nil {
+		return page[second&(1<<pageBits-1)]
+	}
+	return 0
+}
+
+func (t tally) merge(other tally) {
+	for number, page := range other {
+		for i, n := range page {
+			t.add(number<<pageBits+int64(i), n)
 		}
 	}
 }
 
-// scatter is spread for a log without names. It takes the nth request of every
-// burst for one member, with a random phase, as a timer without an ID has.
-func (r *run) scatter(moved tally, period time.Duration) {
-	for beat, burst := range r.requests {
-		phases := rand.NewPCG(1, uint64(r.origin))
-		begins := int64(r.origin*1e6) + int64(beat)*period.Microseconds()
-		for range burst {
-			moved.add(begins + stagger.Phase(phases.Uint64()).Offset(period).Microseconds())
-		}
+func (t tally) peak() (peak float64) {
+	for _, page := range t {
+		peak = max(peak, float64(slices.Max(page[:])))
 	}
+	return peak
 }

@@ -2,82 +2,62 @@ package herd
 
 import "slices"
 
-// A search takes herds out of a log one by one, so that a large one cannot
-// hide a small one.
-type search struct {
-	rest     *timeline // the requests that no herd has claimed
-	from, to int64     // the log's seconds, without strays
-	clients  int
-	named    bool // whether requests name their clients
-
-	sightings []sighting
-	lastCycle int32
-
-	herds [][]*run
+// A source is load that herds can be taken out of.
+type source interface {
+	// candidates lists those in what is left, the likeliest first.
+	candidates() []*candidate
+	// convincing reports whether a candidate is more than chance.
+	convincing(*candidate) bool
+	// take removes the bursts of a convincing candidate and returns them. It
+	// returns nil if, on a closer look, they are no herd's.
+	take(*candidate) *run
 }
 
-// These bound the time that any log can take.
-const (
-	maxRounds      = 10
-	trainsPerRound = 200
-)
-
-func (s *search) findHerds() {
-	s.sightings = make([]sighting, s.clients)
+// search takes herds out of a source one by one, so that a large one cannot
+// hide a small one.
+func search(s source) {
 	for range maxRounds {
-		r := round{search: s, trains: s.findTrains(), budget: trainsPerRound}
-		for _, t := range r.trains {
-			r.try(t)
+		r := round{source: s, all: s.candidates(), tried: map[*candidate]bool{}}
+		for _, c := range r.all {
+			r.try(c)
 		}
-		if len(r.claimed) == 0 {
+		if len(r.taken) == 0 {
 			return
 		}
 	}
 }
 
-// A round judges the trains of one look at the log. Once a herd is taken out,
-// the trains alongside it are out of date, and left for the next look.
+// A round tests the candidates of one look at a source. Once a herd is taken
+// out, those alongside it are out of date, and left for the next look.
 type round struct {
-	*search
-	trains  []*train
-	budget  int
-	claimed []*train
+	source
+	all   []*candidate
+	tried map[*candidate]bool
+	taken []span
 }
 
-// try judges a train. If it convinces, those of a shorter period alongside it
-// go first: a herd that comes every minute also comes every five.
-func (r *round) try(t *train) {
-	if t.tried || r.budget == 0 || r.outdated(t) {
+// try tests a candidate. If it convinces, those of a shorter period alongside
+// it go first: a herd that comes every minute also comes every five.
+func (r *round) try(c *candidate) {
+	if r.tried[c] || len(r.tried) >= candidatesPerRound && !c.proven || r.outdated(c) {
 		return
 	}
-	t.tried = true
-	if r.budget--; !r.convincing(t) {
+	if r.tried[c] = true; !r.convincing(c) {
 		return
 	}
-	for _, other := range r.trains {
-		if other.period < 0.75*t.period && t.overlap(other) > 2*t.period {
+	for _, other := range r.all {
+		if other.period < 0.75*c.period && c.span().overlap(other.span()) > 2*c.period {
 			r.try(other)
 		}
 	}
-	if r.outdated(t) {
+	if r.outdated(c) {
 		return
 	}
-	if found := r.take(t); found != nil {
-		r.claimed = append(r.claimed, t)
-		r.add(found)
+	if found := r.take(c); found != nil {
+		r.taken = append(r.taken, found.span())
 	}
 }
 
-func (r *round) outdated(t *train) bool {
-	return slices.ContainsFunc(r.claimed, func(other *train) bool { return t.overlap(other) > 0 })
-}
-
-func (s *search) add(found *run) {
-	for i, runs := range s.herds {
-		if slices.ContainsFunc(runs, found.continues) {
-			s.herds[i] = append(runs, found)
-			return
-		}
-	}
-	s.herds = append(s.herds, []*run{found})
+func (r *round) outdated(c *candidate) bool {
+	return slices.ContainsFunc(r.taken, func(taken span) bool { return c.span().overlap(taken) > 0 })
 }

@@ -41,6 +41,10 @@ func quantile(values []float64, q float64) float64 {
 	}
 	sorted := slices.Clone(values)
 	slices.Sort(sorted)
+	return sortedQuantile(sorted, q)
+}
+
+func sortedQuantile(sorted []float64, q float64) float64 {
 	whole, part := math.Modf(q * float64(len(sorted)-1))
 	return sorted[int(whole)]*(1-part) + sorted[min(int(whole)+1, len(sorted)-1)]*part
 }
@@ -56,6 +60,26 @@ func sum(values []float64) (total float64) {
 
 func mean(values []float64) float64 { return sum(values) / float64(max(len(values), 1)) }
 
+// lowerDeviation estimates a standard deviation from the lower values alone, so
+// that bursts do not inflate it. The quantiles are one deviation apart.
+func lowerDeviation(sorted []float64) float64 {
+	return sortedQuantile(sorted, 0.39) - sortedQuantile(sorted, 0.1)
+}
+
+// bestStretch returns the run of values [from, to) with the highest total.
+func bestStretch(values []float64) (from, to int) {
+	var total, best float64
+	start := 0
+	for i, value := range values {
+		if total += value; total <= 0 {
+			total, start = 0, i+1
+		} else if total > best {
+			best, from, to = total, start, i+1
+		}
+	}
+	return from, to
+}
+
 // A point is the time of the beat with a given number.
 type point struct {
 	beat int
@@ -70,24 +94,25 @@ type line struct {
 
 func (l line) at(beat int) float64 { return l.origin + float64(beat)*l.period }
 
-// fit returns the least-squares line through three or more points.
-func fit(points []point) line {
-	n := float64(len(points))
-	var meanBeat, meanAt, spread, joint, squares float64
-	for _, p := range points {
-		meanBeat, meanAt = meanBeat+float64(p.beat)/n, meanAt+(p.at-points[0].at)/n
+// fit returns the least-squares line through the first stretch of points. Any
+// others share its period, but each has an origin of its own.
+func fit(stretches ...[]point) (l line) {
+	var spread, joint, squares, freedom float64
+	for i, points := range stretches {
+		first, n := points[0].at, float64(len(points))
+		var meanBeat, meanAt float64
+		for _, p := range points {
+			meanBeat, meanAt = meanBeat+float64(p.beat)/n, meanAt+(p.at-first)/n
+		}
+		for _, p := range points {
+			beat, at := float64(p.beat)-meanBeat, p.at-first-meanAt
+			spread, joint, squares = spread+beat*beat, joint+beat*at, squares+at*at
+		}
+		if freedom += n - 1; i == 0 && spread > 0 {
+			l.origin = first + meanAt - joint/spread*meanBeat
+		}
 	}
-	meanAt += points[0].at
-	for _, p := range points {
-		beat := float64(p.beat) - meanBeat
-		spread, joint = spread+beat*beat, joint+beat*(p.at-meanAt)
-	}
-	l := line{period: joint / spread}
-	l.origin = meanAt - l.period*meanBeat
-	for _, p := range points {
-		miss := p.at - l.at(p.beat)
-		squares += miss * miss
-	}
-	l.periodError = math.Sqrt(squares / (n - 2) / spread)
+	l.period = joint / spread
+	l.periodError = math.Sqrt(max(squares-joint*l.period, 0) / max(freedom-1, 1) / spread)
 	return l
 }

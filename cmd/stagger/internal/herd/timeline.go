@@ -1,99 +1,106 @@
 package herd
 
 import (
-	"cmp"
+	"iter"
 	"slices"
 	"sort"
+	"time"
 
-	"github.com/stagger/stagger/cmd/stagger/internal/logs"
+	"github.com/stagger/stagger/cmd/stagger/internal/traffic"
 )
 
-// A timeline is events in order of their second. It stores nothing for an
-// empty second, so a stray time decades away costs no more than any other.
+// A timeline is the requests of a log, and the herd that each belongs to. Its
+// ticks are Unix seconds.
 type timeline struct {
-	events  []logs.Event
-	seconds []int64 // those that have events
-	starts  []int   // where each of them begins in events, and then the end
+	axis
+	log      *traffic.Log
+	requests []traffic.Request // without strays
+	owners   []owner           // of each request
+	all      counts            // its totals are places in requests
+	rest     counts            // of the requests that nobody owns
+	herds    herds
+
+	attended []attendance // kept between calls of findMembers
 }
 
-func secondOf(e logs.Event) int64 {
-	second := e.Micro / 1e6
-	if e.Micro%1e6 < 0 {
-		second--
-	}
-	return second
-}
+// An owner is the number of a herd, or one of these.
+type owner uint8
 
-// newTimeline takes over events.
-func newTimeline(events []logs.Event) *timeline {
-	slices.SortFunc(events, func(a, b logs.Event) int { return cmp.Compare(a.Micro, b.Micro) })
-	t := &timeline{events: events}
-	for i, e := range t.events {
-		if s := secondOf(e); i == 0 || s != t.seconds[len(t.seconds)-1] {
-			t.seconds, t.starts = append(t.seconds, s), append(t.starts, i)
-		}
+const (
+	nobody    owner = 0
+	lookalike owner = maxHerds + 1
+)
+
+func newTimeline(log *traffic.Log) *timeline {
+	t := &timeline{log: log, requests: withoutStrays(log.Requests)}
+	t.axis = axis{t.requests[0].Second(), t.requests[len(t.requests)-1].Second() + 1, time.Unix(0, 0), time.Second}
+	t.owners = make([]owner, len(t.requests))
+	seconds := min(len(t.requests), int(t.to-t.from))
+	t.all = counts{make([]int64, 0, seconds), make([]uint32, 1, seconds+1)}
+	for _, request := range t.requests {
+		t.all.add(request.Second(), 1)
 	}
-	t.starts = append(t.starts, len(events))
+	t.rest = counts{t.all.ticks, slices.Clone(t.all.before)}
 	return t
 }
 
-// index returns the place in t.seconds of the first that is not before second.
-func (t *timeline) index(second int64) int {
-	i, _ := slices.BinarySearch(t.seconds, second)
-	return i
-}
-
-// eachSecond visits the seconds in [from, to) that have events. first is the
-// place of those events in t.events.
-func (t *timeline) eachSecond(from, to int64, visit func(second int64, first int, events []logs.Event)) {
-	for i := t.index(from); i < len(t.seconds) && t.seconds[i] < to; i++ {
-		visit(t.seconds[i], t.starts[i], t.events[t.starts[i]:t.starts[i+1]])
-	}
-}
-
-// count returns the number of events in the seconds [from, to).
-func (t *timeline) count(from, to int64) int {
-	return t.starts[t.index(to)] - t.starts[t.index(from)]
-}
-
-// split parts the events at the n marked places from the rest.
-func (t *timeline) split(marked []bool, n int) (taken []logs.Event, rest *timeline) {
-	taken = make([]logs.Event, 0, n)
-	rest = &timeline{events: make([]logs.Event, 0, len(t.events)-n), starts: []int{0}}
-	for i, second := range t.seconds {
-		for j := t.starts[i]; j < t.starts[i+1]; j++ {
-			if marked[j] {
-				taken = append(taken, t.events[j])
-			} else {
-				rest.events = append(rest.events, t.events[j])
-			}
-		}
-		if len(rest.events) > rest.starts[len(rest.seconds)] {
-			rest.seconds, rest.starts = append(rest.seconds, second), append(rest.starts, len(rest.events))
-		}
-	}
-	return taken, rest
-}
-
-// body returns the seconds [from, to) that the log covers, leaving out strays:
-// up to a hundredth of the events at each end, or two, if they lie further
-// from the others than those span.
-func (t *timeline) body() (from, to int64) {
-	strays := min(max(len(t.events)/100, 2), (len(t.events)-1)/3)
+// withoutStrays leaves out up to a hundredth of the requests at each end, or
+// two, if they lie further from the others than those span.
+func withoutStrays(requests []traffic.Request) []traffic.Request {
+	strays := min(max(len(requests)/100, 2), (len(requests)-1)/3)
 	least := int64(3600)
-	if len(t.events) < 50 { // too few to show what is far
+	if len(requests) < 50 { // too few to show what is far
 		least = 30 * 86400
 	}
-	place := func(event int) int { return sort.SearchInts(t.starts, event+1) - 1 }
-	low, high := place(strays), place(len(t.events)-1-strays)
-	reach := max(t.seconds[high]-t.seconds[low], least)
-	return t.seconds[t.index(t.seconds[low]-reach)], t.seconds[t.index(t.seconds[high]+reach+1)-1] + 1
+	low, high := requests[strays].Second(), requests[len(requests)-1-strays].Second()
+	reach := max(high-low, least)
+	place := func(second int64) int {
+		return sort.Search(len(requests), func(i int) bool { return requests[i].Second() >= second })
+	}
+	return requests[place(low-reach):place(high+reach+1)]
 }
 
-func (t *timeline) load() Load {
-	load := make(Load, len(t.seconds))
-	for i, second := range t.seconds {
-		load[i] = Second{second, t.starts[i+1] - t.starts[i]}
+func (t *timeline) whole() interval { return interval{t.from, t.to} }
+
+// ownedBy yields the requests of an owner in some seconds, with their places.
+func (t *timeline) ownedBy(o owner, seconds interval) iter.Seq2[int, traffic.Request] {
+	from, to := int(t.all.before[t.all.index(seconds.from)]), int(t.all.before[t.all.index(seconds.to)])
+	return func(yield func(int, traffic.Request) bool) {
+		for place := from; place < to; place++ {
+			if t.owners[place] == o && !yield(place, t.requests[place]) {
+				return
+			}
+		}
 	}
-	return load
+}
+
+// recount brings rest up to date after requests have changed owners.
+func (t *timeline) recount() {
+	for i := range t.all.ticks {
+		free := uint32(0)
+		for _, o := range t.owners[t.all.before[i]:t.all.before[i+1]] {
+			if o == nobody {
+				free++
+			}
+		}
+		t.rest.before[i+1] = t.rest.before[i] + free
+	}
+}
+
+// peakOf returns the most requests in one second that pass a test.
+func (t *timeline) peakOf(counted func(place int) bool) float64 {
+	peak := uint32(0)
+	for i := range t.all.ticks {
+		if t.all.at(i) <= peak {
+			continue
+		}
+		n := uint32(0)
+		for place := t.all.before[i]; place < t.all.before[i+1]; place++ {
+			if counted(int(place)) {
+				n++
+			}
+		}
+		peak = max(peak, n)
+	}
+	return float64(peak)
 }

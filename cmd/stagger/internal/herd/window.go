@@ -2,38 +2,38 @@ package herd
 
 import "slices"
 
-// A window is the seconds of a cycle that belong to its burst.
+// A window is the ticks of a cycle that belong to its burst.
 type window struct {
 	shift float64 // of its centre from the beat
 	width int
 }
 
-func (w window) opening(beat float64) int64 { return opening(beat+w.shift, w.width) }
-
-// widestBurst is in seconds. Daily habits are wider, and daily jobs are not.
-const widestBurst = 3600
-
-// extent finds the window that holds a train's bursts. They are narrow unless
-// they are a swell, such as that of the working day.
-func (s *search) extent(t *train, sample []float64) (w window, narrow bool) {
-	step := max(t.width/4, int(t.period/1024), 1)
-	p := profile{s.grid(t, sample, step, s.countClients(nil)).fold(quietMean), step}
-	middle, half := len(p.cycle)/2, (t.width-1)/step/2
+// locateBurst finds the window that holds a candidate's bursts. They are narrow
+// if they fill no more than duty of the cycle. A swell, such as that of the
+// working day, is not.
+func locateBurst(c *candidate, m meter, a axis, duty float64) (w window, narrow bool) {
+	step := max(c.width/4, int(c.period/1024), 1)
+	p := profile{m.grid(c.sample(), step, c.tiles(step)).fold(quietMean), step}
+	middle, half := len(p.cycle)/2, (c.width-1)/step/2
 	core := p.cycle[middle-half : min(middle+half+1, len(p.cycle))]
 	quiet, usual := quantile(p.cycle, 0.25), median(p.cycle)
 
 	halfHeight := (quiet + mean(core)) / 2
-	narrow = float64((p.reach(halfHeight, -1)+1+p.reach(halfHeight, +1))*step) <= min(t.period/4+0.75, widestBurst)
+	atHalfHeight := float64((p.reach(halfHeight, -1) + 1 + p.reach(halfHeight, +1)) * step)
+	narrow = atHalfHeight <= min(duty*c.period+0.75, a.ticks(widestBurst))
 
 	// The foot of the burst is nearly three deviations above the usual load.
-	foot := usual + 4*(usual-quiet) + (slices.Max(core)-usual)/100
+	foot := min(usual+4*(usual-quiet)+(slices.Max(core)-usual)/100, halfHeight)
 	before, after := max(p.reach(foot, -1), half), max(p.reach(foot, +1), half)
-	// A margin takes in stragglers, and beats that round to the next second.
+	// A margin takes in stragglers, and beats that round to the next tick.
 	width := (before+1+after)*step*5/4 + 1
-	return window{float64((after-before)*step) / 2, max(min(width, int(t.period/2+0.1)), 1)}, narrow
+	if c.period >= 12 {
+		width = max(width, 3)
+	}
+	return window{float64((after-before)*step) / 2, max(min(width, int((duty+0.25)*c.period+0.1)), 1)}, narrow
 }
 
-// A profile is a typical cycle in steps of some seconds, the beat in its middle.
+// A profile is a typical cycle in steps of some ticks, the beat in its middle.
 type profile struct {
 	cycle []float64
 	step  int

@@ -2,10 +2,9 @@ package report
 
 import (
 	"cmp"
-	"slices"
+	"math"
 	"time"
 
-	"github.com/stagger/stagger/internal/load"
 	"github.com/stagger/stagger/internal/units"
 )
 
@@ -15,45 +14,115 @@ type Chart struct {
 	Title   string
 	Caption string        // a sentence under the title, if any
 	Unit    string        // of the values, such as "machines per second"
-	Values  load.Series   // one for each Step
+	Values  Values        // one for each Step
 	Step    time.Duration // zero means one second
 	Start   time.Time     // if set, the axis shows clock times and not time elapsed
 	Floor   int           // if set, pictures mark it with a line
 	// Top, if set, is the top of a scale that pictures share among charts, so
 	// that they compare at a glance. A close-up of the peak stands beside it.
 	Top int
+	// Ceiling, if set, is the top of a shared scale in the terminal too, and
+	// has no close-up.
+	Ceiling float64
 
 	origin time.Duration // of a close-up, in the chart it was cut from
+}
+
+// Values are what a chart draws: a load.Series of counts, or [Samples].
+type Values interface {
+	Len() int
+	// Highest returns the highest of the values [from, to), or NaN if all are gaps.
+	Highest(from, to int) float64
+}
+
+// Samples are measured values. NaN is a gap.
+type Samples []float64
+
+// Len implements [Values].
+func (s Samples) Len() int { return len(s) }
+
+// Highest implements [Values].
+func (s Samples) Highest(from, to int) float64 {
+	highest := math.NaN()
+	for _, value := range s[from:to] {
+		if math.IsNaN(highest) || value > highest {
+			highest = value
+		}
+	}
+	return highest
+}
+
+func (c Chart) steps() int {
+	if c.Values == nil {
+		return 0
+	}
+	return c.Values.Len()
 }
 
 // closeUp returns the two minutes, or 120 steps, around the peak.
 func (c Chart) closeUp() Chart {
 	const steps = 120
-	_, at := c.Values.Peak()
-	from := max(min(at-steps/2, len(c.Values)-steps), 0)
+	at, peak := 0, math.Inf(-1)
+	for i := range c.steps() {
+		if value := c.Values.Highest(i, i+1); value > peak {
+			at, peak = i, value
+		}
+	}
+	from := max(min(at-steps/2, c.steps()-steps), 0)
+	values := make(Samples, min(steps, c.steps()))
+	for i := range values {
+		values[i] = c.Values.Highest(from+i, from+i+1)
+	}
 	return Chart{
-		Title: "close-up", Values: c.Values[from:min(from+steps, len(c.Values))],
-		Step: c.Step, Start: c.Start, Floor: c.Floor,
+		Title: "close-up", Values: values, Step: c.Step, Start: c.Start, Floor: c.Floor,
 		origin: time.Duration(from) * cmp.Or(c.Step, time.Second),
 	}
 }
 
-func (c Chart) span() time.Duration {
-	return time.Duration(len(c.Values)) * cmp.Or(c.Step, time.Second)
-}
+func (c Chart) span() time.Duration { return time.Duration(c.steps()) * cmp.Or(c.Step, time.Second) }
 
 // columns returns n values that cover the chart, each the highest in its part.
 func (c Chart) columns(n int) []float64 {
-	columns := make([]float64, n)
-	if len(c.Values) == 0 {
+	columns, steps := make([]float64, n), c.steps()
+	if steps == 0 {
 		return columns
 	}
 	for i := range columns {
-		from := i * len(c.Values) / n
-		to := max((i+1)*len(c.Values)/n, from+1)
-		columns[i] = float64(slices.Max(c.Values[from:to]))
+		from := i * steps / n
+		columns[i] = c.Values.Highest(from, max((i+1)*steps/n, from+1))
 	}
 	return columns
+}
+
+// scale returns the range of the value axis for some columns, which always
+// holds zero, and whether they are whole numbers.
+func (c Chart) scale(columns []float64) (bottom, top float64, whole bool) {
+	top, whole = c.Ceiling, true
+	for _, value := range columns {
+		if !math.IsNaN(value) {
+			bottom, top, whole = min(bottom, value), max(top, value), whole && value == math.Trunc(value)
+		}
+	}
+	if top == bottom {
+		top = 1
+	}
+	return bottom, top, whole
+}
+
+// roundTimes returns at most n+1 round times on the axis: of the clock, if the
+// chart has a start.
+func (c Chart) roundTimes(n int) (times []time.Duration) {
+	step := roundStep(c.span() / time.Duration(max(n, 1)))
+	at := (c.origin + step - 1).Truncate(step)
+	if !c.Start.IsZero() {
+		_, zone := c.Start.Zone()
+		local := c.Start.Add(time.Duration(zone) * time.Second)
+		at = local.Add(c.origin + step - 1).Truncate(step).Sub(local)
+	}
+	for ; at <= c.origin+c.span(); at += step {
+		times = append(times, at)
+	}
+	return times
 }
 
 // roundStep returns the shortest round duration that is no shorter than least.
@@ -74,7 +143,7 @@ func (c Chart) label(at time.Duration) string {
 		return "0"
 	case c.Start.IsZero():
 		return units.FormatDuration(at)
-	case span <= 10*time.Minute:
+	case span <= 12*time.Minute:
 		return c.Start.Add(at).Format(time.TimeOnly)
 	case span <= units.Day:
 		return c.Start.Add(at).Format("15:04")

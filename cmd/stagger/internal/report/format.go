@@ -2,6 +2,7 @@ package report
 
 import (
 	"math"
+	"strconv"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -27,6 +28,23 @@ func Rate(rate float64) string {
 		scale = math.Pow(10, 1-math.Floor(math.Log10(rate)))
 	}
 	return humanize.Commaf(math.Round(rate*scale) / scale)
+}
+
+// Number writes a measured value of any size for people, to three digits:
+// 0.0612, 19.5, 2,040 or 1.25M.
+func Number(value float64) string {
+	size := math.Abs(value)
+	switch {
+	case size == 0:
+		return "0"
+	case size >= 1e15 || size < 1e-4:
+		return strconv.FormatFloat(value, 'g', 3, 64)
+	case size >= 1e6:
+		scaled, prefix := humanize.ComputeSI(value)
+		return Number(scaled) + prefix
+	}
+	scale := math.Pow(10, max(2-math.Floor(math.Log10(size)), 0))
+	return humanize.Commaf(math.Round(value*scale) / scale)
 }
 
 // Duration writes a measured duration for people, to a tenth of a second, or

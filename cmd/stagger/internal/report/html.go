@@ -37,13 +37,20 @@ type page struct {
 }
 
 // escape must be applied to all text, in elements and in quoted attributes.
-func escape(text string) string { return html.EscapeString(strings.ToValidUTF8(text, "\uFFFD")) }
+func escape(text string) string { return html.EscapeString(Printable(text)) }
 
 func (h Heading) html(out *page) { fmt.Fprintf(out, "<h2>%s</h2>\n", escape(string(h))) }
 func (t Text) html(out *page)    { fmt.Fprintf(out, "<p>%s</p>\n", escape(string(t))) }
-func (c Code) html(out *page)    { fmt.Fprintf(out, "<pre><code>%s</code></pre>\n", escape(string(c))) }
 func (b Bars) html(out *page)    { out.figure(b, b.Title, "") }
 func (c Chart) html(out *page)   { out.figure(c, c.Title, c.Caption) }
+
+func (c Code) html(out *page) {
+	lines := strings.Split(strings.ReplaceAll(string(c), "\t", "    "), "\n")
+	for i, line := range lines {
+		lines[i] = escape(line)
+	}
+	fmt.Fprintf(out, "<pre><code>%s</code></pre>\n", strings.Join(lines, "\n"))
+}
 
 func (t Table) html(out *page) {
 	numeric := t.numeric()

@@ -56,24 +56,19 @@ func (c Chart) draw(canvas draw.Canvas) error {
 
 func (c Chart) drawPanel(canvas draw.Canvas) error {
 	width := canvas.Size().X
-	from, span := c.origin.Seconds(), max(c.span(), time.Second).Seconds()
-	columns := c.columns(max(min(len(c.Values), int(width/columnWidth)), 1))
-	outline := make(plotter.XYs, 0, 2*len(columns))
-	for i, value := range columns {
-		if i == 0 || value != columns[i-1] {
-			outline = append(outline, plotter.XY{X: from + span*float64(i)/float64(len(columns)), Y: value})
-		}
-	}
-	area, err := plotter.NewLine(append(outline, plotter.XY{X: from + span, Y: columns[len(columns)-1]}))
-	if err != nil {
-		return err
-	}
-	area.StepStyle, area.FillColor, area.Color, area.Width = plotter.PostStep, loadColor, loadColor, 0.6
-
+	columns := c.columns(max(min(c.steps(), int(width/columnWidth)), 1))
 	grid := plotter.NewGrid()
 	grid.Vertical.Color, grid.Horizontal.Color = nil, gridColor
 	p := newPlot(c.Title)
-	p.Add(grid, area)
+	p.Add(grid)
+	for _, outline := range c.outlines(columns) {
+		area, err := plotter.NewLine(outline)
+		if err != nil {
+			return err
+		}
+		area.StepStyle, area.FillColor, area.Color, area.Width = plotter.PostStep, loadColor, loadColor, 0.6
+		p.Add(area)
+	}
 	if c.Floor > 0 {
 		floor := plotter.NewFunction(func(float64) float64 { return float64(c.Floor) })
 		floor.Color, floor.Width, floor.Dashes, floor.Samples = floorColor, 1.2, []vg.Length{5, 3}, 2
@@ -82,40 +77,48 @@ func (c Chart) drawPanel(canvas draw.Canvas) error {
 		p.Legend.Top, p.Legend.YOffs = true, 18 // level with the title
 	}
 	const headroom = 1.1
-	p.Y.Min, p.Y.Max = 0, headroom*max(slices.Max(columns), float64(max(c.Floor, c.Top, 1)))
-	p.Y.Label.Text = c.Unit
-	p.X.Tick.Marker, p.Y.Tick.Marker = c.timeTicks(int(width/tickSpacing)), plot.TickerFunc(countTicks)
+	bottom, top, whole := c.scale(columns)
+	p.X.Min, p.X.Max = c.origin.Seconds(), (c.origin + max(c.span(), time.Second)).Seconds()
+	p.Y.Min, p.Y.Max = bottom, headroom*max(top, float64(max(c.Floor, c.Top)))
+	p.Y.Label.Text = Printable(c.Unit)
+	var times plot.ConstantTicks
+	for _, at := range c.roundTimes(int(width / tickSpacing)) {
+		times = append(times, plot.Tick{Value: at.Seconds(), Label: c.label(at)})
+	}
+	p.X.Tick.Marker, p.Y.Tick.Marker = times, valueTicks(p.Y.Min, p.Y.Max, whole)
 	p.Draw(canvas)
 	return nil
 }
 
-// timeTicks marks about n round times: of the clock if the chart has a start.
-func (c Chart) timeTicks(n int) plot.ConstantTicks {
-	step := roundStep(c.span() / time.Duration(n))
-	at := (c.origin + step - 1).Truncate(step)
-	if !c.Start.IsZero() {
-		_, zone := c.Start.Zone()
-		local := c.Start.Add(time.Duration(zone) * time.Second)
-		at = local.Add(c.origin + step - 1).Truncate(step).Sub(local)
+// outlines returns the steps of each stretch of columns between gaps.
+func (c Chart) outlines(columns []float64) (outlines []plotter.XYs) {
+	var outline plotter.XYs
+	for i, value := range append(columns, math.NaN()) {
+		x := c.origin.Seconds() + max(c.span(), time.Second).Seconds()*float64(i)/float64(len(columns))
+		switch {
+		case math.IsNaN(value) && outline != nil:
+			outlines, outline = append(outlines, append(outline, plotter.XY{X: x, Y: columns[i-1]})), nil
+		case !math.IsNaN(value) && (outline == nil || value != columns[i-1]):
+			outline = append(outline, plotter.XY{X: x, Y: value})
+		}
 	}
-	var ticks []plot.Tick
-	for ; at <= c.origin+c.span(); at += step {
-		ticks = append(ticks, plot.Tick{Value: at.Seconds(), Label: c.label(at)})
-	}
-	return ticks
+	return outlines
 }
 
-// countTicks marks whole numbers only, since half a request means nothing.
-func countTicks(_, top float64) []plot.Tick {
-	step := max(math.Pow(10, math.Floor(math.Log10(top/4))), 1)
+// valueTicks marks round values. Among counts it marks whole numbers only,
+// since half a request means nothing.
+func valueTicks(bottom, top float64, whole bool) (ticks plot.ConstantTicks) {
+	step := math.Pow(10, math.Floor(math.Log10(top/4-bottom/4)))
+	if whole {
+		step = max(step, 1)
+	}
 	for _, factor := range []float64{2, 2.5, 2} {
-		if top/step > 5 {
+		if top/step-bottom/step > 5 {
 			step *= factor
 		}
 	}
-	var ticks []plot.Tick
-	for value := 0.0; value <= top; value += step {
-		ticks = append(ticks, plot.Tick{Value: value, Label: Count(int(value))})
+	for n := math.Ceil(bottom / step); n <= top/step && len(ticks) < 10; n++ {
+		ticks = append(ticks, plot.Tick{Value: n * step, Label: Number(n * step)})
 	}
 	return ticks
 }

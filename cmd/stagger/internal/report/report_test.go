@@ -6,6 +6,7 @@ import (
 	"errors"
 	"image/png"
 	"io"
+	"math"
 	"strings"
 	"testing"
 	"time"
@@ -78,7 +79,10 @@ func TestOneSecondSpikeSurvivesInThePicture(t *testing.T) {
 }
 
 func TestOddChartsDraw(t *testing.T) {
-	for _, c := range []report.Chart{{}, {Values: load.Series{0}, Top: 1}, {Values: load.Series{5, 5}, Step: time.Millisecond}, {Values: make(load.Series, 500), Step: time.Hour, Start: time.Unix(1e9, 0)}} {
+	for _, c := range []report.Chart{
+		{Values: report.Samples{math.NaN()}}, {Values: report.Samples{-3, -1}}, {Values: report.Samples{1e-9, 1e300}},
+		{}, {Values: load.Series{0}, Top: 1}, {Values: load.Series{5, 5}, Step: time.Millisecond}, {Values: make(load.Series, 500), Step: time.Hour, Start: time.Unix(1e9, 0)},
+	} {
 		d := report.Document{Blocks: []report.Block{c}}
 		if !strings.Contains(text(t, d), "└") || !strings.Contains(render(t, d.WriteSVG).String(), "</svg>") {
 			t.Errorf("no axis for %+v", c)
@@ -86,7 +90,32 @@ func TestOddChartsDraw(t *testing.T) {
 	}
 }
 
+func TestChartsShowTrueValuesAtRoundTimes(t *testing.T) {
+	values := make(report.Samples, 300)
+	values[75], values[200] = 0.06, math.NaN()
+	d := report.Document{Blocks: []report.Block{report.Chart{Values: values, Start: time.Date(2026, 1, 1, 7, 58, 45, 0, time.UTC)}}}
+	lines := strings.Split(text(t, d), "\n")
+	column := func(line, mark string) int { return utf8.RuneCountInString(line[:max(strings.Index(line, mark), 0)]) }
+	burst, label := column(lines[1], "╮"), column(lines[7], "08:00:00")+4
+	if !strings.Contains(lines[1], "0.06") || burst < label-1 || burst > label+2 {
+		t.Errorf("want a burst of 0.06 at 08:00:00:\n%s", text(t, d))
+	}
+	if svg := render(t, d.WriteSVG).String(); !strings.Contains(svg, ">0.06<") || !strings.Contains(svg, ">08:00:00<") {
+		t.Error("the picture's axes lack 0.06 or 08:00:00")
+	}
+}
+
+func TestACeilingSetsTheScale(t *testing.T) {
+	d := report.Document{Blocks: []report.Block{report.Chart{Values: report.Samples{1, 7, 3}, Ceiling: 2000}}}
+	if drawn := text(t, d); !strings.Contains(drawn, "2000") || !strings.Contains(render(t, d.WriteSVG).String(), ">2,000<") {
+		t.Errorf("the scale does not reach 2,000:\n%s", drawn)
+	}
+}
+
 func TestTextStaysText(t *testing.T) {
+	if page := render(t, hostileDocument().WriteHTML).String(); strings.ContainsAny(page, "\x1b\u202e") {
+		t.Error("control characters reach the page")
+	}
 	if drawn := text(t, hostileDocument()); strings.ContainsAny(drawn, "\x1b\u202e") {
 		t.Errorf("control characters reach the terminal: %q", drawn)
 	}

@@ -6,7 +6,6 @@ import (
 	"math"
 	"slices"
 	"strings"
-	"time"
 	"unicode"
 	"unicode/utf8"
 
@@ -109,7 +108,7 @@ func (t Table) text(out *strings.Builder, width int) {
 }
 
 // numeric tells for each column whether it holds figures: cells that start
-// with a digit or are "-". The first column names the row, so it never does.
+// with a digit or "<", or are "-". The first column names the row, so it never does.
 func (t Table) numeric() []bool {
 	numeric := make([]bool, len(t.Header))
 	if len(t.Rows) > 0 {
@@ -117,7 +116,7 @@ func (t Table) numeric() []bool {
 	}
 	for i := 1; i < len(numeric); i++ {
 		numeric[i] = t.Header != nil && !slices.ContainsFunc(t.Rows, func(row []string) bool {
-			return row[i] != "" && row[i] != "-" && (row[i][0] < '0' || row[i][0] > '9')
+			return row[i] != "" && row[i] != "-" && row[i][0] != '<' && (row[i][0] < '0' || row[i][0] > '9')
 		})
 	}
 	return numeric
@@ -147,18 +146,38 @@ func (c Chart) text(out *strings.Builder, width int) {
 		Text(c.Caption).text(out, width)
 	}
 	columns := c.columns(max(width-axisWidth, 10))
-	top := max(slices.Max(columns), 1)
-	rows := min(chartRows, int(top))
-	for i, value := range columns {
-		columns[i] = math.Round(value / top * float64(rows))
+	bottom, top, whole := c.scale(columns)
+	rows := float64(chartRows)
+	if whole {
+		rows = min(rows, top-bottom)
 	}
-	grain := roundStep(c.span() / 250)
-	fmt.Fprintln(out, asciigraph.Plot(columns,
-		asciigraph.Height(rows), asciigraph.LowerBound(0), asciigraph.UpperBound(float64(rows)),
+	for i, value := range columns {
+		columns[i] = math.Round((value - bottom) / (top - bottom) * rows)
+	}
+	drawn := asciigraph.Plot(columns,
+		asciigraph.Height(int(rows)), asciigraph.LowerBound(0), asciigraph.UpperBound(rows),
 		asciigraph.YAxisValueFormatter(func(row float64) string {
-			return fmt.Sprintf("%6.0f", row*top/float64(rows))
+			value := bottom + row*(top-bottom)/rows
+			if whole && max(top, -bottom) < 1e6 {
+				return fmt.Sprintf("%6.0f", value)
+			}
+			return fmt.Sprintf("%6s", Number(value))
 		}),
-		asciigraph.XAxisRange(0, float64(c.span())), asciigraph.XAxisTickCount(5),
-		asciigraph.XAxisValueFormatter(func(at float64) string { return c.label(time.Duration(at).Round(grain)) }),
-	))
+	)
+	fmt.Fprintln(out, drawn)
+	c.timeAxis(out, utf8.RuneCountInString(drawn[:max(strings.IndexAny(drawn, "┤┼"), 0)]), len(columns))
+}
+
+// timeAxis draws the axis under some columns, with its marks at round times.
+// Those of asciigraph stand at even steps, which are seldom round.
+func (c Chart) timeAxis(out *strings.Builder, indent, columns int) {
+	axis, labels := []rune("└"+strings.Repeat("─", columns-1)), ""
+	for _, at := range c.roundTimes(columns / max(len(c.label(c.span()))+3, 9)) {
+		column, label := min(int(float64(columns)*float64(at)/float64(max(c.span(), 1))), columns-1), c.label(at)
+		if gap := indent + column - len(label)/2 - len(labels); gap > 0 {
+			labels += strings.Repeat(" ", gap) + label
+			axis[max(column, 1)] = '┬'
+		}
+	}
+	fmt.Fprintf(out, "%*s%s\n%s\n", indent, "", string(axis), labels)
 }

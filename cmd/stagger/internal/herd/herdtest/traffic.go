@@ -1,4 +1,4 @@
-// Package herdtest makes up logs whose herds are known, for tests and
+// Package herdtest makes up logs and series whose herds are known, for tests and
 // benchmarks.
 package herdtest
 
@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/stagger/stagger"
-	"github.com/stagger/stagger/cmd/stagger/internal/logs"
+	"github.com/stagger/stagger/cmd/stagger/internal/traffic"
 )
 
 // A Traffic is a log in the making. Times are seconds from its start.
@@ -19,15 +19,15 @@ type Traffic struct {
 	Span         float64
 	WholeSeconds bool // as in the Common Log Format
 	Unnamed      bool // no client field
-	Log          *logs.Log
 
-	start float64
+	start    float64
+	requests *traffic.Builder
 }
 
 // New returns an empty log of the given length. The seed decides all that is
 // drawn for it.
 func New(seed uint64, span float64) *Traffic {
-	t := &Traffic{Rand: rand.New(rand.NewPCG(seed, 0x5eed)), Span: span, Log: logs.New()}
+	t := &Traffic{Rand: rand.New(rand.NewPCG(seed, 0x5eed)), Span: span, requests: traffic.NewBuilder()}
 	t.start = 1.7e9 + 1e6*t.Float64()
 	return t
 }
@@ -43,8 +43,25 @@ func (t *Traffic) Request(at float64, client, path string) {
 	if t.Unnamed {
 		client = ""
 	}
-	t.Log.Add(int64(at*1e6), []byte(client), []byte(path))
+	t.requests.Add(&traffic.Entry{Milli: int64(at * 1000), Client: []byte(client), Path: []byte(path)})
 }
+
+// Stray logs one request at any time.
+func (t *Traffic) Stray(at time.Time, client string) {
+	t.requests.Add(&traffic.Entry{Milli: at.UnixMilli(), Client: []byte(client)})
+}
+
+// StartAtMidnight makes the log's times those of the clock, in UTC. It must
+// precede all requests.
+func (t *Traffic) StartAtMidnight() { t.start -= math.Mod(t.start, 86400) }
+
+// Time returns the moment at some seconds from the start.
+func (t *Traffic) Time(at float64) time.Time {
+	return time.UnixMilli(int64((t.start + at) * 1000)).UTC()
+}
+
+// Log returns the requests so far.
+func (t *Traffic) Log() *traffic.Log { return t.requests.Log() }
 
 // Between draws evenly from [low, high).
 func (t *Traffic) Between(low, high float64) float64 { return low + (high-low)*t.Float64() }
@@ -63,6 +80,7 @@ type Timer struct {
 	Walk          float64 // the deviation of a step that adds up over cycles
 	Miss          float64 // the share of wakes left out
 	Late          float64 // the share of clients that join during the first half
+	Renamed       bool    // each wake comes under a new name, as a CronJob's pod does
 	Extra         int     // each wake has up to this many more requests
 }
 
@@ -92,7 +110,10 @@ func (t *Traffic) fleet(timer Timer, offset func(name string) float64) {
 			if due < joins || t.Float64() < timer.Miss {
 				continue
 			}
-			at := due + t.Float64()*timer.Jitter
+			at, name := due+t.Float64()*timer.Jitter, name
+			if timer.Renamed {
+				name += "-" + strconv.Itoa(int(due))
+			}
 			for range 1 + t.IntN(timer.Extra+1) {
 				t.Request(at, name, "/poll")
 				at += t.Float64() * 0.2

@@ -33,7 +33,7 @@ func WithHerd(seed uint64, most int) (*Traffic, Timer) {
 	t.WholeSeconds, t.Unnamed = t.IntN(2) == 0, t.IntN(4) == 0
 	t.Herd(timer)
 
-	others := int(float64(len(t.Log.Events)) * hardest(10, t.Between(0, 10)))
+	others := int(float64(t.requests.Len()) * hardest(10, t.Between(0, 10)))
 	crowd := []Crowd{t.Visitors(50_000), t.Pool("user", 500), t.Pool("node", 3*timer.Clients)}[t.IntN(3)]
 	switch t.IntN(4) {
 	case 0:

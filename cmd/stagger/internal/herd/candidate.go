@@ -2,71 +2,66 @@ package herd
 
 import (
 	"cmp"
+	"iter"
 	"math"
 	"slices"
 	"sort"
 )
 
-// A train is a run of evenly spaced bursts: a candidate for a herd. Each of
-// its beats is a place where a burst is due, whether or not one was seen.
-type train struct {
+// A candidate is evenly spaced bursts that may be a herd. Each of its beats is
+// a moment when a burst is due, whether or not one was seen.
+type candidate struct {
 	line
-	width    int     // of its bursts, in seconds
+	width    int     // of its bursts, in ticks
 	seen     []point // the bursts
 	surprise float64 // of a typical one, times their number
 	clearest int     // the beat from which they are most surprising
-	tried    bool
+	// proven is set if the way that it was found rules out chance already.
+	proven bool
 }
 
-const (
-	minBeats  = 4
-	maxMisses = 3         // in a row, before a train has ended
-	maxPeriod = 8 * 86400 // a weekly job, and some slack
-	maxSkip   = 8         // bursts of other origin between two beats
-)
-
-// findTrains returns the candidates, the most surprising first.
-func (s *search) findTrains() (trains []*train) {
-	s.eachScale(func(width int, bursts []burst) {
+// findCandidates links bursts into candidates, the most surprising first.
+func findCandidates(scales iter.Seq2[int, []burst], a axis) (candidates []*candidate) {
+	for width, bursts := range scales {
 		// Without the faint bursts, the strong ones are neighbours however far apart.
 		linked := 0
-		for _, least := range []float64{faintSurprise, 12, 50} {
+		for _, least := range []float64{faintSurprise, clearSurprise, strongSurprise} {
 			bursts = slices.DeleteFunc(bursts, func(b burst) bool { return b.surprise < least })
 			if len(bursts) != linked {
-				trains, linked = append(trains, link(bursts, width)...), len(bursts)
+				candidates, linked = append(candidates, link(bursts, width, a.ticks(maxPeriod))...), len(bursts)
 			}
 		}
-	})
-	slices.SortStableFunc(trains, func(a, b *train) int { return cmp.Compare(b.surprise, a.surprise) })
-	return trains
+	}
+	slices.SortStableFunc(candidates, func(a, b *candidate) int { return cmp.Compare(b.surprise, a.surprise) })
+	return candidates
 }
 
-// link tries each burst and each of the next few as the start of a train.
-func link(bursts []burst, width int) (trains []*train) {
+// link tries each burst and each of the next few as the start of a candidate.
+func link(bursts []burst, width int, longest float64) (candidates []*candidate) {
 	f := follower{bursts: bursts, width: width, walked: make([][maxSkip]bool, len(bursts))}
 	for i := range bursts {
 		for j := i + 1; j < min(i+1+maxSkip, len(bursts)); j++ {
 			gap := bursts[j].at - bursts[i].at
-			if f.walked[i][j-i-1] || gap < float64(3*width)-1.25 || gap > maxPeriod {
+			if f.walked[i][j-i-1] || gap < float64(3*width)-1.25 || gap > longest {
 				continue
 			}
 			if max(bursts[i].surprise, bursts[j].surprise) < f.notable(gap) {
 				continue
 			}
-			if t := f.follow(i, j); t != nil {
-				trains = append(trains, t)
+			if c := f.follow(i, j); c != nil {
+				candidates = append(candidates, c)
 			}
 		}
 	}
-	return trains
+	return candidates
 }
 
 type follower struct {
 	bursts []burst
 	width  int
-	walked [][maxSkip]bool // steps that some train has taken, so that none starts midway
+	walked [][maxSkip]bool // steps that some candidate has taken, so that none starts midway
 
-	// Of the train being followed.
+	// Of the candidate being followed.
 	seen      []point
 	surprises []float64
 }
@@ -75,9 +70,9 @@ type follower struct {
 // of n windows reaches about log n by chance.
 func (f *follower) notable(period float64) float64 { return math.Log(period/float64(f.width)) + 2 }
 
-// follow tracks the rhythm that two bursts set. It returns nil if that soon
+// follow tracks the period that two bursts set. It returns nil if that soon
 // ends, or if many beats are empty, as at a fraction of a true period.
-func (f *follower) follow(i, j int) *train {
+func (f *follower) follow(i, j int) *candidate {
 	at, period := f.bursts[j].at, f.bursts[j].at-f.bursts[i].at
 	tolerance := min(0.75*float64(f.width)+0.5, period/3)
 	f.seen = append(f.seen[:0], point{0, f.bursts[i].at}, point{1, at})
@@ -93,7 +88,7 @@ func (f *follower) follow(i, j int) *train {
 			f.walked[j][next-j-1] = true
 		}
 		// These gains make a running least-squares fit. Their floor lets it
-		// follow a rhythm that wanders.
+		// follow a period that wanders.
 		n := float64(min(beat, 12) + 1)
 		late := f.bursts[next].at - at
 		at, period = at+late*2*(2*n-1)/(n*(n+1)), period+late*6/(n*(n+1))
@@ -104,12 +99,12 @@ func (f *follower) follow(i, j int) *train {
 		return nil
 	}
 	typical := quantile(f.surprises, 0.4)
-	t := &train{line: fit(f.seen), width: f.width, seen: slices.Clone(f.seen), surprise: typical * float64(len(f.seen))}
-	if t.tiles(t.width) < 2 || typical < f.notable(t.period) {
+	c := &candidate{line: fit(f.seen), width: f.width, seen: slices.Clone(f.seen), surprise: typical * float64(len(f.seen))}
+	if c.tiles(c.width) < 2 || typical < f.notable(c.period) {
 		return nil
 	}
-	t.clearest = f.clearest()
-	return t
+	c.clearest = f.clearest()
+	return c
 }
 
 // clearest returns the first beat of the sample's worth of bursts that are the
@@ -141,46 +136,47 @@ func (f *follower) nearest(after int, at, tolerance float64) (best int, ok bool)
 	return best, ok
 }
 
-func (t *train) beats() int { return t.seen[len(t.seen)-1].beat + 1 }
+func (c *candidate) beats() int { return c.seen[len(c.seen)-1].beat + 1 }
 
-func (t *train) span() float64 { return float64(t.beats()) * t.period }
-
-// overlap returns how long two trains run alongside each other, if positive.
-func (t *train) overlap(other *train) float64 {
-	return min(t.origin+t.span(), other.origin+other.span()) - max(t.origin, other.origin)
-}
+func (c *candidate) span() span { return span{c.origin, c.at(c.beats())} }
 
 // tiles returns how many windows of a width fit in the period, which may have
 // been measured a little short.
-func (t *train) tiles(width int) int { return int((t.period + 0.1) / float64(width)) }
+func (c *candidate) tiles(width int) int { return int((c.period + 0.1) / float64(width)) }
 
 // centres returns the times of the beats [from, to): the fitted line, bent
 // towards the bursts seen nearby.
-func (t *train) centres(from, to int) []float64 {
+func (c *candidate) centres(from, to int) []float64 {
 	const nearby = 6
 	centres := make([]float64, 0, to-from)
 	for beat := from; beat < to; beat++ {
-		first, _ := slices.BinarySearchFunc(t.seen, beat-nearby, func(p point, beat int) int { return p.beat - beat })
+		first, _ := slices.BinarySearchFunc(c.seen, beat-nearby, func(p point, beat int) int { return p.beat - beat })
 		var late, n float64
-		for _, p := range t.seen[first:] {
+		for _, p := range c.seen[first:] {
 			if p.beat > beat+nearby {
 				break
 			}
-			late, n = late+p.at-t.at(p.beat), n+1
+			late, n = late+p.at-c.at(p.beat), n+1
 		}
-		centres = append(centres, t.at(beat)+late/max(n, 1))
+		centres = append(centres, c.at(beat)+late/max(n, 1))
 	}
 	return centres
 }
 
-// sampleBeats are enough to judge a train by, and bound the cost of that.
-const sampleBeats = 16
-
-// sample returns the centres of the train's clearest beats.
-func (t *train) sample() []float64 {
-	from := t.clearest
-	return t.centres(from, min(from+sampleBeats, t.beats()))
+// sample returns the centres of the candidate's clearest beats. A proven one
+// may be too faint to show in a few, and gives them all.
+func (c *candidate) sample() []float64 {
+	if c.proven {
+		return c.centres(0, c.beats())
+	}
+	return c.centres(c.clearest, min(c.clearest+sampleBeats, c.beats()))
 }
 
-// opening returns the first second of the window of a width around a centre.
-func opening(centre float64, width int) int64 { return int64(math.Round(centre - float64(width)/2)) }
+// provenCandidate returns a candidate with a burst at every beat.
+func provenCandidate(first, period float64, beats, width int) *candidate {
+	c := &candidate{line: line{origin: first, period: period}, width: width, proven: true}
+	for beat := range beats {
+		c.seen = append(c.seen, point{beat, c.at(beat)})
+	}
+	return c
+}

@@ -1,0 +1,232 @@
+package herd
+
+import (
+	"math"
+	"math/bits"
+	"slices"
+
+	"github.com/stagger/stagger/cmd/stagger/internal/traffic"
+)
+
+// byClient is the source that looks for the same clients coming back. Each
+// counts once in a window, so that no single one can make a burst.
+type byClient struct {
+	*timeline
+	sightings []sighting
+	lastCycle int32 // cycles are numbered on from grid to grid, so sightings never need clearing
+}
+
+// A sighting is where a client was last seen.
+type sighting struct {
+	cycle       int32
+	tile        uint16
+	kept        uint16 // a bit for each beat of the sample that it kept
+	now, before uint64 // a bit for each of its tiles in that cycle, and the one before
+}
+
+func newByClient(t *timeline) *byClient {
+	return &byClient{timeline: t, sightings: make([]sighting, t.log.Clients()+1)}
+}
+
+func (s *byClient) candidates() []*candidate {
+	return findCandidates(findBursts(&s.rest, s.axis, s.repeats()), s.axis)
+}
+
+// repeats finds, for each request, the lowest level at which it shares a bin
+// with its client's previous one.
+func (s *byClient) repeats() (repeated repeats) {
+	previous := slices.Repeat([]int64{math.MinInt64}, len(s.sightings))
+	for i, second := range s.all.ticks {
+		var atLevel [65]int32
+		for place := s.all.before[i]; place < s.all.before[i+1]; place++ {
+			if client := s.requests[place].Client(); s.owners[place] == nobody {
+				atLevel[bits.Len64(uint64(second^previous[client]))]++
+				previous[client] = second
+			}
+		}
+		for level, n := range atLevel[:levels] {
+			if n > 0 {
+				repeated[level] = addTo(repeated[level], second>>level, int64(n))
+			}
+		}
+	}
+	return repeated
+}
+
+func (s *byClient) convincing(c *candidate) bool {
+	t := newTrial(c, clientTiles)
+	if !crowded(t.measure(s.returning)[1:].fold(median), true) {
+		return false
+	}
+	regulars := s.regulars(t)
+	return t.truePeriod(regulars) && t.punctuality(regulars, s.axis) > oddsAgainstChance && s.familiar(t, regulars)
+}
+
+// familiar rules out a crowd that is new each time, which is left to the search
+// by timing. Of the clients that a beat has beyond the rest of the cycle, a
+// good part must be at the other beats too.
+func (s *byClient) familiar(t trial, regulars meter) bool {
+	excess := func(g grid) float64 { return quantile(g.onBeat(), 0.25) - median(g.offBeat()) }
+	return excess(t.measure(regulars)) >= 0.25*excess(t.measure(s.clients(nil)))
+}
+
+func (s *byClient) take(c *candidate) *run {
+	burst, narrow := locateBurst(c, s.clients(nil), s.axis, logDuty)
+	if !narrow || len(s.herds) == maxHerds {
+		return nil
+	}
+	centres := c.centres(0, c.beats())
+	r := &run{period: c.period, beats: shifted(centres, burst.shift), width: burst.width}
+	members, attended := s.findMembers(r)
+	if members.size() < minClients {
+		return nil
+	}
+	if period, beats := s.followMembers(members, c, centres); !slices.Equal(beats, centres) {
+		r = &run{period: period, beats: shifted(beats, burst.shift), width: min(burst.width, int(period/2)+1)}
+		if members, attended = s.findMembers(r); members.size() < minClients {
+			return nil
+		}
+	}
+	r.members = members
+	s.takeMembers(r, attended)
+	return r
+}
+
+// eachTile visits the unowned requests of a cycle, with the tile of each.
+func (s *byClient) eachTile(tiles int, from int64, width int, visit func(tile int, client uint32)) {
+	tile, ends := 0, (from+int64(width))*1000
+	for _, request := range s.ownedBy(nobody, interval{from, from + int64(tiles*width)}) {
+		for ; request.Milli() >= ends; ends += int64(width) * 1000 {
+			tile++
+		}
+		visit(tile, request.Client())
+	}
+}
+
+// clients returns a meter that counts each client once a tile, with the given
+// weight if any.
+func (s *byClient) clients(weight func(cycle int, kept uint16) float64) meter {
+	return func(tiles []float64, cycle int, from int64, width int) {
+		s.lastCycle += 2
+		s.eachTile(len(tiles), from, width, func(tile int, client uint32) {
+			seen := &s.sightings[client]
+			if seen.cycle == s.lastCycle && seen.tile == uint16(tile) {
+				return
+			}
+			if seen.cycle, seen.tile = s.lastCycle, uint16(tile); weight == nil {
+				tiles[tile]++
+			} else {
+				tiles[tile] += weight(cycle, seen.kept)
+			}
+		})
+	}
+}
+
+// regulars returns a meter that weighs each client by the share of the sample's
+// other beats that it kept. Leaving out the beat in question keeps a client
+// that was there by chance from vouching for itself.
+func (s *byClient) regulars(t trial) meter {
+	for i := range s.sightings {
+		s.sightings[i].kept = 0
+	}
+	for cycle, centre := range t.sample {
+		s.eachTile(1, opening(centre, t.tileWidth), t.tileWidth, func(_ int, client uint32) { s.sightings[client].kept |= 1 << cycle })
+	}
+	return s.clients(func(cycle int, kept uint16) float64 {
+		beats := len(t.sample)
+		if cycle < beats {
+			kept, beats = kept&^(1<<cycle), beats-1
+		}
+		share := float64(bits.OnesCount16(kept)) / float64(beats)
+		return share * share // so that a few chance visits weigh next to nothing
+	})
+}
+
+// returning is a meter that counts the clients that were in the same tile a
+// cycle earlier. That leaves the clients on this period, and few others. Its
+// first cycle means nothing.
+func (s *byClient) returning(tiles []float64, _ int, from int64, width int) {
+	s.lastCycle++
+	s.eachTile(len(tiles), from, width, func(tile int, client uint32) {
+		seen, bit := &s.sightings[client], uint64(1)<<tile
+		switch seen.cycle {
+		case s.lastCycle:
+		case s.lastCycle - 1:
+			*seen = sighting{cycle: s.lastCycle, before: seen.now}
+		default:
+			*seen = sighting{cycle: s.lastCycle}
+		}
+		if seen.before&^seen.now&bit != 0 {
+			tiles[tile]++
+		}
+		seen.now |= bit
+	})
+}
+
+// takeMembers gives the members' requests to the run's herd. A member that does
+// little else gives up all that are near the beat, however late.
+func (t *timeline) takeMembers(r *run, attended []attendance) {
+	o, sizes := owner(t.herds.add(r)), make([]float64, len(r.beats))
+	for beat, at := range r.beats {
+		window := r.window(beat)
+		near := interval{min(window.from, int64(at-r.period/4)), max(window.to, int64(at+r.period/4))}
+		for place, request := range t.ownedBy(nobody, near) {
+			if client := request.Client(); r.members.has(client) && (window.holds(request.Second()) || attended[client].onlyStrays()) {
+				t.owners[place] = o
+				sizes[beat]++
+			}
+		}
+	}
+	parts := ownParts(sizes, math.Sqrt(median(sizes)))
+	var usual *wake
+	for beat, part := range parts {
+		if part == 1 {
+			continue
+		}
+		if usual == nil {
+			usual = t.usualWake(o, r, sizes)
+		}
+		t.giveBack(o, r.cycle(beat), usual, part*sizes[beat])
+	}
+	t.recount()
+}
+
+// A wake is what a member does at one beat.
+type wake struct {
+	paths    map[string]bool
+	requests int
+}
+
+// usualWake looks at a burst of the usual size.
+func (t *timeline) usualWake(o owner, r *run, sizes []float64) *wake {
+	beat := slices.Index(sizes, slices.Sorted(slices.Values(sizes))[2*len(sizes)/5])
+	w := &wake{paths: map[string]bool{}}
+	var clients clientSet
+	for _, request := range t.ownedBy(o, r.cycle(beat)) {
+		w.paths[t.log.Value(request, traffic.Path)] = true
+		clients.add(request.Client())
+	}
+	w.requests = max(int(math.Round(sizes[beat]/float64(max(clients.size(), 1)))), 1)
+	return w
+}
+
+// giveBack cuts an oversize burst down towards its usual size. It first drops
+// the paths that the timer does not ask for, if that leaves it a burst, and then
+// what each member sent beyond its usual wake.
+func (t *timeline) giveBack(o owner, cycle interval, usual *wake, size float64) {
+	usualPath := func(request traffic.Request) bool { return usual.paths[t.log.Value(request, traffic.Path)] }
+	onUsualPaths := 0.0
+	for _, request := range t.ownedBy(o, cycle) {
+		if usualPath(request) {
+			onUsualPaths++
+		}
+	}
+	byPath, sent := onUsualPaths > size/oversize, map[uint32]int{}
+	for place, request := range t.ownedBy(o, cycle) {
+		if byPath && !usualPath(request) {
+			t.owners[place] = nobody
+		} else if sent[request.Client()]++; sent[request.Client()] > usual.requests {
+			t.owners[place] = nobody
+		}
+	}
+}

@@ -1,0 +1,110 @@
+package herd
+
+import "time"
+
+// Evidence is measured as surprise: the logarithm of the odds against chance.
+// A surprise of s is about √(2s) standard deviations.
+
+// What can be a herd.
+const (
+	// minClients is the smallest herd. Fewer clients can be moved by hand.
+	minClients = 5
+	// minBeats bursts set a period and then confirm it twice. On the clock's
+	// round minutes, which leave chance far fewer ways to fit, one fewer will do.
+	minBeats      = 4
+	minClockBeats = 3
+	// maxPeriod takes in a weekly job, with some slack.
+	maxPeriod = 8 * 24 * time.Hour
+	// widestBurst parts daily jobs, which are narrower, from daily habits.
+	widestBurst = time.Hour
+	// A burst may fill this part of its cycle. More is a swell. A series is
+	// allowed twice as much, because rate() smears each burst over its range.
+	logDuty    = 0.25
+	seriesDuty = 0.5
+	// minRise is the least that a burst of a series adds to its baseline. A
+	// smooth series shows smaller ripples with certainty, but they harm nobody.
+	minRise = 0.05
+)
+
+// Finding bursts and linking them.
+const (
+	// Bins are up to 2^(levels-1) ticks long, and a window up to three bins,
+	// which is about 25 minutes of a log.
+	levels = 10
+	// One window in a hundred or so reaches faintSurprise by chance. That lets
+	// faint bursts through; it is their even spacing that has to convince.
+	faintSurprise = 3.5
+	// Chance reaches clearSurprise a few times in a day of seconds, and
+	// strongSurprise never.
+	clearSurprise  = 12
+	strongSurprise = 50
+	// A candidate ends after maxMisses beats in a row without a burst. A longer
+	// break is bridged later, once the herd is known.
+	maxMisses = 3
+	// maxSkip bursts of other origin may lie between a candidate's first two.
+	maxSkip = 8
+)
+
+// Ruling out chance.
+const (
+	// oddsAgainstChance is about 400 to 1. The bounds that it is compared with
+	// are loose, so the true odds are longer.
+	oddsAgainstChance = 6
+	// sampleBeats are enough to test a candidate by, and bound the cost of that.
+	sampleBeats = 16
+	// A cycle is tested in this many tiles at most. By client it is the bits of
+	// a word; by timing, more tiles keep a short burst from being diluted.
+	clientTiles = 64
+	timingTiles = 512
+	// A fold must add up minFoldBeats cycles, each sample capped at foldCap
+	// deviations, so that no few large bursts can carry it. It must then reach
+	// foldDeviations, which chance does in one of 10⁸ tries; a fold makes 10⁵.
+	minFoldBeats   = 10
+	foldCap        = 2.5
+	foldDeviations = 5.7
+)
+
+// Telling a herd from what else happens.
+const (
+	// A burst over oversize times its neighbours is shared with something else,
+	// such as a restart. The herd is credited only with its usual part.
+	oversize = 1.5
+	// Runs whose periods differ by less than samePeriod may be one herd. A
+	// sleeping device's clock errs by up to 1 %, either way.
+	samePeriod = 0.02
+	// A spike rises to spikeRise times the load on both its sides, and
+	// spikeLead times further above it than the busiest twentieth of that load.
+	spikeRise = 1.5
+	spikeLead = 5
+	// It also reaches spikeShare of the highest peak, and in a log minSpikePeak
+	// requests a second and minSpikeSize in all. Less is not worth a report.
+	spikeShare   = 0.25
+	minSpikePeak = 10
+	minSpikeSize = 50
+	// cronDelay is how long after its minute a scheduled job may start.
+	cronDelay = 15 * time.Second
+)
+
+// A series is searched as if it were counts with this mean, and so with a
+// deviation of four. Whole numbers then resolve a quarter of a deviation.
+const seriesMean = 16
+
+// These bound the time and memory that any input can take.
+const (
+	maxRounds          = 10
+	candidatesPerRound = 200
+	maxHerds           = 200 // a request's herd is noted in one byte
+	maxSpikes          = 10
+	maxFleets          = 3
+	groupSample        = 20_000 // requests; shares are then right to within 1 %
+	curvePoints        = 5_000  // several for each column of a chart
+)
+
+// roundPeriods are those that people configure.
+var roundPeriods = func() []time.Duration {
+	const s, m, h = time.Second, time.Minute, time.Hour
+	return []time.Duration{
+		5 * s, 10 * s, 15 * s, 20 * s, 30 * s, m, 2 * m, 3 * m, 5 * m, 10 * m, 15 * m, 20 * m, 30 * m,
+		h, 2 * h, 3 * h, 4 * h, 6 * h, 8 * h, 12 * h, 24 * h, 7 * 24 * h,
+	}
+}()

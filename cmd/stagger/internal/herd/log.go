@@ -1,0 +1,161 @@
+package herd
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/stagger/stagger/cmd/stagger/internal/traffic"
+	"github.com/stagger/stagger/internal/load"
+)
+
+// AnalyzeLog finds the herds in a log of at least one request, and replays them
+// with the phases that their clients' names have for job.
+func AnalyzeLog(log *traffic.Log, job string) Analysis {
+	t := newTimeline(log)
+	a := t.overview()
+
+	if !a.TimingOnly {
+		search(newByClient(t))
+	}
+	strangers := newStrangers(t, !a.TimingOnly)
+	search(strangers)
+	a.Lookalikes = strangers.lookalikes
+
+	var inHerd clientSet
+	replayed := tally{}
+	for i, runs := range t.herds {
+		r := join(runs)
+		if h, found := t.describe(owner(i+1), r, job, replayed); found {
+			h.PeakShare = t.shareAt(owner(i+1), a.PeakAt.Unix())
+			a.Herds = append(a.Herds, h)
+		}
+		for client := range r.members.all() {
+			inHerd.add(client)
+		}
+	}
+	slices.SortStableFunc(a.Herds, func(x, y Herd) int { return cmp.Compare(y.Peak, x.Peak) })
+	if len(a.Herds) > 0 {
+		a.Replayed, a.ReplayedPeak = t.replayedLoad(replayed)
+	}
+
+	for _, s := range findSpikes(spikeSearch{t.axis, &t.rest, t.rest.values, t.all.values, max(spikeShare*a.Peak, minSpikePeak)}) {
+		if t.rest.between(s.ticks.from, s.ticks.to) >= minSpikeSize {
+			s.Breakdowns = t.breakDownSpike(s.ticks)
+			a.Spikes = append(a.Spikes, s.Spike)
+		}
+	}
+	if !a.TimingOnly {
+		t.attended = nil
+		a.Fleets = findFleets(t, inHerd, job)
+	}
+	return a
+}
+
+// overview measures the log as a whole.
+func (t *timeline) overview() Analysis {
+	a := Analysis{
+		From: t.time(t.from), To: t.time(t.to), Periods: t.periods(), Mean: float64(len(t.requests)) / t.length(),
+		Requests: len(t.log.Requests), Clients: t.log.Clients(), Strays: len(t.log.Requests) - len(t.requests),
+	}
+	unnamed := 0
+	for _, request := range t.requests {
+		if request.Client() == 0 {
+			unnamed++
+		}
+	}
+	a.TimingOnly = 2*unnamed >= len(t.requests)
+
+	curve, raise := newCurve(t.axis, t.from, t.to)
+	clear(curve.Values)
+	for i, second := range t.all.ticks {
+		n := float64(t.all.at(i))
+		if raise(second, n); n > a.Peak {
+			a.Peak, a.PeakAt = n, t.time(second)
+		}
+	}
+	a.Load = curve
+	return a
+}
+
+// describe measures the herd that owns some requests, and adds them to a replay.
+// It reports whether there are any.
+func (t *timeline) describe(o owner, r *run, job string, replayed tally) (h Herd, found bool) {
+	var (
+		bursts         []measuredBurst
+		cycles         []interval
+		sizes, clients []float64
+		times          []float64
+	)
+	lastSeen := make([]int32, t.log.Clients()+1)
+	for beat := range r.beats {
+		cycle, distinct := t.reach(r, beat), 0.0
+		times = times[:0]
+		for _, request := range t.ownedBy(o, cycle) {
+			times = append(times, float64(request.Milli())/1000)
+			if client := request.Client(); client != 0 && lastSeen[client] != int32(beat+1) {
+				lastSeen[client], distinct = int32(beat+1), distinct+1
+			}
+		}
+		if len(times) > 0 {
+			// The middle nine tenths leave stragglers out.
+			start, end := sortedQuantile(times, 0.05), sortedQuantile(times, 0.95)
+			bursts = append(bursts, measuredBurst{start, mean(times), (end - start) / 0.9})
+			cycles, sizes, clients = append(cycles, cycle), append(sizes, float64(len(times))), append(clients, distinct)
+			if h.Last = t.time(int64(math.Floor(times[len(times)-1]))); len(bursts) == 1 {
+				h.Began = t.time(int64(math.Floor(times[0])))
+			}
+		}
+	}
+	if len(bursts) == 0 {
+		return h, false
+	}
+	measureTiming(&h, bursts, r.period, t.axis)
+	h.Cycle = meanCycle(t.restWith(o), bursts, &h, t.axis)
+	h.PerBurst, h.Clients = int(math.Round(median(sizes))), int(math.Round(median(clients)))
+	for client := range r.members.all() {
+		h.Members = append(h.Members, t.log.ClientName(client))
+	}
+	if h.Members != nil {
+		h.Clients = len(h.Members)
+	}
+	h.Breakdowns = t.breakDown(t.sample(o, t.whole(), int(sum(sizes))), nil, 0)
+
+	moved := t.replay(o, r.members, cycles, bursts, &h, job)
+	h.Peak = t.peakOf(func(place int) bool { return t.owners[place] == o })
+	h.SpreadPeak, h.Floor = moved.peak(), load.Floor(h.PerBurst, h.Advised)
+	replayed.merge(moved)
+	return h, true
+}
+
+// restWith returns the load per second of one herd and of what is no herd's.
+func (t *timeline) restWith(o owner) func(from, to int64) []float64 {
+	return func(from, to int64) []float64 {
+		values := t.rest.values(from, to)
+		for _, request := range t.ownedBy(o, interval{from, to}) {
+			values[request.Second()-from]++
+		}
+		return values
+	}
+}
+
+// reach returns the seconds that are nearer to a beat than to any other.
+func (t *timeline) reach(r *run, beat int) interval {
+	seconds := t.whole()
+	if beat > 0 {
+		seconds.from = int64(math.Round((r.beats[beat-1] + r.beats[beat]) / 2))
+	}
+	if beat+1 < len(r.beats) {
+		seconds.to = int64(math.Round((r.beats[beat] + r.beats[beat+1]) / 2))
+	}
+	return seconds
+}
+
+// shareAt returns an owner's share of the requests in one second.
+func (t *timeline) shareAt(o owner, second int64) float64 {
+	n := 0.0
+	for range t.ownedBy(o, interval{second, second + 1}) {
+		n++
+	}
+	return n / t.all.between(second, second+1)
+}

@@ -1,0 +1,128 @@
+package herd
+
+import (
+	"math"
+	"slices"
+	"time"
+)
+
+// A measuredBurst is one burst of a herd, in ticks.
+type measuredBurst struct{ start, centre, width float64 }
+
+// measureTiming fills in when a herd comes, from its bursts and a rough period.
+func measureTiming(h *Herd, bursts []measuredBurst, rough float64, a axis) {
+	fitted, pauses := fitPeriod(bursts, rough)
+	h.Period = roundPeriod(a.duration(fitted.period), a.duration(fitted.periodError))
+	h.Advised, h.Bursts, h.Pauses = advisedPeriod(h.Period), len(bursts), pauses
+
+	var widths, offsets []float64
+	first := a.pastMultiple(bursts[len(bursts)/2].start, h.Period)
+	for _, b := range bursts {
+		widths = append(widths, b.width)
+		offsets = append(offsets, first+math.Remainder(a.pastMultiple(b.start, h.Period)-first, a.ticks(h.Period)))
+	}
+	h.Width = a.duration(median(widths)).Round(time.Millisecond)
+
+	// Only a period that divides a day falls on the same times of day.
+	scatter := quantile(offsets, 0.9) - quantile(offsets, 0.1)
+	if h.Fixed = 24*time.Hour%h.Period == 0 && scatter <= max(a.ticks(h.Period)/4, 1); !h.Fixed {
+		return
+	}
+	offset := a.duration(median(offsets))
+	h.Offset = (offset.Round(time.Second) + h.Period) % h.Period
+	if h.Period%time.Minute == 0 {
+		// Any whole minute is round for a job of every minute, and otherwise every fifth.
+		mark := 5 * time.Minute
+		if h.Period%mark != 0 {
+			mark = time.Minute
+		}
+		late := offset - offset.Round(mark)
+		h.LikeCron = -a.tick <= late && late <= max(cronDelay, a.tick) && scatter <= a.ticks(cronDelay)+1
+	}
+}
+
+// fitPeriod fits one period to the stretches between restarts and pauses, and
+// counts the latter.
+func fitPeriod(bursts []measuredBurst, rough float64) (l line, pauses int) {
+	late := make([]float64, len(bursts))
+	for i := 1; i < len(bursts); i++ {
+		late[i] = math.Abs(math.Remainder(bursts[i].centre-bursts[i-1].centre, rough))
+	}
+	restart := 5*quantile(late, 0.75) + 1
+	stretches := [][]point{{{0, bursts[0].centre}}}
+	for i := 1; i < len(bursts); i++ {
+		beats := int(math.Round((bursts[i].centre - bursts[i-1].centre) / rough))
+		if beats > maxMisses+1 {
+			pauses++
+		}
+		if last := &stretches[len(stretches)-1]; beats == 0 || beats > maxMisses+1 || late[i] > restart {
+			stretches = append(stretches, []point{{0, bursts[i].centre}})
+		} else {
+			*last = append(*last, point{(*last)[len(*last)-1].beat + beats, bursts[i].centre})
+		}
+	}
+	if len(bursts)-len(stretches) < minClockBeats-1 {
+		return line{period: rough}, pauses
+	}
+	return fit(stretches...), pauses
+}
+
+// roundPeriod returns the roundest duration that a measurement allows, so that
+// 299.98 ± 0.02 s reads as the five minutes that somebody configured.
+func roundPeriod(measured, standardError time.Duration) time.Duration {
+	// An error that is estimated from a few beats is often far too small.
+	within := func(round time.Duration, most float64) bool {
+		return (round - measured).Abs() <= min(max(6*standardError, measured/2000), time.Duration(most*float64(measured)))
+	}
+	if i := slices.IndexFunc(roundPeriods, func(round time.Duration) bool { return within(round, samePeriod) }); i >= 0 {
+		return roundPeriods[i]
+	}
+	for _, unit := range []time.Duration{time.Hour, time.Minute, 10 * time.Second, time.Second, 100 * time.Millisecond, 10 * time.Millisecond} {
+		if round := measured.Round(unit); within(round, 0.003) {
+			return round
+		}
+	}
+	return measured.Round(time.Millisecond)
+}
+
+// advisedPeriod returns the roundest duration that would pass for the period.
+func advisedPeriod(period time.Duration) time.Duration {
+	near := func(round time.Duration, most float64) bool {
+		return float64((round - period).Abs()) <= most*float64(period)
+	}
+	if i := slices.IndexFunc(roundPeriods, func(round time.Duration) bool { return near(round, samePeriod) }); i >= 0 {
+		return roundPeriods[i]
+	}
+	for _, unit := range []time.Duration{time.Hour, time.Minute, 10 * time.Second, time.Second} {
+		if round := period.Round(unit); near(round, samePeriod/2) {
+			return round
+		}
+	}
+	return period.Round(100 * time.Millisecond)
+}
+
+// meanCycle lays the load around a herd's bursts on top of each other, at the
+// times of the first. The burst stands a quarter in, so that both its sides show.
+func meanCycle(load func(from, to int64) []float64, bursts []measuredBurst, h *Herd, a axis) Curve {
+	period := a.ticks(h.Period)
+	from, length := int64(math.Floor(bursts[0].start-period/4)), int64(math.Ceil(period))
+	sums, cycles := make([]float64, length), make([]float64, length)
+	for _, b := range bursts {
+		later := b.centre - bursts[0].centre
+		// A burst that keeps the period is not moved by the error in its centre.
+		if late := math.Remainder(later, period); math.Abs(late) <= max(a.ticks(h.Width)/4, 1) {
+			later -= late
+		}
+		opens := from + int64(math.Round(later))
+		cycle := a.clip(interval{opens, opens + length})
+		for i, value := range load(cycle.from, cycle.to) {
+			if place := cycle.from - opens + int64(i); !math.IsNaN(value) {
+				sums[place], cycles[place] = sums[place]+value, cycles[place]+1
+			}
+		}
+	}
+	for i := range sums {
+		sums[i] /= cycles[i]
+	}
+	return curveOf(a, from, sums)
+}
