@@ -18,12 +18,10 @@ require (
 )
 
 require (
-	github.com/buger/jsonparser v1.6.1 // indirect
 	github.com/go-logr/logr v1.4.3 // indirect
 	github.com/google/uuid v1.6.0 // indirect
 	github.com/hashicorp/go-cleanhttp v0.5.2 // indirect
 	github.com/jonboulle/clockwork v0.5.0 // indirect
-	github.com/klauspost/compress v1.20.5 // indirect
 	github.com/stagger/stagger/cmd/stagger v0.0.0
 	github.com/stagger/stagger/refresh/oauth v0.0.0
 	golang.org/x/text v0.44.0 // indirect

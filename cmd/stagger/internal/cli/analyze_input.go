@@ -5,6 +5,7 @@ import (
 	"io"
 	"os"
 	"regexp"
+	"runtime/debug"
 	"slices"
 	"strings"
 
@@ -33,8 +34,8 @@ func (f *inputFlags) register(cmd *cobra.Command) {
 
 func (f *inputFlags) check() error {
 	f.options.DateOrder = logs.DateOrder(strings.ToLower(f.dateOrder))
-	if !slices.Contains([]logs.DateOrder{"", logs.DayFirst, logs.MonthFirst}, f.options.DateOrder) {
-		return usagef("--date-order %q is no order; use dmy or mdy", f.dateOrder)
+	if !slices.Contains([]logs.DateOrder{"", logs.DayFirst, logs.MonthFirst, logs.YearFirst}, f.options.DateOrder) {
+		return usagef("--date-order %q is no order; use dmy, mdy or ymd", f.dateOrder)
 	}
 	if f.pattern == "" {
 		return nil
@@ -94,6 +95,12 @@ func readLogs(cmd *cobra.Command, files []string, options logs.Options) (*logs.I
 			return nil, err
 		}
 	}
+	// The log is most of the process's memory. Building it takes room that the
+	// reading's garbage may hold, and afterwards the collector would by default
+	// let new garbage grow to the log's own size.
+	debug.FreeOSMemory()
+	defer debug.FreeOSMemory()
+	debug.SetGCPercent(20)
 	return reader.Input()
 }
 

@@ -21,20 +21,9 @@ func endsInCell(text []byte) bool {
 	return len(before) == 0 || strings.IndexByte(separators, before[len(before)-1]) >= 0
 }
 
-// finishRow adds the lines that complete the row. If what follows is not the
-// rest of a row, the quote was a stray one and spoils only its own line.
-func (r *lineReader) finishRow(start []byte) []byte {
-	row := bytes.Clone(start)      // Peek may move what start points at
-	ahead, _ := r.in.Peek(maxCell) // the next read meets the same error
-	rest := ahead[:restOfRow(ahead, r.ending)]
-	row = append(row, rest...)
-	r.number += bytes.Count(rest, []byte{r.ending})
-	_, _ = r.in.Discard(len(rest)) // it is in the buffer
-	return row
-}
-
 // restOfRow returns the length of the row that goes on in text from inside a
-// quoted cell, or 0 if the quotes do not close as in CSV.
+// quoted cell, or 0 if the quotes do not close as in CSV. A stray quote
+// then spoils only its own line.
 func restOfRow(text []byte, ending byte) int {
 	inside := true
 	for i, c := range text {

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/stagger/stagger/cmd/stagger/internal/traffic"
 )
 
 // An instant is a time in microseconds since the Unix epoch. A date such as
@@ -17,31 +19,36 @@ type instant struct {
 
 const impossible = math.MinInt64
 
-// Times outside these years are faults, such as Go's zero time. The bounds
-// keep the span of any log within a time.Duration.
 const (
-	year1900 = -2_208_988_800e6
-	year2000 = 946_684_800e6
-	year2190 = 6_942_585_600e6
+	// A time before earliest or from latest on is a fault, such as Go's zero time.
+	earliest, latest = traffic.Earliest * 1000, traffic.Latest * 1000
+	year2000         = 946_684_800e6
 )
 
-func (i instant) isValid() bool {
-	at := max(i.dayFirst, i.monthFirst)
-	return year1900 <= at && at < year2190
+func (i instant) latest() int64 { return max(i.dayFirst, i.monthFirst) }
+
+func (i instant) earliest() int64 {
+	if at := min(i.dayFirst, i.monthFirst); at != impossible {
+		return at
+	}
+	return i.latest()
 }
 
+func (i instant) isValid() bool { return earliest <= i.earliest() && i.latest() < latest }
+
 // isRecent tells a time from a number that merely could be one.
-func (i instant) isRecent() bool { return max(i.dayFirst, i.monthFirst) >= year2000 }
+func (i instant) isRecent() bool { return i.latest() >= year2000 }
 
 // A clock reads times. It tries first what worked last.
 type clock struct {
-	day    day
-	layout layout
+	calendar calendar
+	day      day
+	spelling spelling
 }
 
-// A layout is for package time. Swapped is set if the day and month are both
-// numbers whose order nothing shows.
-type layout struct{ plain, swapped string }
+// A spelling is a layout for package time. The other two are set if nothing
+// shows the order of the date's numbers.
+type spelling struct{ dayFirst, monthFirst, yearFirst string }
 
 func (c *clock) parse(text []byte) (instant, bool) {
 	at, ok := c.day.parse(text)
@@ -63,44 +70,58 @@ func (c *clock) parseNew(field []byte) (instant, bool) {
 		return instant{micro, micro}, ok
 	}
 	text := string(field)
-	if at, ok := c.layout.parse(text); ok {
+	if at, ok := c.calendar.parse(c.spelling, text); ok {
 		return at, true
 	}
-	if !strings.ContainsAny(text, ":T") || !strings.ContainsAny(text, "0123456789") {
+	if !strings.ContainsAny(text, ":T") && !isCompact(field) || !strings.ContainsAny(text, "0123456789") {
 		return instant{}, false
 	}
 	text = strings.ToUpper(strings.Trim(strings.ReplaceAll(text, "\u202f", " "), "[]"))
-	if at, ok := c.layout.parse(text); ok {
+	if at, ok := c.calendar.parse(c.spelling, text); ok {
 		return at, true
 	}
-	for _, l := range layouts() {
-		if at, ok := l.parse(text); ok {
-			c.layout = l
+	for _, s := range spellings() {
+		if at, ok := c.calendar.parse(s, text); ok {
+			c.spelling = s
 			return at, true
 		}
 	}
 	return instant{}, false
 }
 
-func (l layout) parse(text string) (instant, bool) {
+// isCompact reports whether text is digits alone, as in 081109 203015.
+func isCompact(text []byte) bool {
+	date, clock, _ := cut(text, ' ')
+	return isNumber(date) && isNumber(clock) && len(clock) >= len("150405")
+}
+
+func (c calendar) parse(s spelling, text string) (instant, bool) {
 	read := func(layout string) int64 {
 		t, err := time.ParseInLocation(layout, text, time.UTC)
 		if err != nil {
 			return impossible
 		}
 		if layout == time.Stamp { // syslog leaves out the year
-			t = t.AddDate(time.Now().Year(), 0, 0)
+			t = c.inYear(t)
 		}
 		if name, offset := t.Zone(); offset == 0 {
 			t = t.Add(-zoneOffset(name))
 		}
 		return t.UnixMicro()
 	}
-	at := instant{dayFirst: read(l.plain)}
-	if at.monthFirst = at.dayFirst; l.swapped != "" {
-		at.monthFirst = read(l.swapped)
+	at := instant{impossible, impossible}
+	if s.yearFirst == "" || c.order != YearFirst {
+		at.dayFirst = read(s.dayFirst)
+		if at.monthFirst = at.dayFirst; s.monthFirst != "" {
+			at.monthFirst = read(s.monthFirst)
+		}
 	}
-	return at, at.dayFirst != impossible || at.monthFirst != impossible
+	// A date that cannot have its year last must have it first.
+	if s.yearFirst != "" && at.latest() == impossible && (c.order == YearFirst || c.order == "") {
+		at.dayFirst = read(s.yearFirst)
+		at.monthFirst = at.dayFirst
+	}
+	return at, at.latest() != impossible
 }
 
 // zoneOffset knows the common abbreviations that have one meaning. Package
@@ -134,32 +155,39 @@ func zoneOffset(name string) time.Duration {
 	return 0
 }
 
-// layouts lists the spellings of a time. Package time itself allows for a
+// spellings lists the ways to write a time. Package time itself allows for a
 // fraction after the seconds.
-var layouts = sync.OnceValue(func() []layout {
-	all := []layout{
-		{plain: time.RFC3339}, {plain: "2/Jan/2006:15:04:05 -0700"}, {plain: "2/Jan/2006:15:04:05"},
-		{plain: time.ANSIC}, {plain: time.UnixDate}, {plain: time.RubyDate}, {plain: time.Stamp},
-		{plain: "20060102T150405Z0700"}, {plain: "20060102T150405"},
+var spellings = sync.OnceValue(func() (all []spelling) {
+	for _, layout := range []string{
+		time.RFC3339, "2/Jan/2006:15:04:05 -0700", "2/Jan/2006:15:04:05", time.ANSIC, time.UnixDate, time.RubyDate, time.Stamp,
+		"20060102T150405Z0700", "20060102T150405", "20060102 150405",
+	} {
+		all = append(all, spelling{dayFirst: layout})
 	}
-	dates := []layout{
-		{plain: "2006-1-2T"}, {plain: "2006-1-2 "}, {plain: "2006/1/2 "}, {plain: "2006.1.2 "},
-		{plain: "2.1.2006 "}, {plain: "2.1.2006, "}, {plain: "2.1.06 "},
-		{"2/1/2006 ", "1/2/2006 "}, {"2/1/2006, ", "1/2/2006, "}, {"2/1/06 ", "1/2/06 "}, {"2-1-2006 ", "1-2-2006 "},
-		{plain: "2 Jan 2006 "}, {plain: "2-Jan-2006 "}, {plain: "2-Jan-06 "}, {plain: "2/Jan/2006 "}, {plain: "2 January 2006 "},
-		{plain: "Jan 2 2006 "}, {plain: "Jan 2, 2006 "}, {plain: "Jan 2, 2006, "}, {plain: "Jan 2, 2006 @ "}, {plain: "January 2, 2006 "},
-		{plain: "Mon, 2 Jan 2006 "},
+	all = append(all, spelling{"020106 150405", "010206 150405", "060102 150405"})
+	var dates []spelling
+	for _, date := range []string{
+		"2006-1-2T", "2006-1-2 ", "2006/1/2 ", "2006.1.2 ", "20060102 ", "2.1.2006 ", "2.1.2006, ", "2.1.06 ",
+		"2 Jan 2006 ", "2-Jan-2006 ", "2-Jan-06 ", "2/Jan/2006 ", "2 January 2006 ", "Mon, 2 Jan 2006 ", "Mon 2006-1-2 ",
+		"Jan 2 2006 ", "Jan 2, 2006 ", "Jan 2, 2006, ", "Jan 2, 2006 @ ", "January 2, 2006 ",
+	} {
+		dates = append(dates, spelling{dayFirst: date})
 	}
+	dates = append(dates,
+		spelling{"2/1/2006 ", "1/2/2006 ", ""}, spelling{"2/1/2006, ", "1/2/2006, ", ""}, spelling{"2-1-2006 ", "1-2-2006 ", ""},
+		spelling{"2/1/06 ", "1/2/06 ", "06/01/02 "}, spelling{"2-1-06 ", "1-2-06 ", "06-01-02 "})
 	for _, date := range dates {
 		for _, clock := range []string{
 			"15:04:05", "15:04:05Z07:00", "15:04:05Z0700", "15:04:05Z07", "15:04:05 Z07:00", "15:04:05 Z0700",
 			"15:04:05 MST", "15:04:05 -0700 MST", "3:04:05 PM", "15:04", "15:04Z07:00", "3:04 PM",
 		} {
-			l := layout{plain: date.plain + clock}
-			if date.swapped != "" {
-				l.swapped = date.swapped + clock
+			with := func(date string) string {
+				if date == "" {
+					return ""
+				}
+				return date + clock
 			}
-			all = append(all, l)
+			all = append(all, spelling{with(date.dayFirst), with(date.monthFirst), with(date.yearFirst)})
 		}
 	}
 	return all
@@ -168,8 +196,7 @@ var layouts = sync.OnceValue(func() []layout {
 // isNumber allows a decimal point or comma, and an exponent.
 func isNumber(text []byte) bool {
 	for i, c := range text {
-		digit := '0' <= c && c <= '9'
-		if !digit && (i == 0 || c != '.' && c != ',' && c != '+' && c|0x20 != 'e') {
+		if !isDigit(c) && (i == 0 || c != '.' && c != ',' && c != '+' && c|0x20 != 'e') {
 			return false
 		}
 	}

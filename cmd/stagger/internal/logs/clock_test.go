@@ -5,13 +5,13 @@ import (
 	"time"
 )
 
-// spellings all mean 2024-03-13 14:00:05 UTC.
-func spellings() []string {
+// writtenTimes all mean 2024-03-13 14:00:05 UTC.
+func writtenTimes() []string {
 	return []string{
 		"2024-03-13T14:00:05Z", "2024-03-13t14:00:05z", "2024-03-13T19:30:05+05:30", "2024-03-13T15:00:05.000+0100",
 		"2024-03-13 14:00:05", " 2024-03-13 14:00:05.0000000 ", "2024-03-13 15:00:05+01", "2024-03-13 14:00:05 UTC",
 		"2024-03-13 15:00:05 +0100 CET", "2024/03/13 14:00:05", "20240313T140005Z", "20240313140005",
-		"13/Mar/2024:07:00:05 -0700", "[13/Mar/2024:14:00:05 +0000]", "13.03.2024 14:00:05", "13/03/24 14:00:05",
+		"13/Mar/2024:07:00:05 -0700", "[13/Mar/2024:14:00:05 +0000]", "13.03.2024 14:00:05", "13/03/24 14:00:05", "20240313 140005", "Wed 2024-03-13 15:00:05 CET",
 		"3/13/2024 2:00:05 PM", "3/13/2024, 02:00:05\u202fpm", "13-Mar-2024 14:00:05", "March 13, 2024 2:00:05 PM",
 		"Wed, 13 Mar 2024 14:00:05 GMT", "Wed Mar 13 14:00:05 2024", "Wed Mar 13 14:00:05 UTC 2024",
 		"1710338405", "1710338405.000", "1710338405,0", "1710338405000", "1710338405000000", "1710338405000000000", "1.710338405E+9",
@@ -21,7 +21,7 @@ func spellings() []string {
 func TestSpellings(t *testing.T) {
 	want := time.Date(2024, 3, 13, 14, 0, 5, 0, time.UTC).UnixMicro()
 	var c clock
-	for _, text := range spellings() {
+	for _, text := range writtenTimes() {
 		if at, ok := c.parse([]byte(text)); !ok || max(at.dayFirst, at.monthFirst) != want {
 			t.Errorf("%q gave %v, %v", text, at, ok)
 		}
@@ -48,7 +48,7 @@ func TestLastNanosecondStaysInItsSecond(t *testing.T) {
 
 // What a clock has read before may speed it up, but not change what it reads.
 func FuzzClockForgets(f *testing.F) {
-	for _, text := range spellings() {
+	for _, text := range writtenTimes() {
 		f.Add(text, text)
 	}
 	f.Add("13/Mar/2024:07:00:05 -0700", "13/Mar/2024:23:59:59.25 -0700")

@@ -1,196 +1,178 @@
 package logs
 
 import (
-	"fmt"
+	"bytes"
+	"errors"
 	"slices"
 	"strings"
 
+	"github.com/stagger/stagger/cmd/stagger/internal/series"
 	"github.com/stagger/stagger/cmd/stagger/internal/setting"
 	"github.com/stagger/stagger/cmd/stagger/internal/tables"
 )
 
-// A format splits the lines of one file.
-type format interface {
-	// split fills in the record if the line is an entry. The record is valid
-	// until the next call.
-	split(line, *record) lineKind
-	source() Source
+// A layout says which of a format's fields hold what; -1 stands for none.
+type layout struct {
+	*sample
+	timing
+	notes []string
+
+	// For a log.
+	client, workload, agent, path, chosen int
+	stage                                 int // of a log that has a line for each stage of a request
+	ignoredStages                         []string
+
+	// For series; values is nil for a log.
+	values, labels []int
 }
 
-type lineKind int
-
-const (
-	unreadable lineKind = iota
-	heading             // a title, header or comment: no event, and no fault
-	entry
-)
-
-// A record is the text of the fields that matter.
-type record struct{ time, client, path []byte }
-
-// The usual names of fields, the likeliest first, as tables.Fold writes them.
-const (
-	timeNames = "timestamp ts time datetime timeiso8601 timelocal msec eventtime starttime startutc " +
-		"edgestarttimestamp timegenerated requestedat receivedat createdat loggedat epoch unixtime when t date"
-	clientNames = "deviceid device machineid machine clientip cip clienthost client clientid clientname " +
-		"remoteaddr remoteip remoteaddress remotehost clientaddr clientaddress sourceip srcip ipaddress ip " +
-		"xforwardedfor httpxforwardedfor downstreamremoteaddress macaddress mac member caller peer remote addr address src " +
-		"hostname host node instance pod userid user source name id"
-	pathNames = "path csuristem uri requesturi requestpath clientrequesturi url requesturl endpoint route"
-)
-
-// columns says which of a format's fields hold what; -1 stands for none.
-type columns struct {
-	names                    []string
-	date, time, client, path int // date is set if the time field lacks it
+func newLayout(s *sample, options Options) (*layout, error) {
+	l := &layout{sample: s, chosen: -1, stage: -1}
+	if err := l.chooseTime(options.Time); err != nil {
+		return nil, err
+	}
+	l.path, l.agent = l.filled(pathNames), l.filled(agentNames)
+	l.workload, l.client = l.filled(workloadNames), l.usualClient()
+	err := l.chooseSeries(options)
+	if err == nil && l.values == nil {
+		if s.format.onlySeries {
+			return nil, errors.New("this is no series")
+		}
+		err = l.chooseForLog(options)
+	}
+	if err != nil && l.readable() > 0 {
+		err = certain{err}
+	}
+	return l, err
 }
 
-// chooseColumns picks among the names of a file's fields. example returns a
-// value of a field, to tell a time from a duration that is called one.
-func chooseColumns(names []string, example func(int) []byte, options Options) (columns, error) {
-	c := columns{names: names, date: -1, client: -1, path: first(usual(names, pathNames))}
-	c.chooseTime(example, options.Time)
-	switch {
-	case c.time < 0 && options.Time != "":
-		return c, missingField(setting.Time, options.Time, names)
-	case c.time < 0:
-		return c, setting.Errorf("no field looks like a time; name one with %s: %s", setting.Time, listFields(names))
-	case options.Client == "":
-		c.client = first(usual(names, clientNames))
-	case options.Client != NoClient:
-		if c.client = named(names, options.Client); c.client < 0 {
-			return c, missingField(setting.Client, options.Client, names)
+func (l *layout) chooseForLog(options Options) (err error) {
+	names := l.format.fields
+	switch options.Client {
+	case "":
+	case NoClient:
+		l.client = -1
+	default:
+		if l.client, err = given(names, setting.Client, options.Client); err != nil {
+			return err
 		}
 	}
-	return c, nil
+	if options.By != "" {
+		if l.chosen, err = given(names, setting.By, options.By); err != nil {
+			return err
+		}
+	}
+	if options.Time == "" {
+		l.chooseDuration()
+	}
+	l.chooseStage()
+	if l.lacksSeconds() {
+		l.notes = append(l.notes, "the times have no seconds, so a whole minute counts as one second and any fleet looks like a herd; "+
+			"format the column as yyyy-mm-dd hh:mm:ss and export it again")
+	}
+	return nil
 }
 
-func (c *columns) chooseTime(example func(int) []byte, wanted string) {
-	candidates := usual(c.names, timeNames)
-	if wanted != "" {
-		candidates = []int{named(c.names, wanted)}
+// filled returns the likeliest field of the listed names, passing over one
+// that is empty in most of the lines in which another is not. A collector's
+// kubernetes.* fields describe the server, and so are no candidates.
+func (l *layout) filled(list string) int {
+	candidates := slices.DeleteFunc(usual(l.format.fields, list), func(i int) bool {
+		return i == l.time || i == l.date || list != clientNames && strings.HasPrefix(l.format.fields[i], "kubernetes.")
+	})
+	most := 0
+	for _, i := range candidates {
+		most = max(most, len(l.cells(i)))
 	}
-	if c.time = first(candidates); wanted != "" && c.time < 0 {
+	return first(slices.DeleteFunc(candidates, func(i int) bool { return 2*len(l.cells(i)) < most }))
+}
+
+// usualClient prefers to an address a pod's name, which lasts longer and says
+// more, or the forwarded address if the plain one seems a load balancer's.
+func (l *layout) usualClient() int {
+	client := l.filled(clientNames)
+	if client < 0 {
+		return l.guessClient()
+	}
+	holdsAddress := func(cell []byte) bool { return isAddress(clientName(cell)) }
+	if !l.mostly(client, holdsAddress) {
+		return client
+	}
+	addresses := l.clients(client)
+	if pod := l.filled(podNames); pod >= 0 && l.clients(pod) >= max(2, addresses*9/10) {
+		return pod
+	}
+	if forwarded := l.filled(forwardedNames); forwarded >= 0 && l.mostly(forwarded, holdsAddress) && l.clients(forwarded) > 2*addresses {
+		return forwarded
+	}
+	return client
+}
+
+// guessClient looks, among fields of unknown names, for one whose values recur
+// and look like serial numbers or addresses.
+func (l *layout) guessClient() int {
+	looksLikeName := func(cell []byte) bool {
+		return bytes.ContainsAny(cell, "0123456789") && !bytes.ContainsAny(cell, " /") && !series.IsValue(cell)
+	}
+	best, most := -1, 1
+	for i, name := range l.format.fields {
+		if !l.format.named || i == l.path || i == l.agent || l.holdsTime(i) || strings.Contains(tables.Fold(name), "version") || !l.mostly(i, looksLikeName) {
+			continue
+		}
+		if clients := l.clients(i); clients > most && 10*clients <= 9*len(l.cells(i)) {
+			best, most = i, clients
+		}
+	}
+	return best
+}
+
+// chooseStage makes each request count once in a Kubernetes audit log, which
+// has up to three lines for it.
+func (l *layout) chooseStage() {
+	if !slices.Contains(l.format.fields, "auditID") {
 		return
 	}
-	var times clock
-	isTime := func(text []byte) bool {
-		at, ok := times.parse(text)
-		return ok && (wanted != "" || at.isRecent())
+	if l.stage = slices.Index(l.format.fields, "stage"); l.stage < 0 {
+		return
 	}
-	date := named(c.names, "date")
-	// A field of any name will do, if it is the one that holds a time.
-	if wanted == "" {
-		for i := range c.names {
-			if text := example(i); !isNumber(text) || looksLikeTime(c.names[i]) {
-				candidates = append(candidates, i)
-			}
-		}
-	}
-	for _, i := range candidates {
-		if isTime(example(i)) {
-			c.time = i
-			return
-		}
-		// In any language, the date stands just before the time of day.
-		for _, date := range []int{date, i - 1} {
-			if date >= 0 && isTime(slices.Concat(example(date), []byte(" "), example(i))) {
-				c.date, c.time = date, i
-				return
-			}
-		}
+	l.ignoredStages = []string{"ResponseStarted"}
+	if slices.ContainsFunc(l.cells(l.stage), func(stage []byte) bool { return string(stage) == "RequestReceived" }) {
+		l.ignoredStages = append(l.ignoredStages, "ResponseComplete", "Panic")
 	}
 }
 
-func looksLikeTime(name string) bool {
-	key := tables.Fold(name)
-	return strings.Contains(key, "time") || strings.Contains(key, "epoch") || strings.Contains(key, "unix") ||
-		strings.HasPrefix(key, "ts") || strings.HasSuffix(key, "at")
+// newSplitter returns a splitter that fills the cells in use.
+func (l *layout) newSplitter() splitter {
+	wanted := make([]bool, len(l.format.fields))
+	for _, i := range slices.Concat([]int{l.date, l.time, l.duration, l.client, l.workload, l.agent, l.path, l.chosen, l.stage}, l.values, l.labels) {
+		if i >= 0 {
+			wanted[i] = true
+		}
+	}
+	return l.format.newSplitter(wanted)
 }
 
-func (c columns) source(format string) Source {
-	s := Source{Format: format, TimeField: c.names[c.time]}
-	if c.client >= 0 {
-		s.ClientField = c.names[c.client]
+func (l *layout) source(file string) Source {
+	name := func(field int) string {
+		if field < 0 || l.format == bareTimes {
+			return ""
+		}
+		return l.format.fields[field]
+	}
+	s := Source{Name: file, Format: l.format.name, TimeField: name(l.time)}
+	switch len(l.values) {
+	case 0:
+		s.DurationField, s.ClientField, s.WorkloadField = name(l.duration), name(l.client), name(l.workload)
+	case 1:
+		s.ValueField = name(l.values[0])
 	}
 	return s
 }
 
-// A row turns the cells of a line into a record.
-type row struct {
-	columns
-	cells  [][]byte
-	joined []byte
-}
-
-func (r *row) fill(fields *record) lineKind {
-	if max(r.date, r.time, r.client) >= len(r.cells) {
-		return unreadable
-	}
-	*fields = record{r.cell(r.time), r.cell(r.client), r.cell(r.path)}
-	if r.date >= 0 {
-		r.joined = append(append(append(r.joined[:0], r.cell(r.date)...), ' '), fields.time...)
-		fields.time = r.joined
-	}
-	return entry
-}
-
-func (r *row) cell(i int) []byte {
-	if i < 0 || i >= len(r.cells) {
+// cell returns a field of a line, or nil for field -1.
+func cell(cells [][]byte, field int) []byte {
+	if field < 0 {
 		return nil
 	}
-	return r.cells[i]
-}
-
-// usual returns the fields that have one of the listed names, likeliest first.
-func usual(names []string, list string) (found []int) {
-	for want := range strings.FieldsSeq(list) {
-		if i := named(names, want); i >= 0 {
-			found = append(found, i)
-		}
-	}
-	return found
-}
-
-// named finds a field by its exact name, else whatever its case and
-// punctuation, else by the last part of a nested name.
-func named(names []string, want string) int {
-	if i := slices.Index(names, want); i >= 0 {
-		return i
-	}
-	want = tables.Fold(want)
-	if i := slices.IndexFunc(names, func(name string) bool { return tables.Fold(name) == want }); i >= 0 {
-		return i
-	}
-	return slices.IndexFunc(names, func(name string) bool {
-		for nested := true; nested; {
-			if _, name, nested = strings.Cut(name, "."); nested && tables.Fold(name) == want {
-				return true
-			}
-		}
-		return false
-	})
-}
-
-func first(indexes []int) int {
-	if len(indexes) == 0 {
-		return -1
-	}
-	return indexes[0]
-}
-
-func missingField(which setting.Name, name string, names []string) error {
-	return setting.Errorf("%s %q names no field; there are %s", which, name, listFields(names))
-}
-
-func listFields(names []string) string {
-	const most = 40
-	quoted := make([]string, min(len(names), most))
-	for i := range quoted {
-		quoted[i] = fmt.Sprintf("%q", excerpt([]byte(names[i])))
-	}
-	if len(names) > most {
-		quoted = append(quoted, "…")
-	}
-	return strings.Join(quoted, ", ")
+	return cells[field]
 }

@@ -1,32 +1,263 @@
+// Package logs reads the files that analyze is given: access logs, as servers
+// and spreadsheets write them, and exports of graphs.
+//
+// A file is decompressed (open.go) and cut into blocks of lines (lines.go). Its
+// first lines decide its format (format.go), which of its fields hold what
+// (fields.go), and whether it is a log or a series (series.go). The blocks of a
+// log are then parsed side by side (requests.go). docs/formats.md has the rules
+// in words.
 package logs
 
-import "github.com/stagger/stagger/cmd/stagger/internal/traffic"
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/stagger/stagger/cmd/stagger/internal/series"
+	"github.com/stagger/stagger/cmd/stagger/internal/setting"
+	"github.com/stagger/stagger/cmd/stagger/internal/traffic"
+)
+
+// NoClient is the Options.Client that leaves clients unnamed.
+const NoClient = "none"
+
+// Options say what a Reader cannot find out for itself. All may be left out.
+type Options struct {
+	Time, Client string         // names of fields
+	By           string         // a field to group a log by, or a label to sum series by
+	Value        string         // the column that makes the file a series
+	Pattern      *regexp.Regexp // with named groups for fields
+	DateOrder    DateOrder
+}
 
 // An Input is what the files held: a log or series, never both.
 type Input struct {
 	Log     *traffic.Log
 	Series  *traffic.SeriesSet
 	Sources []Source
-	Events  *Log
 
 	Skipped      int // lines that could not be read
 	FirstSkipped Line
 	Notes        []string // what else the user should know, such as times without seconds
 }
 
-// Input returns all that was read.
+// A Source says how one file was understood. A field that it lacks is empty.
+type Source struct {
+	Name, Format string
+
+	TimeField     string
+	DurationField string // was taken off the time, to get the request's start
+	ClientField   string
+	WorkloadField string
+	ValueField    string // of a series, if there is just one
+}
+
+// A Line is a place in a file, and the start of the text there.
+type Line struct {
+	File   string
+	Number int
+	Text   string
+}
+
+// A Reader gathers any number of files, each in its own format, into one Input.
+type Reader struct {
+	options  Options
+	input    Input
+	requests *traffic.Builder
+	samples  *series.Builder
+	calendar calendar
+	dates    dateVotes
+	lines    int // of all files so far
+	maxLines int
+}
+
+// maxLines keeps the process near 2 GB.
+const maxLines = 120_000_000
+
+// NewReader returns a Reader that has read nothing yet.
+func NewReader(options Options) *Reader {
+	return &Reader{
+		options: options, requests: traffic.NewBuilder(), samples: series.NewBuilder(),
+		calendar: calendar{order: options.DateOrder}, maxLines: maxLines,
+	}
+}
+
+// Read adds one file, plain or compressed. It fails if most of the file's
+// lines cannot be read.
+func (r *Reader) Read(name string, in io.Reader) error {
+	err := r.read(name, in)
+	if errors.Is(err, io.ErrUnexpectedEOF) {
+		err = errors.New("the file is cut short; to analyze what there is of a compressed one, pipe it in through zcat or the like")
+	}
+	if err == nil && r.requests.Len() > 0 && r.samples.Len() > 0 {
+		err = errors.New("one of the files so far is a log and another a series; analyze them apart")
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", name, err)
+	}
+	return nil
+}
+
+// Input returns all that was read, and ends the Reader's use. It fails if that
+// is nothing, or if the dates leave open which number is the day.
 func (r *Reader) Input() (*Input, error) {
-	log, err := r.Log()
+	monthFirst, err := r.dates.settle(r.options.DateOrder)
 	if err != nil {
 		return nil, err
 	}
-	b := traffic.NewBuilder()
-	for _, e := range log.Events {
-		b.Add(&traffic.Entry{Milli: e.Micro / 1000, Client: []byte(log.Clients.Name(int(e.Client))), Path: []byte(log.Path(e.Path))})
+	input := r.input // a copy, so that the builders can be collected
+	switch {
+	case r.samples.Len() > 0:
+		var notes []string
+		input.Series, notes, err = r.samples.Set(series.Options{Shifted: monthFirst, By: r.options.By})
+		input.Notes = append(input.Notes, notes...)
+		return &input, err
+	case r.requests.Len() == 0:
+		return nil, errors.New("the log holds no requests")
 	}
-	input := &Input{Events: log, Log: b.Log(), Sources: log.Sources, Skipped: log.Skipped, FirstSkipped: log.FirstSkipped}
-	if log.NoSeconds {
-		input.Notes = []string{"the times have no seconds, which makes any fleet look like a herd; export them with seconds"}
+	if unnamed := r.requests.Unnamed(); unnamed > 0 {
+		input.Notes = append(input.Notes, fmt.Sprintf("the log has too many clients to keep every name, so %d later requests count as naming none", unnamed))
 	}
-	return input, nil
+	build := r.requests.Log
+	if monthFirst {
+		build = r.requests.ShiftedLog
+	}
+	input.Log = build()
+	return &input, nil
+}
+
+func (r *Reader) read(name string, in io.Reader) error {
+	text, closer, err := open(in)
+	if err != nil {
+		return err
+	}
+	defer closer.Close()
+	start, err := text.Peek(blockSize / 2)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return err
+	}
+	document := isJSONDocument(start)
+	if document && series.IsPrometheus(start) {
+		r.input.Sources = append(r.input.Sources, Source{Name: name, Format: "a Prometheus range query"})
+		return r.samples.ReadPrometheus(text, r.options.Value)
+	}
+	f := &file{Reader: r, name: name, blocks: newBlockReader(text, start)}
+	if document && holdsEvents(start) {
+		f.blocks = newBlockReader(newJSONDocument(text, start), nil)
+	}
+	return f.read()
+}
+
+func (r *Reader) note(text string) {
+	if !slices.Contains(r.input.Notes, text) {
+		r.input.Notes = append(r.input.Notes, text)
+	}
+}
+
+// A file is the state of reading one that is made of lines.
+type file struct {
+	*Reader
+	name   string
+	blocks *blockReader
+	layout *layout
+	tally
+}
+
+// A tally counts what became of lines.
+type tally struct {
+	entries      int
+	faults       int // lines that should have been entries
+	skipped      int // the faults, and messages of another kind
+	firstSkipped Line
+}
+
+func (t *tally) skip(l line, kind lineKind) {
+	if kind == heading {
+		return
+	}
+	if t.skipped++; t.skipped == 1 {
+		t.firstSkipped = Line{Number: l.number, Text: excerpt(l.text)}
+	}
+	if kind != otherMessage {
+		t.faults++
+	}
+}
+
+func (t *tally) add(later tally) {
+	if t.skipped == 0 {
+		t.firstSkipped = later.firstSkipped
+	}
+	t.entries, t.faults, t.skipped = t.entries+later.entries, t.faults+later.faults, t.skipped+later.skipped
+}
+
+func (f *file) read() error {
+	head, err := f.blocks.head()
+	if err != nil || len(head) == 0 {
+		return err
+	}
+	if f.layout, err = detect(head, f.options); err != nil {
+		return err
+	}
+	if err := f.calendar.learn(f.layout.times()); err != nil {
+		return err
+	}
+	f.blocks.rows = f.layout.format.rows
+	for _, note := range f.layout.notes {
+		f.note(note)
+	}
+	if f.layout.values != nil {
+		err = f.readSamples()
+	} else {
+		err = f.readRequests()
+	}
+	if err != nil {
+		return err
+	}
+	return f.finish()
+}
+
+// goOn returns an error if the lines so far are too many, or so seldom
+// readable that the user need not wait for the end of the file.
+func (f *file) goOn() error {
+	if f.lines+f.blocks.number > f.maxLines {
+		return fmt.Errorf("there are over %d million lines, the limit; analyze a shorter stretch of time", f.maxLines/1e6)
+	}
+	if f.faults > 50_000 && f.faults > 20*f.entries {
+		return f.unreadable()
+	}
+	return nil
+}
+
+func (f *file) finish() error {
+	if f.faults > f.entries || f.entries == 0 && f.skipped > 0 {
+		return f.unreadable()
+	}
+	if f.input.Skipped == 0 && f.skipped > 0 {
+		f.input.FirstSkipped = f.firstSkipped
+		f.input.FirstSkipped.File = f.name
+	}
+	f.input.Skipped += f.skipped
+	f.input.Sources = append(f.input.Sources, f.layout.source(f.name))
+	f.lines += f.blocks.number
+	return nil
+}
+
+func (f *file) unreadable() error {
+	return fmt.Errorf("%d of %d lines cannot be read as %s; the first is line %d: %q\n%w",
+		f.skipped, f.skipped+f.entries, f.layout.format.name, f.firstSkipped.Number, f.firstSkipped.Text, errWayOut)
+}
+
+var errWayOut = setting.Errorf(`name the field that holds the time with %s, or describe a line with %s, such as '^(?P<time>\S+ \S+) (?P<client>\S+)'`, setting.Time, setting.Pattern)
+
+// excerpt returns as much of a line as a message has room for.
+func excerpt(line []byte) string {
+	const room = 160
+	if len(line) > room {
+		return strings.ToValidUTF8(string(line[:room]), "") + "…"
+	}
+	return string(bytes.TrimSpace(line))
 }

@@ -2,7 +2,6 @@ package logs_test
 
 import (
 	"bytes"
-	"compress/gzip"
 	"fmt"
 	"io"
 	"regexp"
@@ -12,33 +11,61 @@ import (
 	"testing"
 	"time"
 
+	"github.com/mholt/archives"
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/stagger/stagger/cmd/stagger/internal/logs"
 	"github.com/stagger/stagger/cmd/stagger/internal/setting"
+	"github.com/stagger/stagger/cmd/stagger/internal/traffic"
 )
 
-func read(options logs.Options, files ...string) (*logs.Log, error) {
+func read(options logs.Options, files ...string) (*logs.Input, error) {
 	reader := logs.NewReader(options)
 	for i, text := range files {
 		if err := reader.Read(fmt.Sprint("file", i), strings.NewReader(text)); err != nil {
 			return nil, err
 		}
 	}
-	return reader.Log()
+	return reader.Input()
 }
 
-func events(log *logs.Log) (all []string) {
-	for _, e := range log.Events {
-		at := time.UnixMicro(e.Micro).UTC().Format("2006-01-02 15:04:05.999999")
-		all = append(all, strings.TrimSpace(fmt.Sprintln(at, log.Clients.Name(int(e.Client)), log.Path(e.Path))))
+func mustRead(t *testing.T, options logs.Options, files ...string) *logs.Input {
+	t.Helper()
+	input, err := read(options, files...)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return input
+}
+
+// events returns the time, client and path of each request, and any other
+// fields that are asked for.
+func events(input *logs.Input, more ...traffic.Field) (all []string) {
+	if input == nil || input.Log == nil {
+		return nil
+	}
+	for _, r := range input.Log.Requests {
+		words := []string{time.UnixMilli(r.Milli()).UTC().Format("2006-01-02 15:04:05.999"), input.Log.ClientName(r.Client()), input.Log.Value(r, traffic.Path)}
+		for _, field := range more {
+			words = append(words, input.Log.Value(r, field))
+		}
+		all = append(all, strings.TrimSpace(strings.Join(words, " ")))
 	}
 	return all
 }
 
-func gzipped(text string) string {
+// lines joins n lines that differ by their number.
+func lines(n int, line func(i int) string) string {
+	var text strings.Builder
+	for i := range n {
+		text.WriteString(line(i) + "\n")
+	}
+	return text.String()
+}
+
+func compressed(format archives.Compressor, text string) string {
 	var out bytes.Buffer
-	w := gzip.NewWriter(&out)
+	w, _ := format.OpenWriter(&out)
 	_, _ = io.WriteString(w, text)
 	_ = w.Close()
 	return out.String()
@@ -58,7 +85,19 @@ func samples() []sample {
 	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String("time\tip\tpath\r\n2024-03-13 10:00:05\t10.0.0.1\t/a\r\n")
 	return []sample{
 		{name: "combined", text: combined, want: want},
-		{name: "gzip", text: gzipped(combined), want: want},
+		{name: "gzip", text: compressed(archives.Gz{}, combined), want: want},
+		{name: "zstd", text: compressed(archives.Zstd{}, combined), want: want},
+		{name: "bzip2", text: compressed(archives.Bz2{}, combined), want: want},
+		{name: "xz", text: compressed(archives.Xz{}, combined), want: want},
+		{name: "forwarded, then the proxy", text: strings.Replace(combined, " - ann", " 10.1.1.1 - ann", 1), want: want},
+		{name: "json array", text: `[{"ts":1710324005,"ip":"10.0.0.1","path":"/a"}]`, want: want},
+		{name: "json array, one a line", text: "[\n" + `{"ts":1710324005,"ip":"10.0.0.1","path":"/a"}` + "\n]\n", want: want},
+		{name: "indented json", text: "{\n \"ts\": 1710324005,\n \"ip\": \"10.0.0.1\",\n \"path\": \"/a\"\n}\n", want: want},
+		{name: "json list under a key", text: `{"Records":[{"eventTime":"2024-03-13T10:00:05Z","sourceIPAddress":"10.0.0.1","path":"/a"}],"next":{"a":[1]}}`, want: want},
+		{name: "year first", text: "Date,Time\n081109,203015\n", options: logs.Options{DateOrder: logs.YearFirst}, want: "2008-11-09 20:30:15"},
+		{name: "year first or nothing", text: "99/12/31 10:00:05\n", want: "1999-12-31 10:00:05"},
+		{name: "year last", text: "17/06/09 20:10:40\n", options: logs.Options{DateOrder: logs.DayFirst}, want: "2009-06-17 20:10:40"},
+		{name: "text that starts like zlib", text: "HKG-1 " + combined, want: want},
 		{name: "common", text: `10.0.0.1 - - [13/Mar/2024:10:00:05 +0000] "GET /a HTTP/1.0" 200 5`, want: want},
 		{name: "virtual host", text: "example.com:443 " + combined, want: want},
 		{name: "syslog", text: "Mar 13 10:00:05 lb1 nginx[812]: " + combined, want: want},
@@ -133,7 +172,7 @@ lines",a
 1710324004,7",d
 1710324005,"closed",e
 `)
-	if err != nil || len(log.Events) != 4 || log.Clients.Len() != 1+4 || log.Skipped != 1 || log.FirstSkipped.Number != 4 {
+	if err != nil || len(events(log)) != 4 || log.Log.Clients() != 4 || log.Skipped != 1 || log.FirstSkipped.Number != 4 {
 		t.Errorf("got %+v, %v", log, err)
 	}
 }
@@ -156,9 +195,16 @@ func TestRefusals(t *testing.T) {
 	for _, s := range []sample{
 		{text: "\n\n", want: "no requests"},
 		{text: "time,ip\n", want: "no requests"},
-		{text: `[{"ts":1710324005},{"ts":1710324006}]`, want: "jq -c"},
-		{text: "[\n {\n  \"ip\": \"a\",\n  \"ts\": 1710324005\n },\n {\n  \"ip\": \"b\",\n  \"ts\": 1710324006\n }\n]", want: "jq -c"},
-		{text: "PK\x03\x04,\x00\na,b\n", want: "neither text nor gzip"},
+		{text: `[{"ts":1710324005},{"ts":17103`, want: "cut short"},
+		{text: `[{"ts":1710324005},{"ts" 1}]`, want: "object 2 of the JSON: invalid character"},
+		{text: `[{"ts":"` + strings.Repeat("x", 3<<20) + `"}]`, want: "object 1 of the JSON is over 1 MiB"},
+		{text: "PK\x03\x04" + strings.Repeat("\x00", 100), want: "archive"},
+		{text: "Date,Time,Node\n17/06/09,20:10:40,n1\n", want: "the year may come first or last"},
+		{text: "Date,Time,Node\n081109,203015,n1\n", want: "the year may come first or last"},
+		{text: "Date,Time,Node\nMonday,203015,n1\n", want: `"Monday 203015" is no date and time`},
+		{text: combined, options: logs.Options{By: "zone"}, want: `<by> "zone" names no field`},
+		{text: "a\nb\n", options: logs.Options{Pattern: regexp.MustCompile(`(?P<time>\d+)`)}, want: "2 of 2 lines"},
+		{text: "\x7fELF,\x00\na,b\n", want: "neither text nor"},
 		{text: "time,ip\n1.71034E+12,a\n", want: `the time "1.71034E+12" is a long number that a spreadsheet has rounded`},
 		{text: "hello\nworld\n", want: "<pattern>"},
 		{text: combined + "a\nb\n", want: `2 of 3 lines cannot be read as Common or Combined Log Format; the first is line 2: "a"`},
@@ -169,7 +215,7 @@ func TestRefusals(t *testing.T) {
 		{text: "13/02/2024 10:00\n02/13/2024 10:00\n", want: "has the day first but"},
 		{text: "13/02/2024 10:00\n", options: logs.Options{DateOrder: logs.MonthFirst}, want: "try dmy"},
 		{text: "time,ip\n45364.41672,a\n45364.41673,b\n", want: "spreadsheet"},
-		{text: gzipped(strings.Repeat(combined, 500))[:200], want: "cut short"},
+		{text: compressed(archives.Gz{}, strings.Repeat(combined, 500))[:200], want: "cut short"},
 	} {
 		if _, err := read(s.options, s.text); err == nil || !strings.Contains(setting.Message(err, func(name setting.Name) string { return "<" + string(name) + ">" }), s.want) {
 			t.Errorf("%.60q: error %v, want one with %q", s.text, err, s.want)
@@ -183,7 +229,7 @@ func TestAHugeLineIsSkippedInConstantMemory(t *testing.T) {
 	runtime.ReadMemStats(&before)
 	log, err := read(logs.Options{}, text)
 	runtime.ReadMemStats(&after)
-	if err != nil || len(log.Events) != 2 || log.Skipped != 1 || log.FirstSkipped.Number != 1 || len(log.FirstSkipped.Text) > 200 {
+	if err != nil || len(events(log)) != 2 || log.Skipped != 1 || log.FirstSkipped.Number != 1 || len(log.FirstSkipped.Text) > 200 {
 		t.Fatalf("got %+v, %v", log, err)
 	}
 	if used := after.TotalAlloc - before.TotalAlloc; used > 8<<20 {
@@ -191,26 +237,100 @@ func TestAHugeLineIsSkippedInConstantMemory(t *testing.T) {
 	}
 }
 
-func TestManyClientsKeepTheirNames(t *testing.T) {
-	log := logs.New()
-	for i := range 30_000 {
-		log.Add(0, fmt.Append(nil, "client-", i%10_000), nil)
+// The lines run over many blocks, and some rows over the ends of blocks.
+func TestLongFilesLoseNothing(t *testing.T) {
+	const rows = 30_000
+	input := mustRead(t, logs.Options{}, "time,note,client\n"+lines(rows, func(i int) string {
+		if i == rows-5 {
+			return "soon,,"
+		}
+		return fmt.Sprintf("%d,\"a\n%s\",client-%d", 1710324000+i, strings.Repeat("b", i%40), i%10_000)
+	}))
+	if len(input.Log.Requests) != rows-1 || input.Skipped != 1 || input.FirstSkipped.Number != 2*(rows-5)+2 {
+		t.Fatalf("%d requests, and %d skipped from %+v", len(input.Log.Requests), input.Skipped, input.FirstSkipped)
 	}
-	for i, e := range log.Events {
-		if got := log.Clients.Name(int(e.Client)); got != fmt.Sprint("client-", i%10_000) || int(e.Client) != i%10_000+1 {
-			t.Fatalf("event %d is from client %d, %q", i, e.Client, got)
+	for _, r := range input.Log.Requests {
+		if got := input.Log.ClientName(r.Client()); got != fmt.Sprint("client-", (r.Second()-1710324000)%10_000) {
+			t.Fatalf("the request at %d is from %q", r.Second(), got)
+		}
+	}
+}
+
+func TestABombIsRefusedEarly(t *testing.T) {
+	bomb := strings.NewReader(strings.Repeat(compressed(archives.Gz{}, strings.Repeat(" ", 16<<20)), 1000))
+	err := logs.NewReader(logs.Options{}).Read("bomb", bomb)
+	if err == nil || !strings.Contains(err.Error(), "250 times its size") || bomb.Len() < int(bomb.Size())*9/10 {
+		t.Errorf("error %v, with %d bytes unread", err, bomb.Len())
+	}
+}
+
+func TestTooManyLinesAreRefused(t *testing.T) {
+	reader := logs.NewReader(logs.Options{})
+	reader.LimitLines(1e6)
+	text := strings.Repeat("1710324005\n", 600_000)
+	if err := reader.Read("a", strings.NewReader(text)); err != nil {
+		t.Fatal(err)
+	}
+	if err := reader.Read("b", strings.NewReader(text)); err == nil || !strings.Contains(err.Error(), "over 1 million lines") {
+		t.Errorf("error %v", err)
+	}
+}
+
+func TestAPatternPicksItsLinesOutOfOthers(t *testing.T) {
+	input := mustRead(t, logs.Options{Pattern: regexp.MustCompile(`^(?P<time>\d+): connected as (?P<client>\S+)`)},
+		strings.Repeat("1710324005: ping\n", 60_000)+"1710324005: connected as a\n")
+	if got := events(input); !slices.Equal(got, []string{"2024-03-13 10:00:05 a"}) {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestSyslogRunsOverNewYear(t *testing.T) {
+	december, january := "Dec 31 23:30:00 a CRON[1]: sync\n", "Jan  1 00:25:00 b CRON[1]: sync\n"
+	for _, files := range [][]string{{december + january}, {january, december}} {
+		requests := mustRead(t, logs.Options{}, files...).Log.Requests
+		if span := requests[1].Second() - requests[0].Second(); span != 55*60 {
+			t.Errorf("%q span %d s", files, span)
+		}
+	}
+}
+
+func TestTheClientIsTheFieldThatTellsCallersApart(t *testing.T) {
+	for want, line := range map[string]string{
+		"pod":              `{"ts":1710324005,"client_ip":"10.0.0.#","pod":"web-#"}`,
+		"client_ip":        `{"ts":1710324005,"client_ip":"10.0.0.#","kubernetes":{"pod":"web-#"}}`,
+		"ip":               `{"ts":1710324005,"ip":"10.0.0.#","pod":"server"}`,
+		"sourceIPs":        `{"timestamp":1710324005,"objectRef":{"name":"app"},"sourceIPs":["10.0.0.#"]}`,
+		"forwarded":        `10.0.0.1 - - [13/Mar/2024:10:00:05 +0000] "GET / HTTP/1.1" 200 5 "-" "a" "10.9.9.#"`,
+		"address":          `10.0.0.1 - - [13/Mar/2024:10:00:05 +0000] "GET / HTTP/1.1" 200 5 "-" "a" 7 "router#@file"`,
+		"SystemCodeNumber": `ts=1710324005 level=info Capacity=# SystemCodeNumber=BHM0#`,
+		"":                 `ts=1710324005 level=info version=v1.#`,
+	} {
+		input := mustRead(t, logs.Options{}, lines(30, func(i int) string { return strings.ReplaceAll(line, "#", fmt.Sprint(i%10)) }))
+		if got := input.Sources[0].ClientField; got != want {
+			t.Errorf("%s: the client is %q, want %q", line, got, want)
+		}
+	}
+}
+
+func TestAnAuditedRequestCountsOnce(t *testing.T) {
+	stage := func(name string) string {
+		return `{"auditID":"a","stage":"` + name + `","requestReceivedTimestamp":"2024-03-13T10:00:05Z"}` + "\n"
+	}
+	for _, text := range []string{stage("ResponseComplete"), stage("ResponseStarted") + stage("ResponseComplete"), stage("RequestReceived") + stage("ResponseComplete")} {
+		if got := events(mustRead(t, logs.Options{}, text)); len(got) != 1 {
+			t.Errorf("%s gave %q", text, got)
 		}
 	}
 }
 
 func FuzzRead(f *testing.F) {
-	for _, s := range samples() {
-		f.Add(s.text, s.options.Client)
+	for _, s := range slices.Concat(samples(), serverSamples(), seriesSamples()) {
+		f.Add(s.text, s.options.Client, s.options.Value)
 	}
-	f.Fuzz(func(t *testing.T, text, client string) {
-		log, err := read(logs.Options{Client: client}, text)
-		if err == nil && len(events(log)) < log.Skipped {
-			t.Errorf("accepted %d events beside %d unreadable lines", len(log.Events), log.Skipped)
+	f.Fuzz(func(t *testing.T, text, client, value string) {
+		input, err := read(logs.Options{Client: client, Value: value}, text)
+		if err == nil && (input.Series == nil) == (len(events(input)) == 0) {
+			t.Errorf("accepted as neither a log nor series, or as both: %+v", input)
 		}
 	})
 }

@@ -4,162 +4,176 @@ import (
 	"bufio"
 	"bytes"
 	"encoding/csv"
+	"iter"
 	"slices"
-	"strings"
+	"strconv"
 
+	"github.com/stagger/stagger/cmd/stagger/internal/series"
 	"github.com/stagger/stagger/cmd/stagger/internal/tables"
 )
 
-// table reads CSV and its kin, a row at a time, so that a stray quote spoils
-// one row and not the rest of the file.
-type table struct {
-	row
-	separator byte
-	header    line
+const (
+	maxTitle   = 20 // lines above a header
+	maxColumns = 5000
+)
 
-	text   bytes.Reader
-	buffer *bufio.Reader
-}
-
-// maxTitle is how many lines may stand above a header.
-const maxTitle = 20
-
-// findTable takes for the header the line that scores best, and of equals the
-// lowest, which leaves titles above it.
-func findTable(head []line, options Options) (best format, err error) {
-	most := 0
-	for i, header := range head[:min(len(head), maxTitle)] {
-		f := &table{header: header, separator: byte(tables.Separator(string(header.text)))}
-		f.buffer = bufio.NewReader(&f.text)
-		names := f.headerNames()
-		if names == nil {
-			continue
-		}
-		if i+1 < len(head) {
-			f.splitCells(head[(i+1+len(head))/2].text)
-		}
-		var columnsErr error
-		if f.columns, columnsErr = chooseColumns(names, f.cell, options); columnsErr != nil {
-			if err == nil && len(names) > 1 && len(names) == len(f.cells) {
-				err = columnsErr
+// tableFormats yields the ways to read a file as CSV or its kin: under each
+// line that could be the header, the likeliest first, and then as a series with
+// no header at all.
+func tableFormats(head []line) iter.Seq[*format] {
+	return func(yield func(*format) bool) {
+		for _, h := range headers(head) {
+			if !yield(h.format()) {
+				return
 			}
+		}
+		middle := head[len(head)/2].text
+		h := header{separator: separatorOf(middle)}
+		texts := 0
+		for i, cell := range newRowSplitter(h.separator).split(middle) {
+			if h.names = append(h.names, "column "+strconv.Itoa(i+1)); !series.IsValue(cell) {
+				texts++
+			}
+		}
+		const mostTexts = 3 // a date, a time and a label
+		if len(h.names) > 1 && texts <= mostTexts {
+			yield(h.format())
+		}
+	}
+}
+
+// A header is the line that names a table's columns. A table that has none has
+// a zero line.
+type header struct {
+	line
+	separator byte
+	names     []string
+	score     int
+}
+
+// headers ranks the first lines as headers. One with as many cells as the rows
+// beats a title, familiar names beat a row of units, and of equals the lowest
+// wins.
+func headers(head []line) (found []header) {
+	for i, l := range head[:min(len(head), maxTitle)] {
+		h := header{line: l, separator: separatorOf(l.text)}
+		splitter := newRowSplitter(h.separator)
+		cells := splitter.split(l.text)
+		if len(cells) > maxColumns {
 			continue
 		}
-		if n := f.score(head); n >= most {
-			best, most = f, n
+		for _, cell := range cells {
+			h.names = append(h.names, string(bytes.TrimSpace(cell)))
 		}
-	}
-	return best, err
-}
-
-// score counts the lines that can be read under a header. Familiar names
-// break a tie, so that a row of units is not taken for it.
-func (f *table) score(head []line) int {
-	return 3*readable(f, head) + min(len(usual(f.names, timeNames)), 1) + min(f.client+1, 1)
-}
-
-// headerNames returns nil if the header line holds data, not names.
-func (f *table) headerNames() (names []string) {
-	const maxColumns = 2000
-	if f.splitCells(f.header.text); len(f.cells) > maxColumns {
-		return nil
-	}
-	var times clock
-	for _, cell := range f.cells {
-		if _, isTime := times.parse(cell); isTime || bytes.ContainsRune(cell, ':') && bytes.ContainsAny(cell, "0123456789") {
-			return nil
+		timeNamed := len(usual(h.names, timeNames)) > 0
+		if holdsData(cells, timeNamed) {
+			continue
 		}
-		names = append(names, string(bytes.TrimSpace(cell)))
+		if timeNamed {
+			h.score += 2
+		}
+		if len(usual(h.names, clientNames)) > 0 {
+			h.score++
+		}
+		if width := len(splitter.split(head[(i+1+len(head))/2%len(head)].text)); width == len(h.names) {
+			h.score += 4
+		} else if h.separator == ' ' || !timeNamed {
+			continue
+		}
+		found = append(found, h)
 	}
-	return names
+	slices.Reverse(found)
+	slices.SortStableFunc(found, func(a, b header) int { return b.score - a.score })
+	return found[:min(len(found), 3)]
 }
 
-func (f *table) source() Source { return f.columns.source("a table") }
-
-func (f *table) split(l line, fields *record) lineKind {
-	if l.number <= f.header.number || l.text[0] == '#' || bytes.Equal(l.text, f.header.text) {
-		return heading
-	}
-	f.splitCells(l.text)
-	return f.fill(fields)
+// holdsData reports whether a line's cells are values and not names. The name
+// of a series may have any shape, such as {instance="10.0.0.1:9100"} or 200.
+func holdsData(cells [][]byte, timeNamed bool) bool {
+	var c clock
+	return slices.ContainsFunc(cells, func(cell []byte) bool {
+		at, isTime := c.parse(cell)
+		if timeNamed {
+			return isTime && at.isRecent()
+		}
+		return isTime || bytes.ContainsRune(cell, ':') && bytes.ContainsAny(cell, "0123456789")
+	})
 }
 
-func (f *table) splitCells(text []byte) {
-	f.cells = f.cells[:0]
-	if bytes.IndexByte(text, '"') < 0 {
-		f.cells = appendCells(f.cells, text, f.separator)
-		return
+// separatorOf takes a line with no other separator to be parted by spaces.
+func separatorOf(text []byte) byte {
+	separator := byte(tables.Separator(string(text)))
+	if bytes.IndexByte(text, separator) < 0 && bytes.IndexByte(bytes.TrimSpace(text), ' ') >= 0 && text[0] != '"' {
+		return ' '
 	}
-	f.text.Reset(text)
-	f.buffer.Reset(&f.text)
-	reader := csv.NewReader(f.buffer)
-	reader.Comma, reader.LazyQuotes, reader.TrimLeadingSpace = rune(f.separator), true, f.separator != '\t'
-	cells, _ := reader.Read() // lazy quotes leave no error to make
-	for _, cell := range cells {
-		f.cells = append(f.cells, []byte(cell))
+	return separator
+}
+
+func (h header) format() *format {
+	text := bytes.Clone(h.text)
+	return &format{
+		name: "a table", fields: h.names, named: h.number > 0, rows: true,
+		onlySeries: h.number == 0 || h.separator == ' ', semicolons: h.separator == ';',
+		newSplitter: func([]bool) splitter {
+			splitter := newRowSplitter(h.separator)
+			return func(l line, cells [][]byte) lineKind {
+				if l.number <= h.number || l.text[0] == '#' || bytes.Equal(l.text, text) {
+					return heading
+				}
+				row := splitter.split(l.text)
+				if len(row) < len(cells) && endsInCell(l.text) {
+					return unreadable
+				}
+				clear(cells[copy(cells, row):])
+				return entry
+			}
+		},
 	}
 }
 
-func appendCells(cells [][]byte, text []byte, separator byte) [][]byte {
-	for more := true; more; {
+// A rowSplitter reads one row at a time, so that a stray quote spoils that row
+// and not the rest of the file.
+type rowSplitter struct {
+	separator byte
+	cells     [][]byte
+	text      bytes.Reader
+	buffer    *bufio.Reader
+}
+
+func newRowSplitter(separator byte) *rowSplitter {
+	return &rowSplitter{separator: separator, buffer: bufio.NewReader(nil)}
+}
+
+// split returns a slice that is valid until the next call.
+func (s *rowSplitter) split(text []byte) [][]byte {
+	s.cells = s.cells[:0]
+	if s.separator == ' ' {
+		return slices.AppendSeq(s.cells, bytes.FieldsSeq(text))
+	}
+	for rest, more := text, true; more && len(s.cells) <= maxColumns; {
 		var cell []byte
-		cell, text, more = cut(text, separator)
-		cells = append(cells, cell)
-	}
-	return cells
-}
-
-// w3c reads the W3C extended format, in which a #Fields line names the fields
-// of the entries under it. IIS parts them with spaces, CloudFront with tabs.
-type w3c struct {
-	row
-	options Options
-	initial columns
-	begins  int // the number of the first #Fields line
-}
-
-const fieldsDirective = "#Fields:"
-
-func findW3C(head []line, options Options) (format, error) {
-	i := slices.IndexFunc(head, func(l line) bool { return bytes.HasPrefix(l.text, []byte(fieldsDirective)) })
-	if i < 0 {
-		return nil, nil
-	}
-	f := &w3c{options: options, begins: head[i].number}
-	var err error
-	if f.initial, err = f.directive(head[i].text); err != nil {
-		return nil, err
-	}
-	return f, nil
-}
-
-func (f *w3c) directive(text []byte) (columns, error) {
-	names := strings.Fields(string(text[len(fieldsDirective):]))
-	// The standard fixes how these two are spelled.
-	examples := map[string]string{"date": "2006-01-02", "time": "15:04:05"}
-	return chooseColumns(names, func(i int) []byte { return []byte(examples[names[i]]) }, f.options)
-}
-
-func (f *w3c) source() Source { return f.initial.source("W3C extended") }
-
-func (f *w3c) split(l line, fields *record) lineKind {
-	switch {
-	case bytes.HasPrefix(l.text, []byte(fieldsDirective)):
-		var err error
-		if f.columns, err = f.directive(l.text); err != nil {
-			f.names = nil
-			return unreadable
+		cell, rest, more = cut(rest, s.separator)
+		if n := len(cell); n > 1 && cell[0] == '"' && cell[n-1] == '"' {
+			cell = cell[1 : n-1]
 		}
-		return heading
-	case l.text[0] == '#':
-		return heading
-	case l.number < f.begins || f.names == nil:
-		return unreadable
+		if bytes.IndexByte(cell, '"') >= 0 {
+			return s.splitQuoted(text)
+		}
+		s.cells = append(s.cells, cell)
 	}
-	separator := byte(' ')
-	if bytes.IndexByte(l.text, '\t') >= 0 {
-		separator = '\t'
+	return s.cells
+}
+
+// splitQuoted is for a row with a quote or separator inside a cell.
+func (s *rowSplitter) splitQuoted(text []byte) [][]byte {
+	s.text.Reset(text)
+	s.buffer.Reset(&s.text)
+	reader := csv.NewReader(s.buffer)
+	reader.Comma, reader.LazyQuotes, reader.TrimLeadingSpace = rune(s.separator), true, s.separator != '\t'
+	cells, _ := reader.Read() // lazy quotes leave no error to make
+	s.cells = s.cells[:0]
+	for _, cell := range cells {
+		s.cells = append(s.cells, []byte(cell))
 	}
-	f.cells = appendCells(f.cells[:0], l.text, separator)
-	return f.fill(fields)
+	return s.cells
 }

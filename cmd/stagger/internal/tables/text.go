@@ -3,9 +3,11 @@
 package tables
 
 import (
+	"bufio"
 	"io"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -14,7 +16,12 @@ import (
 // Decode returns r as UTF-8. A byte-order mark is dropped, and selects UTF-16
 // where it says so.
 func Decode(r io.Reader) io.Reader {
-	return transform.NewReader(r, unicode.BOMOverride(transform.Nop))
+	buffered := bufio.NewReader(r)
+	// The decoder copies the text twice, which costs a large log a tenth of its time.
+	if first, err := buffered.Peek(1); err == nil && first[0] < utf8.RuneSelf {
+		return buffered
+	}
+	return transform.NewReader(buffered, unicode.BOMOverride(transform.Nop))
 }
 
 // Rounded reports whether text is a long number as a spreadsheet shortens it,

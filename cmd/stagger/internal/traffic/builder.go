@@ -18,10 +18,10 @@ type Entry struct {
 	Client, Workload, Agent, Path, Chosen []byte
 }
 
-// MaxClients is how many clients a log tells apart, if their names fit in
+// maxClients is how many clients a log tells apart, if their names fit in
 // maxClientBytes. The requests of later ones count as naming none.
 const (
-	MaxClients     = 5_000_000
+	maxClients     = 5_000_000
 	maxClientBytes = 256 << 20
 )
 
@@ -34,9 +34,11 @@ type Builder struct {
 	clients *names
 	labels  *labels
 	unnamed int
+	warmed  uint64 // only keeps the compiler from dropping the reads that warm the cache
 
 	chunks      [][]byte
 	count       int
+	disordered  bool
 	previous    Entry // only its times
 	first, last int64 // bounds of all times, shifted or not
 }
@@ -52,35 +54,70 @@ func NewBuilder() *Builder {
 func (b *Builder) Len() int { return b.count }
 
 // Unnamed returns how many requests lost their client's name, because there
-// were more than MaxClients.
+// were too many clients.
 func (b *Builder) Unnamed() int { return b.unnamed }
+
+// A Hashed entry has had the part of the work done that needs no Builder, and
+// that other goroutines can therefore take on.
+type Hashed struct {
+	entry         Entry
+	client, label uint64
+}
+
+// Hashed returns the entry for [Builder.AddHashed]. Its slices must not change
+// until then.
+func (e *Entry) Hashed() Hashed { return Hashed{*e, hashOf(e.Client), labelHash(e)} }
 
 // Add adds one request. It keeps none of the entry's slices.
 func (b *Builder) Add(e *Entry) {
+	b.AddHashed([]Hashed{e.Hashed()})
+}
+
+// AddHashed is Add for entries that are already hashed.
+func (b *Builder) AddHashed(entries []Hashed) {
+	// A loop that does nothing else lets the processor wait for many cache
+	// misses at once.
+	for i := range entries {
+		b.warmed |= b.clients.table[entries[i].client&uint64(len(b.clients.table)-1)]
+	}
+	for i := range entries {
+		b.add(&entries[i])
+	}
+}
+
+func (b *Builder) add(h *Hashed) {
+	e := &h.entry
 	if n := len(b.chunks); n == 0 || len(b.chunks[n-1]) > chunkSize-4*binary.MaxVarintLen64 {
 		b.chunks = append(b.chunks, make([]byte, 0, chunkSize))
 	}
 	chunk := b.chunks[len(b.chunks)-1]
 	chunk = binary.AppendVarint(chunk, e.Milli-b.previous.Milli)
-	chunk = binary.AppendUvarint(chunk, uint64(b.clients.number(e.Client, b.admitClient)))
+	chunk = binary.AppendUvarint(chunk, uint64(b.client(e.Client, h.client)))
 	// The label's lowest bit says whether a new shift follows.
-	if label := uint64(b.labels.number(e)) << 1; e.Shift == b.previous.Shift {
+	if label := uint64(b.labels.number(e, h.label)) << 1; e.Shift == b.previous.Shift {
 		chunk = binary.AppendUvarint(chunk, label)
 	} else {
 		chunk = binary.AppendVarint(binary.AppendUvarint(chunk, label|1), e.Shift)
 	}
 	b.chunks[len(b.chunks)-1] = chunk
 	b.count++
+	b.disordered = b.disordered || e.Milli < b.last
 	b.previous.Milli, b.previous.Shift = e.Milli, e.Shift
 	b.first, b.last = min(b.first, e.Milli, e.Milli+e.Shift), max(b.last, e.Milli, e.Milli+e.Shift)
 }
 
-func (b *Builder) admitClient(uint64) bool {
-	if b.clients.len() < MaxClients && b.clients.size() < maxClientBytes {
-		return true
+func (b *Builder) client(name []byte, hash uint64) uint32 {
+	if len(name) == 0 {
+		return 0
 	}
-	b.unnamed++
-	return false
+	if number := b.clients.find(hash); number != 0 {
+		return number
+	}
+	if b.clients.len() == maxClients || b.clients.size() >= maxClientBytes {
+		b.unnamed++
+		return 0
+	}
+	return b.clients.add(name, hash)
 }
 
 // Log returns the requests added so far.
@@ -89,9 +126,20 @@ func (b *Builder) Log() *Log { return b.log(false) }
 // ShiftedLog is Log with each entry's Shift added to its time.
 func (b *Builder) ShiftedLog() *Log { return b.log(true) }
 
-// log deals the requests into buckets by time, which puts each near its place
-// in one pass, and then sorts each bucket.
 func (b *Builder) log(shifted bool) *Log {
+	log := &Log{clients: b.clients.withoutTable(), labels: b.labels}
+	if b.disordered || shifted {
+		log.Requests = b.sorted(shifted)
+	} else {
+		log.Requests = make([]Request, 0, b.count)
+		b.each(false, func(r Request) { log.Requests = append(log.Requests, r) })
+	}
+	return log
+}
+
+// sorted deals the requests into buckets by time, which puts each near its
+// place in one pass, and then sorts each bucket.
+func (b *Builder) sorted(shifted bool) []Request {
 	const perBucket = 16
 	width := bits.Len64(uint64(max(b.last-b.first, 0)) / uint64(b.count/perBucket+1))
 	next := make([]uint32, b.count/perBucket+2)
@@ -107,11 +155,13 @@ func (b *Builder) log(shifted bool) *Log {
 	})
 	start := uint32(0)
 	for _, end := range next {
-		slices.SortFunc(requests[start:end], func(x, y Request) int { return cmp.Compare(x.Milli(), y.Milli()) })
+		slices.SortFunc(requests[start:end], byTime)
 		start = end
 	}
-	return &Log{Requests: requests, clients: b.clients, labels: b.labels}
+	return requests
 }
+
+func byTime(x, y Request) int { return cmp.Compare(x.Milli(), y.Milli()) }
 
 func (b *Builder) each(shifted bool, visit func(Request)) {
 	var milli, shift int64

@@ -1,11 +1,16 @@
 package traffic
 
-import "encoding/binary"
+import (
+	"bytes"
+	"encoding/binary"
+	"math/bits"
+)
 
 // labels numbers the combinations of field values that requests have.
 type labels struct {
 	values       [fields]commonNames
-	combinations commonNames // of four bytes for each field's number
+	combinations commonNames     // of four bytes for each field's number
+	recent       [1 << 14]uint64 // by labelHash: the top of it, then the label
 	path         []byte
 	key          [4 * fields]byte
 }
@@ -18,12 +23,30 @@ func newLabels() *labels {
 	return l
 }
 
-func (l *labels) number(e *Entry) uint32 {
-	l.path = appendRoute(l.path[:0], e.Path)
-	for f, text := range [fields][]byte{Workload: workloadOf(e.Workload), Agent: e.Agent, Path: l.path, Chosen: e.Chosen} {
-		binary.LittleEndian.PutUint32(l.key[4*f:], l.values[f].number(text))
+// labelHash is the same for entries whose fields are written the same.
+func labelHash(e *Entry) uint64 {
+	path, _, _ := bytes.Cut(e.Path, []byte("?"))
+	return hashOf(e.Workload) ^ bits.RotateLeft64(hashOf(e.Agent), 16) ^ bits.RotateLeft64(hashOf(path), 32) ^ bits.RotateLeft64(hashOf(e.Chosen), 48)
+}
+
+func (l *labels) number(e *Entry, hash uint64) uint32 {
+	const labelMask = 1<<labelBits - 1
+	recent := &l.recent[hash%uint64(len(l.recent))]
+	if *recent^hash <= labelMask {
+		return uint32(*recent & labelMask)
 	}
-	return l.combinations.number(l.key[:])
+	l.path = appendRoute(l.path[:0], e.Path)
+	complete := true
+	for f, text := range [fields][]byte{Workload: workloadOf(e.Workload), Agent: e.Agent, Path: l.path, Chosen: e.Chosen} {
+		number := l.values[f].number(text)
+		binary.LittleEndian.PutUint32(l.key[4*f:], number)
+		complete = complete && (number != 0 || len(text) == 0)
+	}
+	label := l.combinations.number(l.key[:])
+	if complete && label != 0 { // else the entry must be seen again, to count towards being kept
+		*recent = hash&^labelMask | uint64(label)
+	}
+	return label
 }
 
 // commonNames keeps only the texts that recur, once it has many. A report
@@ -40,7 +63,16 @@ type commonNames struct {
 // to its place.
 type candidate struct{ hash, votes uint32 }
 
-func (c *commonNames) number(text []byte) uint32 { return c.names.number(text, c.admit) }
+func (c *commonNames) number(text []byte) uint32 {
+	if len(text) == 0 {
+		return 0
+	}
+	hash := hashOf(text)
+	if number := c.find(hash); number != 0 || !c.admit(hash) {
+		return number
+	}
+	return c.add(text, hash)
+}
 
 func (c *commonNames) admit(hash uint64) bool {
 	if c.len() < c.free || c.len() >= c.most {

@@ -1,0 +1,205 @@
+package logs
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/buger/jsonparser"
+)
+
+// These bound the fields that are taken from JSON and logfmt.
+const maxDepth, maxKeys = 8, 1000
+
+// A key is a name in a JSON object or a line of logfmt.
+type key struct {
+	name   string
+	field  int    // -1 for an object
+	nested []*key // of an object
+}
+
+func (k *key) find(name []byte) *key {
+	for _, nested := range k.nested {
+		if nested.name == string(name) {
+			return nested
+		}
+	}
+	return nil
+}
+
+// only returns the keys that lead to wanted fields, or nil if there are none.
+func (k *key) only(wanted []bool) *key {
+	kept := &key{name: k.name, field: k.field}
+	for _, nested := range k.nested {
+		if nested = nested.only(wanted); nested != nil {
+			kept.nested = append(kept.nested, nested)
+		}
+	}
+	if len(kept.nested) == 0 && (k.field < 0 || !wanted[k.field]) {
+		return nil
+	}
+	return kept
+}
+
+// A keySurvey gathers the keys of a file's first lines as a format's fields. A
+// nested field is named by the keys that lead to it, joined by dots.
+type keySurvey struct {
+	root   key
+	fields []string
+	keys   int
+}
+
+// see returns the key of that name in an object, or nil if there are too many.
+func (s *keySurvey) see(object *key, path string, name []byte, holdsValue bool) *key {
+	k := object.find(name)
+	if k == nil {
+		if s.keys++; s.keys > maxKeys {
+			return nil
+		}
+		k = &key{name: string(name), field: -1}
+		object.nested = append(object.nested, k)
+	}
+	if holdsValue && k.field < 0 {
+		k.field, s.fields = len(s.fields), append(s.fields, path+k.name)
+	}
+	return k
+}
+
+// format returns nil if no fields were seen. Its splitter empties the wanted
+// cells, and has fill set those that the line holds.
+func (s *keySurvey) format(name string, fill func(text []byte, keys *key, cells [][]byte) lineKind) *format {
+	if len(s.fields) == 0 {
+		return nil
+	}
+	s.root.field = -1
+	return &format{name: name, fields: s.fields, named: true, newSplitter: func(wanted []bool) splitter {
+		keys := cmp.Or(s.root.only(wanted), &key{})
+		return func(l line, cells [][]byte) lineKind {
+			clear(cells)
+			return fill(l.text, keys, cells)
+		}
+	}}
+}
+
+// jsonFormat reads one JSON object a line.
+func jsonFormat(head []line) *format {
+	var s keySurvey
+	for _, l := range head {
+		if object := jsonObject(l.text); object != nil {
+			s.seeJSON(object, &s.root, "")
+		}
+	}
+	return s.format("JSON lines", func(text []byte, keys *key, cells [][]byte) lineKind {
+		object := jsonObject(text)
+		switch {
+		case object != nil:
+			fillFromJSON(object, keys, cells)
+			return entry
+		case len(text) == 1 && (text[0] == '[' || text[0] == ']'):
+			return heading
+		}
+		return unreadable
+	})
+}
+
+func (s *keySurvey) seeJSON(text []byte, object *key, path string) {
+	// An object that breaks off still shows the fields before the break.
+	_ = jsonparser.ObjectEach(text, func(name, value []byte, kind jsonparser.ValueType, _ int) error {
+		k := s.see(object, path, name, kind != jsonparser.Object && len(jsonText(value, kind)) > 0)
+		if k != nil && kind == jsonparser.Object && strings.Count(path, ".") < maxDepth {
+			s.seeJSON(value, k, path+k.name+".")
+		}
+		return nil
+	})
+}
+
+var errAllFound = errors.New("all keys are found")
+
+func fillFromJSON(text []byte, object *key, cells [][]byte) {
+	missing := len(object.nested)
+	if missing == 0 {
+		return
+	}
+	// A field after a break in the object is an empty one.
+	_ = jsonparser.ObjectEach(text, func(name, value []byte, kind jsonparser.ValueType, _ int) error {
+		k := object.find(name)
+		switch {
+		case k == nil:
+			return nil
+		case kind == jsonparser.Object:
+			fillFromJSON(value, k, cells)
+		case k.field >= 0:
+			cells[k.field] = jsonText(value, kind)
+		}
+		if missing--; missing == 0 {
+			return errAllFound
+		}
+		return nil
+	})
+}
+
+// jsonObject returns nil unless the line holds a whole object, perhaps as an
+// element of an array.
+func jsonObject(text []byte) []byte {
+	text = bytes.TrimSuffix(bytes.TrimSpace(text), []byte(","))
+	if len(text) < 2 || text[0] != '{' || text[len(text)-1] != '}' {
+		return nil
+	}
+	return text
+}
+
+// jsonText returns a string or number, or the first of a list of them, which
+// is how headers are logged.
+func jsonText(value []byte, kind jsonparser.ValueType) []byte {
+	if kind == jsonparser.Array {
+		value, kind, _, _ = jsonparser.Get(value, "[0]")
+	}
+	switch kind {
+	case jsonparser.Number:
+		return value
+	case jsonparser.String:
+		text, _ := jsonparser.Unescape(value, nil)
+		return text
+	}
+	return nil
+}
+
+// logfmtFormat reads lines of key=value and key="some words".
+func logfmtFormat(head []line) *format {
+	var s keySurvey
+	for _, l := range head {
+		eachPair(l.text, func(name, value []byte) { s.see(&s.root, "", name, len(value) > 0) })
+	}
+	return s.format("logfmt", func(text []byte, keys *key, cells [][]byte) lineKind {
+		pairs := 0
+		eachPair(text, func(name, value []byte) {
+			pairs++
+			if k := keys.find(name); k != nil {
+				cells[k.field] = value
+			}
+		})
+		if pairs < 2 {
+			return unreadable
+		}
+		return entry
+	})
+}
+
+// eachPair visits the pairs of a line that starts with one.
+func eachPair(text []byte, visit func(name, value []byte)) {
+	for pairs := 0; len(text) > 0; text = bytes.TrimLeft(text, " ") {
+		end := slices.IndexFunc(text, func(c byte) bool { return c == '=' || c == ' ' || c == '"' })
+		switch {
+		case end > 0 && text[end] == '=':
+			value, rest := cutWord(text[end+1:])
+			visit(text[:end], value)
+			text, pairs = rest, pairs+1
+		case pairs == 0:
+			return
+		default: // a key without a value
+			_, text = cutWord(text)
+		}
+	}
+}

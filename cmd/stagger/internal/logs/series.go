@@ -1,0 +1,211 @@
+package logs
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/stagger/stagger/cmd/stagger/internal/series"
+	"github.com/stagger/stagger/cmd/stagger/internal/setting"
+)
+
+// valueWords mark the column that holds the values where others hold labels.
+var valueWords = strings.Fields("value values count requests rate rps qps total sum hits avg average mean max")
+
+// chooseSeries sets the values and labels if the sample is of series: numbers
+// at evenly spaced times, which no field puts down to a client.
+func (l *layout) chooseSeries(options Options) error {
+	numbers, texts := l.numbersAndTexts()
+	if options.Value != "" {
+		value, err := given(l.format.fields, setting.Value, options.Value)
+		if err != nil {
+			return err
+		}
+		l.values = []int{value}
+		if !l.chooseLabels(numbers, texts) {
+			l.labels = texts
+		}
+		return nil
+	}
+	if !l.format.named && !l.format.onlySeries || options.Client != "" || len(numbers) == 0 {
+		return nil
+	}
+	valueNamed := slices.DeleteFunc(slices.Clone(numbers), func(i int) bool { return !isValueName(l.format.fields[i]) })
+	// A panel may well have series called "user" and "node", but then it has more.
+	identifies := l.client >= 0 && (!slices.Contains(numbers, l.client) || len(numbers) <= 3 && l.mostly(l.client, isWholeNumber))
+	byCaller := identifies && slices.Contains(usual(l.format.fields, callerNames), l.client)
+	switch {
+	case len(texts) == 0 && !identifies:
+		if l.values = numbers; l.isEvenlySpaced() {
+			return nil
+		}
+		if l.lacksSeconds() && l.isEvenlyRepeated() {
+			return errors.New("this series has several rows a minute, but its times have no seconds; format the column as yyyy-mm-dd hh:mm:ss and export it again")
+		}
+		l.values = valueNamed
+	case len(valueNamed) > 0 && !byCaller:
+		l.values = valueNamed
+	case !identifies && l.path < 0 && l.agent < 0:
+		l.values = numbers
+	}
+	if len(l.values) > 0 && l.chooseLabels(numbers, texts) {
+		return nil
+	}
+	// Such a table could be either, and a series that is taken for a log shows no herd.
+	if l.values = numbers; l.path < 0 && (len(valueNamed) > 0 || !byCaller && l.chooseLabels(numbers, texts)) {
+		l.notes = append(l.notes, fmt.Sprintf("each row counts as one request; if this is a graph's data, read it as a series with --value %q",
+			l.format.fields[append(valueNamed, numbers...)[0]]))
+	}
+	l.values, l.labels = nil, nil
+	return nil
+}
+
+// numbersAndTexts sorts the fields other than times. An empty one counts as
+// numbers, since a series may begin late.
+func (l *layout) numbersAndTexts() (numbers, texts []int) {
+	for i, name := range l.format.fields {
+		empty := len(l.cells(i)) == 0
+		switch {
+		case l.holdsTime(i), name == "" && (empty || i == 0): // the latter numbers the rows
+		case empty || l.mostly(i, series.IsValue):
+			numbers = append(numbers, i)
+		default:
+			texts = append(texts, i)
+		}
+	}
+	return numbers, texts
+}
+
+// chooseLabels finds the fewest fields that part the rows into evenly spaced
+// series: none, the texts, or also numbers such as a status code.
+func (l *layout) chooseLabels(numbers, texts []int) bool {
+	others := slices.DeleteFunc(slices.Clone(numbers), func(i int) bool { return slices.Contains(l.values, i) })
+	// A file may hold one series after the other, so a text that is the same in
+	// all the first rows is a label too.
+	steady := slices.DeleteFunc(slices.Clone(texts), func(i int) bool { return l.clients(i) > 1 })
+	for _, l.labels = range [][]int{texts, steady, slices.Concat(texts, others)} {
+		if l.isEvenlySpaced() {
+			return true
+		}
+	}
+	return false
+}
+
+// isEvenlySpaced reports whether most rows come one step after the last with
+// the same labels, and all series share their times.
+func (l *layout) isEvenlySpaced() bool {
+	bySeries := map[string][]int64{}
+	var key []byte
+	l.eachTime(func(row [][]byte, _ []byte, at instant) {
+		key = l.appendLabels(key[:0], row)
+		bySeries[string(key)] = append(bySeries[string(key)], at.latest()/1000)
+	})
+	all := l.millis()
+	step, even := series.Spacing(slices.Collect(maps.Values(bySeries)))
+	slices.Sort(all)
+	if rows := len(all); len(bySeries) > 1 {
+		// A series on a step of its own has one row where the others have many.
+		shared, _ := series.Spacing([][]int64{slices.Compact(all)})
+		return even && shared >= step*3/4 && rows >= 2*len(bySeries)
+	}
+	return even
+}
+
+// isEvenlyRepeated reports whether every time but the first and last has the
+// same number of rows.
+func (l *layout) isEvenlyRepeated() bool {
+	rows := map[int64]int{}
+	times := l.millis()
+	for _, milli := range times {
+		rows[milli]++
+	}
+	delete(rows, times[0])
+	delete(rows, times[len(times)-1])
+	counts := slices.Collect(maps.Values(rows))
+	return len(counts) > 3 && slices.Min(counts) > 1 && slices.Min(counts) == slices.Max(counts)
+}
+
+func (l *layout) appendLabels(key []byte, cells [][]byte) []byte {
+	for _, field := range l.labels {
+		key = append(append(key, bytes.TrimSpace(cells[field])...), 0)
+	}
+	return key
+}
+
+func isValueName(name string) bool {
+	words := strings.FieldsFunc(strings.ToLower(name), func(r rune) bool { return !unicode.IsLetter(r) })
+	return slices.ContainsFunc(words, func(word string) bool { return slices.Contains(valueWords, word) })
+}
+
+func isWholeNumber(cell []byte) bool { return len(bytes.TrimLeft(cell, "0123456789")) == 0 }
+
+// readSamples adds each value of each row to its series.
+func (f *file) readSamples() error {
+	p := f.newLineParser()
+	byLabels := map[string][]*series.Samples{}
+	var b block
+	var key []byte
+	for f.blocks.more() {
+		var err error
+		if b, err = f.blocks.next(b.text); err != nil {
+			return err
+		}
+		for l := range b.lines() {
+			milli, shift, ok := p.parse(l)
+			if !ok {
+				continue
+			}
+			key = f.layout.appendLabels(key[:0], p.cells)
+			row, known := byLabels[string(key)]
+			if !known {
+				if row, err = f.newSeries(p.cells); err != nil {
+					return err
+				}
+				byLabels[string(key)] = row
+			}
+			sound := true
+			for i, field := range f.layout.values {
+				sound = row[i].Add(milli, shift, p.cells[field]) && sound
+			}
+			if !sound {
+				p.skip(l, otherMessage)
+			}
+		}
+		f.take(&p)
+		if err := errors.Join(f.goOn(), f.samples.Err()); err != nil {
+			return err
+		}
+	}
+	if f.entries > 0 && f.samples.Len() == 0 {
+		return fmt.Errorf("the column %q holds no numbers", f.layout.format.fields[f.layout.values[0]])
+	}
+	return nil
+}
+
+// newSeries returns a series for each value of a row with these labels.
+func (f *file) newSeries(cells [][]byte) (row []*series.Samples, err error) {
+	names := f.layout.format.fields
+	var labels []series.Label
+	for _, field := range f.layout.labels {
+		labels = append(labels, series.Label{Name: names[field], Value: string(bytes.TrimSpace(cells[field]))})
+	}
+	seen := map[string]int{}
+	for _, field := range f.layout.values {
+		// Grafana gives every series the same name if the legend does.
+		name := names[field]
+		if seen[name]++; seen[name] > 1 {
+			name = fmt.Sprintf("%s %d", name, seen[name])
+		}
+		samples, err := f.samples.Series(name, labels)
+		if err != nil {
+			return nil, err
+		}
+		samples.DecimalComma = f.layout.format.semicolons
+		row = append(row, samples)
+	}
+	return row, nil
+}

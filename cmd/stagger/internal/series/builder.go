@@ -1,0 +1,153 @@
+// Package series turns the samples of an exported graph into series on one
+// grid of times, with their units scaled and their counters made rates.
+package series
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/stagger/stagger/cmd/stagger/internal/traffic"
+)
+
+// These limits are ten times a dashboard's largest export, and keep the
+// process under 1 GB.
+const (
+	maxSeries  = 50_000
+	maxSamples = 12_000_000
+)
+
+// A Label tells one series from others of the same metric.
+type Label struct{ Name, Value string }
+
+// A Builder gathers samples, in any order.
+type Builder struct {
+	all     []*Samples
+	byKey   map[string]*Samples
+	samples int
+}
+
+// Samples are one series as it was read.
+type Samples struct {
+	// DecimalComma says that the file comes from where 1.234,5 is usual. It
+	// counts only if the numbers themselves leave that open.
+	DecimalComma bool
+
+	builder   *Builder
+	metric    string
+	labels    []Label
+	points    []point // gaps too, since they show the step
+	hasValues bool
+	unit      unit // of the first value that had one
+	marks     marks
+}
+
+type point struct {
+	milli, shift int64
+	value        float64
+	mark         byte // the point or comma in a number such as 1,234, which has two readings
+}
+
+// NewBuilder returns a Builder that holds no samples.
+func NewBuilder() *Builder { return &Builder{byKey: map[string]*Samples{}} }
+
+// Len returns the number of samples added.
+func (b *Builder) Len() int { return b.samples }
+
+// Err returns an error once there are too many samples.
+func (b *Builder) Err() error {
+	if b.samples > maxSamples {
+		return errTooMany
+	}
+	return nil
+}
+
+var errTooMany = fmt.Errorf("there are over %d million samples, the limit; export fewer series or a shorter time", maxSamples/1_000_000)
+
+// Series returns the series of a metric and labels. Files that cover different
+// times add to the same one.
+func (b *Builder) Series(metric string, labels []Label) (*Samples, error) {
+	key := fmt.Sprintf("%q%q", metric, labels)
+	if b.byKey[key] == nil {
+		if len(b.all) == maxSeries {
+			return nil, fmt.Errorf("there are over %d series, the limit; sum them by fewer labels", maxSeries)
+		}
+		b.byKey[key] = &Samples{builder: b, metric: metric, labels: labels}
+		b.all = append(b.all, b.byKey[key])
+	}
+	return b.byKey[key], nil
+}
+
+// Add adds a sample, and reports whether its text is a number or a gap. The
+// shift is as in [traffic.Entry].
+func (s *Samples) Add(milli, shift int64, text []byte) bool {
+	v, ok := parseValue(text)
+	if !ok {
+		return false
+	}
+	if !math.IsNaN(v.number) {
+		if s.hasValues = true; s.unit.base == "" {
+			s.unit = v.unit
+		}
+		s.marks.see(v)
+	}
+	s.points = append(s.points, point{milli, shift, v.number * v.unit.scale, v.openMark})
+	s.builder.samples++
+	return true
+}
+
+// Options say how samples become a set.
+type Options struct {
+	Shifted bool   // add each sample's shift to its time
+	By      string // sum the series that agree in this label
+}
+
+// Set returns the series, and notes on what was left out.
+func (b *Builder) Set(options Options) (set *traffic.SeriesSet, notes []string, err error) {
+	all := slices.DeleteFunc(slices.Clone(b.all), func(s *Samples) bool { return !s.hasValues })
+	if len(all) == 0 {
+		return nil, nil, errors.New("the series have no values")
+	}
+	// Series are summed, so they must measure one thing.
+	shown, total := all[0].unit, len(all)
+	all = slices.DeleteFunc(all, func(s *Samples) bool { return s.unit.base != shown.base })
+	if len(all) < total {
+		notes = append(notes, fmt.Sprintf("left out %d series in another unit than %q has; --value picks one", total-len(all), all[0].metric))
+	}
+	var seen marks
+	for _, s := range all {
+		seen.add(s.marks)
+	}
+	for _, s := range all {
+		s.settle(options.Shifted, seen, shown.shownScale())
+	}
+	if set, err = onGrid(all); err != nil {
+		return nil, nil, err
+	}
+	set.Unit = shown.shownName()
+	countersToRates(set)
+	if options.By != "" {
+		return set, notes, sumBy(set, all, options.By)
+	}
+	for i, name := range namesOf(all) {
+		set.Series[i].Name = name
+	}
+	return set, notes, nil
+}
+
+// settle gives each point its final time and value, and sorts them.
+func (s *Samples) settle(shifted bool, seen marks, scale float64) {
+	for i := range s.points {
+		p := &s.points[i]
+		if shifted {
+			p.milli += p.shift
+		}
+		if p.mark != 0 && seen.groupsThousands(p.mark, s.DecimalComma) {
+			p.value *= 1000
+		}
+		p.value /= scale
+	}
+	slices.SortStableFunc(s.points, func(a, b point) int { return cmp.Compare(a.milli, b.milli) })
+}
