@@ -80,7 +80,7 @@ func (k *checker) upstream(at string, u Upstream) {
 	k.require(ok, at+".url", "must be a URL like https://api.example.com")
 	k.require(!ok || base.User == nil && base.RawQuery == "" && base.Fragment == "",
 		at+".url", "must not have a query or a password; a route's key setting adds a secret")
-	k.require(u.Concurrency > 0, at+".concurrency", "is %d; use 1 or more", u.Concurrency)
+	k.require(u.Concurrency >= 0, at+".concurrency", "is %d; use 1 or more", u.Concurrency)
 	k.require(u.Timeout > 0, at+".timeout", "must be longer than 0")
 	for _, limit := range u.Limit {
 		k.require(limit.Count > 0, at+".limit", "has a count of %d; use 1 or more", limit.Count)

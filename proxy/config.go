@@ -7,6 +7,8 @@ import (
 	"net/http"
 	"slices"
 	"time"
+
+	"github.com/stagger/stagger/proxy/internal/upstream"
 )
 
 // What a zero stands for in a Config.
@@ -16,7 +18,7 @@ const (
 	DefaultMaxBody     = 32 << 20
 	DefaultMaxDevices  = 1_000_000
 	DefaultStorePrefix = "stagger"
-	DefaultConcurrency = 32
+	DefaultConcurrency = upstream.DefaultConcurrency
 	DefaultQueue       = 8 * time.Second // devices commonly give up after 10
 	DefaultTimeout     = 30 * time.Second
 	DefaultStale       = time.Hour
@@ -63,7 +65,8 @@ type Upstream struct {
 	URL string
 	// Limit holds the upstream's rate limits, all of which apply.
 	Limit []Limit
-	// Concurrency is the most calls at once.
+	// Concurrency is the most calls at once. If it is zero, DefaultConcurrency
+	// applies, and calls that hang make way for others.
 	Concurrency int
 	// Queue is how long a miss may wait for its turn. If it is negative, a miss
 	// does not wait.
@@ -166,7 +169,6 @@ func (c Config) withDefaults() Config {
 	var only string
 	c.Upstreams = maps.Clone(c.Upstreams)
 	for name, u := range c.Upstreams {
-		u.Concurrency = cmp.Or(u.Concurrency, DefaultConcurrency)
 		u.Queue = max(cmp.Or(u.Queue, DefaultQueue), 0)
 		u.Timeout = cmp.Or(u.Timeout, DefaultTimeout)
 		c.Upstreams[name] = u

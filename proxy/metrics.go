@@ -3,36 +3,41 @@ package proxy
 import (
 	"fmt"
 	"io"
-	"strconv"
 	"time"
 
 	"github.com/VictoriaMetrics/metrics"
 
 	"github.com/stagger/stagger/internal/units"
-	"github.com/stagger/stagger/proxy/internal/slots"
+	"github.com/stagger/stagger/proxy/internal/cache"
+	"github.com/stagger/stagger/proxy/internal/httpcache"
 )
 
-// A metricSet's labels all come from the configuration, never from a request,
-// so they are few and hold no secret.
+// WriteMetrics writes the proxy's metrics in the text format of Prometheus.
+// Their names start with stagger_, and their labels hold no secret.
+func (p *Proxy) WriteMetrics(w io.Writer) {
+	// Counting devices walks the tables, so it is done once for both gauges.
+	for _, count := range p.slots.Counts(time.Now()) {
+		label := fmt.Sprintf("{period=%q}", units.FormatDuration(count.Period))
+		p.metrics.set.GetOrCreateGauge("stagger_wake_devices"+label, nil).Set(float64(count.Devices))
+		p.metrics.set.GetOrCreateGauge("stagger_wake_overdue"+label, nil).Set(float64(count.Overdue))
+	}
+	p.metrics.set.GetOrCreateCounter("stagger_log_dropped_total").Set(p.logQueue.Dropped())
+	p.metrics.set.WritePrometheus(w)
+}
+
 type metricSet struct {
 	set      *metrics.Set
 	unrouted *metrics.Counter
 }
 
-// counters count a route's requests by how they were answered.
-type counters struct {
-	hit, miss, collapsed, stale, pass, failed, refused *metrics.Counter
-}
-
-func newMetrics(b *backend) *metricSet {
+func newMetrics(p *Proxy) *metricSet {
 	m := &metricSet{set: metrics.NewSet()}
 	m.unrouted = m.set.NewCounter(`stagger_requests_total{route="",result="refused"}`)
-	m.set.RegisterMetricsWriter(func(w io.Writer) { writeDevices(w, b.slots) })
-	m.set.NewGauge("stagger_cache_entries", func() float64 { n, _ := b.memory.Usage(); return float64(n) })
-	m.set.NewGauge("stagger_cache_bytes", func() float64 { _, n := b.memory.Usage(); return float64(n) })
-	if b.link != nil {
+	m.set.NewGauge("stagger_cache_entries", func() float64 { n, _ := p.cache.Usage(); return float64(n) })
+	m.set.NewGauge("stagger_cache_bytes", func() float64 { _, n := p.cache.Usage(); return float64(n) })
+	if p.redis != nil {
 		m.set.NewGauge("stagger_store_up", func() float64 {
-			if b.link.Up() {
+			if p.redis.Up() {
 				return 1
 			}
 			return 0
@@ -41,39 +46,45 @@ func newMetrics(b *backend) *metricSet {
 	return m
 }
 
-func (m *metricSet) counters(route string) *counters {
-	counter := func(result string) *metrics.Counter {
-		return m.set.NewCounter(fmt.Sprintf("stagger_requests_total{route=%q,result=%q}", route, result))
+// routeCounts count a route's requests by how they were answered.
+type routeCounts struct {
+	set  *metrics.Set
+	path string
+
+	byResult         [cache.Failed + 1]*metrics.Counter
+	limited, refused *metrics.Counter
+}
+
+func (m *metricSet) route(path string) *routeCounts {
+	c := &routeCounts{set: m.set, path: path}
+	requests := func(result string) *metrics.Counter { return c.counter("stagger_requests_total", "result", result) }
+	c.byResult = [...]*metrics.Counter{
+		cache.Hit: requests("hit"), cache.Miss: requests("miss"), cache.Collapsed: requests("collapsed"),
+		cache.StandIn: requests("stale"), cache.Passed: requests("pass"), cache.Failed: requests("failed"),
 	}
-	return &counters{
-		counter("hit"), counter("miss"), counter("collapsed"), counter("stale"),
-		counter("pass"), counter("failed"), counter("refused"),
+	c.limited, c.refused = requests("limited"), requests("refused")
+	return c
+}
+
+func (c *routeCounts) counter(name, label, value string) *metrics.Counter {
+	return c.set.GetOrCreateCounter(fmt.Sprintf("%s{route=%q,%s=%q}", name, c.path, label, value))
+}
+
+func (c *routeCounts) answered(a *cache.Answer) {
+	if a.Result == cache.Failed && a.Failure.Quota {
+		c.limited.Inc()
+	} else {
+		c.byResult[a.Result].Inc()
 	}
 }
 
-func (m *metricSet) watchTarget(t *target) {
-	label := fmt.Sprintf("{upstream=%q}", t.name)
-	m.set.NewGauge("stagger_upstream_running"+label, func() float64 { n, _ := t.gate.Load(); return float64(n) })
-	m.set.NewGauge("stagger_upstream_queued"+label, func() float64 { _, n := t.gate.Load(); return float64(n) })
+// reused returns how many callers got an answer that was fetched for another.
+func (c *routeCounts) reused() uint64 {
+	return c.byResult[cache.Hit].Get() + c.byResult[cache.Collapsed].Get() + c.byResult[cache.StandIn].Get()
 }
 
-func writeDevices(w io.Writer, tables *slots.Tables) {
-	for _, count := range tables.Counts(time.Now()) {
-		label := fmt.Sprintf("{period=%q}", units.FormatDuration(count.Period))
-		metrics.WriteGaugeUint64(w, "stagger_wake_devices"+label, uint64(count.Devices))
-	}
+func (c *routeCounts) uncached(reason httpcache.Reason) {
+	c.counter("stagger_uncached_total", "reason", string(reason)).Inc()
 }
 
-// called counts a call to the upstream. Its reply is nil if there was none.
-func (m *metricSet) called(rt *route, r *reply) {
-	status := "none"
-	if r != nil {
-		status = strconv.Itoa(r.StatusCode)
-		name := fmt.Sprintf("stagger_upstream_seconds{upstream=%q}", rt.target.name)
-		m.set.GetOrCreatePrometheusHistogram(name).Update(r.received.Sub(r.sent).Seconds())
-	}
-	m.set.GetOrCreateCounter(fmt.Sprintf("stagger_upstream_calls_total{upstream=%q,status=%q}", rt.target.name, status)).Inc()
-}
-
-// WriteMetrics writes the metrics in the text format of Prometheus.
-func (p *Proxy) WriteMetrics(w io.Writer) { p.metrics.set.WritePrometheus(w) }
+func (c *routeCounts) split(header string) { c.counter("stagger_split_total", "header", header).Inc() }

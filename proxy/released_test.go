@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stagger/stagger/internal/fake"
 	"github.com/stagger/stagger/proxy"
 )
 
@@ -113,9 +114,6 @@ func TestVersion1AnswersAreHits(t *testing.T) {
 		}{
 			{"/ttl/a?x=1&y=2", nil, "/ttl/a?x=1&y=2"},
 			{"/ttl/a?y=2&x=1", []string{"Authorization", "Bearer alice"}, "/ttl/a?x=1&y=2 Bearer alice"},
-			{"/plain/a", nil, "/plain/a"},
-			{"/plain/vary", []string{"Accept-Language", "de"}, "/plain/vary de"},
-			{"/plain/vary", []string{"Accept-Language", "fr"}, "/plain/vary fr"},
 			{"/departures?stop=7&time=0800", nil, "/departures?stop=7&time=0800"},
 			{"/forecast/v1?latitude=52.519&nonce=2", []string{"Accept-Language", "de"}, "/v1?apikey=*************************&latitude=52.52 de"},
 		} {
@@ -126,6 +124,45 @@ func TestVersion1AnswersAreHits(t *testing.T) {
 			}
 		}
 		r.wantCalls(0)
+	})
+}
+
+// On a route without a TTL, version 1 sent headers such as Private-Token upstream
+// and left them out of the key, so any of its copies may be somebody else's.
+func TestVersion1AnswersWithoutTTLAreHitsOnceConfirmed(t *testing.T) {
+	withRedis(t, func(r *rig) {
+		p := upgrade(r)
+		r.Answer(fake.Status(500))
+		p.get("/plain/a").want(500, "")
+
+		r.Answer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+			if req.Header.Get("If-None-Match") == `"v1"` {
+				w.WriteHeader(http.StatusNotModified)
+			}
+		}))
+		for _, c := range []struct{ target, language, body string }{
+			{"/plain/a", "", "/plain/a"},
+			{"/plain/vary", "de", "/plain/vary de"},
+			{"/plain/vary", "fr", "/plain/vary fr"},
+		} {
+			for _, status := range []string{"fwd-status=304; stored", "stagger; hit"} {
+				a := p.get(c.target, "Accept-Language", c.language).wantHeader("Content-Type", "text/plain").wantHeader("ETag", `"v1"`)
+				if got := a.header.Get("Cache-Status"); !strings.HasSuffix(got, status) || a.body != "recorded "+c.body {
+					t.Errorf("%s in %q: got %q with %q, want %q", c.target, c.language, a.body, got, status)
+				}
+			}
+		}
+		r.wantCalls(4)
+	})
+}
+
+func TestVersion1AnswersGoWithAWrite(t *testing.T) {
+	withRedis(t, func(r *rig) {
+		p := upgrade(r)
+		r.Answer(say(200, "new"))
+		p.send(t.Context(), http.MethodPut, "/ttl/a?x=1&y=2", nil, "Authorization", "Bearer alice")
+		p.get("/ttl/a?x=1&y=2").want(200, "new")
+		p.get("/ttl/a?x=1&y=2", "Authorization", "Bearer alice").want(200, "new")
 	})
 }
 

@@ -210,6 +210,7 @@ func must[T any](value T, err error) T {
 func (n *node) told() string {
 	var metrics strings.Builder
 	n.WriteMetrics(&metrics)
+	n.FlushLog()
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	return n.log.String() + metrics.String()

@@ -6,7 +6,7 @@ import (
 )
 
 // An Entry is a complete response, and how long it may be used. It does not
-// change once it is stored. Its field names are part of the format in Redis.
+// change once it is stored. Its field names are part of the stored format.
 type Entry struct {
 	Status int
 	Header http.Header
@@ -24,7 +24,7 @@ type Entry struct {
 
 	// An index is no response. It stands in the place of responses that
 	// differ by the request headers in Vary, and that are stored under keys
-	// made from Family. Removing the index thus removes them all.
+	// made from Family.
 	Vary   []string
 	Family string
 }
@@ -62,29 +62,4 @@ func latest(a, b time.Time) time.Time {
 		return a
 	}
 	return b
-}
-
-// Wishes are what a request's Cache-Control asks of a cache. The zero value
-// asks nothing.
-type Wishes struct{ directives directives }
-
-// WishesOf reads the wishes of a request.
-func WishesOf(request http.Header) Wishes { return Wishes{parseDirectives(request)} }
-
-// NoStore reports whether the answer to the request must not be stored.
-func (w Wishes) NoStore() bool { return w.directives.has("no-store") }
-
-// OnlyIfCached reports whether the request must not go upstream.
-func (w Wishes) OnlyIfCached() bool { return w.directives.has("only-if-cached") }
-
-// Accept reports whether e answers the request without a call upstream.
-func (w Wishes) Accept(e *Entry, now time.Time) bool {
-	if w.directives == nil {
-		return e.usable(now)
-	}
-	if limit, ok := w.directives.seconds("max-age"); ok && e.Age(now) >= limit {
-		return false
-	}
-	margin, _ := w.directives.seconds("min-fresh")
-	return !w.directives.has("no-cache") && e.usable(now.Add(margin))
 }

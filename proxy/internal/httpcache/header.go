@@ -1,23 +1,53 @@
 package httpcache
 
 import (
+	"maps"
 	"net/http"
 	"slices"
 	"strings"
 )
 
-// DropHopByHop removes the headers that concern one connection only.
-func DropHopByHop(h http.Header) {
-	for name := range members(h["Connection"]) {
-		h.Del(name)
-	}
+// EndToEnd returns a header without the fields that concern one connection
+// only. That is h itself if it has none, and otherwise a shallow copy.
+func EndToEnd(h http.Header) http.Header {
 	for name := range h {
-		switch name {
-		case "Connection", "Keep-Alive", "Te", "Trailer", "Transfer-Encoding", "Upgrade",
-			"Proxy-Authenticate", "Proxy-Authentication-Info", "Proxy-Authorization", "Proxy-Connection":
-			delete(h, name)
+		if isHopByHop(name) {
+			kept := maps.Clone(h)
+			for name := range members(h["Connection"]) {
+				kept.Del(name)
+			}
+			maps.DeleteFunc(kept, func(name string, _ []string) bool { return isHopByHop(name) })
+			return kept
 		}
 	}
+	return h
+}
+
+func isHopByHop(name string) bool {
+	switch name {
+	case "Connection", "Keep-Alive", "Te", "Trailer", "Transfer-Encoding", "Upgrade",
+		"Proxy-Authenticate", "Proxy-Authentication-Info", "Proxy-Authorization", "Proxy-Connection":
+		return true
+	}
+	return false
+}
+
+// Own returns the fields of a response that are only for the caller whose
+// request was sent: its cookies, and the count of a rate limit at that moment.
+func Own(response http.Header) http.Header {
+	own := maps.Clone(response)
+	maps.DeleteFunc(own, func(name string, _ []string) bool { return !isOwn(name) })
+	return own
+}
+
+// DropOwn removes the fields that Own returns.
+func DropOwn(response http.Header) {
+	maps.DeleteFunc(response, func(name string, _ []string) bool { return isOwn(name) })
+}
+
+func isOwn(name string) bool {
+	bare := strings.TrimPrefix(name, "X-")
+	return name == "Set-Cookie" || strings.HasPrefix(bare, "Ratelimit") || strings.HasPrefix(bare, "Rate-Limit")
 }
 
 // MakePrivate forbids shared caches further along to store a response.

@@ -25,7 +25,8 @@ func header(lines string) http.Header {
 }
 
 func admit(p httpcache.Policy, request string, status int, response string) (*httpcache.Entry, bool) {
-	return p.Admit(httpcache.Exchange{Request: header(request), Status: status, Header: header(response), Sent: noon, Received: noon})
+	e, reason := p.Admit(httpcache.Exchange{Request: header(request), Status: status, Header: header(response), Sent: noon, Received: noon})
+	return e, reason == ""
 }
 
 func TestAdmit(t *testing.T) {
@@ -45,7 +46,7 @@ func TestAdmit(t *testing.T) {
 		{0, "", 200, "CC: max-age=-60", never},
 		{0, "", 200, "CC: max-age=60|Age: 20", 40 * time.Second},
 		{0, "", 200, "CC: max-age=60|Age: soon", never},
-		{0, "", 200, "CC: max-age=60|Date: " + date(-20*time.Second), 40 * time.Second},
+		{0, "", 200, "CC: max-age=60|Date: " + date(-2*time.Minute), time.Minute},
 		{0, "", 200, "Date: " + date(time.Hour) + "|Expires: " + date(2*time.Hour), time.Hour},
 		{0, "", 200, "Expires: 0", never},
 		{0, "", 200, "Last-Modified: " + date(-10*time.Hour), time.Hour},
@@ -79,6 +80,28 @@ func TestAdmit(t *testing.T) {
 	}
 }
 
+func TestForceTTL(t *testing.T) {
+	for response, want := range map[string]time.Duration{
+		"CC: private, max-age=0":              time.Hour,
+		"CC: no-cache|Expires: 0":             time.Hour,
+		"Set-Cookie: s=1":                     time.Hour,
+		"Set-Cookie: s=1|Expires: 0":          time.Hour,
+		"Set-Cookie: s=1|CC: max-age=60":      time.Minute,
+		"CC: max-age=60":                      time.Minute,
+		"CC: private, no-store":               0,
+		"Set-Cookie: s=1|CC: private|Vary: *": 0,
+	} {
+		var got time.Duration
+		e, ok := admit(httpcache.Policy{TTL: time.Hour, ForceTTL: true}, "", 200, response)
+		if ok {
+			got = e.Expires.Sub(noon)
+		}
+		if got != want || e.Header.Get("Set-Cookie") != "" {
+			t.Errorf("%q: fresh for %v with %v, want %v and no cookie", response, got, e.Header, want)
+		}
+	}
+}
+
 func TestStandsIn(t *testing.T) {
 	for directives, want := range map[string]bool{
 		"max-age=1":                     true,
@@ -96,13 +119,13 @@ func TestStandsIn(t *testing.T) {
 	}
 }
 
-func TestWishes(t *testing.T) {
+func TestRequestDirectives(t *testing.T) {
 	e, _ := admit(httpcache.Policy{}, "", 200, "CC: max-age=60")
 	for wish, want := range map[string]bool{
 		"": true, "max-age=40": true, "min-fresh=20": true,
 		"no-cache": false, "max-age=0": false, "max-age=20": false, "min-fresh=40": false,
 	} {
-		if got := httpcache.WishesOf(header("CC: "+wish)).Accept(e, noon.Add(30*time.Second)); got != want {
+		if got := httpcache.DirectivesOf(header("CC: "+wish)).Accept(e, noon.Add(30*time.Second)); got != want {
 			t.Errorf("%q: accepted is %t", wish, got)
 		}
 	}
@@ -135,7 +158,7 @@ func FuzzCacheControl(f *testing.F) {
 			t.Errorf("times out of order: %+v", e)
 		}
 		httpcache.MakePrivate(x.Header)
-		if _, ok := policy.Admit(x); ok {
+		if _, reason := policy.Admit(x); reason == "" {
 			t.Errorf("%q may be stored", x.Header.Get("Cache-Control"))
 		}
 	})

@@ -10,8 +10,9 @@ import (
 
 // A Policy fills in what an upstream leaves unsaid.
 type Policy struct {
-	TTL   time.Duration // lifetime of successful responses that state none
-	Stale time.Duration // stale-if-error of responses that state none
+	TTL      time.Duration // lifetime of successful responses that state none
+	ForceTTL bool          // the TTL overrules private, no-cache and a cookie
+	Stale    time.Duration // stale-if-error of responses that state none
 }
 
 // An Exchange is a request and the head of its response.
@@ -22,18 +23,35 @@ type Exchange struct {
 	Sent, Received time.Time
 }
 
-// Admit returns the entry for a response, still without its body, and whether
-// a shared cache may store it. An entry never holds a cookie.
-func (p Policy) Admit(x Exchange) (e *Entry, storable bool) {
+// A Reason says why a response cannot be reused. The zero value is none.
+type Reason string
+
+// The reasons, as metrics spell them.
+const (
+	NoStore    Reason = "no-store"      // it says so, or varies by *
+	Private    Reason = "private"       // it is marked private
+	NoCache    Reason = "no-cache"      // it is stale from the start
+	Cookie     Reason = "cookie"        // it sets a cookie, and states no lifetime
+	Authorized Reason = "authorization" // it answers Authorization, and is not public
+	NoLifetime Reason = "no-lifetime"   // it states none, and there is no TTL
+	Unsuitable Reason = "unsuitable"    // by its status or its type
+)
+
+// Admit returns the entry for a response, still without its body, and why a
+// shared cache may not store it, if so.
+func (p Policy) Admit(x Exchange) (*Entry, Reason) {
 	cc := parseDirectives(x.Header)
-	e = &Entry{Status: x.Status, Header: x.Header.Clone(), Received: x.Received}
-	e.Header.Del("Set-Cookie")
+	if p.ForceTTL && successful(x.Status) {
+		x.Header, cc = force(x.Header, cc)
+	}
+	e := &Entry{Status: x.Status, Header: x.Header.Clone(), Received: x.Received}
+	DropOwn(e.Header)
 	e.Header.Del("Age")
 	if e.Header.Get("Date") == "" {
 		e.Header.Set("Date", x.Received.UTC().Format(http.TimeFormat))
 	}
 
-	lifetime, age, known := p.freshness(x, cc)
+	lifetime, age, unknown := p.freshness(x, cc)
 	if cc.has("no-cache") {
 		lifetime = 0
 	}
@@ -50,7 +68,43 @@ func (p Policy) Admit(x Exchange) (e *Entry, storable bool) {
 			e.OnFailure = p.Stale
 		}
 	}
-	return e, known && p.permits(x, cc) && e.Discard().After(x.Received)
+
+	switch forbidden := p.forbids(x, cc); {
+	case forbidden != "":
+		return e, forbidden
+	case unknown != "":
+		return e, unknown
+	case e.Discard().After(x.Received):
+		return e, ""
+	case cc.has("no-cache") || statesLifetime(x.Header, cc):
+		return e, NoCache
+	default:
+		return e, NoLifetime
+	}
+}
+
+func successful(status int) bool { return status/100 == 2 }
+
+func statesLifetime(h http.Header, cc directives) bool {
+	return cc.has("s-maxage", "max-age") || len(h["Expires"]) > 0
+}
+
+// force returns a response's header and directives without what would keep the
+// TTL from applying. A response that is private or no-cache loses its lifetime
+// too, which was not meant for a shared cache. The header's Cache-Control stays,
+// for the caches further along.
+func force(h http.Header, cc directives) (http.Header, directives) {
+	maxAge, _ := cc.seconds("max-age")
+	overruled := cc.has("private", "no-cache") || len(h["Set-Cookie"]) > 0 && maxAge == 0
+	h = h.Clone()
+	h.Del("Set-Cookie")
+	if overruled {
+		h.Del("Expires")
+		for _, name := range []string{"private", "no-cache", "max-age", "s-maxage"} {
+			delete(cc, name)
+		}
+	}
+	return h, cc
 }
 
 // Personal reports whether a response is marked as meant for one caller.
@@ -58,61 +112,64 @@ func Personal(response http.Header) bool {
 	return len(response["Set-Cookie"]) > 0 || parseDirectives(response).has("private", "no-store")
 }
 
-// permits applies the prohibitions of RFC 9111 §3.
-func (p Policy) permits(x Exchange, cc directives) bool {
+// forbids applies the prohibitions of RFC 9111 §3.
+func (p Policy) forbids(x Exchange, cc directives) Reason {
 	switch {
-	case cc.has("no-store", "private"),
-		cc["no-cache"] != "", // it names headers that must not be reused
+	case x.Status < http.StatusOK, Partial(x.Status),
 		cc.has("must-understand") && http.StatusText(x.Status) == "",
-		x.Status < http.StatusOK, x.Status == http.StatusPartialContent, x.Status == http.StatusNotModified,
-		slices.Contains(Vary(x.Header), "*"),
 		strings.HasPrefix(x.Header.Get("Content-Type"), "text/event-stream"): // it never ends
-		return false
-	case x.Request.Get("Authorization") != "" && p.TTL == 0:
-		return cc.has("public", "must-revalidate", "s-maxage")
+		return Unsuitable
+	case cc.has("no-store"), slices.Contains(Vary(x.Header), "*"):
+		return NoStore
+	case cc.has("private"):
+		return Private
+	case cc["no-cache"] != "": // it names headers that must not be reused
+		return NoCache
+	case x.Request.Get("Authorization") != "" && p.TTL == 0 && !cc.has("public", "must-revalidate", "s-maxage"):
+		return Authorized
 	}
-	return true
+	return ""
 }
 
 // freshness returns a response's lifetime and its age on arrival (RFC 9111
-// §4.2), and whether there are grounds for caching it at all.
-func (p Policy) freshness(x Exchange, cc directives) (lifetime, age time.Duration, known bool) {
+// §4.2), or why there are no grounds for caching it at all.
+func (p Policy) freshness(x Exchange, cc directives) (lifetime, age time.Duration, unknown Reason) {
 	date, err := http.ParseTime(x.Header.Get("Date"))
 	if err != nil {
 		date = x.Received
 	}
-	age = initialAge(x, date)
+	age = initialAge(x)
 	for _, name := range []string{"s-maxage", "max-age"} {
 		if lifetime, ok := cc.seconds(name); ok {
-			return lifetime, age, true
+			return lifetime, age, ""
 		}
 	}
 	if lines := x.Header["Expires"]; len(lines) > 0 {
 		expires, err := http.ParseTime(lines[0])
 		if err != nil {
-			return 0, age, true
+			return 0, age, ""
 		}
-		return min(max(expires.Sub(date), 0), maxSeconds*time.Second), age, true
+		return min(max(expires.Sub(date), 0), maxSeconds*time.Second), age, ""
 	}
 
 	// The rest is guesswork, which a response that starts a session rules out.
 	switch {
+	case p.TTL > 0 && !successful(x.Status), p.TTL == 0 && !cc.has("public") && !cacheableByDefault(x.Status):
+		return 0, age, Unsuitable
 	case len(x.Header["Set-Cookie"]) > 0:
-		return 0, age, false
+		return 0, age, Cookie
 	case p.TTL > 0:
-		return p.TTL, 0, x.Status < http.StatusMultipleChoices
-	case !cc.has("public") && !cacheableByDefault(x.Status):
-		return 0, age, false
+		return p.TTL, 0, ""
 	}
 	if modified, err := http.ParseTime(x.Header.Get("Last-Modified")); err == nil {
 		lifetime = min(max(date.Sub(modified)/10, 0), 24*time.Hour)
 	}
-	return lifetime, age, true
+	return lifetime, age, ""
 }
 
-func initialAge(x Exchange, date time.Time) time.Duration {
-	// Date is cut to the second, so a fraction of one is no sign of age.
-	apparent := min(x.Received.Sub(date), maxSeconds*time.Second).Truncate(time.Second)
+// initialAge is the corrected_age_value of RFC 9111 §4.2.3. Date plays no part:
+// caches on the way state an Age, so an old Date only shows a slow clock.
+func initialAge(x Exchange) time.Duration {
 	var stated time.Duration
 	if lines := x.Header["Age"]; len(lines) > 0 {
 		var ok bool
@@ -120,7 +177,7 @@ func initialAge(x Exchange, date time.Time) time.Duration {
 			return maxSeconds * time.Second // of unknown age, so stale
 		}
 	}
-	return max(apparent, stated+x.Received.Sub(x.Sent))
+	return stated + x.Received.Sub(x.Sent)
 }
 
 // cacheableByDefault lists the statuses of RFC 9110 §15.1.

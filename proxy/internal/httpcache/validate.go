@@ -3,10 +3,39 @@ package httpcache
 import (
 	"cmp"
 	"net/http"
+	"strconv"
 	"strings"
 )
 
 func hasValidator(h http.Header) bool { return h.Get("Etag") != "" || h.Get("Last-Modified") != "" }
+
+// Unconditional removes from a request what asks for less than the whole
+// response.
+func Unconditional(request http.Header) {
+	for _, name := range []string{"If-None-Match", "If-Modified-Since", "If-Range", "Range"} {
+		delete(request, name)
+	}
+}
+
+// Partial reports whether a status answers a request's conditions or its range,
+// and so is of no use to other callers.
+func Partial(status int) bool {
+	switch status {
+	case http.StatusPartialContent, http.StatusNotModified, http.StatusPreconditionFailed, http.StatusRequestedRangeNotSatisfiable:
+		return true
+	}
+	return false
+}
+
+// WholeLength returns the length of the response that a 206 is a part of, or -1
+// if it does not say.
+func WholeLength(partial http.Header) int64 {
+	_, whole, _ := strings.Cut(partial.Get("Content-Range"), "/")
+	if n, err := strconv.ParseInt(whole, 10, 64); err == nil && n >= 0 {
+		return n
+	}
+	return -1
+}
 
 // AskIfChanged makes a request conditional on e being out of date.
 func (e *Entry) AskIfChanged(request http.Header) {

@@ -1,4 +1,4 @@
-package store
+package cache
 
 import (
 	"encoding/base64"
@@ -20,13 +20,15 @@ func TestMemoryIsBoundedInBytesOfHeap(t *testing.T) {
 		runtime.ReadMemStats(&stats)
 		return int64(stats.HeapAlloc)
 	}
-	before, m := heap(), NewMemory(bound)
+	before, m := heap(), New(bound)
 	defer m.Close()
 	for i := range 50_000 {
 		h := http.Header{"Date": {fmt.Sprint(time.Now())}, "Content-Length": {fmt.Sprint(i)}}
-		m.Put(Key{byte(i), byte(i >> 8)}, &httpcache.Entry{Header: h.Clone(), Body: make([]byte, 16)}, time.Now().Add(time.Hour))
+		l := m.generations.take(Tag{1, byte(i), byte(i >> 8)}, Tag{2})
+		c := &Copy{Entry: &httpcache.Entry{Header: h.Clone(), Body: make([]byte, 16)}}
+		m.memory.put(Key{byte(i), byte(i >> 8)}, c, time.Now().Add(time.Hour), l)
+		l.release()
 	}
-	m.cache.CleanUp()
 	if used := heap() - before; used > bound*11/10 || used < bound/2 {
 		t.Errorf("the store takes %d bytes, want about %d", used, bound)
 	}
@@ -43,12 +45,12 @@ gU5mLDouxwklhtezodYE96l3b0inN11jKw==`
 
 func TestEntryOfVersion1Opens(t *testing.T) {
 	at := time.Unix(2e9, 0).UTC()
-	want := record{&httpcache.Entry{
+	want := record{key: Key{1}, Entry: &httpcache.Entry{
 		Status: 200, Header: http.Header{"Etag": {"\xff"}}, Body: []byte("body"),
 		Received: at, Born: at, Expires: at, Due: at, WhileRefreshing: 1, OnFailure: 2, Vary: []string{"A"}, Family: "f",
-	}, at}
+	}, Until: at}
 	old, _ := base64.StdEncoding.DecodeString(version1)
-	for _, sealed := range [][]byte{old, seal(Key{1}, want)} {
+	for _, sealed := range [][]byte{old, want.seal()} {
 		if got, ok := unseal(Key{1}, sealed); !ok || !reflect.DeepEqual(got, want) {
 			t.Errorf("got %+v, want %+v", got.Entry, want.Entry)
 		}

@@ -1,0 +1,149 @@
+// Package cache is the proxy's middle layer. It answers from a stored copy where
+// it can, has callers who want the same answer share one fetch, and lets a stale
+// copy stand in when the upstream fails.
+//
+// It knows requests only by their keys, and the upstream only as a RoundTripper.
+// Copies are served from memory. A store behind that is asked only on a miss.
+package cache
+
+import (
+	"context"
+	"crypto/sha256"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/stagger/stagger/proxy/internal/httpcache"
+	"github.com/stagger/stagger/proxy/internal/upstream"
+)
+
+// A Key is the digest of everything that selects an answer.
+type Key = [sha256.Size]byte
+
+// A Tag names a group of copies that are invalidated together: those of one
+// resource, or those of one route.
+type Tag = [16]byte
+
+// Rules are what the cache knows of a route.
+type Rules struct {
+	Route     Tag
+	Policy    httpcache.Policy
+	MaxAnswer int64 // larger answers are streamed
+
+	Upstream http.RoundTripper
+	// Patience is the longest that a call takes, with its time in the queue.
+	Patience time.Duration
+
+	// Varies reports whether a header that an answer's Vary names can matter.
+	Varies func(header string) bool
+	// Uncached is told of each successful answer that cannot be reused.
+	Uncached func(httpcache.Reason)
+}
+
+// A Request is a caller's GET or HEAD.
+type Request struct {
+	Rules      *Rules
+	Key        Key
+	Header     http.Header // the cache does not change it
+	Directives httpcache.RequestDirectives
+
+	// Plan is called if the upstream may have to be asked. It is a function so
+	// that a hit does not pay for it.
+	Plan func() *Plan
+}
+
+// A Plan is how to ask the upstream. It shares nothing with the caller's
+// request, which a fetch may outlive.
+type Plan struct {
+	Out      *http.Request
+	Call     upstream.Call
+	Resource Tag
+	// Coarse is the key of the latest answer that may stand in for this one,
+	// or zero if only its own copy may.
+	Coarse Key
+}
+
+// A Cache is safe for use by many goroutines.
+type Cache struct {
+	memory      *memory
+	setbacks    *table[setback]
+	generations generations
+	store       store
+
+	mu      sync.Mutex
+	flights map[Key]*flight // those that callers can join
+
+	ctx     context.Context // of the fetches, which belong to no one caller
+	stop    context.CancelFunc
+	running sync.WaitGroup
+}
+
+// New returns a cache that keeps at most size bytes of copies, in memory only.
+func New(size int64) *Cache {
+	c := &Cache{memory: newMemory(size), setbacks: newTable[setback](), store: noStore{}, flights: map[Key]*flight{}}
+	c.ctx, c.stop = context.WithCancel(context.Background())
+	return c
+}
+
+// Close ends the fetches that are still running, and the work in the background.
+func (c *Cache) Close() {
+	c.stop()
+	c.running.Wait()
+	c.store.close()
+}
+
+// Usage returns how many copies are in memory, and the bytes that they take.
+func (c *Cache) Usage() (copies int, bytes int64) { return c.memory.copies.usage(time.Now()) }
+
+// Invalidate removes the copies of a resource for all callers, and keeps the
+// fetches that are under way from storing theirs. Copies that version 1 left in
+// Redis belong to no resource, so they are removed by their keys.
+func (c *Cache) Invalidate(resource Tag, version1 ...Key) {
+	c.outdate(resource, func() { c.store.invalidate(resource, version1) })
+}
+
+// outdate ends a tag's generation on both sides of a change to the store. The
+// first time stops running fetches from saving what the store is about to lose.
+// The second catches those that began meanwhile, and may have loaded it.
+func (c *Cache) outdate(tag Tag, changeStore func()) {
+	c.generations.end(tag)
+	changeStore()
+	c.generations.end(tag)
+}
+
+// Lookup returns the answer to a request if it is in memory. It never waits. A
+// copy that is near its expiry is refreshed in the background.
+func (c *Cache) Lookup(r *Request, now time.Time) (_ Answer, ok bool) {
+	slot, found := c.memory.find(r.Key, r.Header, now)
+	if found == nil || !r.Directives.Accept(found.Entry, now) {
+		return Answer{}, false
+	}
+	if !now.Before(found.Due) && !c.setbackOf(slot, now).active(now) {
+		if f, leads := c.join(slot, func() *fetch { return c.newFetch(r, r.Plan(), slot, background) }); leads {
+			f.leave()
+		}
+	}
+	return Answer{Result: Hit, Copy: found}, true
+}
+
+// Forward sends a request past the cache, with its body.
+func Forward(ctx context.Context, rules *Rules, plan *Plan) Answer {
+	resp, err := call(ctx, rules, plan) //nolint:bodyclose // the answer's reader closes it
+	if err != nil {
+		return Answer{Result: Failed, Failure: failureOf(err)}
+	}
+	upstream.Stream(resp)
+	forward := "method"
+	if plan.Out.Method == http.MethodGet || plan.Out.Method == http.MethodHead {
+		forward = "bypass"
+	}
+	return Answer{Result: Passed, Stream: resp, forward: forward, upstreamStatus: resp.StatusCode}
+}
+
+func call(ctx context.Context, rules *Rules, plan *Plan) (*http.Response, error) {
+	resp, err := rules.Upstream.RoundTrip(plan.Out.WithContext(upstream.WithCall(ctx, &plan.Call)))
+	if err == nil {
+		resp.Header = httpcache.EndToEnd(resp.Header)
+	}
+	return resp, err
+}

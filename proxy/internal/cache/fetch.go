@@ -1,0 +1,214 @@
+package cache
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/stagger/stagger/proxy/internal/httpcache"
+	"github.com/stagger/stagger/proxy/internal/upstream"
+)
+
+// How often a replica looks whether another has finished a fetch.
+const (
+	minClaimPoll = 10 * time.Millisecond
+	maxClaimPoll = 200 * time.Millisecond
+)
+
+// An audience is whom a fetch is for.
+type audience uint8
+
+const (
+	shared     audience = iota // all callers of its slot
+	alone                      // one caller, as the answer is unlikely to suit more
+	background                 // nobody yet: it renews a copy that is still served
+)
+
+// A fetch is the work of getting one answer: from the store if that has one, and
+// else from the upstream.
+type fetch struct {
+	cache      *Cache
+	rules      *Rules
+	plan       *Plan
+	key, slot  Key
+	header     http.Header
+	directives httpcache.RequestDirectives
+	audience   audience
+	lineage    lineage
+
+	old     *Copy // the request's own copy, which does not answer it
+	standIn *Copy // the copy that callers get if this fails
+
+	response *http.Response
+	streamed bool        // its body is still open, for the leader
+	room     reservation // for the body
+	records  []record    // to save in the store
+}
+
+// An outcome is what a fetch came to: a copy, a stream or a failure. A failure
+// may have a stream beside it, with the upstream's own words. A stream is only
+// ever for the leader.
+type outcome struct {
+	copy    *Copy
+	stream  *http.Response
+	failure *Failure
+
+	own            http.Header // for the leader alone
+	upstreamStatus int         // zero if there was no call
+	shared         bool        // the copy may go to all who waited
+	stored         bool
+	rejected       bool // the copy is a 4xx that every caller of the key would get
+	tryAgain       bool // nothing was stored, but the next fetch may
+}
+
+func (c *Cache) newFetch(r *Request, plan *Plan, slot Key, a audience) *fetch {
+	f := &fetch{
+		cache: c, rules: r.Rules, plan: plan, key: r.Key, slot: slot, header: r.Header.Clone(), directives: r.Directives,
+		audience: a, lineage: c.generations.take(plan.Resource, r.Rules.Route),
+	}
+	f.room.memory = c.memory
+	return f
+}
+
+// run takes a fetch through its phases. Callers have their answer before the
+// store does.
+func (f *fetch) run(ctx context.Context, callers *flight) {
+	defer f.lineage.release()
+	lease := f.cache.store.lease(f.lineage, f.slot, f.rules.Patience)
+	o := f.load(ctx, lease)
+	if o == nil {
+		o = f.ask(ctx, callers)
+	}
+	callers.tellAll(o)
+	lease.end(f.records)
+}
+
+// close is called when nobody reads the upstream's body any more.
+func (f *fetch) close() {
+	if f.streamed {
+		_ = f.response.Body.Close()
+	}
+	f.room.release()
+}
+
+// load looks in the store, and waits there while another replica fetches the
+// slot. It returns nil if the upstream must be asked.
+func (f *fetch) load(ctx context.Context, l lease) *outcome {
+	deadline := time.Now().Add(f.rules.Patience)
+	for poll := minClaimPoll; ; poll = min(poll*3/2, maxClaimPoll) {
+		// An index that comes from the store leads to a variant's key.
+		keys := f.keys()
+		ours := f.loadKeys(l, keys)
+		if more := f.keys(); !slices.Equal(more, keys) {
+			ours = f.loadKeys(l, more)
+		}
+		switch o := f.overtaken(); {
+		case o != nil || ours:
+			return o
+		case time.Now().After(deadline):
+			return &outcome{failure: failureOf(&upstream.Refusal{Reason: upstream.Busy})}
+		}
+		select {
+		case <-time.After(poll):
+		case <-ctx.Done():
+			return &outcome{failure: failureOf(ctx.Err())}
+		}
+	}
+}
+
+// keys returns those under which a copy would answer the request or stand in.
+func (f *fetch) keys() (keys []Key) {
+	for _, key := range [...]Key{f.key, f.plan.Coarse} {
+		if key != (Key{}) {
+			slot, _ := f.cache.memory.find(key, f.header, time.Now())
+			keys = append(keys, slot)
+		}
+	}
+	return keys
+}
+
+// loadKeys brings into memory what the store has that is newer. It reports
+// whether this replica may call the upstream.
+func (f *fetch) loadKeys(l lease, keys []Key) (ours bool) {
+	records, claimed := l.load(keys, &f.room, f.audience != alone)
+	for _, r := range records {
+		if have := f.cache.memory.copies.get(r.key, time.Now()); have == nil || r.Entry.Received.After(have.Received) {
+			f.cache.memory.put(r.key, r.open(f.rules.Policy), r.Until, f.lineage)
+		}
+	}
+	return claimed || f.audience == alone
+}
+
+// overtaken returns the outcome if a copy has turned up that makes a call
+// needless, and otherwise nil.
+func (f *fetch) overtaken() *outcome {
+	now := time.Now()
+	_, found := f.cache.memory.find(f.key, f.header, now)
+	if found == nil || !f.directives.Accept(found.Entry, now) || !now.Before(found.Expires) ||
+		f.audience == background && !now.Before(found.Due) {
+		return nil
+	}
+	return &outcome{copy: found, shared: true}
+}
+
+// ask calls the upstream.
+func (f *fetch) ask(ctx context.Context, callers *flight) *outcome {
+	now := time.Now()
+	_, f.old = f.cache.memory.find(f.key, f.header, now)
+	f.standIn = f.cache.memory.standIn(f.key, f.plan.Coarse, f.header, now)
+	f.prepare(now)
+
+	var o *outcome
+	var err error
+	if f.audience == alone {
+		// Such fetches can be many, and the reason that callers went alone may
+		// be over by the time that their turn comes.
+		f.plan.Call.Needless = func() bool {
+			if s := f.cache.setbackOf(f.slot, time.Now()); s.failure != nil || s.rejection != nil {
+				o = &outcome{failure: s.failure, copy: s.rejection}
+			} else {
+				o = f.overtaken()
+			}
+			return o != nil
+		}
+	}
+	switch f.response, err = call(ctx, f.rules, f.plan); { //nolint:bodyclose // it is closed below, or by close
+	case errors.Is(err, upstream.ErrNeedless):
+		return o
+	case err != nil:
+		o = &outcome{failure: failureOf(err)}
+	default:
+		if o = f.receive(callers); !f.streamed {
+			_ = f.response.Body.Close()
+		}
+	}
+	f.remember(o)
+	return o
+}
+
+// prepare says how urgent the call is, and how much of the answer it asks for.
+func (f *fetch) prepare(now time.Time) {
+	out, call := f.plan.Out, &f.plan.Call
+	out.Method = http.MethodGet
+	switch {
+	case f.audience == background:
+		call.Need = upstream.Background
+	case f.standIn != nil:
+		call.Need = upstream.Refresh
+	}
+	if f.standIn != nil {
+		call.Age = now.Sub(f.standIn.Received)
+	}
+
+	// The caller's own conditions and range go upstream unless the whole answer
+	// is likely to be stored. It might be private, and billed, or huge.
+	whole := f.cache.setbackOf(f.slot, now).whole
+	if f.old != nil || whole == wanted || whole == unknownInterest && f.rules.Policy.TTL > 0 {
+		httpcache.Unconditional(out.Header)
+	}
+	if f.old != nil && f.old.Status == http.StatusOK {
+		f.old.AskIfChanged(out.Header)
+	}
+}

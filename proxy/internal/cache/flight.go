@@ -1,0 +1,105 @@
+package cache
+
+import (
+	"context"
+	"io"
+	"net/http"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+// A flight is one fetch and those who wait for it: the leader, whose request it
+// sends, and any followers. It runs apart from all of them, so that none who
+// leaves takes it along.
+type flight struct {
+	fetch   *fetch
+	started time.Time
+
+	// The leader hears first if it is given a stream that may yet prove short
+	// enough to store. Otherwise the two outcomes are the same.
+	leaderOutcome, outcome *outcome
+	leaderDone, done       chan struct{}
+
+	// The leader and the fetch can both be reading the upstream's body.
+	// Whichever of the two leaves last ends the call.
+	parties atomic.Int32
+	cancel  context.CancelFunc
+}
+
+// join returns the flight for a slot. If there is none it starts one, and the
+// caller leads it and must leave it.
+func (c *Cache) join(slot Key, newFetch func() *fetch) (f *flight, leads bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	// A flight from before a write may bring what the write has replaced.
+	if f := c.flights[slot]; f != nil && !f.fetch.lineage.ended() {
+		return f, false
+	}
+	f = c.launch(c.ctx, newFetch())
+	c.flights[slot] = f
+	return f, true
+}
+
+// launch starts a flight, which others can join only if join lists it.
+func (c *Cache) launch(ctx context.Context, job *fetch) *flight {
+	f := &flight{fetch: job, started: time.Now(), leaderDone: make(chan struct{}), done: make(chan struct{})}
+	f.parties.Store(2)
+	ctx, f.cancel = context.WithCancel(ctx)
+	c.running.Go(func() {
+		defer f.leave()
+		job.run(ctx, f)
+	})
+	return f
+}
+
+// tellLeader gives the leader its outcome, unless it has one.
+func (f *flight) tellLeader(o *outcome) {
+	if f.leaderOutcome == nil {
+		f.leaderOutcome = o
+		close(f.leaderDone)
+	}
+}
+
+// tellAll gives all callers their outcome, unless they have one. No more join.
+func (f *flight) tellAll(o *outcome) {
+	if f.outcome != nil {
+		return
+	}
+	c := f.fetch.cache
+	c.mu.Lock()
+	if c.flights[f.fetch.slot] == f {
+		delete(c.flights, f.fetch.slot)
+	}
+	c.mu.Unlock()
+	f.tellLeader(o)
+	f.outcome = o
+	close(f.done)
+}
+
+func (f *flight) leave() {
+	if f.parties.Add(-1) == 0 {
+		f.fetch.close()
+		f.cancel()
+	}
+}
+
+// handOver returns a stream for the leader, who leaves the flight by closing it
+// or when its context ends.
+func (f *flight) handOver(ctx context.Context, stream *http.Response) *http.Response {
+	leave := sync.OnceFunc(f.leave)
+	stop := context.AfterFunc(ctx, leave)
+	handed := *stream
+	handed.Body = readCloser{stream.Body, func() { stop(); leave() }}
+	return &handed
+}
+
+type readCloser struct {
+	io.Reader
+	close func()
+}
+
+func (r readCloser) Close() error {
+	r.close()
+	return nil
+}

@@ -1,0 +1,114 @@
+package cache
+
+import (
+	"crypto/sha256"
+	"net/http"
+	"sync/atomic"
+	"time"
+
+	"github.com/stagger/stagger/proxy/internal/httpcache"
+)
+
+// smallBody is the size up to which a body in transit is not counted. It costs
+// no more than the buffers of the connection that carries it.
+const smallBody = 64 << 10
+
+// A Copy is an answer in memory. Many callers share it, so none may change it.
+type Copy struct {
+	*httpcache.Entry
+	senders atomic.Int32
+}
+
+// size estimates the heap that a stored copy takes. With small bodies most of it
+// is overhead: the entry, the table's item and the header map.
+func (c *Copy) size() int64 {
+	const perCopy, perHeader, perValue = 900, 80, 24
+	size := perCopy + cap(c.Body)
+	for name, values := range c.Header {
+		size += perHeader + len(name)
+		for _, value := range values {
+			size += perValue + len(value)
+		}
+	}
+	return int64(size)
+}
+
+// memory holds the copies, and accounts for the bodies in transit: those that
+// are being read from the upstream or a store, or sent to a caller. A slow caller
+// keeps its body alive even if the copy is evicted.
+//
+// Copies get size bytes, and bodies in transit half as much again. Once that half
+// is taken, further large answers are streamed and not stored. A hit is sent all
+// the same, and the copies make up for the excess.
+type memory struct {
+	copies  *table[*Copy]
+	size    atomic.Int64
+	transit atomic.Int64
+}
+
+func newMemory(size int64) *memory {
+	m := &memory{copies: newTable[*Copy]()}
+	m.size.Store(size)
+	return m
+}
+
+// find returns the copy under a key, or the variant of it that suits a request,
+// and the slot: the key that this copy has or would have.
+func (m *memory) find(key Key, request http.Header, now time.Time) (slot Key, found *Copy) {
+	found = m.copies.get(key, now)
+	if found == nil || !found.IsIndex() {
+		return key, found
+	}
+	slot = variantKey(found.Entry, request)
+	return slot, m.copies.get(slot, now)
+}
+
+func variantKey(index *httpcache.Entry, request http.Header) Key {
+	return sha256.Sum256(httpcache.AppendVariant(append(make([]byte, 0, 256), index.Family...), index.Vary, request))
+}
+
+func (m *memory) put(key Key, c *Copy, until time.Time, l lineage) {
+	room := m.size.Load() - max(-m.transitRoom(), 0)
+	m.copies.put(&item[*Copy]{key: key, value: c, size: c.size(), until: until, lineage: l}, room, time.Now())
+}
+
+func (m *memory) transitRoom() int64 { return m.size.Load()/2 - m.transit.Load() }
+
+// Sending counts a copy's body as in transit until Sent is called for it.
+func (c *Cache) Sending(sent *Copy) {
+	if len(sent.Body) > smallBody && sent.senders.Add(1) == 1 {
+		c.memory.transit.Add(int64(cap(sent.Body)))
+	}
+}
+
+// Sent ends what Sending began.
+func (c *Cache) Sent(sent *Copy) {
+	if len(sent.Body) > smallBody && sent.senders.Add(-1) == 0 {
+		c.memory.transit.Add(-int64(cap(sent.Body)))
+	}
+}
+
+// A reservation is room for a body that is being read.
+type reservation struct {
+	memory *memory
+	bytes  atomic.Int64
+}
+
+// most returns the size up to which grow would now succeed.
+func (r *reservation) most() int64 { return max(r.bytes.Load()+r.memory.transitRoom(), smallBody) }
+
+// grow reports whether there is room for n bytes in all.
+func (r *reservation) grow(n int64) bool {
+	if n <= max(smallBody, r.bytes.Load()) {
+		return true
+	}
+	more := n - r.bytes.Load()
+	if r.memory.transit.Add(more); r.memory.transitRoom() < 0 {
+		r.memory.transit.Add(-more)
+		return false
+	}
+	r.bytes.Add(more)
+	return true
+}
+
+func (r *reservation) release() { r.memory.transit.Add(-r.bytes.Swap(0)) }

@@ -1,0 +1,203 @@
+package cache
+
+import (
+	"encoding/hex"
+	"errors"
+	"io"
+	"net/http"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/stagger/stagger/proxy/internal/httpcache"
+	"github.com/stagger/stagger/proxy/internal/upstream"
+)
+
+// The reasons for which an answer is not reused, beyond those of RFC 9111.
+const (
+	TooLarge   httpcache.Reason = "too-large"   // for max_answer
+	NoRoom     httpcache.Reason = "no-room"     // too many large bodies are in transit
+	Endless    httpcache.Reason = "endless"     // its body did not end
+	BrokenJSON httpcache.Reason = "broken-json" // its body is not what its type says
+)
+
+// receive decides what the upstream's response is good for, and stores it if it
+// may.
+func (f *fetch) receive(callers *flight) *outcome {
+	resp := f.response
+	o := &outcome{own: httpcache.Own(resp.Header), upstreamStatus: resp.StatusCode}
+	x := httpcache.Exchange{Request: f.header, Status: resp.StatusCode, Header: resp.Header, Sent: upstream.Sent(resp), Received: time.Now()}
+	confirmed := resp.StatusCode == http.StatusNotModified && f.old != nil
+	switch whole := httpcache.WholeLength(resp.Header); {
+	case confirmed:
+		x.Status, x.Header = f.old.Status, f.old.Confirmed(resp.Header)
+	case resp.StatusCode == http.StatusPartialContent && whole == resp.ContentLength && whole >= 0 && whole <= f.rules.MaxAnswer:
+		x.Status, x.Header = http.StatusOK, resp.Header.Clone() // the part is all of it
+		x.Header.Del("Content-Range")
+	case httpcache.Partial(resp.StatusCode):
+		x.Status = http.StatusOK
+		_, reason := f.rules.Policy.Admit(x)
+		// A 304 need not repeat the Last-Modified on which a lifetime would rest.
+		o.tryAgain = (reason == "" || reason == httpcache.NoLifetime) && whole <= f.rules.MaxAnswer
+		return f.stream(o, resp.Body)
+	}
+
+	e, reason := f.rules.Policy.Admit(x)
+	storable := reason == ""
+	// All that a route with a TTL sends is in the key, so what is wrong with one
+	// request for a key is wrong with all.
+	o.rejected = !storable && f.rules.Policy.TTL > 0 && x.Status/100 == 4 && !httpcache.Personal(x.Header)
+	if !storable || !e.Shareable() {
+		f.uncached(x.Status, reason)
+	}
+	switch {
+	case confirmed:
+		e.Body = f.old.Body
+	case x.Status/100 == 5 && (!storable || f.standIn != nil):
+		return f.serverError(o)
+	case !storable && !o.rejected:
+		f.supersede(x.Status)
+		return f.stream(o, resp.Body)
+	default:
+		if other := f.read(e, o, callers); other != nil {
+			return other
+		}
+	}
+	return f.finish(e, storable, o)
+}
+
+func (f *fetch) uncached(status int, reason httpcache.Reason) {
+	if reason == "" {
+		reason = httpcache.NoCache // it is stored, but must be revalidated each time
+	}
+	if status/100 == 2 && reason != httpcache.Unsuitable {
+		f.rules.Uncached(reason)
+	}
+}
+
+// stream makes the outcome one that passes a body on to the leader.
+func (f *fetch) stream(o *outcome, body io.Reader) *outcome {
+	if !f.streamed {
+		f.streamed = true
+		upstream.Stream(f.response)
+	}
+	stream := *f.response
+	stream.Body = io.NopCloser(body) // close ends the call
+	o.stream, o.rejected = &stream, false
+	return o
+}
+
+// serverError is the outcome of a 5xx. A route with a TTL never passes its body
+// on: simple devices take any JSON for good data, whatever the status.
+func (f *fetch) serverError(o *outcome) *outcome {
+	status := f.response.StatusCode
+	o.failure = &Failure{Status: status, Text: "the upstream answered " + strconv.Itoa(status), upstreamStatus: status}
+	if f.rules.Policy.TTL > 0 {
+		return o
+	}
+	return f.stream(o, f.response.Body)
+}
+
+// read reads the body into e. If that fails, it returns the outcome.
+func (f *fetch) read(e *httpcache.Entry, o *outcome, callers *flight) *outcome {
+	d := startDownload(f.response, f.rules.MaxAnswer, &f.room)
+	if !d.wait(streamAfter) && f.standIn == nil && f.response.ContentLength < 0 && !unfinishedJSON(e.Header, d.soFar()) {
+		// The body may never end, so the leader gets it as it comes. If it
+		// does end, it is stored all the same.
+		callers.tellLeader(f.stream(&outcome{upstreamStatus: o.upstreamStatus}, d))
+		if !d.wait(followersLeaveAfter) {
+			f.remember(&outcome{})
+			callers.tellAll(&outcome{})
+			if !d.wait(f.rules.Patience) {
+				d.giveUp()
+				f.uncached(e.Status, Endless)
+				return &outcome{}
+			}
+		}
+	}
+
+	var err error
+	switch e.Body, err = d.result(); {
+	case errors.Is(err, errTooLarge):
+		f.uncached(e.Status, TooLarge)
+		return f.stream(o, d)
+	case errors.Is(err, errNoRoom):
+		f.uncached(e.Status, NoRoom)
+		o.tryAgain = true
+		return f.stream(o, d)
+	case err != nil:
+		return &outcome{failure: failureOf(err)}
+	}
+	if e.Status != http.StatusNoContent {
+		e.Header.Set("Content-Length", strconv.Itoa(len(e.Body)))
+	}
+	return nil
+}
+
+// finish stores an entry that is complete, unless its body speaks against it.
+func (f *fetch) finish(e *httpcache.Entry, storable bool, o *outcome) *outcome {
+	o.copy, o.shared = &Copy{Entry: e}, o.rejected || storable && e.Shareable()
+	switch shape := shapeOf(e, f.rules.MaxAnswer); {
+	case shape == brokenJSON, shape != sound && f.standIn != nil && shapeOf(f.standIn.Entry, f.rules.MaxAnswer) == sound:
+		f.uncached(e.Status, BrokenJSON)
+		return &outcome{failure: &Failure{Status: http.StatusBadGateway, Text: "the upstream's answer is not the JSON that it claims to be"}}
+	case shape == emptyJSON:
+		f.uncached(e.Status, BrokenJSON)
+	case !storable, e.Status >= http.StatusBadRequest && f.standIn != nil && f.plan.Coarse != (Key{}):
+		f.supersede(e.Status)
+	default:
+		f.keep(o.copy)
+		o.stored = true
+	}
+	return o
+}
+
+// keep stores a copy under its own key, and as the latest under its coarse one.
+func (f *fetch) keep(c *Copy) {
+	until := c.Discard()
+	if f.plan.Coarse != (Key{}) && c.Status < http.StatusBadRequest {
+		f.keepVariant(f.plan.Coarse, c, until)
+		// That stands in from then on, and the own key may never come again.
+		until = c.Expires.Add(c.WhileRefreshing)
+	}
+	f.keepVariant(f.key, c, until)
+}
+
+func (f *fetch) keepVariant(key Key, c *Copy, until time.Time) {
+	if vary := f.rules.vary(c.Header); len(vary) > 0 {
+		index := &httpcache.Entry{Vary: vary, Family: hex.EncodeToString(key[:]), Received: c.Received, Expires: until}
+		if old := f.cache.memory.copies.get(key, time.Now()); old != nil && slices.Equal(old.Vary, vary) {
+			if index.Family = old.Family; old.Expires.After(until) {
+				index.Expires = old.Expires
+			}
+		}
+		f.put(key, &Copy{Entry: index}, index.Expires)
+		key = variantKey(index, f.header)
+	}
+	f.put(key, c, until)
+}
+
+func (f *fetch) put(key Key, c *Copy, until time.Time) {
+	f.cache.memory.put(key, c, until, f.lineage)
+	f.records = append(f.records, record{key: key, Entry: c.Entry, Until: until, Keyed: true})
+}
+
+// vary returns the request headers that a response depends on, beyond its key.
+func (r *Rules) vary(response http.Header) []string {
+	names := httpcache.Vary(response)
+	// Upstreams forget to say this, and not every device can unpack gzip.
+	if len(response["Content-Encoding"]) > 0 && !slices.Contains(names, "Accept-Encoding") {
+		names = append(names, "Accept-Encoding")
+	}
+	return slices.DeleteFunc(names, func(name string) bool { return !r.Varies(name) })
+}
+
+// supersede drops the old copies if an answer shows that they must not stand in
+// any more: the resource has changed, is gone, or is no longer the caller's to
+// see.
+func (f *fetch) supersede(status int) {
+	revoked := []int{http.StatusUnauthorized, http.StatusForbidden, http.StatusNotFound, http.StatusGone}
+	if (f.old != nil || f.standIn != nil) && (status < http.StatusBadRequest || slices.Contains(revoked, status)) {
+		f.cache.Invalidate(f.plan.Resource, f.keys()...)
+	}
+}

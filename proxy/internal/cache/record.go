@@ -1,0 +1,72 @@
+package cache
+
+import (
+	"bytes"
+	"crypto/aes"
+	"crypto/cipher"
+	"crypto/sha256"
+	"encoding/gob"
+	"time"
+
+	"github.com/stagger/stagger/proxy/internal/httpcache"
+)
+
+// A record is a copy as a store holds it. It is in gob, not JSON, because header
+// values need not be UTF-8. Its exported fields are the stored format, of which
+// version 1 had the first two.
+type record struct {
+	Entry *httpcache.Entry
+	Until time.Time
+
+	// Keyed says that every header which could select the answer is in its key.
+	Keyed bool
+	// Generation is that of the copy's resource in Redis.
+	Generation string
+
+	key Key
+}
+
+// open returns the record's copy.
+//
+// On a route without a TTL, version 1 sent upstream the credentials whose names
+// it did not know, and left them out of the key. So such a copy may be somebody
+// else's, and is served only once the upstream has confirmed its ETag for this
+// caller.
+func (r record) open(p httpcache.Policy) *Copy {
+	if e := r.Entry; !r.Keyed && !e.IsIndex() {
+		httpcache.DropOwn(e.Header)
+		if p.TTL == 0 {
+			e.Expires, e.Due, e.WhileRefreshing, e.OnFailure = e.Born, e.Born, 0, 0
+			e.Header.Del("Last-Modified")
+		}
+	}
+	return &Copy{Entry: r.Entry}
+}
+
+// nameOf returns what a store knows a key by. The key itself unseals the record.
+func nameOf(k Key) [sha256.Size]byte { return sha256.Sum256(k[:]) }
+
+// seal encrypts a record with its own key. An answer may quote the credentials
+// that asked for it, and this way reading it back takes those credentials.
+func (r record) seal() []byte {
+	var plain bytes.Buffer
+	_ = gob.NewEncoder(&plain).Encode(r) // plain data into memory cannot fail
+	return cipherFor(r.key).Seal(nil, nil, plain.Bytes(), nil)
+}
+
+// unseal reports false for anything that seal did not make with this key.
+func unseal(k Key, sealed []byte) (r record, ok bool) {
+	plain, err := cipherFor(k).Open(nil, nil, sealed, nil)
+	if err != nil {
+		return r, false
+	}
+	r.key = k
+	err = gob.NewDecoder(bytes.NewReader(plain)).Decode(&r)
+	return r, err == nil && r.Entry != nil
+}
+
+func cipherFor(k Key) cipher.AEAD {
+	block, _ := aes.NewCipher(k[:])                // fails only on a key of the wrong size
+	aead, _ := cipher.NewGCMWithRandomNonce(block) // fails only on a cipher other than AES
+	return aead
+}

@@ -1,0 +1,34 @@
+package cache
+
+import "time"
+
+// A store keeps copies outside the process. It has no errors to report: what it
+// cannot reach, it does not have.
+type store interface {
+	// lease begins one fetch's use of the store, which takes about patience at
+	// most.
+	lease(l lineage, slot Key, patience time.Duration) lease
+	// invalidate removes the copies of a resource, and those with the keys.
+	invalidate(resource Tag, version1 []Key)
+	close()
+}
+
+// A lease is one fetch's use of a store.
+type lease interface {
+	// load returns the records that the store has under the keys, as far as
+	// there is room for them. With claim it also reserves the slot for this
+	// replica, and reports false if another is fetching it.
+	load(keys []Key, room *reservation, claim bool) (records []record, claimed bool)
+	// end saves records, unless their resource has been invalidated since the
+	// first load, and gives up any claim.
+	end(records []record)
+}
+
+// noStore is the store of a cache that has only its memory.
+type noStore struct{}
+
+func (noStore) lease(lineage, Key, time.Duration) lease         { return noStore{} }
+func (noStore) invalidate(Tag, []Key)                           {}
+func (noStore) close()                                          {}
+func (noStore) load([]Key, *reservation, bool) ([]record, bool) { return nil, true }
+func (noStore) end([]record)                                    {}

@@ -1,0 +1,107 @@
+package route
+
+import (
+	"crypto/sha256"
+	"encoding/binary"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+)
+
+// key digests the URL and those headers whose role is keyed. Every part comes
+// with its length, so no two requests run together into the same text. That
+// text is part of the stored format.
+func (q *Request) key(keyed func(role) bool, coarse bool) ([32]byte, error) {
+	r := q.route
+	var loosened int
+	if coarse {
+		loosened = r.coarse.len()
+	}
+	b := append(make([]byte, 0, 1024), r.scope[:]...)
+	b = binary.AppendUvarint(b, uint64(loosened))
+	b = appendPart(b, q.url.EscapedPath())
+	for _, name := range q.headers(make([]string, 0, 8), keyed) {
+		for _, value := range q.Header[name] {
+			b = appendPart(appendPart(b, name), value)
+		}
+	}
+	b = appendPart(b, "")
+	if coarse {
+		return sha256.Sum256(append(b, q.coarseQuery()...)), nil
+	}
+	b, err := r.query.append(b, q.url.RawQuery)
+	return sha256.Sum256(b), err
+}
+
+func appendPart(b []byte, part string) []byte {
+	return append(binary.AppendUvarint(b, uint64(len(part))), part...)
+}
+
+// headers appends the names of the request's headers that have a wanted role,
+// in order.
+func (q *Request) headers(names []string, wanted func(role) bool) []string {
+	for name := range q.Header {
+		if wanted(q.route.roleOf(name)) {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return names
+}
+
+// upstreamQuery returns the query that goes upstream, without the secret.
+func (q *Request) upstreamQuery() string {
+	query, _ := q.route.query.append(nil, q.url.RawQuery) // Accept has checked it
+	return string(query)
+}
+
+func (q *Request) coarseQuery() string {
+	query, _ := q.route.coarse.append(nil, q.upstreamQuery())
+	return string(query)
+}
+
+// CoarseKey returns the key that the request has in common with all those whose
+// answers may stand in for its own. It is zero if the route allows none to.
+func (q *Request) CoarseKey() (key [32]byte) {
+	if q.route.coarse.len() > 0 {
+		key, _ = q.key(q.route.keys, true)
+	}
+	return key
+}
+
+// Resource names what the request is about, whoever asks and by whichever
+// route. A write to a resource outdates all copies of it.
+func (q *Request) Resource() [16]byte {
+	params := slices.DeleteFunc(strings.Split(q.coarseQuery(), "&"), func(text string) bool {
+		return text == "" || q.route.isCredentialParam(paramName(text))
+	})
+	slices.Sort(params)
+	u := q.upstreamURL()
+	sum := sha256.Sum256(fmt.Appendf(nil, "resource %q %q %q", u.Host, u.Path, params))
+	return [16]byte(sum[:])
+}
+
+// WriterKeys returns the keys under which the caller of a write, and a caller
+// without credentials, would read its URL.
+func (q *Request) WriterKeys() [][32]byte {
+	own, _ := q.key(func(h role) bool { return h == credential || h == listed }, false)
+	anonymous, _ := q.key(func(role) bool { return false }, false)
+	return [][32]byte{own, anonymous}
+}
+
+// Unknown returns those of the request's headers that the route knows nothing
+// of, and the key that the request would have without them.
+func (q *Request) Unknown() (headers http.Header, keyWithout [32]byte) {
+	for _, name := range q.headers(nil, func(h role) bool { return h == unknown }) {
+		if headers == nil {
+			headers = http.Header{}
+		}
+		headers[name] = q.Header[name]
+	}
+	if headers == nil {
+		return nil, q.Key
+	}
+	keyWithout, _ = q.key(func(h role) bool { return h != unknown && q.route.keys(h) }, false)
+	return headers, keyWithout
+}

@@ -1,0 +1,95 @@
+package route
+
+import (
+	"crypto/subtle"
+	"maps"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/stagger/stagger/proxy/internal/httpcache"
+)
+
+const tokenHeader = "Stagger-Token"
+
+// A Request is a caller's request as its route sees it.
+type Request struct {
+	// Key is the digest of all that selects the answer.
+	Key [32]byte
+	// Header is the caller's, less what was meant for the proxy itself. It may
+	// be the caller's own map, and so must not be changed.
+	Header http.Header
+
+	route  *Route
+	method string
+	url    *url.URL
+	host   string
+}
+
+// A Rejection is why a route does not serve a request.
+type Rejection struct {
+	Status int
+	Text   string
+}
+
+// Accept returns the route's view of a request, or why it does not serve it.
+func (r *Route) Accept(in *http.Request) (Request, *Rejection) {
+	q := Request{Header: httpcache.EndToEnd(in.Header), route: r, method: in.Method, url: in.URL, host: in.Host}
+	switch {
+	case !q.takeToken():
+		return q, &Rejection{http.StatusUnauthorized, "this route needs its token, as Authorization: Bearer or as " + tokenHeader}
+	case r.hasSecret() && !q.IsRead(), in.Method == http.MethodConnect, in.Method == http.MethodTrace:
+		return q, &Rejection{http.StatusMethodNotAllowed, "this route does not serve that method"}
+	case r.escapes(in.URL.Path) || in.URL.Opaque != "":
+		return q, &Rejection{http.StatusBadRequest, "the path leads out of its route"}
+	}
+	q.remove(http.CanonicalHeaderKey(r.settings.Secret.Header))
+
+	var err error
+	if q.Key, err = q.key(r.keys, false); err != nil {
+		return q, &Rejection{http.StatusBadRequest, err.Error()}
+	}
+	return q, nil
+}
+
+// IsRead reports whether the request is a GET or a HEAD.
+func (q *Request) IsRead() bool { return q.method == http.MethodGet || q.method == http.MethodHead }
+
+// takeToken reports whether the caller has shown the route's token, if there is
+// one.
+func (q *Request) takeToken() bool {
+	token := q.route.settings.Token
+	if token == "" {
+		return true
+	}
+	is := func(shown string) bool { return subtle.ConstantTimeCompare([]byte(shown), []byte(token)) == 1 }
+	if scheme, bearer, _ := strings.Cut(first(q.Header, "Authorization"), " "); strings.EqualFold(scheme, "Bearer") && is(bearer) {
+		q.remove("Authorization")
+		return true
+	}
+	return is(first(q.Header, tokenHeader))
+}
+
+func (q *Request) remove(header string) {
+	if _, ok := q.Header[header]; ok {
+		q.Header = maps.Clone(q.Header)
+		delete(q.Header, header)
+	}
+}
+
+// escapes reports whether an upstream might read a decoded path as lying
+// outside the route.
+func (r *Route) escapes(path string) bool {
+	if r.hasSecret() && strings.Contains(path, "%") {
+		return true // it was encoded twice
+	}
+	if !strings.Contains(path, "/.") && !strings.Contains(path, `\`) {
+		return false
+	}
+	for segment := range strings.FieldsFuncSeq(path, func(c rune) bool { return c == '/' || c == '\\' }) {
+		if name, _, _ := strings.Cut(segment, ";"); name == "." || name == ".." {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,123 @@
+// Package route is the first layer of the proxy. It matches a request to its
+// route, checks that the route may serve it, and derives from it both the cache
+// key and the request for the upstream. Since both come from one account of the
+// request's headers (see role), what can change an answer is in its key.
+//
+// The package does no I/O, and never changes a caller's request.
+package route
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+)
+
+// Settings are those of a proxy.Route, with the defaults filled in, and what a
+// route must know of its upstream.
+type Settings struct {
+	Path      string
+	StripPath bool
+	TTL       time.Duration
+	ForceTTL  bool
+	Token     string
+	Secret    Secret
+
+	Round              map[string]float64
+	Drop, StaleIgnores []string
+
+	Headers, IgnoreHeaders []string
+	KeyHeaders, KeyParams  []string
+
+	Upstream    *url.URL
+	SendHeaders http.Header
+}
+
+// A Secret is the upstream's key, and where it goes. The zero value is none.
+type Secret struct{ Value, Query, Header, Prefix string }
+
+// A Route is safe for use by many goroutines.
+type Route struct {
+	// Index is the route's place in the list that its Table was made from.
+	Index int
+
+	settings Settings
+	table    *Table
+	prefix   string // the path, without a final slash
+	roles    map[string]role
+	query    queryRules // make the query that goes upstream
+	coarse   queryRules // make of that the query which stand-ins have in common
+	scope    [16]byte   // keeps apart the keys of routes that would answer differently
+}
+
+// A Table is all the routes of a proxy.
+type Table struct {
+	Routes []*Route // the longest path first
+}
+
+// NewTable returns the table of routes whose settings have been checked.
+func NewTable(settings []Settings) *Table {
+	t := &Table{}
+	for i, s := range settings {
+		r := &Route{
+			Index: i, settings: s, table: t, prefix: strings.TrimSuffix(s.Path, "/"), roles: rolesOf(s),
+			query:  queryRules{sorted: s.TTL > 0, drop: slices.Clone(s.Drop), grids: gridsOf(s.Round)},
+			coarse: queryRules{drop: s.StaleIgnores},
+		}
+		if s.Secret.Query != "" {
+			r.query.drop = append(r.query.drop, s.Secret.Query)
+		}
+		r.scope = r.digestSettings()
+		t.Routes = append(t.Routes, r)
+	}
+	slices.SortFunc(t.Routes, func(a, b *Route) int { return cmp.Compare(len(b.prefix), len(a.prefix)) })
+	return t
+}
+
+// digestSettings covers the settings that change an answer without showing in
+// its request, so that copies from before such a change are not found after it.
+// The text is part of the stored format: a setting adds to it only when used.
+func (r *Route) digestSettings() [16]byte {
+	s := &r.settings
+	text := fmt.Appendf(nil, "%q %q %t %d %q", s.Upstream, r.prefix, s.StripPath, s.TTL, s.Secret.Value)
+	if s.ForceTTL {
+		text = append(text, " force_ttl"...)
+	}
+	if len(s.IgnoreHeaders) > 0 {
+		text = fmt.Appendf(text, " ignore_headers %q", canonical(s.IgnoreHeaders))
+	}
+	if len(s.SendHeaders) > 0 {
+		text = fmt.Appendf(text, " send_headers %q", s.SendHeaders)
+	}
+	sum := sha256.Sum256(text)
+	return [16]byte(sum[:])
+}
+
+// Match returns the route with the longest path that covers a path, or nil.
+func (t *Table) Match(path string) *Route {
+	for _, r := range t.Routes {
+		if _, ok := cutPath(path, r.prefix); ok {
+			return r
+		}
+	}
+	return nil
+}
+
+// cutPath is strings.CutPrefix for whole segments.
+func cutPath(path, prefix string) (rest string, ok bool) {
+	rest, ok = strings.CutPrefix(path, prefix)
+	return rest, ok && (rest == "" || rest[0] == '/')
+}
+
+// ID names the route among those of all proxies that share a store.
+func (r *Route) ID() [16]byte {
+	sum := sha256.Sum256(fmt.Appendf(nil, "route %q %q", r.settings.Upstream, r.prefix))
+	return [16]byte(sum[:])
+}
+
+func (r *Route) hasTTL() bool    { return r.settings.TTL > 0 }
+func (r *Route) hasSecret() bool { return r.settings.Secret.Value != "" }

@@ -1,0 +1,209 @@
+package proxy
+
+import (
+	"bytes"
+	"io"
+	"maps"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/stagger/stagger/admit"
+	"github.com/stagger/stagger/proxy/internal/cache"
+	"github.com/stagger/stagger/proxy/internal/httpcache"
+	"github.com/stagger/stagger/proxy/internal/route"
+	"github.com/stagger/stagger/proxy/internal/slots"
+)
+
+const (
+	// callerTimeout is how long a caller has to send a body, or to take
+	// writeChunk of an answer.
+	callerTimeout = 30 * time.Second
+	writeChunk    = 256 << 10
+)
+
+// send writes an answer. The values of its header may be shared with other
+// callers, so from here on a value is replaced, never changed.
+func (x *exchange) send(a *cache.Answer) {
+	x.endpoint.counts.answered(a)
+	switch {
+	case a.Copy != nil:
+		x.sendCopy(a)
+	case a.Stream != nil:
+		x.sendStream(a)
+	case x.in.Context().Err() != nil:
+		// The caller may have closed only its own half, and be reading still.
+		panic(http.ErrAbortHandler)
+	default:
+		x.bookReturn(a.Failure)
+		x.sendText(a.Failure.Status, a.Failure.Text, a.CacheStatus(x.now))
+	}
+}
+
+func (x *exchange) sendCopy(a *cache.Answer) {
+	c, h := a.Copy, x.w.Header()
+	x.cache.Sending(c)
+	defer x.cache.Sent(c)
+	x.copyHeader(c.Header)
+	maps.Copy(h, a.Own)
+	h["Age"] = []string{strconv.FormatInt(int64(c.Age(x.now)/time.Second), 10)}
+	x.finishHeader(a.CacheStatus(x.now), true)
+
+	switch ok := c.Status == http.StatusOK; {
+	case ok && httpcache.NotModified(x.request.Header, c.Header):
+		x.w.WriteHeader(http.StatusNotModified)
+	case ok && x.request.Header["Range"] != nil:
+		modified, _ := http.ParseTime(c.Header.Get("Last-Modified"))
+		delete(h, "Content-Length")
+		http.ServeContent(x.w, x.in, "", modified, &pacedReader{bytes.NewReader(c.Body), x})
+	default:
+		x.w.WriteHeader(c.Status)
+		x.write(c.Body)
+	}
+}
+
+func (x *exchange) write(body []byte) {
+	for len(body) > 0 {
+		n, err := x.w.Write(body[:min(len(body), writeChunk)])
+		if body = body[n:]; err != nil {
+			return // the caller has gone, so there is nobody to tell
+		}
+		if len(body) > 0 {
+			x.renewDeadline()
+		}
+	}
+}
+
+// A pacedReader renews the deadline whenever a caller is ready for more.
+type pacedReader struct {
+	io.ReadSeeker
+	x *exchange
+}
+
+func (r *pacedReader) Read(p []byte) (int, error) {
+	r.x.renewDeadline()
+	return r.ReadSeeker.Read(p)
+}
+
+func (x *exchange) sendStream(a *cache.Answer) {
+	resp := a.Stream
+	defer resp.Body.Close()
+	x.copyHeader(resp.Header)
+	if a.Failure != nil && resp.Header["Retry-After"] == nil {
+		x.bookReturn(a.Failure)
+	}
+	x.finishHeader(a.CacheStatus(x.now), true)
+	if resp.StatusCode == http.StatusOK && x.request.IsRead() && httpcache.NotModified(x.request.Header, resp.Header) {
+		x.w.WriteHeader(http.StatusNotModified)
+		return
+	}
+	x.w.WriteHeader(resp.StatusCode)
+	if x.in.Method != http.MethodHead {
+		x.stream(resp)
+	}
+}
+
+// stream sends a body as it comes. If that breaks off, so does the connection.
+func (x *exchange) stream(resp *http.Response) {
+	flush := http.NewResponseController(x.w).Flush
+	if resp.ContentLength < 0 {
+		_ = flush() // the first event of a stream may be a long time coming
+	}
+	for buf := make([]byte, 32<<10); ; _ = flush() {
+		x.suspendDeadline()
+		n, readErr := resp.Body.Read(buf)
+		x.renewDeadline()
+		if _, err := x.w.Write(buf[:n]); err != nil || readErr == io.EOF {
+			return
+		}
+		if readErr != nil {
+			panic(http.ErrAbortHandler)
+		}
+	}
+}
+
+// A server that has no deadlines returns an error, which changes nothing.
+func (x *exchange) suspendDeadline() {
+	_ = http.NewResponseController(x.w).SetWriteDeadline(time.Time{})
+}
+
+func (x *exchange) renewDeadline() {
+	_ = http.NewResponseController(x.w).SetWriteDeadline(time.Now().Add(callerTimeout))
+}
+
+// bookReturn gives a caller its own moment to come back at, so that callers do
+// not return as the herd that they arrived as.
+func (x *exchange) bookReturn(f *cache.Failure) {
+	if f.Status < http.StatusInternalServerError {
+		return
+	}
+	wait := max(f.Until.Sub(x.now), time.Second)
+	within := min(max(wait, 30*time.Second), 5*time.Minute)
+	at := x.endpoint.target.returns.Book(x.now.Add(wait), x.endpoint.returnRate, within)
+	admit.SetHeaders(x.w.Header(), at.Sub(x.now))
+}
+
+// reject answers a request that is at fault itself.
+func (x *exchange) reject(status int, text string) {
+	x.endpoint.counts.refused.Inc()
+	switch status {
+	case http.StatusUnauthorized:
+		x.w.Header().Set("WWW-Authenticate", "Bearer")
+	case http.StatusMethodNotAllowed:
+		x.w.Header().Set("Allow", "GET, HEAD")
+	}
+	x.sendText(status, text, "stagger; detail=refused")
+}
+
+func (x *exchange) sendText(status int, text, cacheStatus string) {
+	x.w.Header().Set("Cache-Control", "no-store")
+	x.finishHeader(cacheStatus, status != http.StatusUnauthorized)
+	http.Error(x.w, text, status)
+}
+
+// copyHeader starts the answer's header from the upstream's.
+func (x *exchange) copyHeader(theirs http.Header) {
+	h := x.w.Header()
+	for name, values := range theirs {
+		if name != slots.SleepHeader {
+			h[name] = slices.Clip(values) // so that appending to them copies them
+		}
+	}
+	if theirs["Content-Type"] == nil {
+		h["Content-Type"] = nil // or net/http would guess one
+	}
+	if route.HasLinks(theirs) {
+		x.request.Relink(h, x.front())
+	}
+}
+
+// front returns the URL at which this caller reaches the proxy's root.
+func (x *exchange) front() *url.URL {
+	front := &url.URL{Scheme: "http", Host: x.in.Host}
+	if x.in.TLS != nil || x.in.Header.Get("X-Forwarded-Proto") == "https" {
+		front.Scheme = "https"
+	}
+	// A server may have mounted the proxy with http.StripPrefix.
+	if asked, err := url.ParseRequestURI(x.in.RequestURI); err == nil {
+		if mount, ok := strings.CutSuffix(asked.Path, x.in.URL.Path); ok {
+			front.Path = mount
+		}
+	}
+	return front
+}
+
+// finishHeader adds what is this caller's own. Only one who was admitted to the
+// route may take a wake slot.
+func (x *exchange) finishHeader(cacheStatus string, admitted bool) {
+	h, e := x.w.Header(), x.endpoint
+	h["Cache-Status"] = append(h["Cache-Status"], cacheStatus)
+	if e.slots != nil {
+		e.slots.Tell(h, x.device, admitted, x.now)
+	}
+	if e.Token != "" || e.slots != nil && x.device.ID != "" {
+		httpcache.MakePrivate(h)
+	}
+}

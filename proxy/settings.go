@@ -1,0 +1,131 @@
+package proxy
+
+import (
+	"math"
+	"net/url"
+
+	"github.com/stagger/stagger/admit"
+	"github.com/stagger/stagger/internal/units"
+	"github.com/stagger/stagger/proxy/internal/cache"
+	"github.com/stagger/stagger/proxy/internal/httpcache"
+	"github.com/stagger/stagger/proxy/internal/route"
+	"github.com/stagger/stagger/proxy/internal/slots"
+	"github.com/stagger/stagger/proxy/internal/upstream"
+)
+
+// settings are a Config, made ready for requests. They do not change.
+type settings struct {
+	config    Config
+	table     *route.Table
+	endpoints []*endpoint // in the order of config.Routes
+	targets   map[string]*target
+}
+
+// An endpoint is a route, joined to the layers beneath it.
+type endpoint struct {
+	Route
+	rules   cache.Rules
+	target  *target
+	slots   *slots.Table // nil without a wake period
+	maxBody int64
+	// returnRate is how many refused callers are told to come back each second.
+	returnRate float64
+
+	counts *routeCounts
+	advice *advisor
+}
+
+// A target is an upstream, and the line of the callers who wait to ask it again.
+type target struct {
+	*upstream.Upstream
+	returns admit.Queue
+}
+
+func (p *Proxy) newSettings(c Config) (*settings, error) {
+	s := &settings{config: c, targets: map[string]*target{}}
+	for name := range c.Upstreams {
+		u, err := upstream.New(c.upstreamSettings(name), upstream.Env{Redis: p.redis, Log: p.log, Metrics: p.metrics.set})
+		if err != nil {
+			for _, t := range s.targets {
+				t.Close()
+			}
+			return nil, err
+		}
+		s.targets[name] = &target{Upstream: u}
+	}
+	for _, t := range s.targets {
+		t.Ready()
+	}
+
+	routes := make([]route.Settings, len(c.Routes))
+	for i, r := range c.Routes {
+		routes[i] = c.routeSettings(r)
+	}
+	s.table = route.NewTable(routes)
+	s.endpoints = make([]*endpoint, len(routes))
+	for _, r := range s.table.Routes {
+		s.endpoints[r.Index] = p.newEndpoint(s, r)
+	}
+	return s, nil
+}
+
+func (p *Proxy) newEndpoint(s *settings, r *route.Route) *endpoint {
+	c := &s.config
+	e := &endpoint{Route: c.Routes[r.Index], maxBody: max(c.MaxBody, 0)}
+	u := c.Upstreams[e.Upstream]
+	e.target, e.returnRate = s.targets[e.Upstream], returnRate(u.Limit, e.Weight)
+	e.counts = p.metrics.route(e.Path)
+	e.advice = newAdvisor(e.Route, e.counts, p.log)
+	e.rules = cache.Rules{
+		Route:     r.ID(),
+		Policy:    httpcache.Policy{TTL: e.TTL, ForceTTL: e.ForceTTL, Stale: e.Stale},
+		MaxAnswer: min(c.MaxAnswer, c.CacheSize/4),
+		Upstream:  e.target,
+		Patience:  u.Queue + u.Timeout,
+		Varies:    r.Varies,
+		Uncached:  e.advice.uncached,
+	}
+	if e.WakePeriod > 0 {
+		e.slots = p.slots.For(e.WakePeriod)
+	}
+	return e
+}
+
+// returnRate is the calls a second that the tightest limit allows.
+func returnRate(limits []Limit, weight float64) float64 {
+	if len(limits) == 0 {
+		return 10 // gentle, since the upstream has just failed or asked for a pause
+	}
+	rate := math.Inf(1)
+	for _, l := range limits {
+		rate = min(rate, float64(l.Count)/weight/l.Per.Seconds())
+	}
+	return rate
+}
+
+func (c *Config) upstreamSettings(name string) upstream.Settings {
+	u := c.Upstreams[name]
+	s := upstream.Settings{
+		Name: name, URL: u.URL, Concurrency: u.Concurrency, Replicas: c.Replicas,
+		Queue: u.Queue, Timeout: u.Timeout, Header: u.SendHeaders, Transport: u.Transport,
+	}
+	for _, l := range u.Limit {
+		s.Limits = append(s.Limits, units.Limit(l))
+	}
+	return s
+}
+
+func (c *Config) routeSettings(r Route) route.Settings {
+	u := c.Upstreams[r.Upstream]
+	s := route.Settings{
+		Path: r.Path, StripPath: r.StripPath, TTL: r.TTL, ForceTTL: r.ForceTTL, Token: r.Token,
+		Round: r.Round, Drop: r.Drop, StaleIgnores: r.StaleIgnores,
+		Headers: r.Headers, IgnoreHeaders: r.IgnoreHeaders, KeyHeaders: r.KeyHeaders, KeyParams: r.KeyParams,
+		SendHeaders: u.SendHeaders,
+	}
+	s.Upstream, _ = url.Parse(u.URL) // Check has parsed it
+	if r.Key != nil {
+		s.Secret = route.Secret(*r.Key)
+	}
+	return s
+}
