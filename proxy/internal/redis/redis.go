@@ -162,13 +162,18 @@ func (c *Conn) Every(interval time.Duration, f func()) {
 }
 
 // Listen calls f with each message on a channel until the connection is closed.
-// Messages that are sent while Redis is out of reach are lost.
+// Messages that are sent while Redis is out of reach are lost, so f is also
+// called with "" each time that the subscription begins.
 func (c *Conn) Listen(channel string, f func(message string)) {
 	subscription := c.client.Subscribe(c.ctx, c.Key(channel))
 	context.AfterFunc(c.ctx, func() { _ = subscription.Close() })
 	c.loops.Go(func() {
-		for message := range subscription.Channel() {
-			f(message.Payload)
+		for event := range subscription.ChannelWithSubscriptions() {
+			if message, ok := event.(*goredis.Message); ok {
+				f(message.Payload)
+			} else {
+				f("")
+			}
 		}
 	})
 }

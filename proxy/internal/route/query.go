@@ -100,7 +100,7 @@ func (g *grid) append(b []byte, list string) (_ []byte, ok bool) {
 			return nil, false
 		}
 		// The second rounding turns 50.120000000000005 into 50.12.
-		point := math.Round(math.Round(x/g.step)*g.step*g.scale) / g.scale
+		point := math.Round(math.RoundToEven(x/g.step)*g.step*g.scale) / g.scale
 		if point == 0 {
 			point = 0 // not -0
 		}
