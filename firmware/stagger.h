@@ -144,8 +144,8 @@ static inline uint32_t stagger_offset_ms(const uint8_t mac[6], uint32_t window_m
  * value is NULL or not a number of seconds. */
 static inline int64_t stagger_header_sleep_ms(const char *value, uint32_t since_ms);
 
-/* The rest is private. It follows the Go package sleep function by function,
- * and the reasons for each rule are given there. Times are in nanoseconds. */
+/* The rest is private. It follows the Go package sleep, which gives the reason
+ * for each rule. Times are in nanoseconds. */
 
 #define STAGGER_MS_ INT64_C(1000000)
 #define STAGGER_S_ INT64_C(1000000000)

@@ -42,6 +42,9 @@ func (w *Wake) measureDrift() {
 	if !timed || late.Abs() > w.nap/8 { // more than a clock that is 10 % off explains
 		return
 	}
+	if w.drift == 0 && late.Abs() <= w.nap/100 { // the usual case, which needs no division
+		return
+	}
 	unit := w.nap / driftUnit
 	measured, noise := late/unit, time.Second/unit // a wall clock may be a second off
 	repeats := (measured - time.Duration(w.drift)).Abs() <= driftUnit/100+noise

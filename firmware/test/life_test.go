@@ -1,5 +1,5 @@
-// Package test holds stagger.h to package sleep. It has a folder of its own so
-// that firmware builds leave it out.
+// Package test checks that stagger.h decides as package sleep does. It has a
+// folder of its own so that firmware builds leave it out.
 package test
 
 import (

@@ -39,8 +39,9 @@ Strategies:
   stagger  the planner's own offset
 
 A task is "every DURATION" or "at TIME", followed by any of these, each after a semicolon:
-  06:00-09:00          its active hours
-  sat-sun 08:00-10:00  its hours on those days; "sun none" for a day off
+  06:00-09:00          its usual hours
+  sat-sun 08:00-10:00  its hours on those days; without usual hours, it runs only then
+  sun none             a day off from its usual hours
   window 1h            a window of its own`,
 		Example: `  stagger sim devices
   stagger sim devices --window 5m --quiet 22:30-05:30 --tz Europe/Berlin --duration 7d
