@@ -3,7 +3,10 @@
 package cronexpr
 
 import (
+	"fmt"
+	"iter"
 	"math"
+	"strings"
 	"time"
 
 	cron "github.com/netresearch/go-cron"
@@ -23,9 +26,11 @@ const searchYears = 41
 type Expr struct {
 	faces        *cron.SpecSchedule
 	zone         *time.Location
-	fixed        bool // names times of day, which run once whatever summer time does
-	gap          time.Duration
+	fixed        bool                 // names times of day, which run once whatever summer time does
+	text         string               // as written, with a name such as @daily spelled out
+	gap          func() time.Duration // found on first use, since it can take milliseconds
 	phase        stagger.Phase
+	hashed       bool
 	hashesMinute bool
 }
 
@@ -44,10 +49,26 @@ func members(set uint64, field int) (values []int) {
 	return values
 }
 
-// FiresOn reports whether a date matches the day, month and weekday fields.
-func (e *Expr) FiresOn(year int, month time.Month, day int) bool {
-	midnight := time.Date(year, month, day, 0, 0, 0, 0, time.UTC)
-	return e.faces.Next(midnight.Add(-1)).Truncate(24 * time.Hour).Equal(midnight)
+// Zone returns the zone whose clock it follows.
+func (e *Expr) Zone() *time.Location { return e.zone }
+
+// Dates yields the dates on which it fires, starting at from. A date is
+// midnight in UTC, whatever the zone.
+func (e *Expr) Dates(from time.Time) iter.Seq[time.Time] {
+	midnights := *e.faces
+	midnights.Minute, midnights.Hour = 1, 1
+	return func(yield func(time.Time) bool) {
+		date := midnights.Next(from.Add(-1))
+		for !date.IsZero() && yield(date) {
+			date = midnights.Next(date.Add(24*time.Hour - 1))
+		}
+	}
+}
+
+// DatesKey returns text that two expressions without an H share only if they
+// have the same dates.
+func (e *Expr) DatesKey() string {
+	return fmt.Sprint(strings.Fields(e.text)[day:], e.faces.DowOrDom)
 }
 
 // Phase returns what is left of the phase once each H has its value. An offset
@@ -57,21 +78,24 @@ func (e *Expr) Phase() stagger.Phase { return e.phase }
 // HashesMinute reports whether the minute field has an H.
 func (e *Expr) HashesMinute() bool { return e.hashesMinute }
 
+// Hashed reports whether any field has an H.
+func (e *Expr) Hashed() bool { return e.hashed }
+
+// Gap returns the shortest distance between two times, leaving summer time aside.
+func (e *Expr) Gap() time.Duration { return e.gap() }
+
 // shortestGap samples the times from a set date, so that the default window,
 // and with it every offset, does not depend on the day a process starts.
-func shortestGap(faces *cron.SpecSchedule) time.Duration {
+func (e *Expr) shortestGap() time.Duration {
 	const samples = 1500 // more than a day has minutes
 	gap := time.Duration(math.MaxInt64)
-	t := faces.Next(time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC))
+	t := e.faces.Next(time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC))
 	for i := 0; i < samples && gap > time.Minute && t.Year() < 2000+searchYears; i++ {
-		next := faces.Next(t)
+		next := e.faces.Next(t)
 		gap, t = min(gap, next.Sub(t)), next
 	}
 	return gap
 }
-
-// Gap returns the shortest distance between two times, leaving summer time aside.
-func (e *Expr) Gap() time.Duration { return e.gap }
 
 // After returns the first time strictly later than t. A fixed time that the clock
 // skips comes when the skip ends, and one that the clock repeats comes the first

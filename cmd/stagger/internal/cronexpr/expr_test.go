@@ -118,10 +118,11 @@ func TestCronGap(t *testing.T) {
 func TestSets(t *testing.T) {
 	e := mustCron(t, "*/20 22-1 13 jan fri", "Asia/Tokyo")
 	var days []int
-	for day := 1; day <= 60; day++ {
-		if e.FiresOn(2025, time.January, day) {
-			days = append(days, day)
+	for date := range e.Dates(instant(t, "2025-01-03T00:00:00Z")) {
+		if date.Year() > 2025 {
+			break
 		}
+		days = append(days, date.YearDay())
 	}
 	if got, want := fmt.Sprint(e.Minutes(), e.Hours(), days), "[0 20 40] [0 1 22 23] [3 10 13 17 24 31]"; got != want {
 		t.Errorf("got %s, want %s", got, want)

@@ -3,8 +3,10 @@ package cronexpr
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	cron "github.com/netresearch/go-cron"
@@ -44,6 +46,27 @@ var shorthands = map[string]string{
 // Parse reads five fields, or a name such as @daily, as times in zone. The phase
 // chooses the value of each H. It refuses an expression that never fires.
 func Parse(text string, zone *time.Location, phase stagger.Phase) (*Expr, error) {
+	return parse(text, zone, phase, startsWithStar)
+}
+
+// ParseKubernetes is [Parse] for the schedule of a CronJob, where */2 restricts
+// the day as a list would. So "0 0 */2 * mon" fires on odd days and on Mondays,
+// and not only on the Mondays that are odd days.
+func ParseKubernetes(text string, zone *time.Location) (*Expr, error) {
+	return parse(text, zone, 0, func(field string) bool {
+		return slices.ContainsFunc(strings.Split(field, ","), func(item string) bool {
+			item = strings.TrimSuffix(item, "/1")
+			return item == "*" || item == "?"
+		})
+	})
+}
+
+// startsWithStar is cron's test for a star: */2 is one, and 1,* is not.
+func startsWithStar(field string) bool { return strings.IndexAny(field, "*?") == 0 }
+
+// parse takes the test for a day or weekday field that leaves the choice of
+// dates to the other.
+func parse(text string, zone *time.Location, phase stagger.Phase, unrestricted func(field string) bool) (*Expr, error) {
 	if strings.Contains(text, "TZ=") {
 		return nil, ErrZonePrefix
 	}
@@ -54,7 +77,7 @@ func Parse(text string, zone *time.Location, phase stagger.Phase) (*Expr, error)
 	if len(written) != len(fields) {
 		return nil, errors.New("write five fields in quotes (minute, hour, day, month, weekday), or a name such as @daily")
 	}
-	e := &Expr{zone: zone, phase: phase}
+	e := &Expr{text: text, zone: zone, phase: phase}
 	var plain [len(fields)]string
 	// From the longest unit to the shortest, so that the order of phases is that
 	// of their times. A change here would move every job that uses H.
@@ -68,15 +91,13 @@ func Parse(text string, zone *time.Location, phase stagger.Phase) (*Expr, error)
 	if e.faces = parsePlain(plain[:]); e.faces == nil {
 		return nil, errors.New("it is too long; write its lists as ranges")
 	}
-	// Cron looks only at a field's first character, so */2 is a star and 1,* is not.
-	star := func(i int) bool { return strings.ContainsAny(written[i][:1], "*?") }
-	e.fixed = !star(minute) && !star(hour)
-	e.faces.DowOrDom = !star(day) && !star(weekday)
+	e.fixed = !startsWithStar(written[minute]) && !startsWithStar(written[hour])
+	e.faces.DowOrDom = !unrestricted(written[day]) && !unrestricted(written[weekday])
 	e.hashesMinute = strings.ContainsAny(written[minute], "Hh")
 	if len(e.Minutes()) == 0 || len(e.Hours()) == 0 || e.After(time.Now()).IsZero() {
 		return nil, errors.New("it never fires; no date and time match all its fields")
 	}
-	e.gap = shortestGap(e.faces)
+	e.gap = sync.OnceValue(e.shortestGap)
 	return e, nil
 }
 
@@ -95,10 +116,10 @@ func (e *Expr) translate(i int, field string) string {
 	items := strings.Split(shortenNames(strings.ToLower(field)), ",")
 	for n, item := range items {
 		switch {
-		case strings.IndexAny(item, "*?") == 0:
+		case startsWithStar(item):
 			items[n] = fmt.Sprintf("%d-%d%s", fields[i].first, fields[i].last, item[1:])
 		case strings.HasPrefix(item, "h"):
-			items[n] = e.hash(i, item)
+			items[n], e.hashed = e.hash(i, item), true
 		case i == weekday && strings.HasSuffix(item, "l") && !strings.Contains(item, "#"):
 			items[n] = strings.TrimSuffix(item, "l") + "#l"
 		}
