@@ -1,0 +1,132 @@
+package report
+
+import (
+	"fmt"
+	"image/color"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"gonum.org/v1/plot"
+	"gonum.org/v1/plot/text"
+	"gonum.org/v1/plot/vg"
+	"gonum.org/v1/plot/vg/draw"
+)
+
+// A Grid shows counts as shaded cells, such as a day with a row for each hour.
+// What happens at the same minute of every hour then stands in one column.
+type Grid struct {
+	Title   string
+	Rows    []GridRow
+	Columns []string // labels, spaced evenly from the left edge
+	Top     int      // the count that gets the darkest shade
+}
+
+// A GridRow is a row of a [Grid]. All have the same number of values.
+type GridRow struct {
+	Label  string
+	Values []int
+}
+
+// A shade stands for the counts from low to high.
+type shade struct {
+	low, high int
+	mark      rune
+	color     color.Color
+}
+
+func (s shade) String() string {
+	if s.low == s.high {
+		return Count(s.low)
+	}
+	return Count(s.low) + "–" + Count(s.high)
+}
+
+// shades divides the counts up to Top evenly, after a shade of its own for 0.
+func (g Grid) shades() []shade {
+	marks := []rune("▁▂▄▆█")
+	blues := []color.RGBA{{0xb9, 0xd3, 0xee, 0xff}, {0x7f, 0xac, 0xdc, 0xff}, {0x47, 0x83, 0xc6, 0xff}, {0x1f, 0x57, 0x9e, 0xff}, {0x0b, 0x27, 0x52, 0xff}}
+	shades := []shade{{mark: '·', color: color.Gray{Y: 0xf3}}}
+	for i, mark := range marks {
+		if low, high := shades[len(shades)-1].high+1, g.Top*(i+1)/len(marks); low <= high {
+			shades = append(shades, shade{low, high, mark, blues[i]})
+		}
+	}
+	return shades
+}
+
+func shadeOf(shades []shade, count int) shade {
+	if i := slices.IndexFunc(shades, func(s shade) bool { return count <= s.high }); i >= 0 {
+		return shades[i]
+	}
+	return shades[len(shades)-1]
+}
+
+func (g Grid) text(out *strings.Builder, width int) {
+	shades, indent := g.shades(), 0
+	for _, row := range g.Rows {
+		indent = max(indent, utf8.RuneCountInString(row.Label))
+	}
+	Text(g.Title).text(out, width)
+	var header, legend strings.Builder
+	for _, label := range g.Columns {
+		fmt.Fprintf(&header, "%-*s", len(g.Rows[0].Values)/len(g.Columns), Printable(label))
+	}
+	fmt.Fprintf(out, "%*s %s\n", indent, "", strings.TrimRight(header.String(), " "))
+	for _, row := range g.Rows {
+		fmt.Fprintf(out, "%-*s ", indent, Printable(row.Label))
+		for _, count := range row.Values {
+			out.WriteRune(shadeOf(shades, count).mark)
+		}
+		out.WriteByte('\n')
+	}
+	for _, s := range shades {
+		fmt.Fprintf(&legend, "%c %s   ", s.mark, s)
+	}
+	fmt.Fprintf(out, "%*s %s\n", indent, "", strings.TrimRight(legend.String(), " "))
+}
+
+func (g Grid) html(out *page) { out.figure(g, g.Title, "") }
+
+// The parts of a drawn grid.
+const (
+	gridHead  vg.Length = 36 // the title and the columns' labels
+	gridFoot  vg.Length = 22 // the legend
+	gridLeft  vg.Length = 40 // the rows' labels
+	gridRow   vg.Length = 11
+	gridSpace vg.Length = 1 // between cells
+)
+
+func (g Grid) height() vg.Length { return gridHead + gridRow*vg.Length(len(g.Rows)) + gridFoot }
+
+func (g Grid) draw(canvas draw.Canvas) error {
+	write := func(size vg.Length, align text.XAlignment, x, y vg.Length, words string) {
+		style := text.Style{Color: color.Black, Font: sans(size), XAlign: align, Handler: plot.DefaultTextHandler}
+		canvas.FillText(style, vg.Point{X: x, Y: y}, Printable(words))
+	}
+	fill := func(s shade, x, y, width vg.Length) {
+		canvas.SetColor(s.color)
+		canvas.Fill(vg.Rectangle{Min: vg.Point{X: x, Y: y}, Max: vg.Point{X: x + width - gridSpace, Y: y + gridRow - gridSpace}}.Path())
+	}
+	shades, left, y := g.shades(), canvas.Min.X+gridLeft, canvas.Max.Y-gridHead
+	width := canvas.Max.X - left
+	write(13, text.XCenter, canvas.Center().X, canvas.Max.Y-16, g.Title)
+	for i, label := range g.Columns {
+		write(10, text.XLeft, left+width*vg.Length(i)/vg.Length(len(g.Columns)), y+2, label)
+	}
+	for _, row := range g.Rows {
+		y -= gridRow
+		write(9, text.XRight, left-5, y, row.Label)
+		cell := width / vg.Length(len(row.Values))
+		for i, count := range row.Values {
+			fill(shadeOf(shades, count), left+cell*vg.Length(i), y, cell)
+		}
+	}
+	const legendItem vg.Length = 90
+	for i, s := range shades {
+		x := left + legendItem*vg.Length(i)
+		fill(s, x, canvas.Min.Y+2, gridRow)
+		write(10, text.XLeft, x+gridRow+4, canvas.Min.Y+1, s.String())
+	}
+	return nil
+}
