@@ -31,6 +31,7 @@ var sections = []section{
 	{"proxy-memory", measureProxyMemory},
 	{"fleet", measureFleet},
 	{"analyze", measureAnalyze},
+	{"cron", measureCron},
 }
 
 // onRequest are the sections that run only when they are named.

@@ -71,6 +71,7 @@ require (
 	github.com/KimMachineGun/automemlimit v1.0.2
 	github.com/mholt/archives v0.1.5
 	github.com/stagger/stagger/proxy v0.0.0
+	go.yaml.in/yaml/v3 v3.0.5
 )
 
 replace github.com/stagger/stagger/proxy => ../../proxy

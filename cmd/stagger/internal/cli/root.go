@@ -34,6 +34,7 @@ func newRoot() *cobra.Command {
 		Short: "Keep a fleet from hitting a server at the same moment",
 		Example: `  stagger sim                                see a herd, and its cure
   stagger analyze access.log                 find a herd in a log
+  stagger cron deploy/                       see where schedules pile up
   stagger run --every 5m -- ./sync.sh        run a command in this machine's own slot`,
 		Version:           buildVersion(),
 		SilenceErrors:     true,
@@ -42,6 +43,8 @@ func newRoot() *cobra.Command {
 	}
 	root.AddCommand(
 		newAnalyze(),
+
+		newCron(),
 
 		newSim(),
 

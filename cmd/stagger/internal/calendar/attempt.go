@@ -1,0 +1,152 @@
+package calendar
+
+import (
+	"cmp"
+	"math"
+	"slices"
+)
+
+// An attempt tries to bring a calendar's peak down to a target.
+type attempt struct {
+	from   *Calendar
+	target int
+	order  *order
+	rooms  []int // of each group, counted from its delay in from
+}
+
+// reach returns a calendar with a peak of at most target, or nil. It lifts out
+// the groups that are in a minute above target, and puts each back at the first
+// delay where it fits.
+func (c *Calendar) reach(target int, order *order) *Calendar {
+	a, rest := attempt{c, target, order, c.rooms(target)}, c.clone()
+	var queue []int
+	copies := map[position]int{}
+	for g, room := range a.rooms {
+		if room > 0 {
+			queue, rest.delays[g] = append(queue, g), unplaced
+			copies[a.position(g)]++
+		}
+	}
+	for p, n := range copies {
+		rest.load.add(p.running, p.delay, -n)
+	}
+	if peak, _ := rest.load.peak(); peak > target {
+		return nil
+	}
+	slices.SortFunc(queue, a.compare)
+
+	if next := a.arrange(rest, queue); next != nil || target > 1 {
+		return next
+	}
+	return a.makeWay(rest, queue)
+}
+
+// arrange returns c with the whole queue placed, or nil.
+func (a attempt) arrange(c *Calendar, queue []int) *Calendar {
+	// The fewest move if all that can stay do so before the others choose.
+	next, stay := c.clone(), a
+	stay.rooms = make([]int, len(a.rooms))
+	if a.placeAll(next, stay.placeAll(next, queue)) == nil {
+		return next
+	}
+	// Failing that they choose in turn, and those that find no place go first in
+	// the next round. A long list of them that does not halve is given up.
+	const rounds, few = 4, 20
+	before, sorted := math.MaxInt, queue
+	for range rounds {
+		next = c.clone()
+		left := a.placeAll(next, queue)
+		if left == nil {
+			return next
+		}
+		if len(left) > max(few, before/2) {
+			break
+		}
+		before = len(left)
+		queue = slices.Concat(left, slices.DeleteFunc(slices.Clone(queue), func(g int) bool { return next.delays[g] == unplaced }))
+	}
+	return a.level(c.clone(), sorted)
+}
+
+// level places each group where its load is lowest, and returns c or nil. Runs of
+// several minutes need this: packed from the front, they leave gaps too short to use.
+func (a attempt) level(c *Calendar, queue []int) *Calendar {
+	for _, g := range queue {
+		p := a.position(g)
+		low, high := a.order.narrow(g, p.delay, p.delay+a.rooms[g], c.delays)
+		best, limit := unplaced, a.target
+		for delay := low; delay <= high; delay++ {
+			if c.load.fits(p.running, delay, 1, limit) {
+				best, limit = delay, c.load.height(p.running, delay)-1
+			}
+		}
+		if best == unplaced {
+			return nil
+		}
+		c.put(g, best)
+	}
+	return c
+}
+
+func (a attempt) position(g int) position {
+	return position{a.from.groups[g].pattern, a.from.delays[g]}
+}
+
+func (a attempt) runsADay(g int) int {
+	return len(a.from.groups[g].times) * len(a.from.groups[g].jobs)
+}
+
+// compare lets frequent jobs choose first, since they are the hardest to fit.
+// Others go by time of day, and then as they are written.
+func (a attempt) compare(g, h int) int {
+	start := func(p position) int { return (p.times[0] + p.delay) % cmp.Or(p.leeway.Period, minutesADay) }
+	return cmp.Or(a.runsADay(h)-a.runsADay(g), start(a.position(g))-start(a.position(h)), g-h)
+}
+
+// placeAll places each group in turn, and returns those that did not fit.
+func (a attempt) placeAll(c *Calendar, groups []int) (left []int) {
+	full := map[position]int{} // how many delays from a position on are known to be full
+	for _, g := range groups {
+		p := a.position(g)
+		for full[p] <= a.rooms[g] && !c.load.fits(p.running, p.delay+full[p], 1, a.target) {
+			full[p]++
+		}
+		if !c.place(g, p.delay+full[p], p.delay+a.rooms[g], a.target, a.order) {
+			left = append(left, g)
+		}
+	}
+	return left
+}
+
+// makeWay places the queue, and moves rarer jobs aside for one that finds no
+// place. Two jobs at */5 can seldom be parted otherwise: each other minute of the
+// five has some nightly job. This moves jobs that were in no pile-up, so it is
+// kept for when it ends all of them.
+func (a attempt) makeWay(c *Calendar, queue []int) *Calendar {
+	for len(queue) > 0 {
+		g, p := queue[0], a.position(queue[0])
+		if queue = queue[1:]; c.place(g, p.delay, p.delay+a.rooms[g], a.target, a.order) {
+			continue
+		}
+		clashes := make([]int, a.rooms[g]+1)
+		for i := range clashes {
+			clashes[i] = c.load.clashes(p.running, p.delay+i, a.target)
+		}
+		c.put(g, p.delay+slices.Index(clashes, slices.Min(clashes)))
+		for h, delay := range c.delays {
+			if other := c.groups[h]; delay != unplaced && !other.pinned && len(other.times) < len(p.times) &&
+				!c.load.fits(other.running, delay, 0, a.target) {
+				c.lift(h)
+				a.rooms[h], queue = a.from.room(a.position(h), a.target), append(queue, h)
+			}
+		}
+		if len(p.times) == 1 || !c.load.fits(p.running, c.delays[g], 0, a.target) {
+			return nil
+		}
+		slices.SortFunc(queue, a.compare)
+		if next := a.arrange(c, queue); next != nil {
+			return next
+		}
+	}
+	return c
+}

@@ -1,0 +1,159 @@
+package crontab
+
+import (
+	"encoding/json"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// A node is a value in YAML or JSON. The places where an alias is used share one.
+type node struct {
+	text     string // of a scalar, without the space around it
+	offset   int    // where text begins, or else the value
+	children []child
+	// promising means that a key at some depth below may hold a schedule.
+	promising bool
+}
+
+// A child is a member of a mapping, or an item of a list, which has no key.
+type child struct {
+	*node
+	key   string // in lower case
+	name  string // the key as written
+	lines []int  // where it is written, and where it is merged in
+}
+
+func (n *node) add(c child) {
+	c.key = strings.ToLower(c.name)
+	n.children = append(n.children, c)
+	n.promising = n.promising || c.promising || likeScheduleKey(c.key)
+}
+
+// get returns the value of the first of the keys that n has, or an empty node.
+func (n *node) get(keys ...string) *node {
+	for _, c := range n.children {
+		if slices.Contains(keys, c.key) {
+			return c.node
+		}
+	}
+	return &node{}
+}
+
+// jsonTree reads the next value of a text that is valid JSON. The YAML parser
+// would do, but is several times slower on what kubectl prints, and refuses some
+// of JSON's escapes.
+func jsonTree(s *source, d *json.Decoder) *node {
+	after := s.start(1) + int(d.InputOffset())
+	n := &node{offset: len(s.text) - len(strings.TrimLeft(s.text[after:], " \t\r\n:,"))}
+	switch token, _ := d.Token(); token := token.(type) {
+	case json.Delim:
+		for d.More() {
+			var c child
+			if token == '{' {
+				key, _ := d.Token()
+				c.name, _ = key.(string)
+			}
+			c.node = jsonTree(s, d)
+			n.add(c)
+		}
+		_, _ = d.Token()
+	case string:
+		n.text = strings.TrimSpace(token)
+		n.offset = len(s.text) - len(strings.TrimLeft(s.text[n.offset+1:], " "))
+	case bool:
+		if n.text = "false"; token {
+			n.text = "true"
+		}
+	}
+	return n
+}
+
+// A yamlTree turns one parsed document into nodes.
+type yamlTree struct {
+	*source
+	linesBefore int
+	anchors     map[*yaml.Node]*node
+	// The last position that was looked up, from which the next goes on. A line
+	// can be as long as the file.
+	line, column, offset int
+}
+
+// scalarOpening is what may stand between the start of a scalar and its text:
+// an anchor, a tag, and a quote or the header of a block.
+var scalarOpening = regexp.MustCompile(`^(?:[&!]\S*\s+)*(?:["']|[|>].*\n)?\s*`)
+
+func (t *yamlTree) convert(y *yaml.Node) *node {
+	if y.Kind == yaml.AliasNode {
+		if n := t.anchors[y.Alias]; n != nil {
+			return n
+		}
+		return &node{} // it stands inside what it names
+	}
+	n := &node{offset: t.offsetOf(y)}
+	switch rest := t.text[n.offset:]; {
+	case strings.HasPrefix(rest, "{{"): // a template, which YAML takes for a mapping
+		line, _, _ := strings.Cut(rest, "\n")
+		n.text = strings.TrimSpace(line)
+	case y.Kind == yaml.ScalarNode && y.Tag != "!!null":
+		if n.text = strings.TrimSpace(y.Value); !strings.HasPrefix(rest, n.text) {
+			n.offset += len(scalarOpening.FindString(rest))
+		}
+	case y.Kind == yaml.MappingNode:
+		t.addMembers(n, y.Content)
+	default:
+		for _, item := range y.Content {
+			n.add(child{node: t.convert(item), lines: []int{t.linesBefore + item.Line}})
+		}
+	}
+	if y.Anchor != "" {
+		t.anchors[y] = n
+	}
+	return n
+}
+
+// addMembers adds a mapping's own keys, and then those that << merges in.
+func (t *yamlTree) addMembers(n *node, pairs []*yaml.Node) {
+	var merges []child
+	for pair := range slices.Chunk(pairs, 2) {
+		c := child{node: t.convert(pair[1]), name: pair[0].Value, lines: []int{t.linesBefore + pair[0].Line}}
+		switch {
+		case pair[0].Tag != "!!merge":
+			n.add(c)
+		case pair[1].Kind == yaml.SequenceNode:
+			merges = append(merges, c.children...)
+		default:
+			merges = append(merges, c)
+		}
+	}
+	if merges == nil {
+		return
+	}
+	has := map[string]bool{}
+	for _, c := range n.children {
+		has[c.name] = true
+	}
+	for _, merge := range merges {
+		for _, c := range merge.children {
+			if !has[c.name] {
+				has[c.name], c.lines = true, slices.Concat(c.lines[:1], merge.lines)
+				n.add(c)
+			}
+		}
+	}
+}
+
+// offsetOf turns the parser's line and column, which counts characters, into bytes.
+func (t *yamlTree) offsetOf(y *yaml.Node) int {
+	if y.Line != t.line || y.Column < t.column {
+		t.line, t.column, t.offset = y.Line, 1, t.start(t.linesBefore+max(y.Line, 1))
+	}
+	for ; t.column < y.Column; t.column++ {
+		_, size := utf8.DecodeRuneInString(t.text[t.offset:])
+		t.offset += size
+	}
+	return t.offset
+}
