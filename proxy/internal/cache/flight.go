@@ -87,19 +87,30 @@ func (f *flight) leave() {
 // handOver returns a stream for the leader, who leaves the flight by closing it
 // or when its context ends.
 func (f *flight) handOver(ctx context.Context, stream *http.Response) *http.Response {
-	leave := sync.OnceFunc(f.leave)
-	stop := context.AfterFunc(ctx, leave)
+	body := &leaderBody{ctx: ctx, source: stream.Body, leave: sync.OnceFunc(f.leave)}
+	body.stopWatching = context.AfterFunc(ctx, body.leave)
 	handed := *stream
-	handed.Body = readCloser{stream.Body, func() { stop(); leave() }}
+	handed.Body = body
 	return &handed
 }
 
-type readCloser struct {
-	io.Reader
-	close func()
+type leaderBody struct {
+	ctx          context.Context
+	source       io.Reader
+	leave        func()
+	stopWatching func() bool
 }
 
-func (r readCloser) Close() error {
-	r.close()
+func (b *leaderBody) Read(p []byte) (int, error) {
+	n, err := b.source.Read(p)
+	if b.ctx.Err() != nil {
+		return 0, b.ctx.Err()
+	}
+	return n, err
+}
+
+func (b *leaderBody) Close() error {
+	b.stopWatching()
+	b.leave()
 	return nil
 }
