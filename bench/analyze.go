@@ -20,7 +20,8 @@ import (
 
 func measureAnalyze(b *bench) error {
 	measureDetection()
-	return errors.Join(measureRealFleet(b), measureLogSpeed(b))
+	measureSeriesDetection()
+	return errors.Join(measureRealFleet(b), measureLogSpeed(b), measureSeriesSpeed(b))
 }
 
 // measureDetection uses other seeds than the tests do.
@@ -44,6 +45,22 @@ func measureDetection() {
 		}
 	}
 	row("false alarms in generated logs with no herd", fmt.Sprintf("%d of %d", alarms, without))
+}
+
+func measureSeriesDetection() {
+	const firstSeed, trials = 1_000_000, 1000
+	found, alarms := 0, 0
+	for seed := range uint64(trials) {
+		set, period := herdtest.SeriesWithHerd(firstSeed + seed)
+		if herds := herd.AnalyzeSeries(set).Herds; len(herds) > 0 && math.Abs(herds[0].Period.Seconds()/period-1) <= 0.01 {
+			found++
+		}
+		if len(herd.AnalyzeSeries(herdtest.SeriesWithoutHerd(firstSeed+seed)).Herds) > 0 {
+			alarms++
+		}
+	}
+	row("herds found in generated series, period within 1 %", fmt.Sprintf("%d of %d", found, trials))
+	row("false alarms in generated series with no herd", fmt.Sprintf("%d of %d", alarms, trials))
 }
 
 // measureRealFleet analyzes what `stagger run` processes write about themselves.
@@ -124,7 +141,7 @@ func measureLogSpeed(b *bench) error {
 		if err != nil {
 			return err
 		}
-		peers := []string{"mawk, the peak alone: " + awk.String()}
+		peers := []string{fmt.Sprintf("mawk, the peak alone: %s, %.1f× as long", awk, awk.wall.Seconds()/ours.wall.Seconds())}
 		if lines == 1e6 {
 			goaccess, err := b.timeCommand(1, "goaccess", log, "--log-format=COMBINED", "--no-progress", "-o", filepath.Join(b.dir, "goaccess.json"))
 			if err != nil {
@@ -132,7 +149,7 @@ func measureLogSpeed(b *bench) error {
 			}
 			peers = append(peers, fmt.Sprintf("GoAccess: %s, %.0f× as long", goaccess, goaccess.wall.Seconds()/ours.wall.Seconds()))
 		}
-		row(fmt.Sprintf("%d Combined lines: %s", lines, verdict), ours.String(), peers...)
+		row(fmt.Sprintf("%d Combined lines: %s", lines, verdict), fmt.Sprintf("%s, %.0f B a request", ours, ours.peakMB*(1<<20)/float64(lines)), peers...)
 	}
 	return nil
 }

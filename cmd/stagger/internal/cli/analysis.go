@@ -76,10 +76,10 @@ func (a analysis) herdBlocks(number int, h herd.Herd) []report.Block {
 	subject := "All load"
 	if h.Within != "" {
 		subject = "That series"
-	} else if len(a.Herds) > 1 {
-		subject = "Load without other herds"
+	} else if len(a.Herds)+len(a.Spikes) > 1 {
+		subject = "This herd and the usual load"
 	}
-	cycle := a.chart(h.Cycle, fmt.Sprintf("%s, folded on %s: the mean cycle, timed as the first", subject, units.FormatDuration(h.Period)))
+	cycle := a.chart(h.Cycle, fmt.Sprintf("%s, folded on %s: a mean cycle, timed as the first", subject, units.FormatDuration(h.Period)))
 	cycle.Ceiling = 0
 	blocks := []report.Block{report.Heading(fmt.Sprintf("Herd %d: %s", number, a.herdPhrase(h))), a.herdFacts(h)}
 	blocks = append(blocks, a.who(h.Series, h.Breakdowns)...)
@@ -90,7 +90,9 @@ func (a analysis) herdFacts(h herd.Herd) (facts report.Table) {
 	add := func(name, format string, args ...any) {
 		facts.Rows = append(facts.Rows, []string{name, fmt.Sprintf(format, args...)})
 	}
-	if place := clockPlace(h); place != "" {
+	if place := clockPlace(h); place != "" && h.Scatter > h.Period/50 && h.Scatter > h.Width {
+		add("clock", "%s, give or take %s", place, units.FormatDuration(h.Scatter.Round(time.Second)))
+	} else if place != "" {
 		add("clock", "%s", place)
 	}
 	add("began", "%s, and came %s times", moment(h.Began), report.Count(h.Bursts))
@@ -177,7 +179,9 @@ func (a analysis) who(series []herd.Group, breakdowns []herd.Breakdown) []report
 			for _, g := range others {
 				share += g.Share
 			}
-			table.Rows = append(table.Rows, []string{"", percent(share), report.Counted(len(others), "other")})
+			if share >= 0.01 {
+				table.Rows = append(table.Rows, []string{"", percent(share), report.Counted(len(others), "other")})
+			}
 		}
 	}
 	if a.isSeries() && len(a.input.Series.Series) > 1 {
@@ -250,8 +254,12 @@ func (a analysis) fleetBlocks(f herd.Fleet) []report.Block {
 	if f.Uneven() {
 		state = "Unevenly spread"
 	}
+	heading := fmt.Sprintf("%s: %s repeat every %s", state, report.Counted(len(f.Members), "client"), units.FormatDuration(f.Period))
+	if a.To.Sub(f.Last) > 2*f.Period {
+		heading += ", until " + moment(f.Last)
+	}
 	blocks := []report.Block{
-		report.Heading(fmt.Sprintf("%s: %s repeat every %s", state, report.Counted(len(f.Members), "client"), units.FormatDuration(f.Period))),
+		report.Heading(heading),
 		report.Text(fmt.Sprintf("They peak at %s, %.1f times the floor of %s that even spacing would reach.",
 			a.load(f.Peak), f.Peak/float64(f.Floor), report.Count(f.Floor))),
 	}
@@ -267,6 +275,9 @@ func (a analysis) reading() report.Text {
 	text := fmt.Sprintf("Read %s as %s", source.Name, source.Format)
 	if source.TimeField != "" {
 		text += fmt.Sprintf(", with times from %q", source.TimeField)
+	}
+	if source.DurationField != "" {
+		text += fmt.Sprintf(" less %q", source.DurationField)
 	}
 	if !a.isSeries() && !a.TimingOnly {
 		text += fmt.Sprintf(" and clients from %q", a.clientField())

@@ -74,12 +74,15 @@ func (a analysis) summary() (blocks []report.Block) {
 		add("%s", a.noHerd())
 	} else if !a.isSeries() {
 		add("%s", a.outlook())
+	} else if a.tooCoarse() {
+		add("The samples are %s apart, too coarse for a herd that comes more often than every %s: it would not show, or show on a longer period.",
+			units.FormatDuration(a.input.Series.Step), units.FormatDuration(a.Periods.Shortest))
 	}
 	for _, l := range a.Lookalikes {
 		if period := units.FormatDuration(l.Period); l.Senders == nil {
 			add("The log has requests during only one stretch of every %s, from visitors that differ each time. It looks like a sample, not a timer; --client none judges by timing alone.", period)
 		} else {
-			add("Bursts come every %s from just %s (%s), too few for a herd.", period, report.Counted(len(l.Senders), "client"), strings.Join(l.Senders, ", "))
+			add("Bursts come every %s from just %s (%s), too few for a herd. If those are proxies, name the real clients with --client, or pass --client none.", period, report.Counted(len(l.Senders), "client"), strings.Join(l.Senders, ", "))
 		}
 	}
 	for _, note := range a.input.Notes {

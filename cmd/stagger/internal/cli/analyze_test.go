@@ -3,11 +3,36 @@ package cli_test
 import (
 	"fmt"
 	"os"
+	"slices"
+	"strconv"
 	"strings"
 	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/stagger/stagger/cmd/stagger/internal/herd/herdtest"
 )
+
+// graphCSV writes three hours of two series, some seconds apart. With "herd", one
+// of them spikes every five minutes from 08:00:45, first with a restart:
+// graphcsv graph.csv 15 herd
+func graphCSV(ts *testscript.TestScript, _ bool, args []string) {
+	step, err := strconv.ParseFloat(args[1], 64)
+	ts.Check(err)
+	checkout, gateway := herdtest.NewGraph(1, step, int(3*3600/step), 2), herdtest.NewGraph(2, step, int(3*3600/step), 8)
+	checkout.Noise(0.02)
+	gateway.Noise(0.02)
+	if slices.Contains(args, "herd") {
+		checkout.Repeat(3645, 300, 10, 90)
+		checkout.Burst(3645, 10, 200)
+	}
+	table := []byte("Time,checkout,gateway\n")
+	for i := range checkout.Values {
+		at := time.Date(2024, 3, 13, 7, 0, i*int(step), 0, time.UTC)
+		table = fmt.Appendf(table, "%s,%.2f,%.2f\n", at.Format(time.DateTime), checkout.Values[i], gateway.Values[i])
+	}
+	ts.Check(os.WriteFile(ts.MkAbs(args[0]), table, 0o666))
+}
 
 // fleetLog writes a Combined log of eight cycles of five minutes, in which 300
 // clients are a number of milliseconds apart: fleetlog access.log web- 5

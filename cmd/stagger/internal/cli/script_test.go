@@ -20,7 +20,8 @@ func TestScripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{
 		Dir:                 "testdata",
 		RequireExplicitExec: true,
-		Cmds:                map[string]func(*testscript.TestScript, bool, []string){"status": status, "fleetlog": fleetLog},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"status": status, "fleetlog": fleetLog,
+			"graphcsv": graphCSV},
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("GORACE", "atexit_sleep_ms=0") // or each command idles a second under -race
 			return nil

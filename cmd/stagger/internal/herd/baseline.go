@@ -29,7 +29,7 @@ func newSignal(values []float64, a axis) *signal {
 			highest = above[i]
 		}
 	}
-	s.noise = blockwise(above, max(block, 48), func(sorted []float64) float64 {
+	s.noise = blockwise(above, max(block, 72), func(sorted []float64) float64 {
 		// Counts that are mostly zero have no lower deviation, but are noisy still.
 		if deviation := lowerDeviation(sorted); deviation > 0 {
 			return deviation

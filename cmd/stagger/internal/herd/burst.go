@@ -20,8 +20,8 @@ type bin struct{ index, count int64 }
 type repeats [levels][]bin
 
 // findBursts yields the bursts of each width: 1, 2, 3, 4, 6, 8, 12 … ticks.
-// Those of one width are valid until the next.
-func findBursts(load *counts, a axis, repeated repeats) iter.Seq2[int, []burst] {
+// Those of one width are valid until the next. None is less surprising than least.
+func findBursts(load *counts, a axis, repeated repeats, least float64) iter.Seq2[int, []burst] {
 	return func(yield func(int, []burst) bool) {
 		bins := make([]bin, 0, len(load.ticks))
 		for i, tick := range load.ticks {
@@ -36,7 +36,7 @@ func findBursts(load *counts, a axis, repeated repeats) iter.Seq2[int, []burst] 
 				if float64(width<<level) > math.Ceil(a.ticks(widestBurst)) {
 					return
 				}
-				if bursts = slideWindow(bursts[:0], bins, level, width); !yield(int(width<<level), bursts) {
+				if bursts = slideWindow(bursts[:0], bins, level, width, least); !yield(int(width<<level), bursts) {
 					return
 				}
 			}
@@ -81,7 +81,7 @@ func (c *cursor) before(bins []bin, index int64) int64 {
 
 // slideWindow appends the bursts that are width bins wide. Of windows that
 // overlap it keeps the most surprising.
-func slideWindow(bursts []burst, bins []bin, level int, width int64) []burst {
+func slideWindow(bursts []burst, bins []bin, level int, width int64, least float64) []burst {
 	var edges [4]cursor
 	var lastIndex int64
 	for i, b := range bins {
@@ -98,12 +98,12 @@ func slideWindow(bursts []burst, bins []bin, level int, width int64) []burst {
 		near := float64(edges[0].before(bins, b.index+2*width)-edges[1].before(bins, b.index-width)-inside) / 2
 		far := float64(edges[2].before(bins, b.index+4*width)-edges[3].before(bins, b.index-3*width)-inside) / 6
 		expected := max(min(near, far), 0.5)
-		if excess := count - expected; excess <= 0 || excess*excess < 2*faintSurprise*expected {
+		if excess := count - expected; excess <= 0 || excess*excess < 2*least*expected {
 			continue // an upper bound, to spare the logarithm
 		}
 		found := burst{centre(bins[i:], width, expected) * float64(int64(1)<<level), surprise(count, expected)}
 		switch last := len(bursts) - 1; {
-		case found.surprise < faintSurprise:
+		case found.surprise < least:
 		case last < 0 || b.index >= lastIndex+width:
 			bursts, lastIndex = append(bursts, found), b.index
 		case found.surprise > bursts[last].surprise:

@@ -4,8 +4,6 @@ import (
 	"math"
 	"math/bits"
 	"slices"
-
-	"github.com/stagger/stagger/cmd/stagger/internal/traffic"
 )
 
 // byClient is the source that looks for the same clients coming back. Each
@@ -29,7 +27,7 @@ func newByClient(t *timeline) *byClient {
 }
 
 func (s *byClient) candidates() []*candidate {
-	return findCandidates(findBursts(&s.rest, s.axis, s.repeats()), s.axis)
+	return findCandidates(findBursts(&s.rest, s.axis, s.repeats(), faintSurprise), s.axis)
 }
 
 // repeats finds, for each request, the lowest level at which it shares a bin
@@ -55,6 +53,13 @@ func (s *byClient) repeats() (repeated repeats) {
 
 func (s *byClient) convincing(c *candidate) bool {
 	t := newTrial(c, clientTiles)
+	// Most candidates fail even against the lowest of a few tiles, which is far less work.
+	if few := 5; t.count > 2*few {
+		near := meter(s.returning).grid(t.sample, t.tileWidth, few)[1:].fold(median)
+		if !abovePlateau(near[few/2], slices.Min(near), t.count) {
+			return false
+		}
+	}
 	if !crowded(t.measure(s.returning)[1:].fold(median), true) {
 		return false
 	}
@@ -76,13 +81,13 @@ func (s *byClient) take(c *candidate) *run {
 		return nil
 	}
 	centres := c.centres(0, c.beats())
-	r := &run{period: c.period, beats: shifted(centres, burst.shift), width: burst.width}
+	r := burst.run(c.period, centres)
 	members, attended := s.findMembers(r)
 	if members.size() < minClients {
 		return nil
 	}
-	if period, beats := s.followMembers(members, c, centres); !slices.Equal(beats, centres) {
-		r = &run{period: period, beats: shifted(beats, burst.shift), width: min(burst.width, int(period/2)+1)}
+	if period, beats := followHerd(s.arrivals(members, int64(c.width)), c, centres); !slices.Equal(beats, centres) {
+		r = burst.run(period, beats)
 		if members, attended = s.findMembers(r); members.size() < minClients {
 			return nil
 		}
@@ -161,72 +166,4 @@ func (s *byClient) returning(tiles []float64, _ int, from int64, width int) {
 		}
 		seen.now |= bit
 	})
-}
-
-// takeMembers gives the members' requests to the run's herd. A member that does
-// little else gives up all that are near the beat, however late.
-func (t *timeline) takeMembers(r *run, attended []attendance) {
-	o, sizes := owner(t.herds.add(r)), make([]float64, len(r.beats))
-	for beat, at := range r.beats {
-		window := r.window(beat)
-		near := interval{min(window.from, int64(at-r.period/4)), max(window.to, int64(at+r.period/4))}
-		for place, request := range t.ownedBy(nobody, near) {
-			if client := request.Client(); r.members.has(client) && (window.holds(request.Second()) || attended[client].onlyStrays()) {
-				t.owners[place] = o
-				sizes[beat]++
-			}
-		}
-	}
-	parts := ownParts(sizes, math.Sqrt(median(sizes)))
-	var usual *wake
-	for beat, part := range parts {
-		if part == 1 {
-			continue
-		}
-		if usual == nil {
-			usual = t.usualWake(o, r, sizes)
-		}
-		t.giveBack(o, r.cycle(beat), usual, part*sizes[beat])
-	}
-	t.recount()
-}
-
-// A wake is what a member does at one beat.
-type wake struct {
-	paths    map[string]bool
-	requests int
-}
-
-// usualWake looks at a burst of the usual size.
-func (t *timeline) usualWake(o owner, r *run, sizes []float64) *wake {
-	beat := slices.Index(sizes, slices.Sorted(slices.Values(sizes))[2*len(sizes)/5])
-	w := &wake{paths: map[string]bool{}}
-	var clients clientSet
-	for _, request := range t.ownedBy(o, r.cycle(beat)) {
-		w.paths[t.log.Value(request, traffic.Path)] = true
-		clients.add(request.Client())
-	}
-	w.requests = max(int(math.Round(sizes[beat]/float64(max(clients.size(), 1)))), 1)
-	return w
-}
-
-// giveBack cuts an oversize burst down towards its usual size. It first drops
-// the paths that the timer does not ask for, if that leaves it a burst, and then
-// what each member sent beyond its usual wake.
-func (t *timeline) giveBack(o owner, cycle interval, usual *wake, size float64) {
-	usualPath := func(request traffic.Request) bool { return usual.paths[t.log.Value(request, traffic.Path)] }
-	onUsualPaths := 0.0
-	for _, request := range t.ownedBy(o, cycle) {
-		if usualPath(request) {
-			onUsualPaths++
-		}
-	}
-	byPath, sent := onUsualPaths > size/oversize, map[uint32]int{}
-	for place, request := range t.ownedBy(o, cycle) {
-		if byPath && !usualPath(request) {
-			t.owners[place] = nobody
-		} else if sent[request.Client()]++; sent[request.Client()] > usual.requests {
-			t.owners[place] = nobody
-		}
-	}
 }

@@ -1,67 +1,30 @@
 package herd
 
 import (
-	"math"
 	"slices"
-	"time"
 )
 
 // byTiming is the part of a source that goes by counts alone. Logs and series
 // each add their own way to take a herd out.
 type byTiming struct {
 	axis
-	load *counts
-	duty float64 // the part of its cycle that a burst may fill
-	odds float64 // against chance, that a candidate must beat
+	load  *counts
+	duty  float64 // the part of its cycle that a burst may fill
+	least float64 // surprise of a burst
+	odds  float64 // against chance, that a candidate must beat
 }
 
 func (s byTiming) candidates() []*candidate {
 	var onTheClock []*candidate
 	// One pass over the bursts serves both kinds of candidate.
 	linked := findCandidates(func(yield func(int, []burst) bool) {
-		for width, bursts := range findBursts(s.load, s.axis, repeats{}) {
+		for width, bursts := range findBursts(s.load, s.axis, repeats{}, s.least) {
 			if onTheClock = append(onTheClock, s.clockCandidates(bursts, width)...); !yield(width, bursts) {
 				return
 			}
 		}
 	}, s.axis)
 	return append(linked, onTheClock...)
-}
-
-// clockCandidates finds clear bursts at every one of a round period's few beats,
-// on the clock's round minutes. Three hours of a log can so show an hourly job.
-func (s byTiming) clockCandidates(bursts []burst, width int) (candidates []*candidate) {
-	var clear []float64
-	for _, b := range bursts {
-		if b.surprise >= clearSurprise {
-			clear = append(clear, b.at)
-		}
-	}
-	tolerance := float64(width)/2 + max(s.ticks(cronDelay), 1)
-	nearBurst := float64(len(clear)) * 2 * tolerance / s.length() // the chance that any moment is
-	for _, every := range roundPeriods {
-		period, mark := s.ticks(every), min(every, time.Hour)
-		if every < time.Minute || s.length() > 2*minBeats*period || period < 8*tolerance {
-			continue
-		}
-		// The phases that a time zone allows, for each period and width, are the tries.
-		tries := float64(every/mark) * 3 * levels
-		for _, first := range clear {
-			if first-float64(s.from) > period+tolerance {
-				break
-			}
-			beats, late := 0, 0.0
-			for at := first; at < float64(s.to) && math.Abs(nearest(clear, at)) <= float64(width); at += period {
-				beats, late = beats+1, late+nearest(clear, at)
-			}
-			complete := first+float64(beats)*period+float64(width) >= float64(s.to)
-			if complete && beats >= minClockBeats && math.Abs(s.pastMultiple(first, mark)) <= tolerance &&
-				-math.Log(tries*math.Pow(nearBurst, float64(beats))) > s.odds {
-				candidates = append(candidates, provenCandidate(first+late/float64(beats), period, beats, width))
-			}
-		}
-	}
-	return candidates
 }
 
 func (s byTiming) convincing(c *candidate) bool {
@@ -80,11 +43,18 @@ func (s byTiming) runOf(c *candidate) *run {
 	if !narrow {
 		return nil
 	}
+	// No line predicts bursts that come early and late, so they are looked for.
+	if c.scatter() > max(wander*c.period, 1) {
+		centres := c.centres(0, c.beats())
+		if period, beats := followHerd(s.load, c, centres); !slices.Equal(beats, centres) && len(beats) >= minBeats {
+			return burst.run(period, beats)
+		}
+	}
 	before, after := int((c.origin-float64(s.from)+1)/c.period), int((float64(s.to)-c.at(c.beats()-1))/c.period)
 	// Far from the bursts that were seen, the period's error outgrows the window.
 	reach := 4 * c.beats()
 	before, after = min(before, reach), min(after, reach)
-	r := &run{period: c.period, width: burst.width, beats: shifted(c.centres(-before, c.beats()+after), burst.shift)}
+	r := burst.run(c.period, c.centres(-before, c.beats()+after))
 	sizes := s.sizes(r)
 	typical := median(sizes[before : before+c.beats()])
 	gains := make([]float64, len(sizes))
@@ -92,9 +62,18 @@ func (s byTiming) runOf(c *candidate) *run {
 		gains[beat] = min(max(size, -typical), 2*typical) - typical/2
 	}
 	from, to := bestStretch(gains)
-	if r.beats = slices.Clone(r.beats[from:to]); typical <= 0 || len(r.beats) < minClockBeats {
+	if typical <= 0 || to-from < minClockBeats {
 		return nil
 	}
+	// A clear burst on the beat is the herd's, even beyond a long gap.
+	var beats []float64
+	for beat, at := range r.beats {
+		usual := max(s.usual(r, beat)*float64(r.width), 0.5)
+		if from <= beat && beat < to || gains[beat] > 0 && surprise(usual+sizes[beat], usual) > clearSurprise {
+			beats = append(beats, at)
+		}
+	}
+	r.beats = beats
 	return r
 }
 

@@ -140,6 +140,15 @@ func (c *candidate) beats() int { return c.seen[len(c.seen)-1].beat + 1 }
 
 func (c *candidate) span() span { return span{c.origin, c.at(c.beats())} }
 
+// scatter returns how far a burst typically lies from its beat.
+func (c *candidate) scatter() float64 {
+	squares := 0.0
+	for _, p := range c.seen {
+		squares += (p.at - c.at(p.beat)) * (p.at - c.at(p.beat))
+	}
+	return math.Sqrt(squares / float64(len(c.seen)))
+}
+
 // tiles returns how many windows of a width fit in the period, which may have
 // been measured a little short.
 func (c *candidate) tiles(width int) int { return int((c.period + 0.1) / float64(width)) }

@@ -26,17 +26,20 @@ func (t trial) measure(m meter) grid { return m.grid(t.sample, t.tileWidth, t.co
 // out within one typical cycle. Unless the cycle counts each client once, its
 // counts may clump more than chance alone would make them.
 func crowded(cycle []float64, oncePerClient bool) bool {
-	places := float64(len(cycle))
+	places := len(cycle)
 	on := cycle[len(cycle)/2]
 	off, clumping := slices.Delete(cycle, len(cycle)/2, len(cycle)/2+1), 1.0
 	if !oncePerClient {
 		off, clumping = clumpingOf(off)
 	}
 	evidence := shareSurprise(on, on+sum(off), 1/float64(len(off)+1)) / clumping
-	// A fleet spread over part of the cycle clumps on top of its own plateau.
-	plateau := max(quantile(off, 0.7), 0.1)
-	return on > 1.25*mean(off) && evidence > math.Log(places)+oddsAgainstChance &&
-		surprise(on, plateau) > math.Log(places)+oddsAgainstChance/2
+	return on > 1.25*mean(off) && evidence > math.Log(float64(places))+oddsAgainstChance && abovePlateau(on, quantile(off, 0.7), places)
+}
+
+// abovePlateau rules out a fleet that is spread over part of the cycle, and so
+// clumps on top of its own plateau.
+func abovePlateau(on, plateau float64, places int) bool {
+	return surprise(on, max(plateau, 0.1)) > math.Log(float64(places))+oddsAgainstChance/2
 }
 
 // clumpingOf returns how many times more the tiles off the beat vary than

@@ -62,6 +62,8 @@ const (
 	minFoldBeats   = 10
 	foldCap        = 2.5
 	foldDeviations = 5.7
+	// The best fold is tried again at up to this multiple and fraction of its period.
+	maxFoldRatio = 16
 )
 
 // Telling a herd from what else happens.
@@ -72,6 +74,9 @@ const (
 	// Runs whose periods differ by less than samePeriod may be one herd. A
 	// sleeping device's clock errs by up to 1 %, either way.
 	samePeriod = 0.02
+	// Bursts that stray from their beats by more than this part of the period
+	// are not placed by a line. A timer keeps far closer, a polled sensor does not.
+	wander = 0.025
 	// A spike rises to spikeRise times the load on both its sides, and
 	// spikeLead times further above it than the busiest twentieth of that load.
 	spikeRise = 1.5
@@ -96,7 +101,8 @@ const (
 	maxHerds           = 200 // a request's herd is noted in one byte
 	maxSpikes          = 10
 	maxFleets          = 3
-	groupSample        = 20_000 // requests; shares are then right to within 1 %
+	fleetSample        = 3_000  // clients; a fleet of the least size, 1 %, has 30 among them
+	groupSample        = 10_000 // requests; shares are then right to about 1 %
 	curvePoints        = 5_000  // several for each column of a chart
 )
 

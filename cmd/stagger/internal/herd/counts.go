@@ -26,6 +26,9 @@ func (a axis) ticks(d time.Duration) float64 { return float64(d) / float64(a.tic
 // burst cannot tell one from a swell.
 func (a axis) periods() Periods {
 	longest := min(a.duration(a.length()/minBeats).Truncate(a.tick), maxPeriod)
+	if longest >= time.Hour && a.tick < time.Minute {
+		longest = longest.Truncate(time.Minute)
+	}
 	if a.tick > widestBurst {
 		longest = 0
 	}
@@ -36,6 +39,13 @@ func (a axis) periods() Periods {
 // moment. It is negative if the next multiple is nearer.
 func (a axis) pastMultiple(at float64, every time.Duration) float64 {
 	return math.Remainder(at+a.ticks(a.zero.Sub(a.zero.Truncate(every))), a.ticks(every))
+}
+
+// A loadFunc returns the load in each tick of [from, to), in a new slice.
+type loadFunc func(from, to int64) []float64
+
+func loadOf(values []float64) loadFunc {
+	return func(from, to int64) []float64 { return slices.Clone(values[from:to]) }
 }
 
 // counts says how much load fell in each tick. A tick without any need not be
@@ -75,6 +85,13 @@ func (c *counts) at(i int) uint32 { return c.before[i+1] - c.before[i] }
 // between returns the total of the ticks [from, to).
 func (c *counts) between(from, to int64) float64 {
 	return float64(c.before[c.index(to)] - c.before[c.index(from)])
+}
+
+func (c *counts) peak() (peak float64) {
+	for i := range c.ticks {
+		peak = max(peak, float64(c.at(i)))
+	}
+	return peak
 }
 
 // values returns the count of each tick in [from, to).

@@ -19,8 +19,14 @@ type habit struct {
 // findFleets groups the clients outside any herd by the period that each keeps
 // on its own, and returns the largest groups.
 func findFleets(t *timeline, inHerd clientSet, job string) (fleets []Fleet) {
-	habits, judged := findHabits(t, inHerd)
-	slices.SortStableFunc(habits, func(a, b habit) int { return cmp.Compare(a.period, b.period) })
+	// Most logs have no fleet, which some of their clients are enough to show.
+	if every := t.log.Clients() / fleetSample; every > 1 {
+		habits, judged := findHabits(t, inHerd, every)
+		if from, to := largestGroup(habits); to-from <= judged/250 && judged > fleetSample/4 {
+			return nil
+		}
+	}
+	habits, judged := findHabits(t, inHerd, 1)
 	for len(fleets) < maxFleets {
 		from, to := largestGroup(habits)
 		// Among many clients, a few are regular by chance.
@@ -33,8 +39,9 @@ func findFleets(t *timeline, inHerd clientSet, job string) (fleets []Fleet) {
 	return fleets
 }
 
-// findHabits also returns how many clients had enough requests to judge by.
-func findHabits(t *timeline, inHerd clientSet) (habits []habit, judged int) {
+// findHabits looks at every nth client, and returns their habits in order of
+// period, and how many had enough requests to judge by.
+func findHabits(t *timeline, inHerd clientSet, every int) (habits []habit, judged int) {
 	const enough = 48 // requests of one client
 	wanted := make([]uint8, t.log.Clients()+1)
 	for _, request := range t.ownedBy(nobody, t.whole()) {
@@ -42,18 +49,21 @@ func findHabits(t *timeline, inHerd clientSet) (habits []habit, judged int) {
 	}
 	// The places of each client's requests are gathered in a few passes, so that
 	// they take a byte for each request of the log.
-	places, next := make([]uint32, len(t.requests)/4+enough), make([]uint32, len(wanted))
+	places, next := make([]uint32, len(t.requests)/4/min(every, 4)+enough), make([]uint32, len(wanted))
 	times := make([]float64, 0, enough)
 	for from, to := 1, 1; from < len(wanted); from = to {
 		used := 0
 		for ; to < len(wanted) && used+enough <= len(places); to++ {
-			if wanted[to] < minBeats || inHerd.has(uint32(to)) {
+			if wanted[to] < minBeats || inHerd.has(uint32(to)) || to%every != 0 {
 				wanted[to] = 0
 			}
 			next[to], used = uint32(used), used+int(wanted[to])
 		}
+		if used == 0 {
+			continue
+		}
 		for place, request := range t.ownedBy(nobody, t.whole()) {
-			if client := request.Client(); int(client)-from >= 0 && int(client) < to && wanted[client] > 0 {
+			if client := request.Client(); wanted[client] > 0 && int(client) >= from && int(client) < to {
 				places[next[client]] = uint32(place)
 				next[client]++
 				wanted[client]--
@@ -75,6 +85,7 @@ func findHabits(t *timeline, inHerd clientSet) (habits []habit, judged int) {
 			}
 		}
 	}
+	slices.SortStableFunc(habits, func(a, b habit) int { return cmp.Compare(a.period, b.period) })
 	return habits, judged
 }
 
@@ -136,6 +147,12 @@ func measureFleet(t *timeline, habits []habit, job string) Fleet {
 		slots[int(stagger.PhaseOf(name, job).Offset(f.Advised).Seconds())] += h.perWake
 	}
 	f.Peak = t.peakOf(func(place int) bool { return t.owners[place] == nobody && members.has(t.requests[place].Client()) })
+	for _, request := range slices.Backward(t.requests) {
+		if members.has(request.Client()) {
+			f.Last = t.time(request.Second())
+			break
+		}
+	}
 	f.Floor, f.SpreadPeak = load.Floor(int(math.Round(sum(slots))), f.Advised), math.Round(slices.Max(slots))
 	return f
 }

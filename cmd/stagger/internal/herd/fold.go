@@ -41,6 +41,12 @@ func foldCandidate(s *signal) *candidate {
 	if best.period == 0 {
 		return nil
 	}
+	// The true period may be a fraction of one that was tried.
+	for tried, parts := best.period, 2.0; parts <= maxFoldRatio && tried/parts >= 2; parts++ {
+		if f := foldOn(capped, tried/parts, widths); f.deviations > best.deviations {
+			best = f
+		}
+	}
 
 	// The herd may have begun or ended within the series.
 	all := provenCandidate(best.centre, best.period, int(math.Ceil((s.length()-best.centre)/best.period)), best.width)
@@ -67,7 +73,7 @@ func foldCandidate(s *signal) *candidate {
 func carryingBeats(sizes []float64) (first, every int) {
 	every = 1
 	best := sum(sizes) / math.Sqrt(float64(len(sizes)))
-	for n := 2; n <= min(12, len(sizes)/minBeats); n++ {
+	for n := 2; n <= min(maxFoldRatio, len(sizes)/minBeats); n++ {
 		for start := range n {
 			var total, beats float64
 			for beat := start; beat < len(sizes); beat += n {

@@ -5,11 +5,11 @@ import (
 	"slices"
 )
 
-// followMembers looks through the whole log for the moments when a candidate's
-// members gather, and returns their period and beats. A fleet is thus one herd
-// although it rests at night, restarts, or comes minutes early or late.
-func (t *timeline) followMembers(members clientSet, c *candidate, centres []float64) (period float64, beats []float64) {
-	gatherings := t.findGatherings(members, c, centres)
+// followHerd looks through all the arrivals of a candidate's clients for the
+// moments when they gather, and returns their period and beats. A fleet is thus
+// one herd although it rests at night, restarts, or comes minutes early or late.
+func followHerd(arrivals *counts, c *candidate, centres []float64) (period float64, beats []float64) {
+	gatherings := findGatherings(arrivals, c, centres)
 	if parts := gatheringsPerCycle(gatherings, c); parts > 1 {
 		return c.period / parts, keepingPeriod(gatherings, nil, c.period/parts)
 	}
@@ -23,11 +23,10 @@ func (t *timeline) followMembers(members clientSet, c *candidate, centres []floa
 }
 
 // findGatherings returns the centres of the windows that hold at least half as
-// many members as the candidate's beats do. It returns none if the members are
+// many arrivals as the candidate's beats do. It returns none if the clients are
 // so busy that chance would make such windows.
-func (t *timeline) findGatherings(members clientSet, c *candidate, centres []float64) (gatherings []float64) {
+func findGatherings(arrivals *counts, c *candidate, centres []float64) (gatherings []float64) {
 	width := int64(c.width)
-	arrivals := t.arrivals(members, width)
 	g := meter(arrivals.row).grid(centres, c.width, min(c.tiles(c.width), clientTiles))
 	usual := max(median(g.offBeat()), 0.5)
 	least := max((usual+quantile(g.onBeat(), 0.75))/2, minClients)

@@ -69,7 +69,8 @@ type Fleet struct {
 	// Advised is the period to configure. It is the round one that Period
 	// lies near, as when a loop sleeps for 5m after two seconds of work.
 	Advised time.Duration
-	Members []string // in order of first appearance; none if found by timing
+	Last    time.Time // when it was last seen
+	Members []string  // in order of first appearance; none if found by timing
 
 	// In a log these count the fleet's own requests in a second. In a series
 	// Peak is the top of a typical burst, and SpreadPeak the mean of a cycle.
@@ -91,7 +92,7 @@ type Herd struct {
 	Timing
 	Width  time.Duration // of a typical burst
 	Bursts int
-	Cycle  Curve // a mean cycle of the load without other herds, at the times of the first
+	Cycle  Curve // a mean cycle of the load without spikes or other herds, at the times of the first
 
 	// Set only for series.
 	Baseline float64 // between the bursts
@@ -109,11 +110,12 @@ type Herd struct {
 
 // Timing says when a herd comes.
 type Timing struct {
-	Began, Last time.Time
+	Began time.Time
 	// Fixed is set if the bursts keep their place on the clock. They then
-	// start Offset after each multiple of the period, counted in UTC.
-	Fixed  bool
-	Offset time.Duration
+	// start Offset after each multiple of the period, counted in UTC,
+	// give or take Scatter.
+	Fixed           bool
+	Offset, Scatter time.Duration
 	// LikeCron is set if that place is one of the clock's round minutes.
 	LikeCron bool
 	// Pauses counts the long breaks, such as the nights between office hours.

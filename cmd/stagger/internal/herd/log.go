@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"sync"
 
 	"github.com/stagger/stagger/cmd/stagger/internal/traffic"
 	"github.com/stagger/stagger/internal/load"
@@ -22,34 +23,40 @@ func AnalyzeLog(log *traffic.Log, job string) Analysis {
 	search(strangers)
 	a.Lookalikes = strangers.lookalikes
 
-	var inHerd clientSet
+	// From here on the timeline is only read.
+	t.attended = nil
+	var fleets sync.WaitGroup
+	if !a.TimingOnly {
+		fleets.Go(func() { a.Fleets = findFleets(t, t.herds.members(), job) })
+	}
+	spikes := t.findSpikes(a.Peak)
+	for _, s := range spikes {
+		s.Breakdowns = t.breakDownSpike(s.ticks)
+		a.Spikes = append(a.Spikes, s.Spike)
+	}
 	replayed := tally{}
 	for i, runs := range t.herds {
-		r := join(runs)
-		if h, found := t.describe(owner(i+1), r, job, replayed); found {
+		if h, found := t.describe(owner(i+1), join(runs), spikes, job, replayed); found {
 			h.PeakShare = t.shareAt(owner(i+1), a.PeakAt.Unix())
 			a.Herds = append(a.Herds, h)
-		}
-		for client := range r.members.all() {
-			inHerd.add(client)
 		}
 	}
 	slices.SortStableFunc(a.Herds, func(x, y Herd) int { return cmp.Compare(y.Peak, x.Peak) })
 	if len(a.Herds) > 0 {
 		a.Replayed, a.ReplayedPeak = t.replayedLoad(replayed)
 	}
-
-	for _, s := range findSpikes(spikeSearch{t.axis, &t.rest, t.rest.values, t.all.values, max(spikeShare*a.Peak, minSpikePeak)}) {
-		if t.rest.between(s.ticks.from, s.ticks.to) >= minSpikeSize {
-			s.Breakdowns = t.breakDownSpike(s.ticks)
-			a.Spikes = append(a.Spikes, s.Spike)
-		}
-	}
-	if !a.TimingOnly {
-		t.attended = nil
-		a.Fleets = findFleets(t, inHerd, job)
-	}
+	fleets.Wait()
 	return a
+}
+
+func (t *timeline) findSpikes(peak float64) []locatedSpike {
+	least := max(spikeShare*peak, minSpikePeak)
+	if t.rest.peak() < least {
+		return nil
+	}
+	return slices.DeleteFunc(findSpikes(spikeSearch{t.axis, &t.rest, t.rest.values, t.all.values, least}), func(s locatedSpike) bool {
+		return t.rest.between(s.ticks.from, s.ticks.to) < minSpikeSize
+	})
 }
 
 // overview measures the log as a whole.
@@ -80,7 +87,7 @@ func (t *timeline) overview() Analysis {
 
 // describe measures the herd that owns some requests, and adds them to a replay.
 // It reports whether there are any.
-func (t *timeline) describe(o owner, r *run, job string, replayed tally) (h Herd, found bool) {
+func (t *timeline) describe(o owner, r *run, spikes []locatedSpike, job string, replayed tally) (h Herd, found bool) {
 	var (
 		bursts         []measuredBurst
 		cycles         []interval
@@ -100,7 +107,7 @@ func (t *timeline) describe(o owner, r *run, job string, replayed tally) (h Herd
 		if len(times) > 0 {
 			// The middle nine tenths leave stragglers out.
 			start, end := sortedQuantile(times, 0.05), sortedQuantile(times, 0.95)
-			bursts = append(bursts, measuredBurst{start, mean(times), (end - start) / 0.9})
+			bursts = append(bursts, measuredBurst{start, mean(times[len(times)/10 : len(times)-len(times)/10]), (end - start) / 0.9})
 			cycles, sizes, clients = append(cycles, cycle), append(sizes, float64(len(times))), append(clients, distinct)
 			if h.Last = t.time(int64(math.Floor(times[len(times)-1]))); len(bursts) == 1 {
 				h.Began = t.time(int64(math.Floor(times[0])))
@@ -111,7 +118,7 @@ func (t *timeline) describe(o owner, r *run, job string, replayed tally) (h Herd
 		return h, false
 	}
 	measureTiming(&h, bursts, r.period, t.axis)
-	h.Cycle = meanCycle(t.restWith(o), bursts, &h, t.axis)
+	h.Cycle = meanCycle(withoutSpikes(t.restWith(o), spikes), bursts, &h, t.axis)
 	h.PerBurst, h.Clients = int(math.Round(median(sizes))), int(math.Round(median(clients)))
 	for client := range r.members.all() {
 		h.Members = append(h.Members, t.log.ClientName(client))
@@ -129,7 +136,7 @@ func (t *timeline) describe(o owner, r *run, job string, replayed tally) (h Herd
 }
 
 // restWith returns the load per second of one herd and of what is no herd's.
-func (t *timeline) restWith(o owner) func(from, to int64) []float64 {
+func (t *timeline) restWith(o owner) loadFunc {
 	return func(from, to int64) []float64 {
 		values := t.rest.values(from, to)
 		for _, request := range t.ownedBy(o, interval{from, to}) {

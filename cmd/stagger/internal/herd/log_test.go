@@ -230,3 +230,28 @@ func TestARoundPeriodIsReportedRound(t *testing.T) {
 		t.Errorf("%d of %d logs did not give exactly five minutes", odd, trials)
 	}
 }
+
+// Whatever timers a log mixes, its herds are parts of it.
+func TestMixedTimersAreSurvived(t *testing.T) {
+	t.Parallel()
+	for seed := range uint64(300) {
+		traffic := herdtest.New(seed, 0)
+		traffic.Span, traffic.WholeSeconds, traffic.Unnamed = traffic.Scale(5, 1e6), seed%2 == 0, seed%5 == 0
+		traffic.StartAtMidnight()
+		traffic.Request(0, "first", "/")
+		for range 1 + traffic.IntN(4) {
+			period := math.Ceil(traffic.Span / traffic.Scale(2, 40))
+			traffic.Herd(herdtest.Timer{
+				Name: fmt.Sprint("fleet", traffic.IntN(2)), Clients: int(traffic.Scale(1, 60)), Period: period, First: float64(traffic.IntN(2)) * traffic.Between(0, traffic.Span),
+				Jitter: period * traffic.Scale(1e-4, 0.6), Walk: period * traffic.Scale(1e-5, 0.05), Miss: traffic.Between(0, 0.5), Renamed: traffic.IntN(4) == 0, Extra: traffic.IntN(3),
+			})
+		}
+		a := herd.AnalyzeLog(traffic.Log(), "poll")
+		shares := 0.0
+		for _, h := range a.Herds {
+			if shares += h.PeakShare; h.Period <= 0 || h.Advised <= 0 || h.Peak > a.Peak || h.SpreadPeak < 1 || h.Last.Before(h.Began) || shares > 1.001 {
+				t.Errorf("seed %d: period %v, peak %v of %v, spread %v, shares %v", seed, h.Period, h.Peak, a.Peak, h.SpreadPeak, shares)
+			}
+		}
+	}
+}

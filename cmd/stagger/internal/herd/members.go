@@ -20,6 +20,12 @@ func (s *clientSet) add(client uint32) {
 	(*s)[client/64] |= 1 << (client % 64)
 }
 
+func (s *clientSet) addAll(other clientSet) {
+	for client := range other.all() {
+		s.add(client)
+	}
+}
+
 func (s clientSet) size() int { return s.shared(s) }
 
 func (s clientSet) shared(other clientSet) (n int) {
@@ -69,8 +75,12 @@ func (t *timeline) findMembers(r *run) (members clientSet, attended []attendance
 	tiles := int(r.period)/r.width + 2
 	for beat := range r.beats {
 		opens := r.window(beat).from
+		tile, ends := 0, int64(math.MinInt64)
 		for _, request := range t.ownedBy(nobody, r.cycle(beat)) {
-			tile := int(request.Second()-opens+int64(tiles*r.width)) / r.width
+			if request.Milli() >= ends {
+				tile = int(request.Second()-opens+int64(tiles*r.width)) / r.width
+				ends = (opens + int64((tile+1-tiles)*r.width)) * 1000
+			}
 			attended[request.Client()].note(int32(beat+1), int32(beat*2*tiles+tile+1), tile == tiles)
 		}
 	}
@@ -115,7 +125,9 @@ func chooseMembers(attended []attendance, otherWindows float64) (members clientS
 		population++
 		kept, p := float64(a.beats), (float64(a.offBeat)+0.5)/(a.cycles()*otherWindows+1)
 		// A client on a multiple of the period keeps no two beats in a row.
-		if a.beats >= 3 && 4*a.inARow >= a.beats-1 && p < 0.9 && kept > p*a.cycles() {
+		regularly := a.beats >= minClockBeats && 4*a.inARow >= a.beats-1 && kept > p*a.cycles()
+		// A gateway is in most windows anyway, and must show more than others.
+		if regularly && (p < 0.5 || p < 0.9 && shareSurprise(kept, a.cycles(), p) > 1.5*oddsAgainstChance) {
 			missed := a.cycles() - kept
 			likely = append(likely, regular{client, kept, missed, kept*math.Log(p) + missed*math.Log1p(-p), 0})
 		}

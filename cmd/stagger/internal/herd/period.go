@@ -29,6 +29,7 @@ func measureTiming(h *Herd, bursts []measuredBurst, rough float64, a axis) {
 		return
 	}
 	offset := a.duration(median(offsets))
+	h.Scatter = a.duration(scatter / 2)
 	h.Offset = (offset.Round(time.Second) + h.Period) % h.Period
 	if h.Period%time.Minute == 0 {
 		// Any whole minute is round for a job of every minute, and otherwise every fifth.
@@ -103,7 +104,7 @@ func advisedPeriod(period time.Duration) time.Duration {
 
 // meanCycle lays the load around a herd's bursts on top of each other, at the
 // times of the first. The burst stands a quarter in, so that both its sides show.
-func meanCycle(load func(from, to int64) []float64, bursts []measuredBurst, h *Herd, a axis) Curve {
+func meanCycle(load loadFunc, bursts []measuredBurst, h *Herd, a axis) Curve {
 	period := a.ticks(h.Period)
 	from, length := int64(math.Floor(bursts[0].start-period/4)), int64(math.Ceil(period))
 	sums, cycles := make([]float64, length), make([]float64, length)

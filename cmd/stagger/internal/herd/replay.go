@@ -16,11 +16,11 @@ import (
 // has. The nth such request of every burst is taken for the same client.
 func (t *timeline) replay(o owner, members clientSet, cycles []interval, bursts []measuredBurst, h *Herd, job string) tally {
 	type member struct {
-		slot  time.Duration // after the start of each cycle
-		shift int64         // in milliseconds, of its latest wake
-		burst int           // of that wake, counted from 1
+		shift int64 // in milliseconds, of its latest wake
+		slot  int32 // in milliseconds after the start of each cycle
+		burst int32 // of that wake, counted from 1
 	}
-	moved, known := tally{}, make(map[uint32]*member, members.size())
+	moved, known := tally{}, make([]member, 64*len(members))
 	first := time.UnixMilli(int64(bursts[0].start * 1000))
 	begins := first
 	for i, cycle := range cycles {
@@ -34,14 +34,13 @@ func (t *timeline) replay(o owner, members clientSet, cycles []interval, bursts 
 				moved.add(begins.Add(stagger.Phase(phases.Uint64()).Offset(h.Advised)).Unix(), 1)
 				continue
 			}
-			m := known[client]
-			if m == nil {
+			m := &known[client]
+			if m.burst == 0 {
 				schedule := stagger.Schedule{Period: h.Advised, Phase: stagger.PhaseOf(t.log.ClientName(client), job)}
-				m = &member{slot: schedule.Next(first).Sub(first)}
-				known[client] = m
+				m.slot = int32(schedule.Next(first).Sub(first).Milliseconds())
 			}
-			if m.burst != i+1 {
-				m.burst, m.shift = i+1, begins.Add(m.slot).UnixMilli()-request.Milli()
+			if m.burst != int32(i+1) {
+				m.burst, m.shift = int32(i+1), begins.UnixMilli()+int64(m.slot)-request.Milli()
 			}
 			moved.add(time.UnixMilli(request.Milli()+m.shift).Unix(), 1)
 		}

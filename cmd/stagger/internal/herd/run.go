@@ -105,6 +105,14 @@ func (h *herds) add(r *run) int {
 	return len(*h)
 }
 
+// members returns those of all herds.
+func (h herds) members() (members clientSet) {
+	for _, r := range slices.Concat(h...) {
+		members.addAll(r.members)
+	}
+	return members
+}
+
 // join makes one run of those of a herd. Where several have a beat in one
 // cycle, the one that was found first stands.
 func join(runs []*run) *run {
@@ -118,9 +126,7 @@ func join(runs []*run) *run {
 			}
 		}
 		slices.Sort(joined.beats)
-		for client := range r.members.all() {
-			joined.members.add(client)
-		}
+		joined.members.addAll(r.members)
 	}
 	return &joined
 }
@@ -129,13 +135,20 @@ func join(runs []*run) *run {
 // and how much chance moves a size. It is 1 but for an oversize burst.
 func ownParts(sizes []float64, deviation float64) []float64 {
 	const neighbours = 3
-	deviation = max(deviation, lowerDeviation(slices.Sorted(slices.Values(sizes))))
-	parts := make([]float64, len(sizes))
+	// Beats that were missed, or fell in a gap, say nothing about the usual size.
+	least := max(median(sizes)/4, 0)
+	kept := slices.DeleteFunc(slices.Clone(sizes), func(size float64) bool { return size <= least })
+	if len(kept) > 0 {
+		deviation = max(deviation, lowerDeviation(slices.Sorted(slices.Values(kept))))
+	}
+	parts, i := slices.Repeat([]float64{1}, len(sizes)), 0
 	for beat, size := range sizes {
-		near := sizes[max(beat-neighbours, 0):min(beat+neighbours+1, len(sizes))]
+		if size <= least {
+			continue
+		}
 		// Every other burst may be oversize, so the usual one is below the median.
-		usual := quantile(near, 0.4)
-		if parts[beat] = 1; usual > 0 && size > max(oversize*usual, usual+6*deviation) {
+		usual := quantile(kept[max(i-neighbours, 0):min(i+neighbours+1, len(kept))], 0.4)
+		if i++; size > max(oversize*usual, usual+6*deviation) {
 			parts[beat] = usual / size
 		}
 	}

@@ -6,7 +6,6 @@ import (
 	"runtime"
 	"slices"
 	"sync"
-	"time"
 
 	"github.com/stagger/stagger/cmd/stagger/internal/traffic"
 )
@@ -20,25 +19,37 @@ func AnalyzeSeries(set *traffic.SeriesSet) Analysis {
 	all := sumOf(parts)
 	a := seriesOverview(all, ticks)
 
-	total := newSeriesSource(newSignal(slices.Clone(all), ticks), oddsAgainstChance, true)
+	total := newSeriesSource(newSignal(slices.Clone(all), ticks), 0)
 	search(total)
 	found := total.herds
+	spikes := findSpikes(spikeSearch{ticks, total.load, loadOf(total.signal.values), loadOf(all), spikeShare * a.Peak})
 	for _, runs := range found {
-		a.Herds = append(a.Herds, describeSeries(join(runs), all, total.signal, parts, set))
+		a.Herds = append(a.Herds, describeSeries(join(runs), all, total.signal, spikes, parts, set))
+	}
+	for _, s := range spikes {
+		if !strayBeat(s, found, a.Herds) {
+			s.Series = sharesOf(parts, set, []interval{s.ticks})
+			a.Spikes = append(a.Spikes, s.Spike)
+		}
 	}
 	if len(parts) > 1 {
 		a.Herds = append(a.Herds, findHidden(found, parts, set)...)
 	}
 	slices.SortStableFunc(a.Herds, func(x, y Herd) int { return cmp.Compare(y.Peak-y.Baseline, x.Peak-x.Baseline) })
-
-	window := func(values []float64) func(from, to int64) []float64 {
-		return func(from, to int64) []float64 { return slices.Clone(values[from:to]) }
-	}
-	for _, s := range findSpikes(spikeSearch{ticks, total.load, window(total.signal.values), window(all), spikeShare * a.Peak}) {
-		s.Series = sharesOf(parts, set, []interval{s.ticks})
-		a.Spikes = append(a.Spikes, s.Spike)
-	}
 	return a
+}
+
+// strayBeat reports whether a spike is an ordinary burst of a herd, which gaps
+// have cut off from the others.
+func strayBeat(s locatedSpike, found herds, described []Herd) bool {
+	for i, runs := range found {
+		r, h := join(runs), described[i]
+		late := math.Remainder(nearest(r.beats, float64(s.ticks.from+s.ticks.to)/2), r.period)
+		if math.Abs(late) <= float64(r.width)/2+1 && s.Peak-s.Baseline < oversize*(h.Peak-h.Baseline) {
+			return true
+		}
+	}
+	return false
 }
 
 // findHidden searches each series by itself, without the herds already known.
@@ -50,8 +61,7 @@ func findHidden(known herds, parts []*signal, set *traffic.SeriesSet) (hidden []
 		for _, r := range slices.Concat(known...) {
 			rest.remove(r)
 		}
-		// Each series is one more try for chance.
-		source := newSeriesSource(&rest, oddsAgainstChance+math.Log(float64(len(parts))), false)
+		source := newSeriesSource(&rest, len(parts))
 		if search(source); len(source.herds) > 0 {
 			sources[i] = source
 		}
@@ -62,7 +72,7 @@ func findHidden(known herds, parts []*signal, set *traffic.SeriesSet) (hidden []
 		}
 		for _, runs := range source.herds {
 			if r, before := join(runs), len(known); len(known) < maxRounds && known.add(r) > before {
-				h := describeSeries(r, parts[i].values, source.signal, parts, set)
+				h := describeSeries(r, parts[i].values, source.signal, nil, parts, set)
 				h.Within = set.Series[i].Name
 				hidden = append(hidden, h)
 			}
@@ -136,73 +146,4 @@ func seriesOverview(values []float64, ticks axis) Analysis {
 		a.PeakAt = ticks.time(int64(slices.Index(values, a.Peak)))
 	}
 	return a
-}
-
-// seriesSource is the source that searches one series.
-type seriesSource struct {
-	byTiming
-	signal *signal
-	folds  bool // whether to look for faint herds too
-	herds  herds
-}
-
-func newSeriesSource(s *signal, odds float64, folds bool) *seriesSource {
-	source := &seriesSource{byTiming: byTiming{s.axis, &counts{}, seriesDuty, odds}, signal: s, folds: folds}
-	s.count(source.load)
-	return source
-}
-
-func (s *seriesSource) candidates() []*candidate {
-	candidates := s.byTiming.candidates()
-	if s.folds {
-		if faint := foldCandidate(s.signal); faint != nil {
-			return append(candidates, faint)
-		}
-	}
-	return candidates
-}
-
-func (s *seriesSource) take(c *candidate) *run {
-	r := s.runOf(c)
-	if r == nil || !standsOut(r, s.signal) {
-		return nil
-	}
-	s.herds.add(r)
-	s.signal.remove(r)
-	s.signal.count(s.load)
-	return r
-}
-
-// standsOut checks a run against the values as they are, since a baseline cuts
-// corners. The windows must be above both their sides, unlike the start of the
-// working day, and the sides must be level, unlike the top of a swell.
-func standsOut(r *run, s *signal) bool {
-	var overLeft, overRight, curves, rises, levels []float64
-	width := min(int64(r.width), max(int64(r.period)-int64(r.width), 1))
-	for beat := range r.beats {
-		w := r.window(beat)
-		on, left, right := s.level(w), s.level(interval{w.from - width, w.from}), s.level(interval{w.to, w.to + width})
-		if math.IsNaN(on + left + right) {
-			continue
-		}
-		overLeft, overRight, levels = append(overLeft, on-left), append(overRight, on-right), append(levels, math.Abs(left+right)/2)
-		excess, _ := s.excess(w)
-		rises = append(rises, excess/float64(r.width))
-		if far := s.level(interval{w.from - 2*width, w.from - width}) + s.level(interval{w.to + width, w.to + 2*width}); !math.IsNaN(far) {
-			curves = append(curves, (left+right-far)/2)
-		}
-	}
-	over := min(median(overLeft), median(overRight))
-	if n := float64(len(rises)); n >= minFoldBeats {
-		// Most beats must show it, and not just those that fall on a daily edge.
-		for i := range overLeft {
-			overLeft[i] = (overLeft[i] + overRight[i]) / 2
-		}
-		if deviation := (quantile(overLeft, 0.75) - quantile(overLeft, 0.25)) / 1.35; median(overLeft) < 3.5*deviation/math.Sqrt(n) {
-			return false
-		}
-	}
-	// The window has a margin, so its mean is about half the burst's height.
-	return len(rises) >= 2 && over > median(rises)/4 && 2*over > minRise*median(levels) &&
-		(r.period < s.ticks(6*time.Hour) || median(curves) < over/2)
 }

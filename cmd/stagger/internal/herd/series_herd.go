@@ -9,7 +9,7 @@ import (
 
 // describeSeries measures a run in the values that it was found in. The signal
 // is those values with all herds taken out.
-func describeSeries(r *run, values []float64, s *signal, parts []*signal, set *traffic.SeriesSet) (h Herd) {
+func describeSeries(r *run, values []float64, s *signal, spikes []locatedSpike, parts []*signal, set *traffic.SeriesSet) (h Herd) {
 	var (
 		bursts                  []measuredBurst
 		windows                 []interval
@@ -37,7 +37,7 @@ func describeSeries(r *run, values []float64, s *signal, parts []*signal, set *t
 	for _, w := range windows {
 		copy(alone[w.from:w.to], values[w.from:])
 	}
-	h.Cycle = meanCycle(func(from, to int64) []float64 { return alone[from:to] }, bursts, &h, s.axis)
+	h.Cycle = meanCycle(withoutSpikes(loadOf(alone), spikes), bursts, &h, s.axis)
 	h.Peak, h.Baseline = median(peaks), median(baselines)
 	h.SpreadPeak = h.Baseline + max(median(sizes), 0)/r.period
 	h.Series = sharesOf(parts, set, windows)

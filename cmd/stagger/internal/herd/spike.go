@@ -10,9 +10,9 @@ import (
 // A spikeSearch looks for large bursts in what the herds have left.
 type spikeSearch struct {
 	axis
-	counts    *counts                        // of what is left
-	rest, all func(from, to int64) []float64 // the load without the herds, and with them
-	least     float64                        // peak that is worth a report
+	counts    *counts  // of what is left
+	rest, all loadFunc // the load without the herds, and with them
+	least     float64  // peak that is worth a report
 }
 
 // A locatedSpike is a spike and the ticks that it takes up.
@@ -28,11 +28,10 @@ func findSpikes(s spikeSearch) (spikes []locatedSpike) {
 		surprise float64
 	}
 	var windows []window
-	for width, bursts := range findBursts(s.counts, s.axis, repeats{}) {
+	for width, bursts := range findBursts(s.counts, s.axis, repeats{}, strongSurprise/2) {
 		for _, b := range bursts {
-			if from := opening(b.at, width); b.surprise >= strongSurprise/2 {
-				windows = append(windows, window{s.clip(interval{from, from + int64(width)}), b.surprise})
-			}
+			from := opening(b.at, width)
+			windows = append(windows, window{s.clip(interval{from, from + int64(width)}), b.surprise})
 		}
 	}
 	slices.SortStableFunc(windows, func(a, b window) int { return cmp.Compare(b.surprise, a.surprise) })
@@ -70,7 +69,10 @@ func (s spikeSearch) measure(core interval) (spike locatedSpike, large bool) {
 	if len(inside) == 0 || len(left)+len(right) < 4*len(inside) {
 		return spike, false
 	}
-	level, peak := max(median(left), median(right)), slices.Max(inside)
+	// The nearest parts of the sides tell a spike from the top of a swell.
+	near := int(max(width, context/10))
+	level := max(median(left), median(right), median(left[max(len(left)-near, 0):]), median(right[:min(near, len(right))]))
+	peak := slices.Max(inside)
 	rough := max(quantile(append(left, right...), 0.95)-level, 0)
 	// Noise averages out over a wide window, so it needs less of a lead.
 	leads := peak-level > spikeLead*rough || (mean(inside)-level)*math.Sqrt(float64(width)/4) > spikeLead*rough && mean(inside)-level > 2*rough
@@ -94,7 +96,21 @@ func (s spikeSearch) measure(core interval) (spike locatedSpike, large bool) {
 			spike.Peak, spike.At = value, s.time(spike.ticks.from+int64(i))
 		}
 	}
-	return spike, to > from && peak >= s.least
+	ends := int64(to-from) <= 3*width+1 && spike.Width <= max(widestBurst, s.tick)
+	return spike, to > from && ends && peak >= s.least
+}
+
+// withoutSpikes returns the load with a gap for each spike.
+func withoutSpikes(load loadFunc, spikes []locatedSpike) loadFunc {
+	return func(from, to int64) []float64 {
+		values := load(from, to)
+		for _, s := range spikes {
+			for tick := max(s.ticks.from, from); tick < min(s.ticks.to, to); tick++ {
+				values[tick-from] = math.NaN()
+			}
+		}
+		return values
+	}
 }
 
 // roundGap returns the time since an earlier spike of about the same height, if

@@ -19,7 +19,7 @@ type strangers struct {
 }
 
 func newStrangers(t *timeline, named bool) *strangers {
-	return &strangers{byTiming: byTiming{t.axis, &t.rest, logDuty, oddsAgainstChance}, timeline: t, named: named}
+	return &strangers{byTiming: byTiming{t.axis, &t.rest, logDuty, faintSurprise, oddsAgainstChance}, timeline: t, named: named}
 }
 
 func (s *strangers) take(c *candidate) *run {
@@ -58,6 +58,17 @@ func (s *strangers) take(c *candidate) *run {
 func (s *strangers) takeExcess(r *run, o owner, bystanders map[uint32]float64) {
 	t, sizes := s.timeline, s.sizes(r)
 	parts := ownParts(sizes, math.Sqrt(max(median(sizes), 0)+s.usual(r, len(sizes)/2)*float64(r.width)))
+	// Where the newcomers account for the bursts, the bystanders' excess is noise.
+	newcomers := 0.0
+	for beat := range r.beats {
+		for _, request := range t.ownedBy(nobody, r.window(beat)) {
+			if bystanders[request.Client()] == 0 {
+				newcomers++
+			}
+		}
+	}
+	spare := newcomers > 0.9*sum(sizes)
+	onlyTheHerd := spare && newcomers < 1.1*sum(sizes) && len(bystanders) > 0
 	var likely, others []int
 	for beat := range r.beats {
 		window, usual, owed := r.window(beat), s.usual(r, beat), 0.5
@@ -66,11 +77,15 @@ func (s *strangers) takeExcess(r *run, o owner, bystanders map[uint32]float64) {
 			for place, request := range t.ownedBy(nobody, interval{second, second + 1}) {
 				if bystanders[request.Client()] == 0 {
 					likely = append(likely, place)
-				} else {
+				} else if !spare {
 					others = append(others, place)
 				}
 			}
-			owed += parts[beat] * max(float64(len(likely)+len(others))-usual, 0)
+			if onlyTheHerd {
+				owed += parts[beat] * float64(len(likely))
+			} else {
+				owed += parts[beat] * max(t.rest.between(second, second+1)-usual, 0)
+			}
 			for _, places := range [][]int{likely, others} {
 				n := min(int(owed), len(places))
 				for i := range n {
@@ -78,6 +93,7 @@ func (s *strangers) takeExcess(r *run, o owner, bystanders map[uint32]float64) {
 				}
 				owed -= float64(n)
 			}
+			owed = min(owed, 1)
 		}
 	}
 	t.recount()
@@ -107,13 +123,13 @@ func (t *timeline) countVisits(r *run) visits {
 func total(requests map[uint32]float64) float64 { return sum(slices.Collect(maps.Values(requests))) }
 
 // fewSenders returns the clients that make the bursts, if they are too few for a
-// herd. Clients that also carry most other traffic are proxies, which may stand
+// herd. Clients that also carry nearly all other traffic are proxies, which may stand
 // for any number.
 func (v visits) fewSenders(r *run) (senders []uint32, few bool) {
 	if v.clients < minClients {
 		return nil, false
 	}
-	const most = 0.8
+	const most, nearlyAll = 0.8, 0.95
 	scale := float64(r.width) / (r.period - float64(r.width))
 	excess := func(client uint32) float64 { return v.during[client] - scale*v.between[client] }
 	senders = slices.SortedFunc(maps.Keys(v.during), func(a, b uint32) int { return cmp.Or(cmp.Compare(excess(b), excess(a)), cmp.Compare(a, b)) })
@@ -123,7 +139,7 @@ func (v visits) fewSenders(r *run) (senders []uint32, few bool) {
 			break
 		}
 		if theirs, theirOther = theirs+excess(client), theirOther+v.between[client]; theirs > most*all {
-			if theirOther > most*total(v.between) {
+			if theirOther > nearlyAll*total(v.between) {
 				break
 			}
 			return senders[:i+1], true

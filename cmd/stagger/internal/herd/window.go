@@ -8,6 +8,11 @@ type window struct {
 	width int
 }
 
+// run returns the run that has this window at each of some beats.
+func (w window) run(period float64, beats []float64) *run {
+	return &run{period: period, beats: shifted(beats, w.shift), width: min(w.width, max(int(0.75*period+0.1), 1))}
+}
+
 // locateBurst finds the window that holds a candidate's bursts. They are narrow
 // if they fill no more than duty of the cycle. A swell, such as that of the
 // working day, is not.

@@ -1,0 +1,82 @@
+package herd
+
+import (
+	"math"
+	"time"
+)
+
+// seriesSource is the source that searches one series.
+type seriesSource struct {
+	byTiming
+	signal *signal
+	folds  bool // whether to look for faint herds too
+	herds  herds
+}
+
+// newSeriesSource returns a source for the sum, if among is 0, or else for one
+// among that many series. Each of those is one more try for chance, and must
+// show its bursts clearly.
+func newSeriesSource(s *signal, among int) *seriesSource {
+	source := &seriesSource{byTiming: byTiming{s.axis, &counts{}, seriesDuty, faintSurprise, oddsAgainstChance}, signal: s, folds: among == 0}
+	if among > 0 {
+		source.least, source.odds = clearSurprise, oddsAgainstChance+math.Log(float64(among))
+	}
+	s.count(source.load)
+	return source
+}
+
+func (s *seriesSource) candidates() []*candidate {
+	candidates := s.byTiming.candidates()
+	if s.folds {
+		if faint := foldCandidate(s.signal); faint != nil {
+			return append(candidates, faint)
+		}
+	}
+	return candidates
+}
+
+func (s *seriesSource) take(c *candidate) *run {
+	r := s.runOf(c)
+	if r == nil || !standsOut(r, s.signal) {
+		return nil
+	}
+	s.herds.add(r)
+	s.signal.remove(r)
+	s.signal.count(s.load)
+	return r
+}
+
+// standsOut checks a run against the values as they are, since a baseline cuts
+// corners: at the start of the working day, and at the top of a swell.
+func standsOut(r *run, s *signal) bool {
+	// Each lists, for every beat, how far its window stands above something.
+	var overLeft, overRight, overSides, overHigherSide, overBaseline []float64
+	var levels, curves []float64 // of the sides, and their height above the next ones out
+	width := min(int64(r.width), max(int64(r.period)-int64(r.width), 1))
+	for beat := range r.beats {
+		w := r.window(beat)
+		side := func(from int64) float64 { return s.level(interval{from, from + width}) }
+		on, left, right := s.level(w), side(w.from-width), side(w.to)
+		if far := side(w.from-2*width) + side(w.to+width); !math.IsNaN(far + left + right) {
+			curves = append(curves, (left+right-far)/2)
+			if len(r.beats) < minFoldBeats { // too few to outvote another burst beside one
+				left, right = min(left, side(w.from-2*width)), min(right, side(w.to+width))
+			}
+		}
+		if math.IsNaN(on + left + right) {
+			continue
+		}
+		excess, _ := s.excess(w)
+		overLeft, overRight, overSides = append(overLeft, on-left), append(overRight, on-right), append(overSides, on-(left+right)/2)
+		overHigherSide, overBaseline = append(overHigherSide, on-max(left, right)), append(overBaseline, excess/float64(r.width))
+		levels = append(levels, math.Abs(left+right)/2)
+	}
+	beats, over := float64(len(levels)), min(median(overLeft), median(overRight))
+	// The window has a margin, so its mean is about half the burst's height.
+	rises := beats >= 2 && over > median(overBaseline)/4 && 2*over > minRise*median(levels)
+	deviation := (quantile(overSides, 0.75) - quantile(overSides, 0.25)) / 1.35
+	mostBeats := beats < minFoldBeats || median(overSides) > 3.5*deviation/math.Sqrt(beats)
+	// With four beats a day or fewer, the day's own shape can lift most of them.
+	swell, edge := median(curves) > over/2, median(overHigherSide) < max(median(overLeft), median(overRight))/3
+	return rises && mostBeats && (r.period < s.ticks(6*time.Hour) || !swell && !edge)
+}
