@@ -17,8 +17,8 @@ const maxHold = 500 * time.Millisecond
 // request that would fit within half a second is held until then.
 func (l *Limiter) Handler(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		hold, wait := l.bookRequest()
-		if wait == 0 && sleep(hold, r.Context().Done()) {
+		turn, wait := l.bookRequest()
+		if wait == 0 && l.await(turn, r.Context().Done()) {
 			next.ServeHTTP(w, r)
 			return
 		}
@@ -30,17 +30,16 @@ func (l *Limiter) Handler(next http.Handler) http.Handler {
 	})
 }
 
-// bookRequest returns a wait to tell the caller or, if that is 0, how long to
-// hold its request.
-func (l *Limiter) bookRequest() (hold, wait time.Duration) {
+// bookRequest returns a wait to tell the caller or, if that is 0, its turn.
+func (l *Limiter) bookRequest() (t turn, wait time.Duration) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	now := time.Now()
-	hold = l.requests.hold(now)
+	hold := l.requests.hold(now)
 	if wait = l.decide(now, hold <= maxHold); wait == 0 {
-		l.requests.add(now.Add(hold))
+		t = l.requests.add(now, hold)
 	}
-	return hold, wait
+	return t, wait
 }
 
 // SetHeaders tells a refused caller its booked wait: in whole seconds as

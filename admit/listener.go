@@ -17,19 +17,17 @@ func (l *Limiter) Listener(inner net.Listener) net.Listener {
 	return &listener{Listener: inner, limiter: l, closed: make(chan struct{})}
 }
 
-// holdConnection returns how long a new connection must wait for its turn. Those
-// that follow one that waited are spaced evenly, or the first burst would be
-// repeated each second.
-func (l *Limiter) holdConnection() time.Duration {
+// bookConnection returns a new connection's turn. Those that follow one that
+// waited are spaced evenly, or the first burst would be repeated each second.
+func (l *Limiter) bookConnection() turn {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	now := time.Now()
 	hold := max(l.connections.hold(now), l.nextAccept.Sub(now))
-	l.connections.add(now.Add(hold))
 	if hold > 0 {
 		l.nextAccept = now.Add(hold + l.interval)
 	}
-	return hold
+	return l.connections.add(now, hold)
 }
 
 type listener struct {
@@ -53,7 +51,7 @@ func (l *listener) Accept() (net.Conn, error) {
 			conn.Close()
 			continue
 		}
-		if !sleep(l.limiter.holdConnection(), l.closed) {
+		if !l.limiter.await(l.limiter.bookConnection(), l.closed) {
 			conn.Close()
 			return nil, &net.OpError{Op: "accept", Net: l.Addr().Network(), Addr: l.Addr(), Err: net.ErrClosed}
 		}

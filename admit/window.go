@@ -27,24 +27,39 @@ func (w *window) hold(now time.Time) time.Duration {
 	return max(w.recent[w.oldest].Add(w.span).Sub(now), 0)
 }
 
-func (w *window) add(turn time.Time) {
-	if len(w.recent) < w.size {
-		w.recent = append(w.recent, turn)
-		return
-	}
-	w.recent[w.oldest] = turn
-	w.oldest = (w.oldest + 1) % w.size
+// A turn is a caller's place in a window.
+type turn struct {
+	window *window
+	index  int
+	hold   time.Duration // until it begins
 }
 
-// sleep reports false if done closes before d has passed.
-func sleep(d time.Duration, done <-chan struct{}) bool {
-	if d == 0 {
+// add records a turn that begins hold after now.
+func (w *window) add(now time.Time, hold time.Duration) turn {
+	if len(w.recent) < w.size {
+		w.recent = append(w.recent, now.Add(hold))
+		return turn{w, len(w.recent) - 1, hold}
+	}
+	i := w.oldest
+	w.recent[i], w.oldest = now.Add(hold), (i+1)%w.size
+	return turn{w, i, hold}
+}
+
+// await blocks until the turn begins, and reports false if done closes first.
+func (l *Limiter) await(t turn, done <-chan struct{}) bool {
+	if t.hold == 0 {
 		return true
 	}
 	select {
-	case <-time.After(d):
-		return true
+	case <-time.After(t.hold):
 	case <-done:
 		return false
 	}
+	// A timer that fired late has moved this caller into a later second.
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if now := time.Now(); now.After(t.window.recent[t.index]) {
+		t.window.recent[t.index] = now
+	}
+	return true
 }
