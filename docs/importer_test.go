@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"github.com/stagger/stagger"
+	"github.com/stagger/stagger/admit"
 	"github.com/stagger/stagger/refresh"
 	"github.com/stagger/stagger/retry"
 	_ "github.com/stagger/stagger/sleep"
@@ -26,6 +27,7 @@ import (
 func main() {
 	ctx := context.Background()
 	<-stagger.NewTicker(time.Millisecond, stagger.WithID("web-1", "job")).C
+	time.Sleep(admit.New(100).Book(time.Now()))
 	value := refresh.New(ctx, func(ctx context.Context) (text string, expiry time.Time, err error) {
 		err = retry.Policy{}.Do(ctx, func(context.Context) error { text = "loaded"; return nil })
 		return text, expiry, err
