@@ -17,6 +17,8 @@ require (
 	k8s.io/apimachinery v0.37.2
 )
 
+require golang.org/x/time v0.16.0
+
 require (
 	github.com/go-logr/logr v1.4.3 // indirect
 	github.com/google/uuid v1.6.0 // indirect

@@ -24,6 +24,7 @@ var sections = []section{
 	{"offset", measureOffset},
 	{"devices", measureDevices},
 	{"retry", measureRetry},
+	{"admit", measureAdmit},
 	{"run", measureRun},
 	{"proxy", measureProxy},
 	{"proxy-hits", measureHits},

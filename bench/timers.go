@@ -21,6 +21,7 @@ import (
 func measureTimers(*bench) error {
 	measureRestartPeaks()
 	measureCalls()
+	measureDroppedTickers()
 	return measureIdleJobs()
 }
 
@@ -68,6 +69,10 @@ func measureCalls() {
 	row("NewTicker and Stop", call(func() { stagger.NewTicker(time.Hour).Stop() }), "time.Ticker "+call(func() { time.NewTicker(time.Hour).Stop() }))
 }
 
+func measureDroppedTickers() {
+	row("A ticker dropped without Stop", idleCost(func() { stagger.NewTicker(time.Hour) }), "time.Ticker "+idleCost(func() { time.NewTicker(time.Hour) }))
+}
+
 func measureIdleJobs() error {
 	const period = 1000 * time.Hour
 	ctx, cancel := context.WithCancel(context.Background())
@@ -99,7 +104,10 @@ func measureIdleJobs() error {
 func idleCost(start func()) string {
 	const jobs = 10_000
 	held := func() (bytes, goroutines int) {
-		time.Sleep(200 * time.Millisecond) // for new goroutines to reach their wait
+		for range 4 { // for new goroutines to reach their wait, and for cleanups to run
+			runtime.GC()
+			time.Sleep(50 * time.Millisecond)
+		}
 		var stats runtime.MemStats
 		runtime.GC()
 		runtime.ReadMemStats(&stats)
@@ -110,5 +118,5 @@ func idleCost(start func()) string {
 		start()
 	}
 	bytes, goroutines := held()
-	return fmt.Sprintf("%d B, %.0f goroutines", (bytes-bytesBefore)/jobs, float64(max(goroutines-goroutinesBefore, 0))/jobs)
+	return fmt.Sprintf("%d B, %.0f goroutines", max(bytes-bytesBefore, 0)/jobs, float64(max(goroutines-goroutinesBefore, 0))/jobs)
 }
