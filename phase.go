@@ -20,7 +20,8 @@ const goldenStep = 0x9E3779B97F4A7C15
 // Members whose IDs differ only by a number (web-7 and web-8, or neighbouring
 // IP or MAC addresses) are spread almost evenly. Other IDs are spread as by a
 // hash. Letter case, surrounding space, leading zeros and the spelling of an
-// address make no difference. Different jobs get unrelated phases.
+// address make no difference. Each job shifts the phase by an amount of its
+// own, so the gap between two jobs is the same on all numbered members.
 //
 // An ID must be unique among all callers of a backend, so qualify a name that
 // repeats across clusters: web-0.eu1.

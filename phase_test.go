@@ -200,3 +200,16 @@ func TestWrongConstantsPanic(t *testing.T) {
 		})
 	}
 }
+
+func TestGapBetweenTwoJobsIsTheSameOnNumberedMembers(t *testing.T) {
+	gap := func(id string) stagger.Phase { return stagger.PhaseOf(id, "flush") - stagger.PhaseOf(id, "health") }
+	first := gap("web-0")
+	if apart := min(first, -first).Offset(time.Minute); apart >= time.Second {
+		t.Errorf("the manual's example is %v apart", apart)
+	}
+	for i := range 1000 {
+		if gap(fmt.Sprint("web-", i)) != first {
+			t.Fatalf("web-%d has another gap", i)
+		}
+	}
+}
