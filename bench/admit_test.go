@@ -75,16 +75,16 @@ func reconnect(t *testing.T, guard func(http.Handler) http.Handler, wrap wrapTra
 		calls, done := newStopwatch(), newStopwatch()
 		server := guard(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
 		request := httptest.NewRequest(http.MethodGet, "http://api.test/", nil)
-		call := func() (*http.Response, error) {
+		call := serverFunc(func() (*http.Response, error) {
 			w := httptest.NewRecorder()
 			server.ServeHTTP(w, request)
 			return w.Result(), nil
-		}
+		})
 		var fleet sync.WaitGroup
 		for i := range clients {
 			fleet.Go(func() {
 				if i*impatient%clients < impatient {
-					_ = callThrough(repeatAfter(func(http.Header) time.Duration { return time.Second })(serverFunc(call)))
+					_ = callThrough(repeatAfter(func(http.Header) time.Duration { return time.Second })(call))
 					return
 				}
 				resp, err := wrap(serverFunc(func() (*http.Response, error) { calls.note(); return call() })).RoundTrip(request.WithContext(t.Context()))
