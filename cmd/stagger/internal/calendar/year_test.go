@@ -69,6 +69,27 @@ func (y year) highest(runs []int, delay int) (n int) {
 	return n
 }
 
+func (y year) highestIfMoved(runs []int, from, to int) int {
+	y.add(runs, from, -1)
+	y.add(runs, to, 1)
+	defer y.add(runs, from, 1)
+	defer y.add(runs, to, -1)
+	return y.highest(runs, to)
+}
+
+// brokenRule checks one move against the rules that need no other job.
+func brokenRule(t *testing.T, s settings, before, after job, old []int, delay int) string {
+	switch was, is := before.times(t), after.times(t); {
+	case before.pinned || delay < 0 || time.Duration(delay)*time.Minute >= s.within:
+		return "it is pinned, or outside the window"
+	case !slices.Equal(inYear(runs(t, after), 0), inYear(old, delay)): // also if a run enters or leaves a clock change
+		return "its runs are not the old ones, delayed"
+	case was.DatesKey() != is.DatesKey() || len(was.Hours()) < 24 && is.Times()[0] != was.Times()[0]+delay:
+		return "it left its days"
+	}
+	return ""
+}
+
 func TestRulesHoldForAYear(t *testing.T) {
 	total, alone := 0, 0
 	for seed := range uint64(50) {
@@ -96,15 +117,8 @@ func TestRulesHoldForAYear(t *testing.T) {
 				continue
 			}
 			fail := func(why string) { t.Errorf("seed %d: %v became %q: %s", seed, jobs[i], after[i].schedule, why) }
-			if jobs[i].pinned || delay < 0 || time.Duration(delay)*time.Minute >= s.within {
-				fail("it is pinned, or outside the window")
-			}
-			// This also fails for a run that enters or leaves a clock change.
-			if !slices.Equal(inYear(runs(t, after[i]), 0), inYear(old[i], delay)) {
-				fail("its runs are not the old ones, delayed")
-			}
-			if was, is := jobs[i].times(t), after[i].times(t); was.DatesKey() != is.DatesKey() || len(was.Hours()) < 24 && is.Times()[0] != was.Times()[0]+delay {
-				fail("it left its days")
+			if why := brokenRule(t, s, jobs[i], after[i], old[i], delay); why != "" {
+				fail(why)
 			}
 			if written.highest(old[i], 0) < 2 {
 				alone++ // it must have made way: the check of a delay of 0 below shows that
@@ -112,15 +126,11 @@ func TestRulesHoldForAYear(t *testing.T) {
 			if passes(t, jobs, delays, i, delay) {
 				fail("it is out of order")
 			}
-			spread.add(old[i], delay, -1)
-			for _, shorter := range []int{0, delay / 2, delay - 1} {
-				spread.add(old[i], shorter, 1)
-				if spread.highest(old[i], shorter) <= spreadPeak && !passes(t, jobs, delays, i, shorter) {
-					fail("a shorter delay would do")
-				}
-				spread.add(old[i], shorter, -1)
+			if slices.ContainsFunc([]int{0, delay / 2, delay - 1}, func(shorter int) bool {
+				return spread.highestIfMoved(old[i], delay, shorter) <= spreadPeak && !passes(t, jobs, delays, i, shorter)
+			}) {
+				fail("a shorter delay would do")
 			}
-			spread.add(old[i], delay, 1)
 		}
 	}
 	if total < 200 || alone > total/50 {

@@ -31,16 +31,19 @@ func (s *cronSurvey) document() report.Document {
 		doc.Add(report.Text(fmt.Sprintf("The floor is %s: delays of less than %s cannot give a lower peak. Add --spread to see how near they come.",
 			report.Count(s.floor), units.FormatDuration(s.within))))
 	}
-	s.addPileUps(&doc, "Busiest minutes", s.written)
-	if s.spread == nil {
+	switch {
+	case peak == 0: // there is nothing to draw
+	case s.spread == nil:
+		s.addPileUps(&doc, "Busiest minutes", s.written)
 		doc.Add(s.dayGrid("", s.written, at, peak), s.weekGrid("", s.written, at, peak))
-	} else {
+	default:
 		spreadPeak, _ := s.spread.Peak()
 		doc.Add(
 			report.Bars{Title: "Most jobs at once", Items: []report.Bar{{Label: "as written", Value: peak}, {Label: "spread", Value: spreadPeak}, {Label: "floor", Value: s.floor}}},
 			s.dayGrid(", as written", s.written, at, peak), s.dayGrid(", spread", s.spread, at, peak),
 			s.weekGrid(", as written", s.written, at, peak), s.weekGrid(", spread", s.spread, at, peak),
 		)
+		s.addPileUps(&doc, "Busiest minutes, as written", s.written)
 		s.addMoves(&doc)
 	}
 	s.addNotes(&doc)
@@ -55,7 +58,8 @@ func (s *cronSurvey) spreadSummary() report.Document {
 		s.addMoves(&doc)
 	}
 	if peak, _ := s.spread.Peak(); peak > s.floor {
-		doc.Add(report.Text("Pins, the order of daily jobs in a file, and keeping the changes few can hold the peak above the floor."))
+		doc.Add(report.Text("The peak stays above the floor where a job is pinned, has no free minute in reach, or would pass a later daily job in its file. " +
+			"To go lower, raise --within, or give one of these jobs another time by hand."))
 		s.addPileUps(&doc, "Busiest minutes that remain", s.spread)
 	}
 	s.addNotes(&doc)
@@ -65,6 +69,8 @@ func (s *cronSurvey) spreadSummary() report.Document {
 func (s *cronSurvey) verdict() string {
 	peak, at := s.written.Peak()
 	switch {
+	case len(s.jobs) == 0:
+		return "No schedule could be counted."
 	case peak == 0:
 		return "No job runs in the coming year."
 	case peak == 1:
@@ -124,8 +130,8 @@ func (s *cronSurvey) addPileUps(doc *report.Document, heading string, c *calenda
 			if c == s.spread {
 				schedule = job.Delayed(job.delay)
 			}
-			if zone := job.Times.Zone().String(); zone != s.shownZone.String() && !strings.Contains(schedule, zone) {
-				schedule += " " + zone
+			if zone := job.Times.Zone(); pile.At.In(zone).Format("15:04") != pile.At.In(s.shownZone).Format("15:04") && !strings.Contains(schedule, "TZ=") {
+				schedule += " " + zone.String()
 			}
 			table.Rows = append(table.Rows, []string{shortName(job.Entry), oneLine(schedule), placeOf(job.file, job.Entry)})
 		}
