@@ -25,7 +25,7 @@ type ConfigError struct {
 func (e *ConfigError) Error() string { return e.Path + " " + e.Problem }
 
 // Check returns the first wrong setting as a *ConfigError, or nil. It connects
-// to nothing and writes nothing.
+// to nothing and writes nothing, and leaves State for New to judge.
 func (c Config) Check() error {
 	c = c.withDefaults()
 	var k checker

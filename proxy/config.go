@@ -45,9 +45,13 @@ type Config struct {
 	// MaxDevices is the most devices that get a wake slot, for each period.
 	MaxDevices int
 
+	// State is the folder in which quota, pauses, copies and wake slots outlast
+	// a restart. If it is empty nothing is written, and New refuses a limit that
+	// spans a minute or more unless there is a Store.
+	State string
 	// Store is a redis:// or rediss:// URL through which replicas share
 	// answers, quota, pauses and wake slots, or "memory" to keep nothing
-	// outside the process.
+	// outside the process, not even in State.
 	Store string
 	// StorePrefix is the first part of every key in Redis.
 	StorePrefix string
@@ -187,4 +191,5 @@ func (c Config) withDefaults() Config {
 	return c
 }
 
-func (c Config) usesRedis() bool { return c.Store != "" && c.Store != "memory" }
+func (c Config) usesFolder() bool { return c.State != "" && c.Store != "memory" }
+func (c Config) usesRedis() bool  { return c.Store != "" && c.Store != "memory" }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/stagger/stagger/proxy/internal/asynclog"
 	"github.com/stagger/stagger/proxy/internal/cache"
+	"github.com/stagger/stagger/proxy/internal/disk"
 	"github.com/stagger/stagger/proxy/internal/redis"
 	"github.com/stagger/stagger/proxy/internal/slots"
 )
@@ -27,7 +28,8 @@ type Proxy struct {
 
 	cache   *cache.Cache
 	slots   *slots.Tables
-	redis   *redis.Conn // may be nil
+	redis   *redis.Conn  // may be nil
+	folder  *disk.Folder // may be nil
 	metrics *metricSet
 
 	log      *slog.Logger
@@ -58,19 +60,6 @@ func New(c Config) (*Proxy, error) {
 	}
 	p.settings.Store(s)
 	return p, nil
-}
-
-func (p *Proxy) openStores(c Config) (err error) {
-	if c.usesRedis() {
-		if p.redis, err = redis.Open(c.Store, c.StorePrefix, p.log); err != nil {
-			return err
-		}
-		p.cache = cache.NewShared(c.CacheSize, p.redis)
-	} else {
-		p.cache = cache.New(c.CacheSize)
-	}
-	p.slots = slots.New(slots.Config{MaxDevices: c.MaxDevices, Redis: p.redis})
-	return nil
 }
 
 // Close ends the fetches that are still running and the work in the background,

@@ -67,6 +67,11 @@ func withRedis(t *testing.T, test func(*rig)) {
 	test(r)
 }
 
+// onDisk has a proxy keep its state in a folder.
+func onDisk(folder string) func(*proxy.Config) {
+	return func(c *proxy.Config) { c.Store, c.State = "", folder }
+}
+
 func bothStores(t *testing.T, test func(*rig)) {
 	t.Run("memory", func(t *testing.T) { virtual(t, test) })
 	t.Run("redis", func(t *testing.T) { withRedis(t, test) })

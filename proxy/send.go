@@ -58,7 +58,7 @@ func (x *exchange) sendCopy(a *cache.Answer) {
 	case ok && x.request.Header["Range"] != nil:
 		modified, _ := http.ParseTime(c.Header.Get("Last-Modified"))
 		delete(h, "Content-Length")
-		http.ServeContent(x.w, x.in, "", modified, &pacedReader{bytes.NewReader(c.Body), x})
+		http.ServeContent(x.w, x.in, "", modified, &pacedReader{bytes.NewReader(c.Body), x.w})
 	default:
 		x.w.WriteHeader(c.Status)
 		x.write(c.Body)
@@ -72,7 +72,7 @@ func (x *exchange) write(body []byte) {
 			return // the caller has gone, so there is nobody to tell
 		}
 		if len(body) > 0 {
-			x.renewDeadline()
+			renewDeadline(x.w)
 		}
 	}
 }
@@ -80,11 +80,11 @@ func (x *exchange) write(body []byte) {
 // A pacedReader renews the deadline whenever a caller is ready for more.
 type pacedReader struct {
 	io.ReadSeeker
-	x *exchange
+	w http.ResponseWriter
 }
 
 func (r *pacedReader) Read(p []byte) (int, error) {
-	r.x.renewDeadline()
+	renewDeadline(r.w)
 	return r.ReadSeeker.Read(p)
 }
 
@@ -113,9 +113,9 @@ func (x *exchange) stream(resp *http.Response) {
 		_ = flush() // the first event of a stream may be a long time coming
 	}
 	for buf := make([]byte, 32<<10); ; _ = flush() {
-		x.suspendDeadline()
+		suspendDeadline(x.w)
 		n, readErr := resp.Body.Read(buf)
-		x.renewDeadline()
+		renewDeadline(x.w)
 		if _, err := x.w.Write(buf[:n]); err != nil || readErr == io.EOF {
 			return
 		}
@@ -126,12 +126,12 @@ func (x *exchange) stream(resp *http.Response) {
 }
 
 // A server that has no deadlines returns an error, which changes nothing.
-func (x *exchange) suspendDeadline() {
-	_ = http.NewResponseController(x.w).SetWriteDeadline(time.Time{})
+func suspendDeadline(w http.ResponseWriter) {
+	_ = http.NewResponseController(w).SetWriteDeadline(time.Time{})
 }
 
-func (x *exchange) renewDeadline() {
-	_ = http.NewResponseController(x.w).SetWriteDeadline(time.Now().Add(callerTimeout))
+func renewDeadline(w http.ResponseWriter) {
+	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(callerTimeout))
 }
 
 // bookReturn gives a caller its own moment to come back at, so that callers do

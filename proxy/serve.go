@@ -56,11 +56,14 @@ func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		x.pass()
 		return
 	}
-	lookup := cache.Request{Rules: &x.endpoint.rules, Key: x.request.Key, Header: x.request.Header, Directives: directives, Plan: x.plan}
-	answer, hit := p.cache.Lookup(&lookup, x.now)
-	if !hit {
-		answer = x.await(func() cache.Answer { return p.cache.Fetch(r.Context(), &lookup) })
+	lookup := cache.Request{Rules: &x.endpoint.rules, Key: x.request.Key, Header: x.request.Header, Directives: directives}
+	answer, hit := p.cache.Lookup(lookup, x.now)
+	switch {
+	case !hit:
+		answer = x.await(func() cache.Answer { return p.cache.Fetch(r.Context(), lookup, x.plan()) })
 		x.endpoint.advice.missed(&x.request, &answer)
+	case answer.Due:
+		p.cache.Refresh(lookup, x.plan())
 	}
 	x.send(&answer)
 }
@@ -146,9 +149,9 @@ func (x *exchange) attachBody(out *http.Request) error {
 // await waits for the upstream. The time is not the caller's fault, and on
 // HTTP/2 a write deadline resets the stream even if nothing is being written.
 func (x *exchange) await(get func() cache.Answer) cache.Answer {
-	x.suspendDeadline()
+	suspendDeadline(x.w)
 	answer := get()
-	x.renewDeadline()
+	renewDeadline(x.w)
 	x.now = time.Now()
 	return answer
 }

@@ -32,6 +32,7 @@ type Answer struct {
 	Stream  *http.Response // whose body must be closed
 	Failure *Failure
 	Stored  bool // the call's answer was kept
+	Due     bool // the hit is near its expiry, and it is time to call Refresh
 
 	forward        string // why the upstream was wanted, in the words of RFC 9211
 	upstreamStatus int    // zero if there was no answer

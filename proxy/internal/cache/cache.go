@@ -46,14 +46,10 @@ type Request struct {
 	Key        Key
 	Header     http.Header // the cache does not change it
 	Directives httpcache.RequestDirectives
-
-	// Plan is called if the upstream may have to be asked. It is a function so
-	// that a hit does not pay for it.
-	Plan func() *Plan
 }
 
-// A Plan is how to ask the upstream. It shares nothing with the caller's
-// request, which a fetch may outlive.
+// A Plan is how to ask the upstream, which a hit has no need to work out. It
+// shares nothing with the caller's request, which a fetch may outlive.
 type Plan struct {
 	Out      *http.Request
 	Call     upstream.Call
@@ -111,19 +107,22 @@ func (c *Cache) outdate(tag Tag, changeStore func()) {
 	c.generations.end(tag)
 }
 
-// Lookup returns the answer to a request if it is in memory. It never waits. A
-// copy that is near its expiry is refreshed in the background.
-func (c *Cache) Lookup(r *Request, now time.Time) (_ Answer, ok bool) {
+// Lookup returns the answer to a request if it is in memory. It never waits.
+func (c *Cache) Lookup(r Request, now time.Time) (_ Answer, ok bool) {
 	slot, found := c.memory.find(r.Key, r.Header, now)
 	if found == nil || !r.Directives.Accept(found.Entry, now) {
 		return Answer{}, false
 	}
-	if !now.Before(found.Due) && !c.setbackOf(slot, now).active(now) {
-		if f, leads := c.join(slot, func() *fetch { return c.newFetch(r, r.Plan(), slot, background) }); leads {
-			f.leave()
-		}
+	due := !now.Before(found.Due) && !c.setbackOf(slot, now).active(now) && !c.inFlight(slot)
+	return Answer{Result: Hit, Copy: found, Due: due}, true
+}
+
+// Refresh renews a request's copy in the background.
+func (c *Cache) Refresh(r Request, plan *Plan) {
+	slot, _ := c.memory.find(r.Key, r.Header, time.Now())
+	if f, leads := c.join(slot, func() *fetch { return c.newFetch(r, plan, slot, background) }); leads {
+		f.leave()
 	}
-	return Answer{Result: Hit, Copy: found}, true
 }
 
 // Forward sends a request past the cache, with its body.
@@ -143,7 +142,7 @@ func Forward(ctx context.Context, rules *Rules, plan *Plan) Answer {
 func call(ctx context.Context, rules *Rules, plan *Plan) (*http.Response, error) {
 	resp, err := rules.Upstream.RoundTrip(plan.Out.WithContext(upstream.WithCall(ctx, &plan.Call)))
 	if err == nil {
-		resp.Header = httpcache.EndToEnd(resp.Header)
+		httpcache.DropHopByHop(resp.Header)
 	}
 	return resp, err
 }

@@ -63,7 +63,7 @@ type outcome struct {
 	tryAgain       bool // nothing was stored, but the next fetch may
 }
 
-func (c *Cache) newFetch(r *Request, plan *Plan, slot Key, a audience) *fetch {
+func (c *Cache) newFetch(r Request, plan *Plan, slot Key, a audience) *fetch {
 	f := &fetch{
 		cache: c, rules: r.Rules, plan: plan, key: r.Key, slot: slot, header: r.Header.Clone(), directives: r.Directives,
 		audience: a, lineage: c.generations.take(plan.Resource, r.Rules.Route),

@@ -41,6 +41,12 @@ func (c *Cache) join(slot Key, newFetch func() *fetch) (f *flight, leads bool) {
 	return f, true
 }
 
+func (c *Cache) inFlight(slot Key) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.flights[slot] != nil
+}
+
 // launch starts a flight, which others can join only if join lists it.
 func (c *Cache) launch(ctx context.Context, job *fetch) *flight {
 	f := &flight{fetch: job, started: time.Now(), leaderDone: make(chan struct{}), done: make(chan struct{})}

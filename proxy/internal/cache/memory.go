@@ -19,12 +19,12 @@ type Copy struct {
 	senders atomic.Int32
 }
 
-// size estimates the heap that a stored copy takes. With small bodies most of it
+// sizeOf estimates the heap that a stored entry takes. With small bodies most of it
 // is overhead: the entry, the table's item and the header map.
-func (c *Copy) size() int64 {
-	const perCopy, perHeader, perValue = 900, 80, 24
-	size := perCopy + cap(c.Body)
-	for name, values := range c.Header {
+func sizeOf(e *httpcache.Entry) int64 {
+	const perEntry, perHeader, perValue = 900, 80, 24
+	size := perEntry + cap(e.Body)
+	for name, values := range e.Header {
 		size += perHeader + len(name)
 		for _, value := range values {
 			size += perValue + len(value)
@@ -69,7 +69,7 @@ func variantKey(index *httpcache.Entry, request http.Header) Key {
 
 func (m *memory) put(key Key, c *Copy, until time.Time, l lineage) {
 	room := m.size.Load() - max(-m.transitRoom(), 0)
-	m.copies.put(&item[*Copy]{key: key, value: c, size: c.size(), until: until, lineage: l}, room, time.Now())
+	m.copies.put(&item[*Copy]{key: key, value: c, size: sizeOf(c.Entry), until: until, lineage: l}, room, time.Now())
 }
 
 func (m *memory) transitRoom() int64 { return m.size.Load()/2 - m.transit.Load() }

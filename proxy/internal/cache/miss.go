@@ -21,7 +21,7 @@ const (
 
 // A miss is one caller's wait for an answer that is not in memory.
 type miss struct {
-	*Request
+	Request
 	cache   *Cache
 	plan    *Plan
 	forward string
@@ -29,11 +29,11 @@ type miss struct {
 
 // Fetch answers a request for which Lookup had nothing. If the context ends
 // first, the answer is a failure, and the fetch goes on for other callers.
-func (c *Cache) Fetch(ctx context.Context, r *Request) Answer {
+func (c *Cache) Fetch(ctx context.Context, r Request, plan *Plan) Answer {
 	if r.Directives.OnlyIfCached() {
 		return Answer{Result: Failed, Failure: &Failure{Status: http.StatusGatewayTimeout, Text: "the answer is not in the cache"}}
 	}
-	m := miss{Request: r, cache: c, plan: r.Plan()}
+	m := miss{Request: r, cache: c, plan: plan}
 	for joins := 0; ; joins++ {
 		if a, ok := m.try(ctx, joins >= maxJoins); ok {
 			return a

@@ -70,7 +70,7 @@ func (f *fetch) remember(o *outcome) {
 			s.until = now.Add(upstream.Backoff(s.failures-1, time.Second, time.Minute))
 		}
 		if o.rejected {
-			s.rejection, size = o.copy, size+o.copy.size()
+			s.rejection, size = o.copy, size+sizeOf(o.copy.Entry)
 		} else {
 			s.failure, o.failure.Until = o.failure, s.until
 		}

@@ -1,35 +1,37 @@
 package httpcache
 
 import (
+	"iter"
 	"maps"
 	"net/http"
 	"slices"
 	"strings"
 )
 
-// EndToEnd returns a header without the fields that concern one connection
-// only. That is h itself if it has none, and otherwise a shallow copy.
-func EndToEnd(h http.Header) http.Header {
-	for name := range h {
-		if isHopByHop(name) {
-			kept := maps.Clone(h)
-			for name := range members(h["Connection"]) {
-				kept.Del(name)
-			}
-			maps.DeleteFunc(kept, func(name string, _ []string) bool { return isHopByHop(name) })
-			return kept
-		}
-	}
-	return h
+// HopByHop lists the headers that always concern one connection only.
+var HopByHop = []string{
+	"Connection", "Keep-Alive", "Te", "Trailer", "Transfer-Encoding", "Upgrade",
+	"Proxy-Authenticate", "Proxy-Authentication-Info", "Proxy-Authorization", "Proxy-Connection",
 }
 
-func isHopByHop(name string) bool {
-	switch name {
-	case "Connection", "Keep-Alive", "Te", "Trailer", "Transfer-Encoding", "Upgrade",
-		"Proxy-Authenticate", "Proxy-Authentication-Info", "Proxy-Authorization", "Proxy-Connection":
-		return true
+// ConnectionOnly yields the further headers of a message that its Connection
+// header declares to be hop-by-hop.
+func ConnectionOnly(h http.Header) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for name := range members(h["Connection"]) {
+			usual := strings.EqualFold(name, "keep-alive") || strings.EqualFold(name, "close")
+			if !usual && !yield(http.CanonicalHeaderKey(name)) {
+				return
+			}
+		}
 	}
-	return false
+}
+
+// DropHopByHop removes the headers that concern one connection only.
+func DropHopByHop(h http.Header) {
+	for _, name := range slices.AppendSeq(slices.Clone(HopByHop), ConnectionOnly(h)) {
+		delete(h, name)
+	}
 }
 
 // Own returns the fields of a response that are only for the caller whose

@@ -5,6 +5,8 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+
+	"github.com/stagger/stagger/proxy/internal/httpcache"
 )
 
 // A role says whether a request header goes upstream with a read, and whether
@@ -90,6 +92,7 @@ func rolesOf(s Settings) map[string]role {
 		}
 	}
 	assign(credential, s.KeyHeaders...)
+	assign(withheld, httpcache.HopByHop...)
 	assign(withheld, slices.Collect(maps.Keys(s.SendHeaders))...)
 	if s.Secret.Value != "" {
 		// The secret could be read back in ranges too small to mask.

@@ -24,6 +24,7 @@ type Request struct {
 	method string
 	url    *url.URL
 	host   string
+	copied bool // Header is no longer the caller's map
 }
 
 // A Rejection is why a route does not serve a request.
@@ -34,7 +35,10 @@ type Rejection struct {
 
 // Accept returns the route's view of a request, or why it does not serve it.
 func (r *Route) Accept(in *http.Request) (Request, *Rejection) {
-	q := Request{Header: httpcache.EndToEnd(in.Header), route: r, method: in.Method, url: in.URL, host: in.Host}
+	q := Request{Header: in.Header, route: r, method: in.Method, url: in.URL, host: in.Host}
+	for name := range httpcache.ConnectionOnly(in.Header) {
+		q.remove(name)
+	}
 	switch {
 	case !q.takeToken():
 		return q, &Rejection{http.StatusUnauthorized, "this route needs its token, as Authorization: Bearer or as " + tokenHeader}
@@ -43,7 +47,9 @@ func (r *Route) Accept(in *http.Request) (Request, *Rejection) {
 	case r.escapes(in.URL.Path) || in.URL.Opaque != "":
 		return q, &Rejection{http.StatusBadRequest, "the path leads out of its route"}
 	}
-	q.remove(http.CanonicalHeaderKey(r.settings.Secret.Header))
+	if name := r.settings.Secret.Header; name != "" {
+		q.remove(http.CanonicalHeaderKey(name))
+	}
 
 	var err error
 	if q.Key, err = q.key(r.keys, false); err != nil {
@@ -72,7 +78,9 @@ func (q *Request) takeToken() bool {
 
 func (q *Request) remove(header string) {
 	if _, ok := q.Header[header]; ok {
-		q.Header = maps.Clone(q.Header)
+		if !q.copied {
+			q.Header, q.copied = maps.Clone(q.Header), true
+		}
 		delete(q.Header, header)
 	}
 }
