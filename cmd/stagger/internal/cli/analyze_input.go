@@ -62,6 +62,9 @@ func (f *inputFlags) read(cmd *cobra.Command, files []string) (*logs.Input, erro
 	if err != nil {
 		return nil, err
 	}
+	if input.Log != nil {
+		limitGarbage(len(input.Log.Requests))
+	}
 	if first := input.FirstSkipped; input.Skipped > 0 {
 		notef(cmd, "skipped %s that could not be read; the first is line %d of %s: %s",
 			report.Counted(input.Skipped, "line"), first.Number, first.File, first.Text)
@@ -95,13 +98,18 @@ func readLogs(cmd *cobra.Command, files []string, options logs.Options) (*logs.I
 			return nil, err
 		}
 	}
-	// The log is most of the process's memory. Building it takes room that the
-	// reading's garbage may hold, and afterwards the collector would by default
-	// let new garbage grow to the log's own size.
-	debug.FreeOSMemory()
-	defer debug.FreeOSMemory()
-	debug.SetGCPercent(20)
+	debug.FreeOSMemory() // makes room for the log, which is built in one piece
 	return reader.Input()
+}
+
+// limitGarbage keeps the process little larger than a long log. By default the
+// collector would let garbage grow to the log's own size.
+func limitGarbage(requests int) {
+	const fewest = 500_000 // below which more collecting would cost more than it saves
+	if requests > fewest {
+		debug.FreeOSMemory()
+		debug.SetGCPercent(max(100*fewest/requests, 10))
+	}
 }
 
 func readLog(cmd *cobra.Command, reader *logs.Reader, meter io.Writer, name string) error {

@@ -19,7 +19,9 @@ func fieldValue(cell []byte) []byte {
 // clientName drops what varies between one client's requests: a port, and the
 // proxies that follow it in X-Forwarded-For.
 func clientName(field []byte) []byte {
-	field = fieldValue(field)
+	if len(field) == 0 {
+		return nil
+	}
 	if first, _, listed := cut(field, ','); listed && isAddress(first) {
 		field = first
 	}

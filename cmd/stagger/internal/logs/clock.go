@@ -3,6 +3,7 @@ package logs
 import (
 	"bytes"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -212,7 +213,7 @@ func parseNumber(field []byte) (micro int64, ok bool) {
 			return t.UnixMicro(), true
 		}
 	}
-	if bytes.ContainsAny(field, "eE") {
+	if slices.ContainsFunc(field, func(c byte) bool { return c|0x20 == 'e' }) {
 		n, err := strconv.ParseFloat(strings.Replace(string(field), ",", ".", 1), 64)
 		if err != nil || n > 1e20 {
 			return 0, false

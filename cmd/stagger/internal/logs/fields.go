@@ -169,10 +169,10 @@ func (l *layout) source(file string) Source {
 	return s
 }
 
-// cell returns a field of a line, or nil for field -1.
+// cell returns the value of a line's field, or nil for field -1.
 func cell(cells [][]byte, field int) []byte {
 	if field < 0 {
 		return nil
 	}
-	return cells[field]
+	return fieldValue(cells[field])
 }

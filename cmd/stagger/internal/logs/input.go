@@ -4,8 +4,8 @@
 // A file is decompressed (open.go) and cut into blocks of lines (lines.go). Its
 // first lines decide its format (format.go), which of its fields hold what
 // (fields.go), and whether it is a log or a series (series.go). The blocks of a
-// log are then parsed side by side (requests.go). docs/formats.md has the rules
-// in words.
+// log are then parsed side by side (requests.go), and those of a series in turn
+// (samples.go). docs/formats.md has the rules in words.
 package logs
 
 import (

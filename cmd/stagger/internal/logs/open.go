@@ -17,7 +17,7 @@ import (
 // both of these limits is refused at once, and not after minutes of work.
 const (
 	maxExpansion  = 250
-	freeExpansion = 256 << 20
+	freeExpansion = 128 << 20
 )
 
 // open returns the UTF-8 text of a file, which may be compressed.

@@ -48,26 +48,22 @@ func (p *lineParser) parse(l line) (milli, shift int64, ok bool) {
 type batch struct {
 	lineParser
 	block    block
-	requests []traffic.Hashed
+	requests traffic.Batch
 	parsing  sync.WaitGroup
 }
 
 func (b *batch) parseBlock() {
 	layout, cells := b.layout, b.cells
+	var e traffic.Entry
 	for l := range b.block.lines() {
 		milli, shift, ok := b.parse(l)
 		if !ok || layout.stage >= 0 && slices.Contains(layout.ignoredStages, string(cells[layout.stage])) {
 			continue
 		}
-		e := traffic.Entry{
-			Milli: milli, Shift: shift,
-			Client:   clientName(cell(cells, layout.client)),
-			Workload: fieldValue(cell(cells, layout.workload)),
-			Agent:    fieldValue(cell(cells, layout.agent)),
-			Path:     fieldValue(cell(cells, layout.path)),
-			Chosen:   fieldValue(cell(cells, layout.chosen)),
-		}
-		b.requests = append(b.requests, e.Hashed())
+		e.Milli, e.Shift, e.Client = milli, shift, clientName(cell(cells, layout.client))
+		e.Workload, e.Agent = cell(cells, layout.workload), cell(cells, layout.agent)
+		e.Path, e.Chosen = cell(cells, layout.path), cell(cells, layout.chosen)
+		b.requests.Add(&e)
 	}
 }
 
@@ -104,8 +100,7 @@ func (f *file) readRequests() error {
 // collect waits for a batch, and empties it into the log.
 func (f *file) collect(b *batch) {
 	b.parsing.Wait()
-	f.requests.AddHashed(b.requests)
-	b.requests = b.requests[:0]
+	f.requests.Take(&b.requests)
 	f.take(&b.lineParser)
 }
 

@@ -98,8 +98,8 @@ func (b *Builder) addResult(result []byte, only string) error {
 	if only != "" && only != metric && !slices.ContainsFunc(labels, func(l Label) bool { return l.Value == only }) {
 		return nil
 	}
-	values, _, _, err := jsonparser.Get(result, "values")
-	if err != nil {
+	values, kind, _, err := jsonparser.Get(result, "values")
+	if err != nil || kind != jsonparser.Array {
 		return errors.New("this answer has no range of values; ask /api/v1/query_range, with start, end and step")
 	}
 	samples, err := b.Series(metric, labels)
@@ -107,13 +107,25 @@ func (b *Builder) addResult(result []byte, only string) error {
 		return err
 	}
 	samples.marks.point = true
-	return eachElement(values, func(pair []byte) error {
-		stamp, value, _ := bytes.Cut(bytes.Trim(pair, "[]"), []byte(","))
+	return samples.addPairs(values[1:])
+}
+
+// addPairs reads [time, "value"] after [time, "value"]. They hold nothing that
+// needs a JSON parser, and they are nearly all of the file.
+func (s *Samples) addPairs(text []byte) error {
+	for {
+		open := bytes.IndexByte(text, '[')
+		if open < 0 {
+			return s.builder.Err()
+		}
+		var pair []byte
+		pair, text, _ = bytes.Cut(text[open+1:], []byte("]"))
+		stamp, value, _ := bytes.Cut(pair, []byte(","))
+		value = bytes.Trim(bytes.TrimSpace(value), `"`)
 		seconds, err := jsonparser.ParseFloat(bytes.TrimSpace(stamp))
 		milli := math.Round(seconds * 1000)
-		if err != nil || !(traffic.Earliest <= milli && milli < traffic.Latest) || !samples.Add(int64(milli), 0, bytes.Trim(value, "\" \t\r\n")) {
+		if err != nil || !(traffic.Earliest <= milli && milli < traffic.Latest) || !s.Add(int64(milli), 0, value) {
 			return fmt.Errorf("%.60q is no time in seconds with a value", pair)
 		}
-		return b.Err()
-	})
+	}
 }

@@ -57,44 +57,48 @@ func (b *Builder) Len() int { return b.count }
 // were too many clients.
 func (b *Builder) Unnamed() int { return b.unnamed }
 
-// A Hashed entry has had the part of the work done that needs no Builder, and
-// that other goroutines can therefore take on.
-type Hashed struct {
-	entry         Entry
+// Add adds one request. It keeps none of the entry's slices.
+func (b *Builder) Add(e *Entry) { b.add(e, hashOf(e.Client), labelHash(e)) }
+
+// A Batch is entries that wait for a Builder. Filling one does the part of the
+// work that needs no Builder, so that other goroutines can take it on.
+type Batch struct{ entries []hashedEntry }
+
+type hashedEntry struct {
+	Entry
 	client, label uint64
 }
 
-// Hashed returns the entry for [Builder.AddHashed]. Its slices must not change
-// until then.
-func (e *Entry) Hashed() Hashed { return Hashed{*e, hashOf(e.Client), labelHash(e)} }
-
-// Add adds one request. It keeps none of the entry's slices.
-func (b *Builder) Add(e *Entry) {
-	b.AddHashed([]Hashed{e.Hashed()})
+// Add adds an entry, whose slices must not change until [Builder.Take].
+func (b *Batch) Add(e *Entry) {
+	b.entries = slices.Grow(b.entries, 1)[:len(b.entries)+1]
+	h := &b.entries[len(b.entries)-1]
+	h.Entry, h.client, h.label = *e, hashOf(e.Client), labelHash(e)
 }
 
-// AddHashed is Add for entries that are already hashed.
-func (b *Builder) AddHashed(entries []Hashed) {
+// Take adds the requests of a batch, and empties it.
+func (b *Builder) Take(batch *Batch) {
 	// A loop that does nothing else lets the processor wait for many cache
 	// misses at once.
-	for i := range entries {
-		b.warmed |= b.clients.table[entries[i].client&uint64(len(b.clients.table)-1)]
+	for i := range batch.entries {
+		b.warmed |= b.clients.table[batch.entries[i].client&uint64(len(b.clients.table)-1)]
 	}
-	for i := range entries {
-		b.add(&entries[i])
+	for i := range batch.entries {
+		h := &batch.entries[i]
+		b.add(&h.Entry, h.client, h.label)
 	}
+	batch.entries = batch.entries[:0]
 }
 
-func (b *Builder) add(h *Hashed) {
-	e := &h.entry
+func (b *Builder) add(e *Entry, clientHash, labelHash uint64) {
 	if n := len(b.chunks); n == 0 || len(b.chunks[n-1]) > chunkSize-4*binary.MaxVarintLen64 {
 		b.chunks = append(b.chunks, make([]byte, 0, chunkSize))
 	}
 	chunk := b.chunks[len(b.chunks)-1]
 	chunk = binary.AppendVarint(chunk, e.Milli-b.previous.Milli)
-	chunk = binary.AppendUvarint(chunk, uint64(b.client(e.Client, h.client)))
+	chunk = binary.AppendUvarint(chunk, uint64(b.client(e.Client, clientHash)))
 	// The label's lowest bit says whether a new shift follows.
-	if label := uint64(b.labels.number(e, h.label)) << 1; e.Shift == b.previous.Shift {
+	if label := uint64(b.labels.number(e, labelHash)) << 1; e.Shift == b.previous.Shift {
 		chunk = binary.AppendUvarint(chunk, label)
 	} else {
 		chunk = binary.AppendVarint(binary.AppendUvarint(chunk, label|1), e.Shift)

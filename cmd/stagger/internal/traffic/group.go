@@ -85,12 +85,17 @@ func isID(text []byte) bool {
 	return len(text) > 0 && (!letters || len(text) >= 6 && bytes.ContainsAny(text, digits))
 }
 
-// appendRoute appends the path of a request's target, with * for each ID. The
-// query goes, because it may hold keys and differs between members.
-func appendRoute(route, target []byte) []byte {
+// withoutQuery drops what may hold keys, and differs between members.
+func withoutQuery(target []byte) []byte {
 	if query := bytes.IndexByte(target, '?'); query >= 0 {
-		target = target[:query]
+		return target[:query]
 	}
+	return target
+}
+
+// appendRoute appends the path of a request's target, with * for each ID.
+func appendRoute(route, target []byte) []byte {
+	target = withoutQuery(target)
 	if len(target) > 0 && target[0] != '/' {
 		if _, rest, absolute := bytes.Cut(target, []byte("://")); absolute {
 			_, target, _ = bytes.Cut(rest, []byte("/"))

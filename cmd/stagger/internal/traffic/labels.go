@@ -1,7 +1,6 @@
 package traffic
 
 import (
-	"bytes"
 	"encoding/binary"
 	"math/bits"
 )
@@ -25,7 +24,7 @@ func newLabels() *labels {
 
 // labelHash is the same for entries whose fields are written the same.
 func labelHash(e *Entry) uint64 {
-	path, _, _ := bytes.Cut(e.Path, []byte("?"))
+	path := withoutQuery(e.Path)
 	return hashOf(e.Workload) ^ bits.RotateLeft64(hashOf(e.Agent), 16) ^ bits.RotateLeft64(hashOf(path), 32) ^ bits.RotateLeft64(hashOf(e.Chosen), 48)
 }
 
