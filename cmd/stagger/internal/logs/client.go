@@ -7,7 +7,7 @@ import (
 
 // fieldValue returns a cell without its padding, or nil if it holds no value.
 func fieldValue(cell []byte) []byte {
-	if len(cell) == 0 || len(cell) > 1 && cell[0] > ' ' && cell[len(cell)-1] > ' ' {
+	if len(cell) > 1 && cell[0] > ' ' && cell[len(cell)-1] > ' ' {
 		return cell
 	}
 	if cell = bytes.TrimSpace(cell); isEmpty(cell) {

@@ -176,7 +176,7 @@ var spellings = sync.OnceValue(func() (all []spelling) {
 	}
 	dates = append(dates,
 		spelling{"2/1/2006 ", "1/2/2006 ", ""}, spelling{"2/1/2006, ", "1/2/2006, ", ""}, spelling{"2-1-2006 ", "1-2-2006 ", ""},
-		spelling{"2/1/06 ", "1/2/06 ", "06/01/02 "}, spelling{"2-1-06 ", "1-2-06 ", "06-01-02 "})
+		spelling{"2/1/06 ", "1/2/06 ", "06/01/02 "})
 	for _, date := range dates {
 		for _, clock := range []string{
 			"15:04:05", "15:04:05Z07:00", "15:04:05Z0700", "15:04:05Z07", "15:04:05 Z07:00", "15:04:05 Z0700",

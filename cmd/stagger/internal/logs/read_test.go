@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"regexp"
 	"runtime"
 	"slices"
@@ -303,6 +304,7 @@ func TestTheClientIsTheFieldThatTellsCallersApart(t *testing.T) {
 		"forwarded":        `10.0.0.1 - - [13/Mar/2024:10:00:05 +0000] "GET / HTTP/1.1" 200 5 "-" "a" "10.9.9.#"`,
 		"address":          `10.0.0.1 - - [13/Mar/2024:10:00:05 +0000] "GET / HTTP/1.1" 200 5 "-" "a" 7 "router#@file"`,
 		"SystemCodeNumber": `ts=1710324005 level=info Capacity=# SystemCodeNumber=BHM0#`,
+		"device":           `client= ts=1710324005 device_id=- device=d#`,
 		"":                 `ts=1710324005 level=info version=v1.#`,
 	} {
 		input := mustRead(t, logs.Options{}, lines(30, func(i int) string { return strings.ReplaceAll(line, "#", fmt.Sprint(i%10)) }))
@@ -319,6 +321,23 @@ func TestAnAuditedRequestCountsOnce(t *testing.T) {
 	for _, text := range []string{stage("ResponseComplete"), stage("ResponseStarted") + stage("ResponseComplete"), stage("RequestReceived") + stage("ResponseComplete")} {
 		if got := events(mustRead(t, logs.Options{}, text)); len(got) != 1 {
 			t.Errorf("%s gave %q", text, got)
+		}
+	}
+}
+
+// Each file mixes sound lines with damaged ones, which a fuzzer is slow to do.
+func TestDamagedLinesAreSkippedOrRefused(t *testing.T) {
+	const marks = "\"[] :,{}\\=-<>|\t./0"
+	random := rand.New(rand.NewPCG(1, 1))
+	damage := func(text string) string {
+		i := random.IntN(len(text))
+		return []string{text[:i], text[i:], text[:i] + string(marks[random.IntN(len(marks))]) + text[i+1:], text[:i] + text[i+random.IntN(len(text)-i):]}[random.IntN(4)]
+	}
+	for _, s := range slices.Concat(serverSamples(), seriesSamples()) {
+		text := strings.Repeat(s.text+"\n", 60) + lines(40, func(int) string { return damage(s.text) })
+		input, err := read(s.options, text)
+		if isLog := !strings.Contains(s.want, "["); isLog && len(events(input)) < 60 {
+			t.Errorf("%s: %d of 60 sound lines were read: %v", s.name, len(events(input)), err)
 		}
 	}
 }

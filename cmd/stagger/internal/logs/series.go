@@ -49,14 +49,14 @@ func (l *layout) chooseSeries(options Options) error {
 		l.values = valueNamed
 	case len(valueNamed) > 0 && !byCaller:
 		l.values = valueNamed
-	case !identifies && l.path < 0 && l.agent < 0:
+	case !identifies && l.path < 0 && l.agent < 0 && slices.ContainsFunc(numbers, func(i int) bool { return len(l.cells(i)) > 0 }):
 		l.values = numbers
 	}
 	if len(l.values) > 0 && l.chooseLabels(numbers, texts) {
 		return nil
 	}
 	// Such a table could be either, and a series that is taken for a log shows no herd.
-	if l.values = numbers; l.path < 0 && (len(valueNamed) > 0 || !byCaller && l.chooseLabels(numbers, texts)) {
+	if l.values = numbers; l.path < 0 && (len(valueNamed) > 0 || (!byCaller || len(texts) == 0) && l.chooseLabels(numbers, texts)) {
 		l.notes = append(l.notes, fmt.Sprintf("each row counts as one request; if this is a graph's data, read it as a series with --value %q",
 			l.format.fields[append(valueNamed, numbers...)[0]]))
 	}

@@ -18,11 +18,12 @@ type Log struct {
 // label and 32 of client. The label numbers its combination of [Field] values.
 type Request struct{ high, low, client uint32 }
 
+const labelBits = 20
+
+// Earliest and Latest bound the times that a Request can hold, in Unix
+// milliseconds. They are the years 1900 and 2190, so that the span of any log
+// fits in a time.Duration.
 const (
-	labelBits = 20
-	// Earliest and Latest bound the times that a Request can hold, in Unix
-	// milliseconds. They are the years 1900 and 2190, so that the span of any
-	// log fits in a time.Duration.
 	Earliest = -2_208_988_800_000
 	Latest   = 6_942_585_600_000
 )
