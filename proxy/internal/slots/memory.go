@@ -16,13 +16,14 @@ type memory struct {
 	devices map[device]slot
 	loads   loads
 	swept   int64
+	changed map[device]bool // those that Redis or the file has yet to hear of; nil without either
 }
 
 // A slot is small, as there may be millions. Times are Unix seconds.
 type slot struct {
 	second  int32
 	until   uint32
-	shared  uint32 // until when Redis holds it, if that is in use
+	stored  uint32 // until when Redis or the file holds it
 	periods uint32 // as in the device's last visit
 }
 
@@ -47,7 +48,23 @@ func (m *memory) assign(v visit) (slot, bool) {
 	s := found
 	s.until, s.periods = max(s.until, v.until), v.periods
 	m.devices[v.device] = s
+	if s.until > s.stored {
+		m.change(v.device)
+	}
 	return found, true
+}
+
+// change and changeAll need the lock.
+func (m *memory) change(d device) {
+	if m.changed != nil {
+		m.changed[d] = true
+	}
+}
+
+func (m *memory) changeAll() {
+	for d := range m.devices {
+		m.change(d)
+	}
 }
 
 func (m *memory) secondOf(t time.Time) int { return int(t.Unix() % int64(m.seconds)) }
@@ -62,7 +79,7 @@ func (m *memory) adopt(d device, given slot) {
 		s.periods = given.periods
 	}
 	m.loads.add(int(given.second))
-	s.second, s.until, s.shared = given.second, max(s.until, given.until), max(s.shared, given.shared)
+	s.second, s.until, s.stored = given.second, max(s.until, given.until), max(s.stored, given.stored)
 	m.devices[d] = s
 }
 
@@ -77,6 +94,7 @@ func (m *memory) sweep(now time.Time) {
 		if s.endsBefore(now) {
 			m.loads.remove(int(s.second))
 			delete(m.devices, d)
+			m.change(d)
 		}
 	}
 }

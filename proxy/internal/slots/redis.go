@@ -43,17 +43,17 @@ type shared struct {
 	copied time.Time     // when sync last copied the table
 
 	// The memory's lock guards these too.
-	epoch   int64           // of the table that holds our devices
-	pending map[device]bool // devices whose slots Redis has yet to hear of
-	full    bool            // the table is full, and we have a copy of it
+	epoch int64 // of the table that holds our devices
+	full  bool  // the table is full, and we have a copy of it
 }
 
 func newShared(m *memory, conn *redis.Conn) *shared {
+	m.changed = map[device]bool{}
 	name := conn.Key("slots:" + strconv.Itoa(m.seconds))
 	return &shared{
 		memory: m, redis: conn, script: goredis.NewScript(source),
 		slotsKey: name + ":seats", expiryKey: name + ":expiry", loadsKey: name + ":loads",
-		filled: make(chan struct{}, 1), pending: map[device]bool{},
+		filled: make(chan struct{}, 1),
 	}
 }
 
@@ -82,14 +82,7 @@ func (r *shared) assign(v visit) (slot, bool) {
 			return slot{}, false
 		}
 	}
-
-	s, ok := r.memory.assign(v)
-	if ok && v.until > s.shared {
-		r.mu.Lock()
-		defer r.mu.Unlock()
-		r.pending[v.device] = true
-	}
-	return s, ok
+	return r.memory.assign(v)
 }
 
 // send asks Redis for slots, and adopts its answers, which overrule ours. With
@@ -115,13 +108,13 @@ func (r *shared) send(batch []wish, now time.Time, insist bool) (refused bool, e
 	r.noteEpoch(reply[0])
 	r.sweep(now)
 	for i, w := range batch {
-		delete(r.pending, w.device)
+		delete(r.changed, w.device)
 		second, known := reply[1+2*i], reply[2+2*i] == 1
 		if second < 0 {
 			refused = true
 			continue
 		}
-		given := slot{second: int32(second), until: w.slot.until, shared: w.slot.until + lease}
+		given := slot{second: int32(second), until: w.slot.until, stored: w.slot.until + lease}
 		if known { // its last visit was to another replica, and most likely the same
 			given.periods = w.slot.periods
 		}
@@ -133,17 +126,14 @@ func (r *shared) send(batch []wish, now time.Time, insist bool) (refused bool, e
 // noteEpoch has all our devices sent again if Redis has a new table. The caller
 // holds the lock.
 func (r *shared) noteEpoch(epoch int64) {
-	if epoch == r.epoch {
-		return
-	}
-	r.epoch = epoch
-	for d := range r.devices {
-		r.pending[d] = true
+	if epoch != r.epoch {
+		r.epoch = epoch
+		r.changeAll()
 	}
 }
 
-// sync looks whether the table has been lost or is full, and sends what is
-// pending.
+// sync looks whether the table has been lost or is full, and sends what has
+// changed. Redis frees slots by itself.
 func (r *shared) sync() {
 	now := time.Now()
 	var epoch, held int64
@@ -173,9 +163,9 @@ func (r *shared) sync() {
 	r.mu.Lock()
 	r.full = full
 	r.noteEpoch(epoch)
-	for d := range r.pending {
+	for d := range r.changed {
 		if s := r.devices[d]; s.endsBefore(now) {
-			delete(r.pending, d)
+			delete(r.changed, d)
 		} else {
 			wishes = append(wishes, wish{d, s})
 		}

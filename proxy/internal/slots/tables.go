@@ -1,19 +1,25 @@
 package slots
 
 import (
+	"fmt"
+	"log/slog"
 	"maps"
 	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/stagger/stagger/proxy/internal/disk"
 	"github.com/stagger/stagger/proxy/internal/redis"
 )
 
 // A Config says how large tables may grow, and where they are kept.
 type Config struct {
-	MaxDevices int         // in each table
-	Redis      *redis.Conn // shares the tables between replicas, unless nil
+	MaxDevices int          // in each table
+	Redis      *redis.Conn  // shares the tables between replicas, unless nil
+	Disk       *disk.Folder // without Redis, makes them outlast the process, unless nil
+	Name       string       // tells this proxy's files from those of others in the folder
+	Log        *slog.Logger
 }
 
 // Tables are the tables of one proxy. Routes with the same period share one.
@@ -49,28 +55,39 @@ func (t *Tables) For(period time.Duration) *Table {
 
 func (t *Tables) newStore(period time.Duration) store {
 	m := newMemory(period, &t.maxDevices)
-	if t.config.Redis == nil {
+	if t.config.Redis != nil {
+		r := newShared(m, t.config.Redis)
+		t.background.Go(func() { t.keepInSync(r.sync, r.filled) })
+		return r
+	}
+	if t.config.Disk == nil {
 		return m
 	}
-	r := newShared(m, t.config.Redis)
-	t.keepInSync(r.sync, r.filled)
-	return r
+	file, err := t.config.Disk.Own(fmt.Sprintf("slots-%s-%d", t.config.Name, m.seconds))
+	if err != nil {
+		t.config.Log.Error("wake slots will not outlast a restart", "error", err)
+		return m
+	}
+	s := newSaved(m, file)
+	t.background.Go(func() {
+		defer file.Close()
+		t.keepInSync(s.sync, nil)
+	})
+	return s
 }
 
 // keepInSync calls sync once a second, whenever urgent says so, and at Close.
 func (t *Tables) keepInSync(sync func(), urgent <-chan struct{}) {
-	t.background.Go(func() {
-		ticker := time.NewTicker(time.Second)
-		defer ticker.Stop()
-		for last := false; !last; sync() {
-			select {
-			case <-ticker.C:
-			case <-urgent:
-			case <-t.closed:
-				last = true
-			}
+	ticker := time.NewTicker(time.Second)
+	defer ticker.Stop()
+	for last := false; !last; sync() {
+		select {
+		case <-ticker.C:
+		case <-urgent:
+		case <-t.closed:
+			last = true
 		}
-	})
+	}
 }
 
 // Counts returns the count of each table, shortest period first. It looks at
