@@ -166,7 +166,7 @@ func (f fleet) trips() error {
 // missTrips counts the trips that a caller waits for, by how much longer a miss
 // takes when Redis is far away.
 func (f fleet) missTrips() error {
-	const lag, misses = 20 * time.Millisecond, 21
+	const lag, misses = 50 * time.Millisecond, 21
 	o := startOrigin(document(smallAnswer, "max-age=3600"))
 	defer o.Close()
 	cable, err := fake.NewCable(f.redis.Addr)
@@ -179,18 +179,17 @@ func (f fleet) missTrips() error {
 		return err
 	}
 	defer s.stop()
-	medianWait := func(firstKey int) time.Duration {
+	shortestWait := func(firstKey int) time.Duration {
 		waits := make([]time.Duration, misses)
 		for i := range waits {
 			start := time.Now()
 			waits[i] = getOnce(s.addr, keyPath(firstKey+i)).at.Sub(start)
 		}
-		slices.Sort(waits)
-		return waits[misses/2]
+		return slices.Min(waits)
 	}
-	near := medianWait(0)
+	near := shortestWait(0)
 	cable.Delay(lag)
-	far := medianWait(misses)
+	far := shortestWait(misses)
 	if calls := len(o.Calls()); calls != 2*misses {
 		return fmt.Errorf("%d misses made %d calls", 2*misses, calls)
 	}

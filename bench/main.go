@@ -30,6 +30,7 @@ var sections = []section{
 	{"proxy-hits", measureHits},
 	{"proxy-tls", measureTLS},
 	{"proxy-memory", measureProxyMemory},
+	{"proxy-state", measureState},
 	{"fleet", measureFleet},
 	{"analyze", measureAnalyze},
 	{"cron", measureCron},

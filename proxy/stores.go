@@ -35,7 +35,7 @@ func (p *Proxy) openStores(c Config) (err error) {
 	default:
 		p.cache = cache.New(c.CacheSize)
 	}
-	p.slots = slots.New(slots.Config{MaxDevices: c.MaxDevices, Redis: p.redis})
+	p.slots = slots.New(slots.Config{MaxDevices: c.MaxDevices, Redis: p.redis, Disk: p.folder, Name: c.fileName("slots"), Log: p.log})
 	return nil
 }
 

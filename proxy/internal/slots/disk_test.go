@@ -19,7 +19,7 @@ func onDisk(t *testing.T, dir string) *table {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return open(t, period, slots.Config{MaxDevices: 1e6, Disk: folder, Name: "test", Log: log})
+	return open(t, period, slots.Config{MaxDevices: 1e6, Disk: folder, Name: "slots-test", Log: log})
 }
 
 // snapshot returns a folder as a kill would leave it.

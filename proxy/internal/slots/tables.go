@@ -18,7 +18,7 @@ type Config struct {
 	MaxDevices int          // in each table
 	Redis      *redis.Conn  // shares the tables between replicas, unless nil
 	Disk       *disk.Folder // without Redis, makes them outlast the process, unless nil
-	Name       string       // tells this proxy's files from those of others in the folder
+	Name       string       // begins the name of each file
 	Log        *slog.Logger
 }
 
@@ -63,7 +63,7 @@ func (t *Tables) newStore(period time.Duration) store {
 	if t.config.Disk == nil {
 		return m
 	}
-	file, err := t.config.Disk.Own(fmt.Sprintf("slots-%s-%d", t.config.Name, m.seconds))
+	file, err := t.config.Disk.Own(fmt.Sprintf("%s-%d", t.config.Name, m.seconds))
 	if err != nil {
 		t.config.Log.Error("wake slots will not outlast a restart", "error", err)
 		return m

@@ -94,7 +94,8 @@ func serverFlags(c *config.Config) *pflag.FlagSet {
 	flags.Var(&c.MaxAnswer, "max-answer", "the largest answer to cache")
 	flags.Var(&c.MaxBody, "max-body", "the largest request body to accept")
 	flags.IntVar(&c.MaxDevices, "max-devices", c.MaxDevices, "the most devices with a slot in one period")
-	flags.StringVar(&c.Store, "store", c.Store, "share cache, quota and slots through this redis:// or rediss:// `URL` (default $STAGGER_STORE, or memory)")
+	flags.StringVar(&c.State, "state", c.State, "`folder` where quota, pauses, copies and slots last (default $STATE_DIRECTORY, or ~/.local/state/stagger)")
+	flags.StringVar(&c.Store, "store", c.Store, "share them through this redis:// or rediss:// `URL`, or keep nothing with \"memory\" (default $STAGGER_STORE)")
 	flags.StringVar(&c.StorePrefix, "store-prefix", c.StorePrefix, "`prefix` of the keys in Redis")
 	flags.IntVar(&c.Replicas, "replicas", c.Replicas, "how many proxies share the store, at least; without Redis each keeps to its share of the limit")
 	return flags

@@ -38,6 +38,7 @@ type proxyChild struct {
 	home, listen, admin string
 	scheme              string
 	client              *http.Client
+	env                 []string
 	stderr              *os.File // nil: with its output
 	maxFiles            int      // zero: as many as the test has
 }
@@ -59,6 +60,7 @@ func (p *proxyChild) start(flags ...string) *proxyChild {
 	}
 	p.child = newChild(p.t, "sh", slices.Concat([]string{"-c", script, "sh", "stagger", "proxy", "--listen", p.listen, "--admin", p.admin}, flags)...)
 	p.Env = append(p.Env, "HOME="+p.home, "XDG_STATE_HOME=", "STATE_DIRECTORY=", "STAGGER_STORE=")
+	p.Env = append(p.Env, p.env...)
 	r, w := pipe(p.t)
 	defer w.Close()
 	p.Dir, p.Stdout, p.Stderr = p.home, w, cmp.Or(p.stderr, w)
@@ -224,6 +226,17 @@ func TestProxyServesTLSAndFinishesRequestsWhenStopped(t *testing.T) {
 	close(finish)
 	slow.Wait()
 	p.awaitExit()
+}
+
+func TestProxySendsFixedHeaders(t *testing.T) {
+	t.Parallel()
+	o := startOrigin(t, func(w http.ResponseWriter, r *http.Request) {
+		fake.Status(200, "Set-Cookie", "cdn=1")(w, r)
+		fmt.Fprint(w, r.UserAgent(), "|", r.Header.Get("X-Serial"))
+	})
+	p := newProxyChild(t).start("--upstream", o.url, "--ttl", "1m", "--force-ttl", "--send-header", "User-Agent: fleet/1.0 (a, b)", "--ignore-header", "X-Serial")
+	p.get("/", "X-Serial", "1").want(200, "fleet/1.0 (a, b)|1")
+	p.get("/", "X-Serial", "2").want(200, "fleet/1.0 (a, b)|1")
 }
 
 func TestProxyOutlivesItsLog(t *testing.T) {

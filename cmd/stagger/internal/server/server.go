@@ -23,6 +23,7 @@ type server struct {
 	stderr *logqueue.Writer
 	memory *memory
 	proxy  *proxy.Proxy
+	state  string // the proxy's folder, if it has one
 }
 
 // Check reports what else would stop a server with checked settings from
@@ -65,7 +66,7 @@ func Run(ctx context.Context, c config.Config, stderr io.Writer) error {
 		defer admin.Close()
 		addresses = append(addresses, "admin", admin.Addr().String())
 	}
-	if s.proxy, err = proxy.New(s.proxyConfig(c)); err != nil {
+	if err := s.openProxy(s.proxyConfig(c)); err != nil {
 		return err
 	}
 	defer s.log.Info("stopped")
@@ -73,7 +74,7 @@ func Run(ctx context.Context, c config.Config, stderr io.Writer) error {
 
 	group, ctx := errgroup.WithContext(ctx)
 	go s.memory.tuneCollector(ctx)
-	s.log.Info("listening", addresses...)
+	s.log.Info("listening", append(addresses, "state", s.state)...)
 	group.Go(func() error { return front.serve(ctx, s.proxy, secure) })
 	if admin != nil {
 		group.Go(func() error { return admin.serve(ctx, s.adminPages(), nil) })

@@ -19,6 +19,7 @@ type Config struct {
 	MaxAnswer   Size                `yaml:"max_answer"`
 	MaxBody     Size                `yaml:"max_body"`
 	MaxDevices  int                 `yaml:"max_devices"`
+	State       string              `yaml:"state"`
 	Store       string              `yaml:"store"`
 	StorePrefix string              `yaml:"store_prefix"`
 	Replicas    int                 `yaml:"replicas"`

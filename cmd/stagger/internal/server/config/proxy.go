@@ -19,7 +19,7 @@ func (c *Config) Proxy() proxy.Config {
 	p := proxy.Config{
 		Upstreams: map[string]proxy.Upstream{},
 		CacheSize: int64(c.CacheSize), MaxAnswer: int64(c.MaxAnswer), MaxBody: cmp.Or(int64(c.MaxBody), none), MaxDevices: c.MaxDevices,
-		Store: c.Store, StorePrefix: c.StorePrefix, Replicas: c.Replicas,
+		State: c.State, Store: c.Store, StorePrefix: c.StorePrefix, Replicas: c.Replicas,
 	}
 	for name, u := range c.Upstreams {
 		p.Upstreams[name] = u.proxy()
