@@ -114,6 +114,13 @@ func (s *signal) excess(ticks interval) (total float64, samples int) {
 	return total, samples
 }
 
+// inGap reports whether half or more of the window around a moment is missing.
+func (s *signal) inGap(at float64, width int) bool {
+	from := opening(at, width)
+	_, samples := s.excess(interval{from, from + int64(width)})
+	return 2*samples <= width
+}
+
 // level returns the mean of the values in some ticks, or NaN if there are none.
 func (s *signal) level(ticks interval) float64 {
 	ticks = s.clip(ticks)

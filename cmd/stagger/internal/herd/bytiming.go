@@ -12,24 +12,29 @@ type byTiming struct {
 	duty  float64 // the part of its cycle that a burst may fill
 	least float64 // surprise of a burst
 	odds  float64 // against chance, that a candidate must beat
+	// inGap reports whether a burst of some width would have gone unrecorded.
+	inGap func(at float64, width int) bool
 }
 
 func (s byTiming) candidates() []*candidate {
-	var onTheClock []*candidate
+	var round []*candidate
 	// One pass over the bursts serves both kinds of candidate.
 	linked := findCandidates(func(yield func(int, []burst) bool) {
 		for width, bursts := range findBursts(s.load, s.axis, repeats{}, s.least) {
-			if onTheClock = append(onTheClock, s.clockCandidates(bursts, width)...); !yield(width, bursts) {
+			if round = append(round, s.roundCandidates(bursts, width)...); !yield(width, bursts) {
 				return
 			}
 		}
 	}, s.axis)
-	return append(linked, onTheClock...)
+	return append(linked, round...)
 }
 
 func (s byTiming) convincing(c *candidate) bool {
 	t, m := newTrial(c, timingTiles), meter(s.load.row)
-	if c.proven {
+	if t.sample = slices.DeleteFunc(t.sample, func(at float64) bool { return s.inGap(at, c.width) }); len(t.sample) < minRoundBeats {
+		return false
+	}
+	if t.proven {
 		return t.truePeriod(m)
 	}
 	return crowded(t.measure(m).fold(median), false) && t.truePeriod(m) && t.punctuality(m, s.axis) > s.odds
@@ -62,7 +67,7 @@ func (s byTiming) runOf(c *candidate) *run {
 		gains[beat] = min(max(size, -typical), 2*typical) - typical/2
 	}
 	from, to := bestStretch(gains)
-	if typical <= 0 || to-from < minClockBeats {
+	if typical <= 0 || to-from < min(c.beats(), minBeats) && !c.proven {
 		return nil
 	}
 	// A clear burst on the beat is the herd's, even beyond a long gap.
@@ -73,7 +78,9 @@ func (s byTiming) runOf(c *candidate) *run {
 			beats = append(beats, at)
 		}
 	}
-	r.beats = beats
+	if r.beats = beats; len(beats) < minRoundBeats {
+		return nil
+	}
 	return r
 }
 

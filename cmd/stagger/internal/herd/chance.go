@@ -69,7 +69,11 @@ func (t trial) truePeriod(m meter) bool {
 	g := t.measure(m)
 	on, usual := g.onBeat(), median(g.offBeat())
 	// At a fraction of the true period, many beats are empty.
-	if !t.proven && quantile(on, 0.25)-usual < 0.25*(median(on)-usual) {
+	low, mostly := quantile(on, 0.25), median(on)
+	if surprise(low, max(usual, 0.5)) < faintSurprise/2 {
+		mostly = quantile(on, 0.75) // the median, too, may be an empty beat
+	}
+	if !t.proven && low-usual < 0.25*(mostly-usual) {
 		return false
 	}
 	// At a multiple, every half, third, fifth or seventh of the cycle is as high.

@@ -9,10 +9,10 @@ import "time"
 const (
 	// minClients is the smallest herd. Fewer clients can be moved by hand.
 	minClients = 5
-	// minBeats bursts set a period and then confirm it twice. On the clock's
-	// round minutes, which leave chance far fewer ways to fit, one fewer will do.
+	// minBeats bursts set a period and then confirm it twice. A round period
+	// leaves chance far fewer ways to fit, so one fewer will do.
 	minBeats      = 4
-	minClockBeats = 3
+	minRoundBeats = 3
 	// maxPeriod takes in a weekly job, with some slack.
 	maxPeriod = 8 * 24 * time.Hour
 	// widestBurst parts daily jobs, which are narrower, from daily habits.
@@ -24,6 +24,9 @@ const (
 	// minRise is the least that a burst of a series adds to its baseline. A
 	// smooth series shows smaller ripples with certainty, but they harm nobody.
 	minRise = 0.05
+	// A fold also brings out the clumps of a fleet that is spread at random,
+	// which are a few per cent of a busy baseline.
+	minFoldRise = 0.15
 )
 
 // Finding bursts and linking them.

@@ -48,6 +48,10 @@ func foldCandidate(s *signal) *candidate {
 		}
 	}
 
+	if !aloneInFold(capped, best) {
+		return nil
+	}
+
 	// The herd may have begun or ended within the series.
 	all := provenCandidate(best.centre, best.period, int(math.Ceil((s.length()-best.centre)/best.period)), best.width)
 	sizes := make([]float64, all.beats())
@@ -115,15 +119,40 @@ type fold struct {
 	deviations     float64
 }
 
-func foldOn(values []float64, period float64, widths []foldWidth) (best fold) {
+// aloneInFold rules out a fleet that is spread at random. Its clumps come back
+// every cycle too, but the highest is only one among many.
+func aloneInFold(values []float64, f fold) bool {
+	sums, _ := sumCycles(values, f.period)
+	windows, from := make([]float64, len(sums)/f.width), int(opening(f.centre, f.width))+len(sums)
+	for i := range len(windows) * f.width {
+		windows[i/f.width] += sums[(from+i)%len(sums)]
+	}
+	if len(windows) < 8 { // too few to show how they vary
+		return true
+	}
+	others := windows[2 : len(windows)-1] // the burst may spill into its neighbours
+	usual := median(others)
+	deviation := max(quantile(others, 0.84)-usual, usual-quantile(others, 0.16))
+	highestByChance := math.Sqrt(2 * math.Log(float64(len(windows))))
+	return windows[0]-usual > (highestByChance+1.5)*deviation
+}
+
+// sumCycles returns the total at each whole tick of a period.
+func sumCycles(values []float64, period float64) (sums []float64, cycles float64) {
 	length := int(period)
-	sums, cycles := make([]float64, length), 0.0
+	sums = make([]float64, length)
 	for ; int(cycles*period+0.5) < len(values); cycles++ {
 		from := int(cycles*period + 0.5)
 		for i, value := range values[from:min(from+length, len(values))] {
 			sums[i] += value
 		}
 	}
+	return sums, cycles
+}
+
+func foldOn(values []float64, period float64, widths []foldWidth) (best fold) {
+	sums, cycles := sumCycles(values, period)
+	length := len(sums)
 	for _, w := range widths {
 		if 2*w.ticks > length || w.deviation == 0 {
 			break

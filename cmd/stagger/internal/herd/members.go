@@ -125,7 +125,7 @@ func chooseMembers(attended []attendance, otherWindows float64) (members clientS
 		population++
 		kept, p := float64(a.beats), (float64(a.offBeat)+0.5)/(a.cycles()*otherWindows+1)
 		// A client on a multiple of the period keeps no two beats in a row.
-		regularly := a.beats >= minClockBeats && 4*a.inARow >= a.beats-1 && kept > p*a.cycles()
+		regularly := a.beats >= minRoundBeats && 4*a.inARow >= a.beats-1 && kept > p*a.cycles()
 		// A gateway is in most windows anyway, and must show more than others.
 		if regularly && (p < 0.5 || p < 0.9 && shareSurprise(kept, a.cycles(), p) > 1.5*oddsAgainstChance) {
 			missed := a.cycles() - kept

@@ -62,7 +62,7 @@ func fitPeriod(bursts []measuredBurst, rough float64) (l line, pauses int) {
 			*last = append(*last, point{(*last)[len(*last)-1].beat + beats, bursts[i].centre})
 		}
 	}
-	if len(bursts)-len(stretches) < minClockBeats-1 {
+	if len(bursts)-len(stretches) < minRoundBeats-1 {
 		return line{period: rough}, pauses
 	}
 	return fit(stretches...), pauses

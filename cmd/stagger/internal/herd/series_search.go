@@ -17,7 +17,7 @@ type seriesSource struct {
 // among that many series. Each of those is one more try for chance, and must
 // show its bursts clearly.
 func newSeriesSource(s *signal, among int) *seriesSource {
-	source := &seriesSource{byTiming: byTiming{s.axis, &counts{}, seriesDuty, faintSurprise, oddsAgainstChance}, signal: s, folds: among == 0}
+	source := &seriesSource{byTiming: byTiming{s.axis, &counts{}, seriesDuty, faintSurprise, oddsAgainstChance, s.inGap}, signal: s, folds: among == 0}
 	if among > 0 {
 		source.least, source.odds = clearSurprise, oddsAgainstChance+math.Log(float64(among))
 	}
@@ -37,7 +37,7 @@ func (s *seriesSource) candidates() []*candidate {
 
 func (s *seriesSource) take(c *candidate) *run {
 	r := s.runOf(c)
-	if r == nil || !standsOut(r, s.signal) {
+	if r == nil || !standsOut(r, s.signal, c.proven) {
 		return nil
 	}
 	s.herds.add(r)
@@ -48,7 +48,7 @@ func (s *seriesSource) take(c *candidate) *run {
 
 // standsOut checks a run against the values as they are, since a baseline cuts
 // corners: at the start of the working day, and at the top of a swell.
-func standsOut(r *run, s *signal) bool {
+func standsOut(r *run, s *signal, proven bool) bool {
 	// Each lists, for every beat, how far its window stands above something.
 	var overLeft, overRight, overSides, overHigherSide, overBaseline []float64
 	var levels, curves []float64 // of the sides, and their height above the next ones out
@@ -73,7 +73,11 @@ func standsOut(r *run, s *signal) bool {
 	}
 	beats, over := float64(len(levels)), min(median(overLeft), median(overRight))
 	// The window has a margin, so its mean is about half the burst's height.
-	rises := beats >= 2 && over > median(overBaseline)/4 && 2*over > minRise*median(levels)
+	height, least := 2*over, minRise*median(levels)
+	if proven {
+		height, least = median(overSides)*math.Sqrt(min(float64(r.width), 4)), minFoldRise*median(levels)
+	}
+	rises := beats >= 2 && over > median(overBaseline)/4 && height > least
 	deviation := (quantile(overSides, 0.75) - quantile(overSides, 0.25)) / 1.35
 	mostBeats := beats < minFoldBeats || median(overSides) > 3.5*deviation/math.Sqrt(beats)
 	// With four beats a day or fewer, the day's own shape can lift most of them.

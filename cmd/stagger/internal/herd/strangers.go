@@ -1,11 +1,8 @@
 package herd
 
 import (
-	"cmp"
-	"maps"
 	"math"
 	"slices"
-	"time"
 )
 
 // strangers is the source that searches a log by timing. It finds the herds
@@ -19,7 +16,8 @@ type strangers struct {
 }
 
 func newStrangers(t *timeline, named bool) *strangers {
-	return &strangers{byTiming: byTiming{t.axis, &t.rest, logDuty, faintSurprise, oddsAgainstChance}, timeline: t, named: named}
+	noGaps := func(float64, int) bool { return false }
+	return &strangers{byTiming: byTiming{t.axis, &t.rest, logDuty, faintSurprise, oddsAgainstChance, noGaps}, timeline: t, named: named}
 }
 
 func (s *strangers) take(c *candidate) *run {
@@ -32,25 +30,46 @@ func (s *strangers) take(c *candidate) *run {
 		return r
 	}
 	v := t.countVisits(r)
-	senders, few := v.fewSenders(r)
-	if !few && !v.sampled(r) {
-		if members, attended := t.findMembers(r); float64(members.size()) > max(median(s.sizes(r))/2, minClients-1) {
-			r.members = members
-			t.takeMembers(r, attended)
-		} else {
-			s.takeExcess(r, owner(t.herds.add(r)), v.between)
-		}
+	if senders := v.fewSenders(r); senders != nil || v.sampled(r) {
+		s.takeLookalike(c, r, senders)
 		return r
 	}
-	s.takeExcess(r, lookalike, v.between)
-	found := Lookalike{Period: roundPeriod(s.duration(c.period), s.duration(c.periodError))}
+	members, attended := t.findMembers(r)
+	if members.size() < minClients || !v.mostlyFrom(members, r) {
+		s.takeExcess(r, owner(t.herds.add(r)), v.between)
+		return r
+	}
+	// The search by client has turned these members down, and it tells a herd from
+	// a spread fleet better. It is overruled only where it had too few beats to go
+	// by, or the bursts are beyond doubt.
+	usual := max(s.usual(r, len(r.beats)/2)*float64(r.width), 0.5)
+	if !c.proven && surprise(usual+median(s.sizes(r)), usual) < 2*strongSurprise {
+		return nil
+	}
+	r.members = members
+	t.takeMembers(r, attended)
+	return r
+}
+
+// takeLookalike sets aside all requests of some senders, or else a run's bursts.
+func (s *strangers) takeLookalike(c *candidate, r *run, senders []uint32) {
+	t, found := s.timeline, Lookalike{Period: roundPeriod(s.duration(c.period), s.duration(c.periodError))}
 	for _, client := range senders {
 		found.Senders = append(found.Senders, t.log.ClientName(client))
 	}
 	if !slices.ContainsFunc(s.lookalikes, func(other Lookalike) bool { return slices.Equal(other.Senders, found.Senders) }) {
 		s.lookalikes = append(s.lookalikes, found)
 	}
-	return r
+	if senders == nil {
+		s.takeExcess(r, lookalike, nil)
+		return
+	}
+	for place, request := range t.ownedBy(nobody, t.whole()) {
+		if slices.Contains(senders, request.Client()) {
+			t.owners[place] = lookalike
+		}
+	}
+	t.recount()
 }
 
 // takeExcess gives an owner what each burst holds beyond the usual load. It
@@ -97,64 +116,4 @@ func (s *strangers) takeExcess(r *run, o owner, bystanders map[uint32]float64) {
 		}
 	}
 	t.recount()
-}
-
-// visits counts each client's requests in some cycles of a run.
-type visits struct {
-	during, between map[uint32]float64 // the bursts
-	clients         int                // in the whole log
-}
-
-func (t *timeline) countVisits(r *run) visits {
-	v := visits{map[uint32]float64{}, map[uint32]float64{}, t.log.Clients()}
-	for beat := 0; beat < len(r.beats); beat += len(r.beats)/sampleBeats + 1 {
-		window := r.window(beat)
-		for _, request := range t.ownedBy(nobody, r.cycle(beat)) {
-			if window.holds(request.Second()) {
-				v.during[request.Client()]++
-			} else if len(v.between) < groupSample || v.between[request.Client()] > 0 {
-				v.between[request.Client()]++
-			}
-		}
-	}
-	return v
-}
-
-func total(requests map[uint32]float64) float64 { return sum(slices.Collect(maps.Values(requests))) }
-
-// fewSenders returns the clients that make the bursts, if they are too few for a
-// herd. Clients that also carry nearly all other traffic are proxies, which may stand
-// for any number.
-func (v visits) fewSenders(r *run) (senders []uint32, few bool) {
-	if v.clients < minClients {
-		return nil, false
-	}
-	const most, nearlyAll = 0.8, 0.95
-	scale := float64(r.width) / (r.period - float64(r.width))
-	excess := func(client uint32) float64 { return v.during[client] - scale*v.between[client] }
-	senders = slices.SortedFunc(maps.Keys(v.during), func(a, b uint32) int { return cmp.Or(cmp.Compare(excess(b), excess(a)), cmp.Compare(a, b)) })
-	all, theirs, theirOther := total(v.during)-scale*total(v.between), 0.0, 0.0
-	for i, client := range senders[:min(len(senders), minClients-1)] {
-		if client == 0 { // requests without a name may be anyone's
-			break
-		}
-		if theirs, theirOther = theirs+excess(client), theirOther+v.between[client]; theirs > most*all {
-			if theirOther > nearlyAll*total(v.between) {
-				break
-			}
-			return senders[:i+1], true
-		}
-	}
-	return nil, false
-}
-
-// sampled reports whether the log looks like an excerpt of a busy one: whole
-// minutes of visitors, each with its own number of requests, and nothing in
-// between. Jobs on a timer are more alike.
-func (v visits) sampled(r *run) bool {
-	if r.width < int(time.Minute.Seconds()) || v.clients < minClients || total(v.between) > total(v.during)/100 {
-		return false
-	}
-	requests := slices.Sorted(maps.Values(v.during))
-	return sortedQuantile(requests, 0.9) > 3*sortedQuantile(requests, 0.25)
 }

@@ -102,8 +102,9 @@ func SeriesWithHerd(seed uint64) (set *traffic.SeriesSet, period float64) {
 	return g.export(int(period / g.Step / 4)), period
 }
 
-// SeriesWithoutHerd draws a series that has no herd. One in two has bursts at
-// random times, a step to a new level, or office hours.
+// SeriesWithoutHerd draws a series that has no herd. Two in three have bursts
+// at random times, a step to a new level, office hours, or a fleet that is
+// spread at random.
 func SeriesWithoutHerd(seed uint64) *traffic.SeriesSet {
 	g, noise := background(seed)
 	switch g.IntN(6) {
@@ -115,6 +116,12 @@ func SeriesWithoutHerd(seed uint64) *traffic.SeriesSet {
 		g.Burst(g.Float64()*g.Span, g.Span, g.Between(0.2, 2)*level)
 	case 2:
 		g.Repeat(8*3600, 86400, 9*3600, g.Between(0.5, 3)*level)
+	case 3: // each sample holds about a hundred of the fleet, the same in every cycle
+		clumps := make([]float64, int(g.Scale(4, 120)))
+		for i := range clumps {
+			clumps[i] = level * (1 + 0.1*g.NormFloat64())
+		}
+		g.Each(func(at, value float64) float64 { return value + clumps[int(at/g.Step)%len(clumps)] })
 	}
 	return g.export(8)
 }
