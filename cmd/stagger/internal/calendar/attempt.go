@@ -2,7 +2,6 @@ package calendar
 
 import (
 	"cmp"
-	"math"
 	"slices"
 )
 
@@ -46,34 +45,42 @@ func (a attempt) arrange(c *Calendar, queue []int) *Calendar {
 	// The fewest move if all that can stay do so before the others choose.
 	next, stay := c.clone(), a
 	stay.rooms = make([]int, len(a.rooms))
-	if a.placeAll(next, stay.placeAll(next, queue)) == nil {
+	left := a.placeAll(next, stay.placeAll(next, queue))
+	if left == nil {
 		return next
 	}
 	// Failing that they choose in turn, and those that find no place go first in
-	// the next round. A long list of them that does not halve is given up.
+	// the next round. That can rescue a few jobs, but not many.
 	const rounds, few = 4, 20
-	before, sorted := math.MaxInt, queue
-	for range rounds {
+	for round, turns := 0, queue; round < rounds && len(left) <= few; round++ {
 		next = c.clone()
-		left := a.placeAll(next, queue)
-		if left == nil {
+		if left = a.placeAll(next, turns); left == nil {
 			return next
 		}
-		if len(left) > max(few, before/2) {
-			break
-		}
-		before = len(left)
-		queue = slices.Concat(left, slices.DeleteFunc(slices.Clone(queue), func(g int) bool { return next.delays[g] == unplaced }))
+		turns = slices.Concat(left, slices.DeleteFunc(slices.Clone(turns), func(g int) bool { return next.delays[g] == unplaced }))
 	}
-	return a.level(c.clone(), sorted)
+	return a.level(c.clone(), queue)
 }
 
 // level places each group where its load is lowest, and returns c or nil. Runs of
 // several minutes need this: packed from the front, they leave gaps too short to use.
+//
+// Daily jobs that must stay ahead of another go first. They have the least choice,
+// and the rest can then fill the minutes around them.
 func (a attempt) level(c *Calendar, queue []int) *Calendar {
+	var hemmedIn, free []int
+	latest := make([]int, len(a.rooms))
 	for _, g := range queue {
+		delay := a.from.delays[g]
+		if _, latest[g] = a.order.narrow(g, delay, delay+a.rooms[g], a.from.delays); latest[g] < delay+a.rooms[g] {
+			hemmedIn = append(hemmedIn, g)
+		} else {
+			free = append(free, g)
+		}
+	}
+	for _, g := range slices.Concat(hemmedIn, free) {
 		p := a.position(g)
-		low, high := a.order.narrow(g, p.delay, p.delay+a.rooms[g], c.delays)
+		low, high := a.order.narrow(g, p.delay, latest[g], c.delays)
 		best, limit := unplaced, a.target
 		for delay := low; delay <= high; delay++ {
 			if c.load.fits(p.running, delay, 1, limit) {

@@ -177,6 +177,23 @@ func randomCase(seed uint64) (*rand.Rand, settings, []job) {
 	return r, s, jobs
 }
 
+// Daily jobs that share a file can hardly move, so the others must leave them room.
+func TestOneFileSpreadsNearlyAsWellAsMany(t *testing.T) {
+	r, s := rand.New(rand.NewPCG(1, 17)), settings{10 * time.Minute, time.Hour}
+	pick := func(choices ...string) string { return choices[r.IntN(len(choices))] }
+	together, apart := make([]job, 2000), make([]job, 2000)
+	for i := range together {
+		minute := pick("0", "0", "0", "15", "30", fmt.Sprint(r.IntN(60)))
+		daily := fmt.Sprint(minute, " ", r.IntN(6), " * * ", pick("*", "0", "1", "2"))
+		apart[i].schedule = pick("*/10 * * * *", minute+" * * * *", minute+" */4 * * *", daily, daily)
+		together[i] = job{schedule: apart[i].schedule, file: "crontab"}
+	}
+	_, _, best := s.spread(t, apart)
+	if _, _, peak := s.spread(t, together); peak > best+best/50 {
+		t.Errorf("a peak of %d in one file, and of %d in many", peak, best)
+	}
+}
+
 func TestSpreadSettles(t *testing.T) {
 	reshuffles := 0
 	for seed := range uint64(100) {

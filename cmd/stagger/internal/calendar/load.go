@@ -35,7 +35,22 @@ func (c cell) later(minutes int) cell {
 }
 
 // minuteAfter returns the minute of the day after a delay of -1 day or more.
-func (c *cell) minuteAfter(delay int) int { return (c.minute + delay + minutesADay) % minutesADay }
+func (c *cell) minuteAfter(delay int) int {
+	if minute := c.minute + delay; 0 <= minute && minute < minutesADay {
+		return minute // nearly always, which spares the hottest loops a division
+	}
+	return (c.minute + delay + minutesADay) % minutesADay
+}
+
+// judgedAfter returns the days of the judged year on which the cell falls after a delay.
+func (c *cell) judgedAfter(delay int) daySet {
+	days := c.days
+	if c.minuteAfter(delay) != c.minute+delay {
+		days = c.later(delay).days
+	}
+	days.keep(&judged)
+	return days
+}
 
 // footprintOf returns the load of runs that begin at starts, which may overlap,
 // and take busy minutes each.
@@ -95,8 +110,7 @@ func (l *load) fits(f footprint, delay, n, limit int) bool {
 		if f[i].everyDay {
 			return false
 		}
-		days := f[i].later(delay).days
-		if days.keep(&judged); !days.empty() && m.others.highest(&days) > free {
+		if days := f[i].judgedAfter(delay); !days.empty() && m.others.highest(&days) > free {
 			return false
 		}
 	}
@@ -109,8 +123,7 @@ func (l *load) height(f footprint, delay int) (jobs int) {
 		m := &l[f[i].minuteAfter(delay)]
 		others := m.most
 		if !f[i].everyDay && m.everyDay+others+f[i].count > jobs {
-			days := f[i].later(delay).days
-			days.keep(&judged)
+			days := f[i].judgedAfter(delay)
 			others = m.others.highest(&days)
 		}
 		jobs = max(jobs, m.everyDay+others+f[i].count)
