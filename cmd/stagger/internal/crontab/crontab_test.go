@@ -145,6 +145,29 @@ quartz: {schedule: "0 0 1 * * ?"}`, `3 a cluster
 16 suspended
 24 a cron expression has five fields, and this has 6`},
 
+	"switches and windows": {`a: {disabled: true, schedule: "0 1 * * *"}
+b: {disabled: false, schedule: "«0→7» 1 * * *"}
+c: {status: disabled, cron: "0 1 * * *"}
+d: {schedule: "0 9 * * mon-fri", duration: 8h}`, `2 b cluster
+4 d cluster it has a duration
+1 suspended
+3 suspended`},
+
+	"blocks of text": {`schedule: |
+  «0→7» 1 * * *
+patches:
+  - patch: |-
+      - path: /spec/schedule
+        value: "0 3 * * *"
+data:
+  root: |
+    */5 * * * * poll
+  numbers: |
+    1 2 3 4 5
+    # 0 3 * * * off`, `2  cluster
+6 it is inside a block of text
+9 it is inside a block of text`},
+
 	"workflow": {`name: Nightly
 on:
   schedule:

@@ -16,7 +16,10 @@ import (
 const maxVisits = 2_000_000
 
 var (
-	scheduleLine  = regexp.MustCompile(`(?i)^(?:[\s-]*|[^#]*[{,]\s*)["']?(?:schedule|cron)["']?\s*:(.*)`)
+	scheduleLine = regexp.MustCompile(`(?i)^(?:[\s-]*|[^#]*[{,]\s*)["']?(?:schedule|cron)["']?\s*:(.*)`)
+	// fiveFields finds a cron expression at the start of a line or of a value. It
+	// asks for a star as the day or the month, which a row of numbers does not have.
+	fiveFields    = regexp.MustCompile(`^[\s-]*(?:[\w"']+\s*:\s*)?["']?((?:[\d*,/-]+\s+){2}(?:\*\S*\s+\S+|\S+\s+\*\S*)\s+[\w*,/-]+)`)
 	documentStart = regexp.MustCompile(`^---(\s|$)`)
 	yamlErrorLine = regexp.MustCompile(`^yaml: (line \d+: )?`)
 )
@@ -68,6 +71,7 @@ func (m *manifest) readDocument(first, end int) {
 		tree := yamlTree{source: m.source, linesBefore: first - 1, anchors: map[*yaml.Node]*node{}}
 		if len(document.Content) > 0 {
 			m.search(tree.convert(document.Content[0]), text)
+			m.searchBlocks(tree.blocks)
 		}
 		return
 	}
@@ -75,8 +79,24 @@ func (m *manifest) readDocument(first, end int) {
 	if strings.Contains(strings.ReplaceAll(text, "${{", ""), "{{") || strings.Contains(text, "{%") { // ${{ is a workflow's own
 		reason = isTemplate
 	}
+	m.skipLines(first, end, scheduleLine, reason)
+}
+
+// searchBlocks lists the schedules that the YAML parser sees only as text, such
+// as those of a Kustomize patch or of a crontab in a ConfigMap.
+func (m *manifest) searchBlocks(blocks []*node) {
+	for _, block := range blocks {
+		if first, lines := m.lineOf(block.offset), strings.Count(block.text, "\n")+1; lines > 1 || !block.isSchedule {
+			m.skipLines(first, first+lines, fiveFields, "it is inside a block of text; give stagger the rendered file, or the text alone")
+		}
+	}
+}
+
+// skipLines lists as skipped the lines from first up to end in which the pattern
+// finds a schedule.
+func (m *manifest) skipLines(first, end int, pattern *regexp.Regexp, reason string) {
 	for n := first; n < end; n++ {
-		if match := scheduleLine.FindStringSubmatch(m.between(n, n+1)); match != nil && !isComment(match[1]) {
+		if match := pattern.FindStringSubmatch(m.between(n, n+1)); match != nil && !isComment(match[1]) {
 			entry := Entry{Line: n, Schedule: strings.Trim(match[1], " \t\r\"',")}
 			m.found = append(m.found, candidate{Entry: entry, offset: m.start(n), skip: reason})
 		}
@@ -107,7 +127,7 @@ func (m *manifest) visit(n *node, c candidate, scheduled bool) {
 	metadata := n.get("metadata")
 	name := cmp.Or(metadata.get("name").text, n.get("name").text)
 	c.Name, c.Namespace = cmp.Or(name, c.Name), cmp.Or(metadata.get("namespace").text, c.Namespace)
-	if isOneOf(n.get("enabled"), "false", "no", "off") {
+	if isOneOf(n.get("enabled", "enable"), "false", "no", "off") || isOneOf(n.get("disabled", "disable"), "true", "yes", "on") {
 		c.skip = Suspended
 	}
 	for _, child := range n.children {
@@ -136,8 +156,11 @@ func (m *manifest) visit(n *node, c candidate, scheduled bool) {
 // takeSettings reads the keys that stand beside a schedule.
 func (c *candidate) takeSettings(n *node) {
 	c.zone = cmp.Or(n.get("timezone", "time_zone", "time-zone").text, c.zone)
+	if n.get("duration").text != "" { // as in Argo CD's sync windows
+		c.pinned = cmp.Or(c.pinned, "it has a duration, so it may open a window and not start a job")
+	}
 	switch suspend := n.get("suspend", "suspended", "paused"); {
-	case isOneOf(suspend, "true", "yes", "on"):
+	case isOneOf(suspend, "true", "yes", "on"), isOneOf(n.get("status"), "disabled"):
 		c.skip = Suspended
 	case template.MatchString(suspend.text):
 		c.skip = isTemplate
@@ -150,6 +173,7 @@ func (m *manifest) add(n *node, c candidate) {
 	if isOneOf(n, "true", "false") { // as in "cron: true", which switches something on
 		return
 	}
+	n.isSchedule = true
 	c.Line, c.Schedule, c.offset = m.lineOf(n.offset), n.text, n.offset
 	if m.marked(c.Line) {
 		c.pinned = keepMark

@@ -16,7 +16,8 @@ type node struct {
 	offset   int    // where text begins, or else the value
 	children []child
 	// promising means that a key at some depth below may hold a schedule.
-	promising bool
+	promising  bool
+	isSchedule bool // the search has taken text for one
 }
 
 // A child is a member of a mapping, or an item of a list, which has no key.
@@ -77,6 +78,7 @@ type yamlTree struct {
 	*source
 	linesBefore int
 	anchors     map[*yaml.Node]*node
+	blocks      []*node // the scalars written after a |
 	// The last position that was looked up, from which the next goes on. A line
 	// can be as long as the file.
 	line, column, offset int
@@ -101,6 +103,9 @@ func (t *yamlTree) convert(y *yaml.Node) *node {
 	case y.Kind == yaml.ScalarNode && y.Tag != "!!null":
 		if n.text = strings.TrimSpace(y.Value); !strings.HasPrefix(rest, n.text) {
 			n.offset += len(scalarOpening.FindString(rest))
+		}
+		if y.Style&yaml.LiteralStyle != 0 {
+			t.blocks = append(t.blocks, n)
 		}
 	case y.Kind == yaml.MappingNode:
 		t.addMembers(n, y.Content)
