@@ -7,7 +7,7 @@ import (
 )
 
 const (
-	// defaultMaxWait is also the maxDuration wait that retry.Policy accepts by default.
+	// defaultMaxWait is also the longest wait that retry.Policy accepts by default.
 	defaultMaxWait = 5 * time.Minute
 
 	// maxDuration bounds the durations in a Limiter, so that their sums cannot overflow.
@@ -41,7 +41,7 @@ type Limiter struct {
 // An Option sets up a [Limiter].
 type Option func(*Limiter)
 
-// WithMaxWait sets the maxDuration wait that a caller is told. The default is five
+// WithMaxWait sets the longest wait that a caller is told. The default is five
 // minutes. It panics if d is not positive.
 func WithMaxWait(d time.Duration) Option {
 	if d <= 0 {
