@@ -9,17 +9,17 @@ import (
 // A signal is one series, split into a slow baseline and the noise around it.
 type signal struct {
 	axis
+	name            string    // empty for the sum
 	values          []float64 // less any herds taken out; NaN is a gap
 	baseline, noise []float64 // for each sample; noise is a standard deviation
 }
 
-// newSignal takes over values.
-func newSignal(values []float64, a axis) *signal {
+func newSignal(name string, values []float64, a axis) *signal {
 	// The baseline follows a daily swell, and passes under a burst of up to two
 	// blocks. It is taken low in each block, in case bursts fill half of that.
 	const lowQuantile, lowToMean = 0.3, 0.52 // deviations between the two
 	block := max(min(int(a.ticks(15*time.Minute)), len(values)/8), 8)
-	s := &signal{axis: a, values: values}
+	s := &signal{axis: a, name: name, values: values}
 	s.baseline = blockwise(values, block, func(sorted []float64) float64 { return sortedQuantile(sorted, lowQuantile) })
 
 	above := make([]float64, len(values))
@@ -133,13 +133,43 @@ func (s *signal) level(ticks interval) float64 {
 	return total / samples
 }
 
-// remove brings a run's windows down to the baseline. Of an oversize burst it
-// removes only the usual part.
-func (s *signal) remove(r *run) {
+// sizes returns what each of a run's windows holds above the baseline.
+func (s *signal) sizes(r *run) []float64 {
 	sizes := make([]float64, len(r.beats))
 	for beat := range r.beats {
 		sizes[beat], _ = s.excess(r.window(beat))
 	}
+	return sizes
+}
+
+// height returns how far the top of a run's typical burst is above the baseline.
+func (s *signal) height(r *run) float64 {
+	tops := make([]float64, len(r.beats))
+	for beat := range r.beats {
+		window := s.clip(r.window(beat))
+		for i := window.from; i < window.to; i++ {
+			if above := s.values[i] - s.baseline[i]; above > tops[beat] {
+				tops[beat] = above
+			}
+		}
+	}
+	return median(tops)
+}
+
+// without returns a copy from which some runs are removed.
+func (s *signal) without(runs []*run) *signal {
+	rest := *s
+	rest.values = slices.Clone(s.values)
+	for _, r := range runs {
+		rest.remove(r)
+	}
+	return &rest
+}
+
+// remove brings a run's windows down to the baseline. Of an oversize burst it
+// removes only the usual part.
+func (s *signal) remove(r *run) {
+	sizes := s.sizes(r)
 	deviation := s.noise[s.clip(r.window(len(sizes)/2)).from] * math.Sqrt(float64(r.width))
 	for beat, part := range ownParts(sizes, deviation) {
 		window := s.clip(r.window(beat))

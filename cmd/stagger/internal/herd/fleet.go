@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"time"
 
 	"github.com/stagger/stagger"
 	"github.com/stagger/stagger/internal/load"
@@ -147,12 +148,23 @@ func measureFleet(t *timeline, habits []habit, job string) Fleet {
 		slots[int(stagger.PhaseOf(name, job).Offset(f.Advised).Seconds())] += h.perWake
 	}
 	f.Peak = t.peakOf(func(place int) bool { return t.owners[place] == nobody && members.has(t.requests[place].Client()) })
-	for _, request := range slices.Backward(t.requests) {
-		if members.has(request.Client()) {
-			f.Last = t.time(request.Second())
-			break
-		}
-	}
+	f.Last = t.lastSeen(members)
 	f.Floor, f.SpreadPeak = load.Floor(int(math.Round(sum(slots))), f.Advised), math.Round(slices.Max(slots))
 	return f
+}
+
+// lastSeen returns the last time from which a tenth of some clients still call.
+// A few that stay on do not prolong a fleet that a deploy has replaced.
+func (t *timeline) lastSeen(clients clientSet) time.Time {
+	var seen clientSet
+	wanted := clients.size()/10 + 1
+	for _, request := range slices.Backward(t.requests) {
+		if client := request.Client(); clients.has(client) && !seen.has(client) {
+			seen.add(client)
+			if wanted--; wanted == 0 {
+				return t.time(request.Second())
+			}
+		}
+	}
+	return t.time(t.from)
 }

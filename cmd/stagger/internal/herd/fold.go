@@ -67,14 +67,14 @@ func foldCandidate(s *signal) *candidate {
 	if to-from < minBeats {
 		return nil
 	}
-	first, every := carryingBeats(sizes[from:to])
+	first, every := loadedBeats(sizes[from:to])
 	return provenCandidate(all.at(from+first), best.period*float64(every), (to-from-first+every-1)/every, best.width)
 }
 
-// carryingBeats finds out whether every second, third or further beat carries
+// loadedBeats finds out whether every second, third or further beat carries
 // all the load. The true period, which was not among those tried, is then that
 // many times as long.
-func carryingBeats(sizes []float64) (first, every int) {
+func loadedBeats(sizes []float64) (first, every int) {
 	every = 1
 	best := sum(sizes) / math.Sqrt(float64(len(sizes)))
 	for n := 2; n <= min(maxFoldRatio, len(sizes)/minBeats); n++ {

@@ -52,6 +52,11 @@ type Analysis struct {
 // Periods is a range of them.
 type Periods struct{ Shortest, Longest time.Duration }
 
+// ShortestPeriod returns the shortest on which a log can show bursts of some width.
+func ShortestPeriod(width time.Duration) time.Duration {
+	return time.Duration(float64(width) / logDuty)
+}
+
 // Any reports whether the range holds any period.
 func (p Periods) Any() bool { return p.Shortest <= p.Longest }
 
@@ -69,7 +74,7 @@ type Fleet struct {
 	// Advised is the period to configure. It is the round one that Period
 	// lies near, as when a loop sleeps for 5m after two seconds of work.
 	Advised time.Duration
-	Last    time.Time // when it was last seen
+	Last    time.Time // when it was last seen, but for a few members
 	Members []string  // in order of first appearance; none if found by timing
 
 	// In a log these count the fleet's own requests in a second. In a series

@@ -189,6 +189,16 @@ func TestSpreadFleetIsMeasuredAgainstTheFloor(t *testing.T) {
 	}
 }
 
+func TestAFleetEndsWhenMostOfItDoes(t *testing.T) {
+	traffic := herdtest.New(8, 3000)
+	traffic.Hashed(herdtest.Timer{Name: "old", Clients: 500, Period: 300})
+	traffic.Span *= 2
+	traffic.Hashed(herdtest.Timer{Name: "forgotten", Clients: 3, Period: 300})
+	if fleets := wantHerds(t, traffic).Fleets; len(fleets) != 1 || fleets[0].Last.Sub(traffic.Time(3000)).Abs() > 5*time.Minute {
+		t.Errorf("%d fleets, want one that ends at %v", len(fleets), traffic.Time(3000))
+	}
+}
+
 func TestStrayTimesChangeNothing(t *testing.T) {
 	traffic := herdtest.New(9, 60)
 	traffic.Herd(herdtest.Timer{Name: "web", Clients: 50, Period: 10, Jitter: 1})

@@ -131,6 +131,9 @@ func join(runs []*run) *run {
 	return &joined
 }
 
+// alike reports whether two bursts are close enough in size to have one cause.
+func alike(a, b float64) bool { return max(a, b) < oversize*min(a, b) }
+
 // ownParts returns the part of each burst that is the herd's, given their sizes
 // and how much chance moves a size. It is 1 but for an oversize burst.
 func ownParts(sizes []float64, deviation float64) []float64 {

@@ -15,66 +15,96 @@ import (
 func AnalyzeSeries(set *traffic.SeriesSet) Analysis {
 	ticks := axis{0, int64(set.Len()), set.Start, set.Step}
 	parts := make([]*signal, len(set.Series))
-	inParallel(len(parts), func(i int) { parts[i] = newSignal(fillAbsent(set.Series[i].Values), ticks) })
-	all := sumOf(parts)
-	a := seriesOverview(all, ticks)
+	inParallel(len(parts), func(i int) { parts[i] = newSignal(set.Series[i].Name, fillAbsent(set.Series[i].Values), ticks) })
+	total := newSeriesSource(newSignal("", sumOf(parts), ticks), nil)
+	a := seriesOverview(total.whole.values, ticks)
 
-	total := newSeriesSource(newSignal(slices.Clone(all), ticks), 0)
 	search(total)
-	found := total.herds
-	spikes := findSpikes(spikeSearch{ticks, total.load, loadOf(total.signal.values), loadOf(all), spikeShare * a.Peak})
-	for _, runs := range found {
-		a.Herds = append(a.Herds, describeSeries(join(runs), all, total.signal, spikes, parts, set))
+	spikes := findSpikes(spikeSearch{ticks, total.load, loadOf(total.signal.values), loadOf(total.whole.values), spikeShare * a.Peak})
+	for _, runs := range total.herds {
+		for _, r := range splitByTurns(join(runs), parts) {
+			a.Herds = append(a.Herds, total.describe(r, spikes, parts))
+		}
 	}
 	for _, s := range spikes {
-		if !strayBeat(s, found, a.Herds) {
-			s.Series = sharesOf(parts, set, []interval{s.ticks})
+		if !total.isMissedBeat(s) {
+			s.Series = sharesOf(parts, []interval{s.ticks})
 			a.Spikes = append(a.Spikes, s.Spike)
 		}
 	}
 	if len(parts) > 1 {
-		a.Herds = append(a.Herds, findHidden(found, parts, set)...)
+		a.Herds = append(a.Herds, findHidden(total.herds, total.removed, parts)...)
 	}
 	slices.SortStableFunc(a.Herds, func(x, y Herd) int { return cmp.Compare(y.Peak-y.Baseline, x.Peak-x.Baseline) })
 	return a
 }
 
-// strayBeat reports whether a spike is an ordinary burst of a herd, which gaps
-// have cut off from the others.
-func strayBeat(s locatedSpike, found herds, described []Herd) bool {
-	for i, runs := range found {
-		r, h := join(runs), described[i]
-		late := math.Remainder(nearest(r.beats, float64(s.ticks.from+s.ticks.to)/2), r.period)
-		if math.Abs(late) <= float64(r.width)/2+1 && s.Peak-s.Baseline < oversize*(h.Peak-h.Baseline) {
-			return true
+// splitByTurns returns a run as it is, unless different series take turns to
+// make its bursts. Two jobs of every ten minutes, five minutes apart, are two
+// herds of ten minutes, although their sum spikes every five.
+func splitByTurns(r *run, parts []*signal) (turns []*run) {
+	type turn struct{ first, every int }
+	loads, all := map[turn]float64{}, 0.0
+	for _, part := range parts {
+		sizes := part.sizes(r)
+		first, every := loadedBeats(sizes)
+		// The median leaves out a series with one burst, such as a job's pod.
+		own := everyNth(sizes[first:], every)
+		loads[turn{first, every}] += median(own) * float64(len(own))
+		all += sum(sizes)
+	}
+	for every := 2; every <= maxFoldRatio; every++ {
+		explained := 0.0
+		turns = nil
+		for first := range every {
+			if load := loads[turn{first, every}]; load > all/float64(2*every) {
+				explained += load
+				turns = append(turns, &run{period: r.period * float64(every), beats: everyNth(r.beats[first:], every), width: r.width})
+			}
+		}
+		if len(turns) == every && explained > 0.8*all {
+			return turns
 		}
 	}
-	return false
+	return []*run{r}
 }
 
-// findHidden searches each series by itself, without the herds already known.
-func findHidden(known herds, parts []*signal, set *traffic.SeriesSet) (hidden []Herd) {
+func everyNth(values []float64, n int) (some []float64) {
+	for i := 0; i < len(values); i += n {
+		some = append(some, values[i])
+	}
+	return some
+}
+
+// isMissedBeat reports whether a spike is an ordinary burst of a herd, which
+// gaps have cut off from the others.
+func (s *seriesSource) isMissedBeat(spike locatedSpike) bool {
+	return slices.ContainsFunc(s.removed, func(r *run) bool {
+		late := math.Remainder(nearest(r.beats, float64(spike.ticks.from+spike.ticks.to)/2), r.period)
+		return math.Abs(late) <= float64(r.width)/2+1 && spike.Peak-spike.Baseline < oversize*s.whole.height(r)
+	})
+}
+
+// findHidden searches each series by itself, without the runs that the sum
+// showed, and returns the herds that are not known yet.
+func findHidden(known herds, removed []*run, parts []*signal) (hidden []Herd) {
 	sources := make([]*seriesSource, len(parts))
 	inParallel(len(parts), func(i int) {
-		rest := *parts[i]
-		rest.values = slices.Clone(rest.values)
-		for _, r := range slices.Concat(known...) {
-			rest.remove(r)
-		}
-		source := newSeriesSource(&rest, len(parts))
+		source := newSeriesSource(parts[i], removed).oneAmong(len(parts))
 		if search(source); len(source.herds) > 0 {
 			sources[i] = source
 		}
 	})
-	for i, source := range sources {
-		if source == nil {
-			continue
-		}
+	if sources = slices.DeleteFunc(sources, func(s *seriesSource) bool { return s == nil }); len(sources) == 0 {
+		return nil
+	}
+	// A known herd that comes at the same moments has no share in a hidden one.
+	rests := make([]*signal, len(parts))
+	inParallel(len(parts), func(i int) { rests[i] = parts[i].without(removed) })
+	for _, source := range sources {
 		for _, runs := range source.herds {
 			if r, before := join(runs), len(known); len(known) < maxRounds && known.add(r) > before {
-				h := describeSeries(r, parts[i].values, source.signal, nil, parts, set)
-				h.Within = set.Series[i].Name
-				hidden = append(hidden, h)
+				hidden = append(hidden, source.describe(r, nil, rests))
 			}
 		}
 	}

@@ -3,13 +3,12 @@ package herd
 import (
 	"math"
 	"slices"
-
-	"github.com/stagger/stagger/cmd/stagger/internal/traffic"
 )
 
-// describeSeries measures a run in the values that it was found in. The signal
-// is those values with all herds taken out.
-func describeSeries(r *run, values []float64, s *signal, spikes []locatedSpike, parts []*signal, set *traffic.SeriesSet) (h Herd) {
+// describe measures a run that the source has found, and splits it among the parts.
+func (s *seriesSource) describe(r *run, spikes []locatedSpike, parts []*signal) Herd {
+	h := Herd{Within: s.whole.name}
+	values, baseline := s.whole.values, s.whole.baseline
 	var (
 		bursts                  []measuredBurst
 		windows                 []interval
@@ -20,27 +19,27 @@ func describeSeries(r *run, values []float64, s *signal, spikes []locatedSpike, 
 		excess := make([]float64, window.length())
 		for i := range excess {
 			if tick := window.from + int64(i); !math.IsNaN(values[tick]) {
-				excess[i] = values[tick] - s.baseline[tick]
+				excess[i] = values[tick] - baseline[tick]
 			}
 		}
 		if len(excess) == 0 || slices.Max(excess) <= 0 {
 			continue
 		}
 		top := window.from + int64(slices.Index(excess, slices.Max(excess)))
-		bursts, windows = append(bursts, measureExcess(excess, window.from, s.noise[top])), append(windows, window)
-		peaks, baselines, sizes = append(peaks, values[top]), append(baselines, s.baseline[top]), append(sizes, sum(excess))
+		bursts, windows = append(bursts, measureExcess(excess, window.from, s.whole.noise[top])), append(windows, window)
+		peaks, baselines, sizes = append(peaks, values[top]), append(baselines, baseline[top]), append(sizes, sum(excess))
 	}
 	measureTiming(&h, bursts, r.period, s.axis)
 	last := bursts[len(bursts)-1]
 	h.Began, h.Last = s.time(int64(bursts[0].start)), s.time(int64(last.start+last.width-1))
-	alone := slices.Clone(s.values)
+	alone := slices.Clone(s.signal.values)
 	for _, w := range windows {
 		copy(alone[w.from:w.to], values[w.from:])
 	}
 	h.Cycle = meanCycle(withoutSpikes(loadOf(alone), spikes), bursts, &h, s.axis)
 	h.Peak, h.Baseline = median(peaks), median(baselines)
 	h.SpreadPeak = h.Baseline + max(median(sizes), 0)/r.period
-	h.Series = sharesOf(parts, set, windows)
+	h.Series = sharesOf(parts, windows)
 	return h
 }
 
@@ -62,26 +61,30 @@ func measureExcess(excess []float64, from int64, noise float64) measuredBurst {
 
 // sharesOf splits what some windows hold above the baseline among the series. A
 // series whose excess could be its noise has no share.
-func sharesOf(parts []*signal, set *traffic.SeriesSet, windows []interval) (groups []Group) {
+func sharesOf(parts []*signal, windows []interval) (groups []Group) {
 	const deviations = 4
-	for i, part := range parts {
+	for _, part := range parts {
 		var excesses []float64
 		var variance float64
 		for _, w := range windows {
 			excess, samples := part.excess(w)
-			// The sides show any bias of the baseline.
+			if samples == 0 {
+				continue
+			}
+			// The window's two sides show any bias of the baseline. They bring their
+			// own noise, which adds half to the variance.
 			left, before := part.excess(interval{w.from - w.length(), w.from})
 			right, after := part.excess(interval{w.to, w.to + w.length()})
-			if samples > 0 {
-				excesses = append(excesses, excess-min(max((left+right)/float64(max(before+after, 1)), -part.noise[w.from]), part.noise[w.from])*float64(samples))
-				variance += 1.5 * float64(samples) * part.noise[w.from] * part.noise[w.from]
-			}
+			noise := part.noise[w.from]
+			bias := min(max((left+right)/float64(max(before+after, 1)), -noise), noise)
+			excesses = append(excesses, excess-bias*float64(samples))
+			variance += 1.5 * float64(samples) * noise * noise
 		}
 		// Without the largest tenth, a restart or another herd on one beat does not count.
 		slices.Sort(excesses)
 		trim := (len(excesses) + 6) / 10
 		if typical := mean(excesses[trim : len(excesses)-trim]); len(parts) == 1 || typical*float64(len(excesses)) > deviations*math.Sqrt(variance) {
-			groups = append(groups, Group{set.Series[i].Name, typical})
+			groups = append(groups, Group{part.name, typical})
 		}
 	}
 	return toShares(groups)

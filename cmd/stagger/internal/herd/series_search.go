@@ -2,27 +2,36 @@ package herd
 
 import (
 	"math"
+	"slices"
 	"time"
 )
 
 // seriesSource is the source that searches one series.
 type seriesSource struct {
 	byTiming
-	signal *signal
-	folds  bool // whether to look for faint herds too
-	herds  herds
+	whole   *signal // with all its herds
+	signal  *signal // without those that are taken out
+	removed []*run
+	folds   bool // whether to look for faint herds too
+	herds   herds
 }
 
-// newSeriesSource returns a source for the sum, if among is 0, or else for one
-// among that many series. Each of those is one more try for chance, and must
-// show its bursts clearly.
-func newSeriesSource(s *signal, among int) *seriesSource {
-	source := &seriesSource{byTiming: byTiming{s.axis, &counts{}, seriesDuty, faintSurprise, oddsAgainstChance, s.inGap}, signal: s, folds: among == 0}
-	if among > 0 {
-		source.least, source.odds = clearSurprise, oddsAgainstChance+math.Log(float64(among))
+// newSeriesSource returns a source for a series without some known runs.
+func newSeriesSource(whole *signal, known []*run) *seriesSource {
+	rest := whole.without(known)
+	s := &seriesSource{
+		byTiming: byTiming{rest.axis, &counts{}, seriesDuty, faintSurprise, oddsAgainstChance, rest.inGap},
+		whole:    whole, signal: rest, removed: slices.Clip(known), folds: true,
 	}
-	s.count(source.load)
-	return source
+	rest.count(s.load)
+	return s
+}
+
+// oneAmong asks for clear bursts and longer odds, because each of n series is
+// one more try for chance.
+func (s *seriesSource) oneAmong(n int) *seriesSource {
+	s.least, s.odds, s.folds = clearSurprise, oddsAgainstChance+math.Log(float64(n)), false
+	return s
 }
 
 func (s *seriesSource) candidates() []*candidate {
@@ -40,10 +49,24 @@ func (s *seriesSource) take(c *candidate) *run {
 	if r == nil || !standsOut(r, s.signal, c.proven) {
 		return nil
 	}
-	s.herds.add(r)
+	if !slices.ContainsFunc(s.removed, func(earlier *run) bool { return s.isRemnant(r, earlier) }) {
+		s.herds.add(r)
+	}
+	s.removed = append(s.removed, r)
 	s.signal.remove(r)
 	s.signal.count(s.load)
 	return r
+}
+
+// isRemnant reports whether a run is only some bursts of an earlier one: they
+// come at the same moments, and are about as high. Where the ranges of rate()
+// overlap, every few bursts count in two samples, and removal leaves one.
+func (s *seriesSource) isRemnant(r, earlier *run) bool {
+	var apart []float64
+	for _, at := range r.beats {
+		apart = append(apart, math.Abs(nearest(earlier.beats, at)))
+	}
+	return median(apart) <= float64(r.width+earlier.width)/2 && alike(s.whole.height(r), s.whole.height(earlier))
 }
 
 // standsOut checks a run against the values as they are, since a baseline cuts

@@ -122,6 +122,38 @@ func TestAHerdInASmallSeriesIsFound(t *testing.T) {
 	}
 }
 
+func TestSeriesThatTakeTurnsAreHerdsOfTheirOwnPeriod(t *testing.T) {
+	first, second := herdtest.NewGraph(5, 15, 960, 10), herdtest.NewGraph(6, 15, 960, 10)
+	first.Noise(0.1)
+	second.Noise(0.1)
+	first.Repeat(45, 600, 10, 90)
+	second.Repeat(345, 600, 10, 80)
+	for i, h := range wantPeriods(t, setOf(first, second), 10*time.Minute, 10*time.Minute).Herds {
+		if len(h.Series) != 1 || h.Series[0].Name != fmt.Sprint("s", i) {
+			t.Errorf("herd %d has the shares %v", i, h.Series)
+		}
+	}
+}
+
+func TestAHerdOnTopOfAnotherHasItsOwnShares(t *testing.T) {
+	large, small := herdtest.NewGraph(7, 15, 1920, 10), herdtest.NewGraph(8, 15, 1920, 10)
+	large.Noise(0.1)
+	small.Noise(0.1)
+	large.Repeat(45, 300, 10, 80)
+	small.Repeat(45, 3600, 10, 30)
+	if h := wantPeriods(t, setOf(large, small), 5*time.Minute, time.Hour).Herds[1]; len(h.Series) != 1 || h.Series[0].Name != "s1" {
+		t.Errorf("shares %v, want s1 alone", h.Series)
+	}
+}
+
+func TestBurstsThatCountInTwoSamplesAreNoSecondHerd(t *testing.T) {
+	g := herdtest.NewGraph(9, 60, 1200, 40)
+	g.Noise(0.02)
+	g.Repeat(0, 720, 1, 60)
+	g.Repeat(60, 5*720, 1, 60)
+	wantPeriods(t, g.Set(), 12*time.Minute)
+}
+
 func TestManySeriesRaiseNoFalseAlarm(t *testing.T) {
 	var graphs []*herdtest.Graph
 	for seed := range uint64(100) {

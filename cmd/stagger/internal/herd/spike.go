@@ -119,7 +119,7 @@ func roundGap(earlier []locatedSpike, s Spike) time.Duration {
 	for _, other := range slices.Backward(earlier) {
 		gap := s.At.Sub(other.At)
 		for _, round := range roundPeriods {
-			if (gap-round).Abs() <= min(s.Width, round/100) && max(s.Peak, other.Peak) < oversize*min(s.Peak, other.Peak) {
+			if (gap-round).Abs() <= min(s.Width, round/100) && alike(s.Peak, other.Peak) {
 				return round
 			}
 		}
