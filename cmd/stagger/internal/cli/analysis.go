@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -27,7 +28,7 @@ func (a analysis) isSeries() bool { return a.input.Series != nil }
 func (a analysis) document() report.Document {
 	doc := report.Document{Title: a.verdict()}
 	doc.Add(a.summary()...)
-	doc.Add(a.chart(a.Load, fmt.Sprintf("All load: peak %s at %s, mean %s", a.load(a.Peak), moment(a.PeakAt), report.Number(a.Mean))))
+	doc.Add(a.chart(a.Load, fmt.Sprintf("All load: peak %s at %s, mean %s", a.load(a.Peak), a.moment(a.PeakAt), report.Number(a.Mean))))
 	for i, h := range a.Herds {
 		doc.Add(a.herdBlocks(i+1, h)...)
 	}
@@ -63,7 +64,24 @@ func (a analysis) load(value float64) string {
 	return strings.TrimSpace(report.Number(value) + " " + a.input.Series.Unit)
 }
 
-func moment(t time.Time) string { return t.UTC().Format(time.DateTime + " MST") }
+// requests is load with the unit in full, for a sentence that must stand alone.
+func (a analysis) requests(value float64) string {
+	if a.isSeries() {
+		return a.load(value)
+	}
+	return report.Counted(int(value), "request") + " a second"
+}
+
+// zone returns what follows a time. Grafana exports the viewer's local time
+// with no zone, and to call that UTC would put an incident hours off.
+func (a analysis) zone() string {
+	if slices.ContainsFunc(a.input.Sources, func(s logs.Source) bool { return !s.Zoneless }) {
+		return " UTC"
+	}
+	return ""
+}
+
+func (a analysis) moment(t time.Time) string { return t.UTC().Format(time.DateTime) + a.zone() }
 
 func percent(share float64) string {
 	if share < 0.005 {
@@ -73,13 +91,7 @@ func percent(share float64) string {
 }
 
 func (a analysis) herdBlocks(number int, h herd.Herd) []report.Block {
-	subject := "All load"
-	if h.Within != "" {
-		subject = "That series"
-	} else if len(a.Herds)+len(a.Spikes) > 1 {
-		subject = "This herd and the usual load"
-	}
-	cycle := a.chart(h.Cycle, fmt.Sprintf("%s, folded on %s: a mean cycle, timed as the first", subject, units.FormatDuration(h.Period)))
+	cycle := a.chart(h.Cycle, fmt.Sprintf("Herd %d and the usual load, folded on %s: the average cycle", number, units.FormatDuration(h.Period)))
 	cycle.Ceiling = 0
 	blocks := []report.Block{report.Heading(fmt.Sprintf("Herd %d: %s", number, a.herdPhrase(h))), a.herdFacts(h)}
 	blocks = append(blocks, a.who(h.Series, h.Breakdowns)...)
@@ -90,21 +102,21 @@ func (a analysis) herdFacts(h herd.Herd) (facts report.Table) {
 	add := func(name, format string, args ...any) {
 		facts.Rows = append(facts.Rows, []string{name, fmt.Sprintf(format, args...)})
 	}
-	if place := clockPlace(h); place != "" && h.Scatter > h.Period/50 && h.Scatter > h.Width {
+	if place := a.clockPlace(h); place != "" && h.Scatter > h.Period/50 && h.Scatter > h.Width {
 		add("clock", "%s, give or take %s", place, units.FormatDuration(h.Scatter.Round(time.Second)))
 	} else if place != "" {
 		add("clock", "%s", place)
 	}
-	add("began", "%s, and came %s times", moment(h.Began), report.Count(h.Bursts))
+	add("began", "%s, and came %s times", a.moment(h.Began), report.Count(h.Bursts))
 	if h.Pauses > 0 {
-		add("last", "%s, after %s", moment(h.Last), report.Counted(h.Pauses, "long pause"))
+		add("last", "%s, after %s", a.moment(h.Last), report.Counted(h.Pauses, "long pause"))
 	} else {
-		add("last", "%s", moment(h.Last))
+		add("last", "%s", a.moment(h.Last))
 	}
 	if a.isSeries() {
 		add("peak", "%s", a.peakAgainstBaseline(h))
 		if h.Within != "" {
-			add("within", "%s; too small to show in the sum", h.Within)
+			add("within", "%s alone, not the sum of all series", h.Within)
 		}
 		if step := a.input.Series.Step; h.Width > step {
 			add("burst", "%s wide", report.Duration(h.Width))
@@ -113,16 +125,16 @@ func (a analysis) herdFacts(h herd.Herd) (facts report.Table) {
 		}
 		return facts
 	}
-	width := report.Duration(h.Width)
 	if h.Width == 0 {
-		width = "one timestamp"
+		add("burst", "%s with the same timestamp", report.Counted(h.PerBurst, "request"))
+	} else {
+		add("burst", "%s within %s", report.Counted(h.PerBurst, "request"), report.Duration(h.Width))
 	}
-	add("burst", "%s within %s", report.Counted(h.PerBurst, "request"), width)
 	add("peak", "%s; %.0f%% of the log's busiest second", a.load(h.Peak), 100*h.PeakShare)
 	if len(h.Members) > 0 {
 		add("clients", "%s, …", strings.Join(someMembers(h.Fleet), ", "))
 	} else if !a.TimingOnly {
-		add("clients", "%s a burst; found by timing, as names change or are a proxy's", report.Count(h.Clients))
+		add("clients", "%s a burst; their names change, or they share a proxy", report.Count(h.Clients))
 	}
 	return facts
 }
@@ -136,7 +148,7 @@ func (a analysis) peakAgainstBaseline(h herd.Herd) string {
 }
 
 // clockPlace says where on the clock a herd falls, if it stays there.
-func clockPlace(h herd.Herd) string {
+func (a analysis) clockPlace(h herd.Herd) string {
 	at := func(n int, layout string) string {
 		return time.Time{}.Add(h.Offset + time.Duration(n)*h.Period).Format(layout)
 	}
@@ -150,9 +162,9 @@ func clockPlace(h herd.Herd) string {
 	case time.Minute%h.Period == 0:
 		return some(time.Minute, "hh:mm:05")
 	case time.Hour%h.Period == 0:
-		return some(time.Hour, "hh:04:05") + " UTC"
+		return some(time.Hour, "hh:04:05") + a.zone()
 	}
-	return some(units.Day, time.TimeOnly) + " UTC each day"
+	return some(units.Day, time.TimeOnly) + a.zone() + " each day"
 }
 
 // fieldName returns what a breakdown goes by.
@@ -162,7 +174,7 @@ func (a analysis) fieldName(field traffic.Field) string {
 
 // who lists the largest groups of each breakdown.
 func (a analysis) who(series []herd.Group, breakdowns []herd.Breakdown) []report.Block {
-	const listed, longest = 6, 58
+	const listed = 6
 	table := report.Table{Header: []string{"by", "share", "name"}}
 	add := func(by string, groups []herd.Group) {
 		shown := groups[:min(len(groups), listed)]
@@ -172,16 +184,10 @@ func (a analysis) who(series []herd.Group, breakdowns []herd.Breakdown) []report
 			shown = shown[:small]
 		}
 		for _, g := range shown {
-			table.Rows, by = append(table.Rows, []string{by, percent(g.Share), shortened(g.Name, longest)}), ""
+			table.Rows, by = append(table.Rows, []string{by, percent(g.Share), shortened(g.Name)}), ""
 		}
-		if others := groups[len(shown):]; len(others) > 0 {
-			share := 0.0
-			for _, g := range others {
-				share += g.Share
-			}
-			if share >= 0.01 {
-				table.Rows = append(table.Rows, []string{"", percent(share), report.Counted(len(others), "other")})
-			}
+		if others := groups[len(shown):]; totalShare(others) >= 0.01 {
+			table.Rows = append(table.Rows, []string{"", percent(totalShare(others)), report.Counted(len(others), "other")})
 		}
 	}
 	if a.isSeries() && len(a.input.Series.Series) > 1 {
@@ -197,7 +203,8 @@ func (a analysis) who(series []herd.Group, breakdowns []herd.Breakdown) []report
 }
 
 // shortened cuts the middle out of a long name, since names often differ only at their ends.
-func shortened(name string, most int) string {
+func shortened(name string) string {
+	const most = 58 // so that a row of the table fits in 80 columns
 	if runes := []rune(name); len(runes) > most {
 		return string(runes[:most/2]) + "…" + string(runes[len(runes)-(most-1)/2:])
 	}
@@ -205,17 +212,20 @@ func shortened(name string, most int) string {
 }
 
 func (a analysis) spikeBlocks() (blocks []report.Block) {
-	for _, s := range a.largestSpikes() {
+	const described = 3
+	spikes := a.highestSpikes()[:min(len(a.Spikes), described)]
+	slices.SortFunc(spikes, func(x, y herd.Spike) int { return x.At.Compare(y.At) })
+	for _, s := range spikes {
 		text := fmt.Sprintf("Load rose from %s to %s, for %s.", report.Number(s.Baseline), a.load(s.Peak), report.Duration(s.Width))
 		if number, first := a.herdAt(s); first {
-			text += fmt.Sprintf(" Herd %d begins here, as after a restart, and is credited only with its usual burst.", number)
+			text += fmt.Sprintf(" Herd %d begins here, as after a restart. Its figures above count only its usual burst.", number)
 		} else if number > 0 {
-			text += fmt.Sprintf(" It came on top of herd %d, which is credited only with its usual burst.", number)
+			text += fmt.Sprintf(" It came on top of herd %d, whose figures above count only its usual burst.", number)
 		}
 		if s.After > 0 {
-			text += fmt.Sprintf(" One like it came %[1]s earlier. That may be a timer of %[1]s; a longer stretch of time would tell.", units.FormatDuration(s.After))
+			text += fmt.Sprintf(" One like it came %s earlier.", units.FormatDuration(s.After))
 		}
-		blocks = append(blocks, report.Heading("Spike at "+moment(s.At)), report.Text(text))
+		blocks = append(blocks, report.Heading("Spike at "+a.moment(s.At)), report.Text(text))
 		blocks = append(blocks, a.who(s.Series, s.Breakdowns)...)
 	}
 	if blocks == nil {
@@ -224,17 +234,9 @@ func (a analysis) spikeBlocks() (blocks []report.Block) {
 	return append(blocks, a.spikeAdvice()...)
 }
 
-// largestSpikes returns the few that the report describes, in order of time.
-func (a analysis) largestSpikes() []herd.Spike {
-	return slices.DeleteFunc(slices.Clone(a.Spikes), func(s herd.Spike) bool {
-		ahead := 0
-		for _, other := range a.Spikes {
-			if other.Peak > s.Peak || other.Peak == s.Peak && other.At.Before(s.At) {
-				ahead++
-			}
-		}
-		return ahead >= 3
-	})
+// highestSpikes returns all spikes, the highest first.
+func (a analysis) highestSpikes() []herd.Spike {
+	return slices.SortedStableFunc(slices.Values(a.Spikes), func(x, y herd.Spike) int { return cmp.Compare(y.Peak, x.Peak) })
 }
 
 // herdAt returns the number of a herd that has a burst during a spike, or 0, and
@@ -256,7 +258,7 @@ func (a analysis) fleetBlocks(f herd.Fleet) []report.Block {
 	}
 	heading := fmt.Sprintf("%s: %s repeat every %s", state, report.Counted(len(f.Members), "client"), units.FormatDuration(f.Period))
 	if a.To.Sub(f.Last) > 2*f.Period {
-		heading += ", until " + moment(f.Last)
+		heading += ", until " + a.moment(f.Last)
 	}
 	blocks := []report.Block{
 		report.Heading(heading),
@@ -264,7 +266,7 @@ func (a analysis) fleetBlocks(f herd.Fleet) []report.Block {
 			a.load(f.Peak), f.Peak/float64(f.Floor), report.Count(f.Floor))),
 	}
 	if f.WorthSpreading() {
-		blocks = append(blocks, report.Text(a.gain(f)+" Around a command, or in Go:"), a.timerCode(f))
+		blocks = append(blocks, report.Text(a.gain(f)+" "+useTimer), a.timerCode(f))
 	}
 	return blocks
 }
@@ -285,12 +287,15 @@ func (a analysis) reading() report.Text {
 	if others := len(a.input.Sources) - 1; others > 0 {
 		text += ", and " + report.Counted(others, "more file")
 	}
-	sentences := []string{text + ".", fmt.Sprintf("It holds %s, from %s.", a.contents(), moment(a.From))}
+	sentences := []string{text + ".", fmt.Sprintf("It holds %s, from %s.", a.contents(), a.moment(a.From))}
 	if a.isSeries() && slices.ContainsFunc(a.input.Series.Series, func(s traffic.Series) bool { return s.Counter }) {
 		sentences = append(sentences, "Counters are shown as their rise per second.")
 	}
+	if a.zone() == "" {
+		sentences = append(sentences, "Its times name no zone, and are shown as written.")
+	}
 	if a.input.Skipped > 0 {
-		sentences = append(sentences, fmt.Sprintf("Skipped %s.", report.Counted(a.input.Skipped, "unreadable line")))
+		sentences = append(sentences, fmt.Sprintf("Skipped %s.", report.Counted(a.input.Skipped, "line")))
 	}
 	if a.Strays > 0 {
 		sentences = append(sentences, fmt.Sprintf("Left out %s far from all others.", report.Counted(a.Strays, "request")))

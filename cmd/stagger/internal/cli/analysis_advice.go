@@ -15,18 +15,21 @@ import (
 
 const cronCommand = "stagger cron PATH --spread"
 
+// useTimer introduces timerCode.
+const useTimer = "Wrap each client's command, or use the timer in Go:"
+
 func (a analysis) herdAdvice(h herd.Herd) (blocks []report.Block) {
 	gain := a.gain(h.Fleet)
 	if a.isSeries() {
 		gain = fmt.Sprintf("Spread evenly over %s, the load would stay near %s.", units.FormatDuration(h.Advised), a.load(h.SpreadPeak))
 	}
 	if !h.LikeCron {
-		blocks = append(blocks, report.Text(gain+" Around a command, or in Go:"), a.timerCode(h.Fleet))
+		blocks = append(blocks, report.Text(gain+" "+useTimer), a.timerCode(h.Fleet))
 	} else {
 		blocks = append(blocks,
-			report.Text(gain+" It falls on the clock's round minutes, as scheduled jobs do. To move those apart, give this the crontabs or manifests:"),
+			report.Text(gain+" The herd falls on the clock's round minutes, as scheduled jobs do. To move those apart, run this on their crontabs or manifests:"),
 			report.Code(cronCommand),
-			report.Text("If instead one job runs on many machines, wrap its command, or in Go:"), a.timerCode(h.Fleet))
+			report.Text("If instead one job runs on many machines, wrap its command, or use the timer in Go:"), a.timerCode(h.Fleet))
 	}
 	if h.Began.Sub(a.From) > 2*h.Period && !h.LikeCron && len(a.Spikes) == 0 {
 		blocks = append(blocks, report.Text("If the herd began with a restart, and the first run cannot wait for its slot, add stagger.FirstWithin."))
@@ -36,11 +39,11 @@ func (a analysis) herdAdvice(h herd.Herd) (blocks []report.Block) {
 
 // gain says what the replay of a fleet showed, and what it assumed.
 func (a analysis) gain(f herd.Fleet) string {
-	assumed := "Without lasting names, the replay gave each request a random phase; numbered IDs do better."
+	assumed := "The log has no lasting names for them, so the replay gave each request a random phase."
 	if len(f.Members) > 0 {
 		assumed = fmt.Sprintf("The replay took each client's name in the log, such as %q, as its ID, and %q as the job.", f.Members[0], a.job)
 	}
-	return fmt.Sprintf("Spread them, and their peak goes from %s to %s; the floor is %s. %s", report.Number(f.Peak), a.load(f.SpreadPeak), report.Count(f.Floor), assumed)
+	return fmt.Sprintf("Once spread, these clients peak at %s instead of %s; even spacing would reach %s. %s", a.load(f.SpreadPeak), report.Number(f.Peak), report.Count(f.Floor), assumed)
 }
 
 func (a analysis) spikeAdvice() []report.Block {

@@ -26,6 +26,7 @@ type analysisJSON struct {
 	ReplayedPerSecond float64     `json:"replayed_peak_per_second,omitempty"`
 	ShortestPeriod    float64     `json:"shortest_period_seconds"`
 	LongestPeriod     float64     `json:"longest_period_seconds"`
+	TooCoarse         bool        `json:"too_coarse"`
 	Job               string      `json:"job"`
 	Herds             []herdJSON  `json:"herds"`
 	Spikes            []spikeJSON `json:"spikes"`
@@ -45,7 +46,6 @@ type seriesJSON struct {
 	Samples     int     `json:"samples"`
 	StepSeconds float64 `json:"step_seconds"`
 	Unit        string  `json:"unit,omitempty"`
-	TooCoarse   bool    `json:"too_coarse"`
 }
 
 type fleetJSON struct {
@@ -112,11 +112,11 @@ func (a analysis) object() analysisJSON {
 	object := analysisJSON{
 		Verdict: a.verdict(), SkippedLines: a.input.Skipped, From: a.From, To: a.To,
 		MeanPerSecond: a.Mean, PeakPerSecond: a.Peak, PeakAt: a.PeakAt, ReplayedPerSecond: a.ReplayedPeak,
-		ShortestPeriod: seconds(a.Periods.Shortest), LongestPeriod: seconds(a.Periods.Longest),
-		Job: a.job, Herds: []herdJSON{}, Spikes: []spikeJSON{}, SpreadFleets: []fleetJSON{},
+		ShortestPeriod: seconds(a.shortestPeriod()), LongestPeriod: seconds(a.Periods.Longest),
+		TooCoarse: a.tooCoarse(), Job: a.job, Herds: []herdJSON{}, Spikes: []spikeJSON{}, SpreadFleets: []fleetJSON{},
 	}
 	if set := a.input.Series; set != nil {
-		object.Kind, object.seriesJSON = "series", &seriesJSON{len(set.Series), set.Len(), seconds(set.Step), set.Unit, a.tooCoarse()}
+		object.Kind, object.seriesJSON = "series", &seriesJSON{len(set.Series), set.Len(), seconds(set.Step), set.Unit}
 	} else {
 		object.Kind, object.logCountsJSON = "log", &logCountsJSON{a.Requests, a.Clients, a.Strays, a.TimingOnly, a.clientField()}
 	}

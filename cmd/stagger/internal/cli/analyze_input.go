@@ -56,7 +56,7 @@ func (f *inputFlags) read(cmd *cobra.Command, files []string) (*logs.Input, erro
 		return nil, err
 	}
 	if len(files) == 0 {
-		return nil, usagef("no log; name one or more files, or - for standard input")
+		return nil, usagef("no log or graph; name one or more files, or - for standard input")
 	}
 	input, err := readLogs(cmd, files, f.options)
 	if err != nil {
@@ -66,11 +66,15 @@ func (f *inputFlags) read(cmd *cobra.Command, files []string) (*logs.Input, erro
 		limitGarbage(len(input.Log.Requests))
 	}
 	if first := input.FirstSkipped; input.Skipped > 0 {
-		notef(cmd, "skipped %s that could not be read; the first is line %d of %s: %s",
-			report.Counted(input.Skipped, "line"), first.Number, first.File, first.Text)
+		why := "could not be read"
+		if f.pattern != "" {
+			why = "--pattern finds no time in"
+		}
+		notef(cmd, "skipped %s that %s; the first is line %d of %s: %s",
+			report.Counted(input.Skipped, "line"), why, first.Number, first.File, first.Text)
 	}
-	for _, note := range input.Notes {
-		notef(cmd, "%s", note)
+	for _, warning := range input.Warnings {
+		notef(cmd, "%s", withFlagNames(warning))
 	}
 	return input, nil
 }

@@ -14,7 +14,8 @@ import (
 )
 
 // graphCSV writes three hours of two series, some seconds apart. With "herd", one
-// of them spikes every five minutes from 08:00:45, first with a restart:
+// of them spikes every five minutes from 08:00:45, first with a restart. With
+// "twice", it spikes twice:
 // graphcsv graph.csv 15 herd
 func graphCSV(ts *testscript.TestScript, _ bool, args []string) {
 	step, err := strconv.ParseFloat(args[1], 64)
@@ -25,6 +26,9 @@ func graphCSV(ts *testscript.TestScript, _ bool, args []string) {
 	if slices.Contains(args, "herd") {
 		checkout.Repeat(3645, 300, 10, 90)
 		checkout.Burst(3645, 10, 200)
+	}
+	if slices.Contains(args, "twice") {
+		checkout.Repeat(1800, 7200, 10, 90)
 	}
 	table := []byte("Time,checkout,gateway\n")
 	for i := range checkout.Values {

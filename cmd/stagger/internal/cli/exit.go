@@ -61,9 +61,14 @@ func markFailures(cmd *cobra.Command) {
 
 func explain(cmd *cobra.Command, err error) (status int, message string) {
 	if exit, ok := errors.AsType[exitError](err); ok {
-		return exit.status, setting.Message(err, func(name setting.Name) string { return "--" + flagName(name) })
+		return exit.status, withFlagNames(err)
 	}
 	return statusUsage, fmt.Sprintf("%v\nSee '%s --help'.", err, cmd.CommandPath())
+}
+
+// withFlagNames returns the text of a feature's error, with each setting spelled as its flag.
+func withFlagNames(err error) string {
+	return setting.Message(err, func(name setting.Name) string { return "--" + flagName(name) })
 }
 
 // interruptible returns a context that Ctrl-C or SIGTERM cancels. A second

@@ -125,6 +125,16 @@ func (c calendar) parse(s spelling, text string) (instant, bool) {
 	return at, at.latest() != impossible
 }
 
+// namesZone reports whether a readable time says how far it is from UTC.
+func namesZone(text string) bool {
+	var c clock
+	c.parse([]byte(text))
+	sinceEpoch, hasOffset := c.spelling.dayFirst == "", strings.Contains(c.spelling.dayFirst, "07")
+	return sinceEpoch || hasOffset || slices.ContainsFunc(strings.Fields(text), func(word string) bool {
+		return word == "UTC" || word == "GMT" || zoneOffset(word) != 0
+	})
+}
+
 // zoneOffset knows the common abbreviations that have one meaning. Package
 // time takes them all for UTC, and the end of summer time would then lay two
 // hours on top of each other.

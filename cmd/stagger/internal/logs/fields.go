@@ -15,7 +15,7 @@ import (
 type layout struct {
 	*sample
 	timing
-	notes []string
+	warnings []error
 
 	// For a log.
 	client, workload, agent, path, chosen int
@@ -66,9 +66,9 @@ func (l *layout) chooseForLog(options Options) (err error) {
 		l.chooseDuration()
 	}
 	l.chooseStage()
-	if l.lacksSeconds() {
-		l.notes = append(l.notes, "the times have no seconds, so a whole minute counts as one second and any fleet looks like a herd; "+
-			"format the column as yyyy-mm-dd hh:mm:ss and export it again")
+	if l.wholeMinutes = l.lacksSeconds(); l.wholeMinutes {
+		l.warnings = append(l.warnings, errors.New("the times have no seconds, so each minute's requests are spread over it and the true peaks may be far higher; "+
+			"format the column as yyyy-mm-dd hh:mm:ss and export it again"))
 	}
 	return nil
 }
@@ -159,12 +159,9 @@ func (l *layout) source(file string) Source {
 		}
 		return l.format.fields[field]
 	}
-	s := Source{Name: file, Format: l.format.name, TimeField: name(l.time)}
-	switch len(l.values) {
-	case 0:
-		s.DurationField, s.ClientField, s.WorkloadField = name(l.duration), name(l.client), name(l.workload)
-	case 1:
-		s.ValueField = name(l.values[0])
+	s := Source{Name: file, Format: l.format.name, TimeField: name(l.time), Zoneless: l.lacksZone(), WholeMinutes: l.wholeMinutes}
+	if l.values == nil {
+		s.DurationField, s.ClientField = name(l.duration), name(l.client)
 	}
 	return s
 }

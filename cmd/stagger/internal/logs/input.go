@@ -42,7 +42,8 @@ type Input struct {
 
 	Skipped      int // lines that could not be read
 	FirstSkipped Line
-	Notes        []string // what else the user should know, such as times without seconds
+	// Warnings are what else the user should know. They may name a setting.
+	Warnings []error
 }
 
 // A Source says how one file was understood. A field that it lacks is empty.
@@ -52,8 +53,12 @@ type Source struct {
 	TimeField     string
 	DurationField string // was taken off the time, to get the request's start
 	ClientField   string
-	WorkloadField string
-	ValueField    string // of a series, if there is just one
+
+	// Zoneless is set if the times name no zone. They are kept as if in UTC.
+	Zoneless bool
+	// WholeMinutes is set for a log whose times have no seconds. Each of its
+	// requests gets a random second, or every minute would look like a herd.
+	WholeMinutes bool
 }
 
 // A Line is a place in a file, and the start of the text there.
@@ -112,15 +117,15 @@ func (r *Reader) Input() (*Input, error) {
 	input := r.input // a copy, so that the builders can be collected
 	switch {
 	case r.samples.Len() > 0:
-		var notes []string
-		input.Series, notes, err = r.samples.Set(series.Options{Shifted: monthFirst, By: r.options.By})
-		input.Notes = append(input.Notes, notes...)
+		var warnings []error
+		input.Series, warnings, err = r.samples.Set(series.Options{Shifted: monthFirst, By: r.options.By})
+		input.Warnings = append(input.Warnings, warnings...)
 		return &input, err
 	case r.requests.Len() == 0:
 		return nil, errors.New("the log holds no requests")
 	}
 	if unnamed := r.requests.Unnamed(); unnamed > 0 {
-		input.Notes = append(input.Notes, fmt.Sprintf("the log has too many clients to keep every name, so %d later requests count as naming none", unnamed))
+		input.Warnings = append(input.Warnings, fmt.Errorf("the log has too many clients to keep every name, so %d later requests count as naming none", unnamed))
 	}
 	build := r.requests.Log
 	if monthFirst {
@@ -152,9 +157,10 @@ func (r *Reader) read(name string, in io.Reader) error {
 	return f.read()
 }
 
-func (r *Reader) note(text string) {
-	if !slices.Contains(r.input.Notes, text) {
-		r.input.Notes = append(r.input.Notes, text)
+// warn adds a warning, unless an earlier file gave the same.
+func (r *Reader) warn(warning error) {
+	if !slices.ContainsFunc(r.input.Warnings, func(other error) bool { return other.Error() == warning.Error() }) {
+		r.input.Warnings = append(r.input.Warnings, warning)
 	}
 }
 
@@ -206,8 +212,8 @@ func (f *file) read() error {
 		return err
 	}
 	f.blocks.rows = f.layout.format.rows
-	for _, note := range f.layout.notes {
-		f.note(note)
+	for _, warning := range f.layout.warnings {
+		f.warn(warning)
 	}
 	if f.layout.values != nil {
 		err = f.readSamples()

@@ -135,7 +135,7 @@ func samples() []sample {
 			name: "pattern", text: "I 2024/03/13 10:00:05 served /a to 10.0.0.1", want: want,
 			options: logs.Options{Pattern: regexp.MustCompile(`^(I|W) (?P<time>\S+ \S+) served (?P<path>\S+) to (?P<client>\S+)`)},
 		},
-		{name: "date order", text: "03/04/2024 10:00\n", options: logs.Options{DateOrder: logs.MonthFirst}, want: "2024-03-04 10:00:00"},
+		{name: "date order", text: "03/04/2024 10:00:00\n", options: logs.Options{DateOrder: logs.MonthFirst}, want: "2024-03-04 10:00:00"},
 	}
 }
 

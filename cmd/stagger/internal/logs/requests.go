@@ -1,9 +1,11 @@
 package logs
 
 import (
+	"math/rand/v2"
 	"runtime"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/stagger/stagger/cmd/stagger/internal/traffic"
 )
@@ -60,11 +62,19 @@ func (b *batch) parseBlock() {
 		if !ok || layout.stage >= 0 && slices.Contains(layout.ignoredStages, string(cells[layout.stage])) {
 			continue
 		}
+		if layout.wholeMinutes {
+			milli += randomMilli(l.number)
+		}
 		e.Milli, e.Shift, e.Client = milli, shift, clientName(cell(cells, layout.client))
 		e.Workload, e.Agent = cell(cells, layout.workload), cell(cells, layout.agent)
 		e.Path, e.Chosen = cell(cells, layout.path), cell(cells, layout.chosen)
 		b.requests.Add(&e)
 	}
+}
+
+// randomMilli returns a millisecond of a minute, always the same for one line.
+func randomMilli(line int) int64 {
+	return int64(rand.NewPCG(uint64(line), 0).Uint64() % uint64(time.Minute.Milliseconds()))
 }
 
 // readRequests keeps a ring of batches. While others are being parsed, it adds

@@ -3,7 +3,6 @@ package logs
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -13,8 +12,13 @@ import (
 	"github.com/stagger/stagger/cmd/stagger/internal/setting"
 )
 
-// valueWords mark the column that holds the values where others hold labels.
-var valueWords = strings.Fields("value values count requests rate rps qps total sum hits avg average mean max")
+// The words in the name of a column of numbers tell what its table is.
+var (
+	// valueWords mark the column that holds a graph's values.
+	valueWords = strings.Fields("value values count requests rate rps qps total sum hits avg average mean max")
+	// requestWords mark a number that a log writes about one request.
+	requestWords = strings.Fields("status code bytes size length duration latency elapsed took time ms port pid id seq attempt")
+)
 
 // chooseSeries sets the values and labels if the sample is of series: numbers
 // at evenly spaced times, which no field puts down to a client.
@@ -34,10 +38,12 @@ func (l *layout) chooseSeries(options Options) error {
 	if !l.format.named && !l.format.onlySeries || options.Client != "" || len(numbers) == 0 {
 		return nil
 	}
-	valueNamed := slices.DeleteFunc(slices.Clone(numbers), func(i int) bool { return !isValueName(l.format.fields[i]) })
+	valueNamed, requestNamed := l.withWord(numbers, valueWords), l.withWord(numbers, requestWords)
 	// A panel may well have series called "user" and "node", but then it has more.
 	identifies := l.client >= 0 && (!slices.Contains(numbers, l.client) || len(numbers) <= 3 && l.mostly(l.client, isWholeNumber))
 	byCaller := identifies && slices.Contains(usual(l.format.fields, callerNames), l.client)
+	// In time,host,cpu the host labels a series; in time,host,status it made a request.
+	ofRequests := l.path >= 0 || l.agent >= 0 || identifies && (byCaller || len(texts) == 0 || len(requestNamed) > 0)
 	switch {
 	case len(texts) == 0 && !identifies:
 		if l.values = numbers; l.isEvenlySpaced() {
@@ -49,7 +55,7 @@ func (l *layout) chooseSeries(options Options) error {
 		l.values = valueNamed
 	case len(valueNamed) > 0 && !byCaller:
 		l.values = valueNamed
-	case !identifies && l.path < 0 && l.agent < 0 && slices.ContainsFunc(numbers, func(i int) bool { return len(l.cells(i)) > 0 }):
+	case !ofRequests && slices.ContainsFunc(numbers, l.varies):
 		l.values = numbers
 	}
 	if len(l.values) > 0 && l.chooseLabels(numbers, texts) {
@@ -57,11 +63,24 @@ func (l *layout) chooseSeries(options Options) error {
 	}
 	// Such a table could be either, and a series that is taken for a log shows no herd.
 	if l.values = numbers; l.path < 0 && (len(valueNamed) > 0 || (!byCaller || len(texts) == 0) && l.chooseLabels(numbers, texts)) {
-		l.notes = append(l.notes, fmt.Sprintf("each row counts as one request; if this is a graph's data, read it as a series with --value %q",
-			l.format.fields[append(valueNamed, numbers...)[0]]))
+		l.warnings = append(l.warnings, setting.Errorf("each row counts as one request; if this is a graph's data, read it as a series with %s %q",
+			setting.Value, l.format.fields[append(valueNamed, numbers...)[0]]))
 	}
 	l.values, l.labels = nil, nil
 	return nil
+}
+
+// withWord returns those of the fields whose names have one of the words.
+func (l *layout) withWord(fields []int, words []string) []int {
+	return slices.DeleteFunc(slices.Clone(fields), func(i int) bool {
+		name := strings.FieldsFunc(strings.ToLower(l.format.fields[i]), func(r rune) bool { return !unicode.IsLetter(r) })
+		return !slices.ContainsFunc(name, func(word string) bool { return slices.Contains(words, word) })
+	})
+}
+
+// varies reports whether a field has more than one value, as a measurement does.
+func (l *layout) varies(field int) bool {
+	return len(slices.CompactFunc(l.cells(field), bytes.Equal)) > 1
 }
 
 // numbersAndTexts sorts the fields other than times. An empty one counts as
@@ -134,11 +153,6 @@ func (l *layout) appendLabels(key []byte, cells [][]byte) []byte {
 		key = append(append(key, bytes.TrimSpace(cells[field])...), 0)
 	}
 	return key
-}
-
-func isValueName(name string) bool {
-	words := strings.FieldsFunc(strings.ToLower(name), func(r rune) bool { return !unicode.IsLetter(r) })
-	return slices.ContainsFunc(words, func(word string) bool { return slices.Contains(valueWords, word) })
 }
 
 func isWholeNumber(cell []byte) bool { return len(bytes.TrimLeft(cell, "0123456789")) == 0 }

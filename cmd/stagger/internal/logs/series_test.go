@@ -35,6 +35,9 @@ func seriesSamples() []sample {
 		{name: "series as rows", text: table("sep=;\nSeries;Time;Value", "a;@;#") + table("", "b;@;#"), want: "a" + values + " b" + values},
 		{name: "a number as a label", text: table("time,code,count", "@,200,#\n@,500,1"), want: "200" + values + " 500[1 1 1 1 1]"},
 		{name: "hosts", text: table("time,host,requests", "@,web-1,#\n@,web-2,#"), want: "web-1" + values + " web-2" + values},
+		{name: "a host's gauge", text: table("time,host,cpu", "@,web-1,#\n@,web-2,#"), want: "web-1" + values + " web-2" + values},
+		{name: "a total", text: table("Time,a,Total,b", "@,#,1#,10"), want: "a" + values + " b[10 10 10 10 10]"},
+		{name: "twins", text: table("Time,a,b,c", "@,#,#,0"), want: "a" + values + " b" + values + " c[0 0 0 0 0]"},
 		{name: "no header", text: table("", "~,#"), want: "column 2" + values},
 		{name: "uniq -c", text: table("", "      # @"), want: "column 1" + values},
 		{name: "spaces", text: table("time load", "~ #"), want: "load" + values},
@@ -77,6 +80,8 @@ func TestLogsAreNotTakenForSeries(t *testing.T) {
 		table("time,client,bytes", "@,poller,#"),
 		table("time,device_id", "@,#"),
 		table("time,host,status", "@,web-1,200\n@,web-2,200"),
+		table("time,host,bytes_sent", "@,web-1,#\n@,web-2,#"),
+		table("time,host,ok", "@,web-1,1\n@,web-2,1"),
 		table("time,device,value", "@,a,#\n@,b,#"),
 		table("time,path,bytes", "@,/a,#"),
 	}
@@ -96,9 +101,9 @@ func TestLogsAreNotTakenForSeries(t *testing.T) {
 }
 
 func TestATableThatCouldBeEitherSaysSo(t *testing.T) {
-	input := mustRead(t, logs.Options{}, table("time,host,cpu", "@,web-1,#\n@,web-2,#"))
-	if len(input.Notes) != 1 || !strings.Contains(input.Notes[0], `--value "cpu"`) {
-		t.Errorf("notes %q", input.Notes)
+	input := mustRead(t, logs.Options{}, table("time,host,latency", "@,web-1,#\n@,web-2,#"))
+	if len(input.Warnings) != 1 || !strings.Contains(input.Warnings[0].Error(), `value "latency"`) {
+		t.Errorf("warnings %q", input.Warnings)
 	}
 }
 

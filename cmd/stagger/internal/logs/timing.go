@@ -18,6 +18,7 @@ type timing struct {
 	duration     int           // set if the time is that of the request's end
 	durationUnit time.Duration // of a duration that is a plain number
 	wholeSeconds bool          // the times have no fractions
+	wholeMinutes bool          // nor any seconds
 }
 
 // stamp returns the text of a line's time. It may use the buffer.
@@ -192,6 +193,12 @@ func (l *layout) millis() (millis []int64) {
 func (l *layout) lacksSeconds() bool {
 	times := l.times()
 	return len(times) > 0 && !slices.ContainsFunc(times, func(text string) bool { return strings.Count(text, ":") != 1 })
+}
+
+// lacksZone reports whether the times are in a zone that the file does not tell.
+func (l *layout) lacksZone() bool {
+	times := l.times()
+	return len(times) > 0 && !namesZone(times[0])
 }
 
 // holdsTime reports whether a field holds the line's time, or another.

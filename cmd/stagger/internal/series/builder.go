@@ -9,6 +9,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/stagger/stagger/cmd/stagger/internal/setting"
 	"github.com/stagger/stagger/cmd/stagger/internal/traffic"
 )
 
@@ -104,8 +105,8 @@ type Options struct {
 	By      string // sum the series that agree in this label
 }
 
-// Set returns the series, and notes on what was left out.
-func (b *Builder) Set(options Options) (set *traffic.SeriesSet, notes []string, err error) {
+// Set returns the series, and warnings about what was left out.
+func (b *Builder) Set(options Options) (set *traffic.SeriesSet, warnings []error, err error) {
 	all := slices.DeleteFunc(slices.Clone(b.all), func(s *Samples) bool { return !s.hasValues })
 	if len(all) == 0 {
 		return nil, nil, errors.New("the series have no values")
@@ -114,7 +115,7 @@ func (b *Builder) Set(options Options) (set *traffic.SeriesSet, notes []string, 
 	shown, total := all[0].unit, len(all)
 	all = slices.DeleteFunc(all, func(s *Samples) bool { return s.unit.base != shown.base })
 	if len(all) < total {
-		notes = append(notes, fmt.Sprintf("left out %d series in another unit than %q has; --value picks one", total-len(all), all[0].metric))
+		warnings = append(warnings, setting.Errorf("left out %d series in another unit than %q has; %s picks one", total-len(all), all[0].metric, setting.Value))
 	}
 	var seen marks
 	for _, s := range all {
@@ -129,12 +130,16 @@ func (b *Builder) Set(options Options) (set *traffic.SeriesSet, notes []string, 
 	set.Unit = shown.shownName()
 	countersToRates(set)
 	if options.By != "" {
-		return set, notes, sumBy(set, all, options.By)
+		return set, warnings, sumBy(set, all, options.By)
 	}
 	for i, name := range namesOf(all) {
 		set.Series[i].Name = name
 	}
-	return set, notes, nil
+	if i := findTotal(set); i >= 0 {
+		warnings = append(warnings, fmt.Errorf("left out the series %q, which is the sum of the others", set.Series[i].Name))
+		set.Series = slices.Delete(set.Series, i, i+1)
+	}
+	return set, warnings, nil
 }
 
 // settle gives each point its final time and value, and sorts them.
