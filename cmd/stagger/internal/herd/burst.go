@@ -11,16 +11,16 @@ type burst struct {
 	surprise float64
 }
 
-// A bin counts what falls in the ticks whose number, shifted right by the
-// level, is index.
+// A bin counts the load in 2^level ticks, from the tick index·2^level on. Each
+// level is made by joining the bins of the one below in pairs.
 type bin struct{ index, count int64 }
 
-// repeats holds, for the bins of each level, what to take off the counts of the
-// level below so that no client counts twice in a bin.
+// repeats holds, for each level, how many clients were in both halves of a bin.
+// Taking those off makes each client count once in a bin.
 type repeats [levels][]bin
 
-// findBursts yields the bursts of each width: 1, 2, 3, 4, 6, 8, 12 … ticks.
-// Those of one width are valid until the next. None is less surprising than least.
+// findBursts yields, for each width of 1, 2, 3, 4, 6, 8, 12 … ticks, the bursts
+// that have at least some surprise. It reuses the slice for the next width.
 func findBursts(load *counts, a axis, repeated repeats, least float64) iter.Seq2[int, []burst] {
 	return func(yield func(int, []burst) bool) {
 		bins := make([]bin, 0, len(load.ticks))
@@ -93,13 +93,14 @@ func slideWindow(bursts []burst, bins []bin, level int, width int64, least float
 		if count < minClients {
 			continue
 		}
-		// The near flanks serve when the next burst is close, the far ones
-		// when this one spills over.
+		// The expected count comes from one width on each side, or from three.
+		// The first is right if another burst is near, the second if this one
+		// spills over, and a wrong one errs upwards.
 		near := float64(edges[0].before(bins, b.index+2*width)-edges[1].before(bins, b.index-width)-inside) / 2
 		far := float64(edges[2].before(bins, b.index+4*width)-edges[3].before(bins, b.index-3*width)-inside) / 6
 		expected := max(min(near, far), 0.5)
 		if excess := count - expected; excess <= 0 || excess*excess < 2*least*expected {
-			continue // an upper bound, to spare the logarithm
+			continue // the surprise is too low, and this spares its logarithm
 		}
 		found := burst{centre(bins[i:], width, expected) * float64(int64(1)<<level), surprise(count, expected)}
 		switch last := len(bursts) - 1; {

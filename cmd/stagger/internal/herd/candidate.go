@@ -14,16 +14,18 @@ type candidate struct {
 	line
 	width    int     // of its bursts, in ticks
 	seen     []point // the bursts
-	surprise float64 // of a typical one, times their number
-	clearest int     // the beat from which they are most surprising
-	// proven is set if the way that it was found rules out chance already.
+	surprise float64 // of a typical burst, times their number
+	clearest int     // the first beat of its most surprising stretch
+	// proven is set for a candidate from a fold or on a round period, whose
+	// search has ruled out chance already.
 	proven bool
 }
 
 // findCandidates links bursts into candidates, the most surprising first.
 func findCandidates(scales iter.Seq2[int, []burst], a axis) (candidates []*candidate) {
 	for width, bursts := range scales {
-		// Without the faint bursts, the strong ones are neighbours however far apart.
+		// Linking looks only a few bursts ahead, so it is done again without the
+		// faint ones, which may lie between the strong.
 		linked := 0
 		for _, least := range []float64{faintSurprise, clearSurprise, strongSurprise} {
 			bursts = slices.DeleteFunc(bursts, func(b burst) bool { return b.surprise < least })
@@ -41,6 +43,7 @@ func link(bursts []burst, width int, longest float64) (candidates []*candidate) 
 	f := follower{bursts: bursts, width: width, walked: make([][maxSkip]bool, len(bursts))}
 	for i := range bursts {
 		for j := i + 1; j < min(i+1+maxSkip, len(bursts)); j++ {
+			// A period has room for three bursts, give or take a tick.
 			gap := bursts[j].at - bursts[i].at
 			if f.walked[i][j-i-1] || gap < float64(3*width)-1.25 || gap > longest {
 				continue
@@ -56,10 +59,13 @@ func link(bursts []burst, width int, longest float64) (candidates []*candidate) 
 	return candidates
 }
 
+// A follower extends two bursts into a candidate, beat by beat.
 type follower struct {
 	bursts []burst
 	width  int
-	walked [][maxSkip]bool // steps that some candidate has taken, so that none starts midway
+	// walked[i][n] is set once a candidate has stepped from burst i over n others.
+	// To start from that pair would only find the same candidate again.
+	walked [][maxSkip]bool
 
 	// Of the candidate being followed.
 	seen      []point
@@ -87,15 +93,15 @@ func (f *follower) follow(i, j int) *candidate {
 		if misses == 0 && next-j <= maxSkip {
 			f.walked[j][next-j-1] = true
 		}
-		// These gains make a running least-squares fit. Their floor lets it
-		// follow a period that wanders.
+		// This is an alpha-beta filter with the gains of a least-squares fit.
+		// They stop shrinking after 12 beats, so it can follow a period that wanders.
 		n := float64(min(beat, 12) + 1)
 		late := f.bursts[next].at - at
 		at, period = at+late*2*(2*n-1)/(n*(n+1)), period+late*6/(n*(n+1))
 		f.seen, f.surprises = append(f.seen, point{beat, f.bursts[next].at}), append(f.surprises, f.bursts[next].surprise)
 		j, misses = next, 0
 	}
-	if len(f.seen) < minBeats || 5*len(f.seen) < 3*(f.seen[len(f.seen)-1].beat+1) {
+	if len(f.seen) < minBeats || float64(len(f.seen)) < minBeatsSeen*float64(f.seen[len(f.seen)-1].beat+1) {
 		return nil
 	}
 	typical := quantile(f.surprises, 0.4)
@@ -107,8 +113,8 @@ func (f *follower) follow(i, j int) *candidate {
 	return c
 }
 
-// clearest returns the first beat of the sample's worth of bursts that are the
-// most surprising. A herd that dissolves is thus judged by its beginning.
+// clearest returns the beat at which the most surprising sampleBeats bursts in a
+// row begin. A herd that slowly drifts apart is thus judged by its beginning.
 func (f *follower) clearest() (beat int) {
 	var total, best float64
 	for i, surprise := range f.surprises {

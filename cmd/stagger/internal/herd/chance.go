@@ -6,8 +6,8 @@ import (
 	"sort"
 )
 
-// A trial is the part of a candidate that is tested, and the grain of that.
-// Each test rules out one other cause of evenly spaced bursts.
+// A trial is the beats of a candidate that are tested, and how their cycles are
+// cut into tiles. Each test rules out one other cause of evenly spaced bursts.
 type trial struct {
 	*candidate
 	sample           []float64 // the centres of its clearest beats
@@ -21,11 +21,11 @@ func newTrial(c *candidate, mostTiles int) trial {
 
 func (t trial) measure(m meter) grid { return m.grid(t.sample, t.tileWidth, t.count) }
 
-// crowded rules out a spread fleet. Random phases clump, and a clump comes
+// beatStandsOut rules out a spread fleet. Random phases clump, and a clump comes
 // back every cycle, so more cycles are no more evidence: the beat must stand
-// out within one typical cycle. Unless the cycle counts each client once, its
-// counts may clump more than chance alone would make them.
-func crowded(cycle []float64, oncePerClient bool) bool {
+// out within one typical cycle. Unless the cycle counts each client once, it
+// allows for clients that send several requests at a time.
+func beatStandsOut(cycle []float64, oncePerClient bool) bool {
 	places := len(cycle)
 	on := cycle[len(cycle)/2]
 	off, clumping := slices.Delete(cycle, len(cycle)/2, len(cycle)/2+1), 1.0
@@ -33,11 +33,11 @@ func crowded(cycle []float64, oncePerClient bool) bool {
 		off, clumping = clumpingOf(off)
 	}
 	evidence := shareSurprise(on, on+sum(off), 1/float64(len(off)+1)) / clumping
-	return on > 1.25*mean(off) && evidence > math.Log(float64(places))+oddsAgainstChance && abovePlateau(on, quantile(off, 0.7), places)
+	return on > minCrowding*mean(off) && evidence > math.Log(float64(places))+oddsAgainstChance && abovePlateau(on, quantile(off, 0.7), places)
 }
 
-// abovePlateau rules out a fleet that is spread over part of the cycle, and so
-// clumps on top of its own plateau.
+// abovePlateau rules out a fleet that is spread over only part of the cycle. Its
+// highest tile is far above the mean, but not above its other busy tiles.
 func abovePlateau(on, plateau float64, places int) bool {
 	return surprise(on, max(plateau, 0.1)) > math.Log(float64(places))+oddsAgainstChance/2
 }
@@ -64,8 +64,8 @@ func clumpingOf(off []float64) (kept []float64, clumping float64) {
 	return off, max(squares/freedom/average*(1+4/math.Sqrt(freedom)), 1)
 }
 
-// truePeriod rules out a multiple or a fraction of the true period.
-func (t trial) truePeriod(m meter) bool {
+// isTruePeriod rules out a multiple or a fraction of the true period.
+func (t trial) isTruePeriod(m meter) bool {
 	g := t.measure(m)
 	on, usual := g.onBeat(), median(g.offBeat())
 	// At a fraction of the true period, many beats are empty.
@@ -73,7 +73,7 @@ func (t trial) truePeriod(m meter) bool {
 	if surprise(low, max(usual, 0.5)) < faintSurprise/2 {
 		mostly = quantile(on, 0.75) // the median, too, may be an empty beat
 	}
-	if !t.proven && low-usual < 0.25*(mostly-usual) {
+	if !t.proven && low-usual < burstShare*(mostly-usual) {
 		return false
 	}
 	// At a multiple, every half, third, fifth or seventh of the cycle is as high.
@@ -98,9 +98,9 @@ func shifted(moments []float64, by float64) []float64 {
 	return moved
 }
 
-// punctuality rules out ordinary bursts that happen to line up. It returns the
-// surprise, were bursts placed at random, that so many of the high tiles are
-// on the beat of any candidate at all.
+// punctuality rules out ordinary bursts that happen to line up. It counts how
+// many of all high tiles are on the beat, and returns the surprise of that, less
+// an allowance for the many candidates that chance had to choose from.
 func (t trial) punctuality(m meter, a axis) float64 {
 	g := m.grid(slices.Concat(t.sample, t.around(a)), t.tileWidth, t.count)
 	on, off := g[:len(t.sample)].onBeat(), g[:len(t.sample)].offBeat()

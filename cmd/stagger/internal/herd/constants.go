@@ -2,9 +2,6 @@ package herd
 
 import "time"
 
-// Evidence is measured as surprise: the logarithm of the odds against chance.
-// A surprise of s is about √(2s) standard deviations.
-
 // What can be a herd.
 const (
 	// minClients is the smallest herd. Fewer clients can be moved by hand.
@@ -15,7 +12,7 @@ const (
 	minRoundBeats = 3
 	// maxPeriod takes in a weekly job, with some slack.
 	maxPeriod = 8 * 24 * time.Hour
-	// widestBurst parts daily jobs, which are narrower, from daily habits.
+	// widestBurst tells a daily job, which is narrower, from the lunchtime rush.
 	widestBurst = time.Hour
 	// A burst may fill this part of its cycle. More is a swell. A series is
 	// allowed twice as much, because rate() smears each burst over its range.
@@ -24,9 +21,12 @@ const (
 	// minRise is the least that a burst of a series adds to its baseline. A
 	// smooth series shows smaller ripples with certainty, but they harm nobody.
 	minRise = 0.05
-	// A fold also brings out the clumps of a fleet that is spread at random,
-	// which are a few per cent of a busy baseline.
+	// minFoldRise is the same for bursts that show only when many cycles are added
+	// up. That also brings out the chance clumps of a spread fleet, which are a
+	// few per cent of a busy baseline.
 	minFoldRise = 0.15
+	// In a log, a burst holds minCrowding times the load of other times at least.
+	minCrowding = 1.25
 )
 
 // Finding bursts and linking them.
@@ -44,6 +44,9 @@ const (
 	// A candidate ends after maxMisses beats in a row without a burst. A longer
 	// break is bridged later, once the herd is known.
 	maxMisses = 3
+	// A candidate has a burst on minBeatsSeen of its beats. At half of a true
+	// period, every other beat is empty.
+	minBeatsSeen = 0.6
 	// maxSkip bursts of other origin may lie between a candidate's first two.
 	maxSkip = 8
 )
@@ -55,10 +58,13 @@ const (
 	oddsAgainstChance = 6
 	// sampleBeats are enough to test a candidate by, and bound the cost of that.
 	sampleBeats = 16
-	// A cycle is tested in this many tiles at most. By client it is the bits of
-	// a word; by timing, more tiles keep a short burst from being diluted.
+	// A cycle is cut into this many tiles at most. The search by client notes each
+	// in one bit of a uint64. By timing, more keep a short burst from being diluted.
 	clientTiles = 64
 	timingTiles = 512
+	// A beat has a burst if it reaches burstShare of the usual one. For a herd
+	// of named clients, that share of the burst must also come back each time.
+	burstShare = 0.25
 	// A fold must add up minFoldBeats cycles, each sample capped at foldCap
 	// deviations, so that no few large bursts can carry it. It must then reach
 	// foldDeviations, which chance does in one of 10⁸ tries; a fold makes 10⁵.
@@ -77,9 +83,13 @@ const (
 	// Runs whose periods differ by less than samePeriod may be one herd. A
 	// sleeping device's clock errs by up to 1 %, either way.
 	samePeriod = 0.02
-	// Bursts that stray from their beats by more than this part of the period
-	// are not placed by a line. A timer keeps far closer, a polled sensor does not.
+	// Bursts that miss their beats by more than this part of the period are looked
+	// for one by one. A timer keeps far closer, but a polled sensor does not.
 	wander = 0.025
+	// Under minClients that make fewSendersShare of the bursts are no herd, unless
+	// they also carry proxyShare of all other traffic. Those are proxies.
+	fewSendersShare = 0.8
+	proxyShare      = 0.95
 	// A spike rises to spikeRise times the load on both its sides, and
 	// spikeLead times further above it than the busiest twentieth of that load.
 	spikeRise = 1.5
@@ -99,14 +109,14 @@ const seriesMean = 16
 
 // These bound the time and memory that any input can take.
 const (
-	maxRounds          = 10
-	candidatesPerRound = 200
-	maxHerds           = 200 // a request's herd is noted in one byte
-	maxSpikes          = 10
-	maxFleets          = 3
-	fleetSample        = 3_000  // clients; a fleet of the least size, 1 %, has 30 among them
-	groupSample        = 10_000 // requests; shares are then right to about 1 %
-	curvePoints        = 5_000  // several for each column of a chart
+	maxPasses         = 10 // each takes out one of the herds that run at the same time
+	candidatesPerPass = 200
+	maxHerds          = 200 // a request's herd is noted in one byte
+	maxSpikes         = 10
+	maxFleets         = 3
+	fleetSample       = 3_000  // clients; a fleet of the least size, 1 %, has 30 among them
+	groupSample       = 10_000 // requests; shares are then right to about 1 %
+	curvePoints       = 5_000  // several for each column of a chart
 )
 
 // roundPeriods are those that people configure.

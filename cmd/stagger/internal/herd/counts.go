@@ -21,7 +21,7 @@ func (a axis) duration(ticks float64) time.Duration { return time.Duration(ticks
 
 func (a axis) ticks(d time.Duration) float64 { return float64(d) / float64(a.tick) }
 
-// periods returns those that can show: a cycle needs a tick on the beat and one
+// periods returns the periods that can show: a cycle needs a tick on the beat and one
 // off it, and must come minBeats times. A tick that is longer than the widest
 // burst cannot tell one from a swell.
 func (a axis) periods() Periods {
@@ -101,7 +101,7 @@ func (c *counts) values(from, to int64) []float64 {
 	return values
 }
 
-// row is a [meter] that adds up the counts.
+// row is a [meter] that adds up the counts in each tile.
 func (c *counts) row(tiles []float64, _ int, from int64, width int) {
 	i := c.index(from)
 	for tile := range tiles {

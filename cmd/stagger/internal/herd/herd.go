@@ -1,21 +1,33 @@
 // Package herd finds load that comes back on a period and in step, in a log or
 // in the series of a graph, and says who causes it.
 //
-// [AnalyzeLog] and [AnalyzeSeries] run one pipeline. Each first turns its input
-// into counts per tick, which is a second of a log or a sample of a series.
+// [AnalyzeLog] and [AnalyzeSeries] first turn their input into counts per tick,
+// and then run one pipeline:
 //
-//	findBursts       windows that hold more than the time around them   burst.go
-//	findCandidates   evenly spaced bursts                               candidate.go
-//	convincing       tests that rule out chance                         chance.go
-//	locateBurst      how much of each cycle the burst takes up          window.go
-//	take             removes the herd, so that it hides no other        search.go
-//	findSpikes       large bursts that are left over                    spike.go
-//	measureTiming    the period, and where on the clock it falls        period.go
+//	findBursts       windows that hold more than the time around them    burst.go
+//	findCandidates   bursts that are evenly spaced                       candidate.go
+//	convincing       tests that rule out chance                          chance.go
+//	locateBurst      the part of each cycle that the burst takes up      window.go
+//	take             removes the herd, so that it hides no other         search.go
+//	findSpikes       large bursts that are left over                     spike.go
+//	measureTiming    the period, and where on the clock it falls         period.go
 //
-// A log that names its clients is searched twice: by who comes back
-// (byclient.go), and then by timing alone (bytiming.go). A series has only
-// timing. The numbers that decide what counts as a herd are in constants.go,
-// and docs/analyze.md gives the method in words.
+// What differs between the two inputs is in log*.go and series*.go. A log that
+// names its clients is searched twice: by who comes back, and then by timing
+// alone. A series has only timing. The thresholds that define a herd are in
+// constants.go, and docs/analyze.md gives the method in words.
+//
+// These words keep one meaning throughout:
+//
+//	tick       a second of a log, or a sample of a series
+//	burst      a short stretch with more load than the time around it
+//	beat       a moment when a periodic burst is due, whether or not it came
+//	cycle      one period, with a beat in its middle
+//	tile       a slice of a cycle, as wide as a burst; the middle one is on the beat
+//	candidate  a period and its beats, not yet tested
+//	run        the beats of a candidate that passed; a restart gives a herd a second run
+//	member     a client that keeps a herd's beats
+//	surprise   the logarithm of the odds against chance; s is about √(2s) standard deviations
 package herd
 
 import (
@@ -31,7 +43,7 @@ type Analysis struct {
 	Load       Curve
 	Mean, Peak float64
 	PeakAt     time.Time
-	Periods    Periods // that a herd could have shown
+	Periods    Periods // on which this input could show a herd
 
 	Herds  []Herd  // the largest first
 	Spikes []Spike // in order of time
@@ -45,11 +57,11 @@ type Analysis struct {
 	TimingOnly   bool
 	Replayed     Curve // the load with every herd spread, if there is one
 	ReplayedPeak float64
-	Fleets       []Fleet // that keep a period, but not in step
+	Fleets       []Fleet // those that keep a period, but not in step
 	Lookalikes   []Lookalike
 }
 
-// Periods is a range of them.
+// Periods is a range of periods.
 type Periods struct{ Shortest, Longest time.Duration }
 
 // ShortestPeriod returns the shortest on which a log can show bursts of some width.

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/stagger/stagger/cmd/stagger/internal/traffic"
 	"github.com/stagger/stagger/internal/load"
@@ -19,11 +20,11 @@ func AnalyzeLog(log *traffic.Log, job string) Analysis {
 	if !a.TimingOnly {
 		search(newByClient(t))
 	}
-	strangers := newStrangers(t, !a.TimingOnly)
-	search(strangers)
-	a.Lookalikes = strangers.lookalikes
+	timing := newLogByTiming(t, !a.TimingOnly)
+	search(timing)
+	a.Lookalikes = timing.lookalikes
 
-	// From here on the timeline is only read.
+	// From here on the timeline is only read, so two goroutines may share it.
 	t.attended = nil
 	var fleets sync.WaitGroup
 	if !a.TimingOnly {
@@ -36,9 +37,13 @@ func AnalyzeLog(log *traffic.Log, job string) Analysis {
 	}
 	replayed := tally{}
 	for i, runs := range t.herds {
-		if h, found := t.describe(owner(i+1), join(runs), spikes, job, replayed); found {
-			h.PeakShare = t.shareAt(owner(i+1), a.PeakAt.Unix())
+		o, r := owner(i+1), join(runs)
+		if bursts := t.measureBursts(o, r); len(bursts) > 0 {
+			h := t.describe(o, r, bursts, spikes)
+			moved := t.replay(o, r.members, bursts, h.Fleet, job)
+			h.SpreadPeak, h.PeakShare = moved.peak(), t.shareAt(o, a.PeakAt.Unix())
 			a.Herds = append(a.Herds, h)
+			replayed.merge(moved)
 		}
 	}
 	slices.SortStableFunc(a.Herds, func(x, y Herd) int { return cmp.Compare(y.Peak, x.Peak) })
@@ -85,41 +90,57 @@ func (t *timeline) overview() Analysis {
 	return a
 }
 
-// describe measures the herd that owns some requests, and adds them to a replay.
-// It reports whether there are any.
-func (t *timeline) describe(o owner, r *run, spikes []locatedSpike, job string, replayed tally) (h Herd, found bool) {
-	var (
-		bursts         []measuredBurst
-		cycles         []interval
-		sizes, clients []float64
-		times          []float64
-	)
-	lastSeen := make([]int32, t.log.Clients()+1)
+// A loggedBurst is the requests that a herd made at one beat.
+type loggedBurst struct {
+	measuredBurst
+	cycle             interval // the seconds that are nearer to its beat than to any other
+	first, last       time.Time
+	requests, clients int
+}
+
+// measureBursts returns the bursts of a herd, leaving out beats that have none.
+func (t *timeline) measureBursts(o owner, r *run) (bursts []loggedBurst) {
+	var times []float64
+	lastSeen := make([]int32, t.log.Clients()+1) // the beat, counted from 1
 	for beat := range r.beats {
-		cycle, distinct := t.reach(r, beat), 0.0
+		b := loggedBurst{cycle: t.nearestTo(r, beat)}
 		times = times[:0]
-		for _, request := range t.ownedBy(o, cycle) {
+		for _, request := range t.ownedBy(o, b.cycle) {
 			times = append(times, float64(request.Milli())/1000)
 			if client := request.Client(); client != 0 && lastSeen[client] != int32(beat+1) {
-				lastSeen[client], distinct = int32(beat+1), distinct+1
+				lastSeen[client] = int32(beat + 1)
+				b.clients++
 			}
 		}
-		if len(times) > 0 {
-			// The middle nine tenths leave stragglers out.
-			start, end := sortedQuantile(times, 0.05), sortedQuantile(times, 0.95)
-			bursts = append(bursts, measuredBurst{start, mean(times[len(times)/10 : len(times)-len(times)/10]), (end - start) / 0.9})
-			cycles, sizes, clients = append(cycles, cycle), append(sizes, float64(len(times))), append(clients, distinct)
-			if h.Last = t.time(int64(math.Floor(times[len(times)-1]))); len(bursts) == 1 {
-				h.Began = t.time(int64(math.Floor(times[0])))
-			}
+		if b.requests = len(times); b.requests == 0 {
+			continue
 		}
+		// The middle nine tenths leave stragglers out.
+		start, end, tenth := sortedQuantile(times, 0.05), sortedQuantile(times, 0.95), len(times)/10
+		b.measuredBurst = measuredBurst{start, mean(times[tenth : len(times)-tenth]), (end - start) / 0.9}
+		b.first, b.last = t.time(int64(math.Floor(times[0]))), t.time(int64(math.Floor(times[len(times)-1])))
+		bursts = append(bursts, b)
 	}
-	if len(bursts) == 0 {
-		return h, false
+	return bursts
+}
+
+// describe says when a herd comes, how large it is and who is in it.
+func (t *timeline) describe(o owner, r *run, bursts []loggedBurst, spikes []locatedSpike) (h Herd) {
+	var (
+		measured       []measuredBurst
+		sizes, clients []float64
+	)
+	for _, b := range bursts {
+		measured, sizes, clients = append(measured, b.measuredBurst), append(sizes, float64(b.requests)), append(clients, float64(b.clients))
 	}
-	measureTiming(&h, bursts, r.period, t.axis)
-	h.Cycle = meanCycle(withoutSpikes(t.restWith(o), spikes), bursts, &h, t.axis)
+	measureTiming(&h, measured, r.period, t.axis)
+	h.Began, h.Last = bursts[0].first, bursts[len(bursts)-1].last
+	h.Cycle = meanCycle(withoutSpikes(t.restWith(o), spikes), measured, &h, t.axis)
+
 	h.PerBurst, h.Clients = int(math.Round(median(sizes))), int(math.Round(median(clients)))
+	h.Peak = t.peakOf(func(place int) bool { return t.owners[place] == o })
+	h.Floor = load.Floor(h.PerBurst, h.Advised)
+
 	for client := range r.members.all() {
 		h.Members = append(h.Members, t.log.ClientName(client))
 	}
@@ -127,15 +148,10 @@ func (t *timeline) describe(o owner, r *run, spikes []locatedSpike, job string, 
 		h.Clients = len(h.Members)
 	}
 	h.Breakdowns = t.breakDown(t.sample(o, t.whole(), int(sum(sizes))), nil, 0)
-
-	moved := t.replay(o, r.members, cycles, bursts, &h, job)
-	h.Peak = t.peakOf(func(place int) bool { return t.owners[place] == o })
-	h.SpreadPeak, h.Floor = moved.peak(), load.Floor(h.PerBurst, h.Advised)
-	replayed.merge(moved)
-	return h, true
+	return h
 }
 
-// restWith returns the load per second of one herd and of what is no herd's.
+// restWith returns the load per second without any herd but one.
 func (t *timeline) restWith(o owner) loadFunc {
 	return func(from, to int64) []float64 {
 		values := t.rest.values(from, to)
@@ -146,8 +162,8 @@ func (t *timeline) restWith(o owner) loadFunc {
 	}
 }
 
-// reach returns the seconds that are nearer to a beat than to any other.
-func (t *timeline) reach(r *run, beat int) interval {
+// nearestTo returns the seconds that are nearer to a beat than to any other.
+func (t *timeline) nearestTo(r *run, beat int) interval {
 	seconds := t.whole()
 	if beat > 0 {
 		seconds.from = int64(math.Round((r.beats[beat-1] + r.beats[beat]) / 2))

@@ -2,7 +2,6 @@ package herd
 
 import (
 	"math"
-	"slices"
 	"time"
 )
 
@@ -42,8 +41,8 @@ func measureTiming(h *Herd, bursts []measuredBurst, rough float64, a axis) {
 	}
 }
 
-// fitPeriod fits one period to the stretches between restarts and pauses, and
-// counts the latter.
+// fitPeriod fits one period to all the stretches between restarts and pauses,
+// since either may move the beat. It also counts the pauses.
 func fitPeriod(bursts []measuredBurst, rough float64) (l line, pauses int) {
 	late := make([]float64, len(bursts))
 	for i := 1; i < len(bursts); i++ {
@@ -72,35 +71,32 @@ func fitPeriod(bursts []measuredBurst, rough float64) (l line, pauses int) {
 // 299.98 ± 0.02 s reads as the five minutes that somebody configured.
 func roundPeriod(measured, standardError time.Duration) time.Duration {
 	// An error that is estimated from a few beats is often far too small.
-	within := func(round time.Duration, most float64) bool {
-		return (round - measured).Abs() <= min(max(6*standardError, measured/2000), time.Duration(most*float64(measured)))
-	}
-	if i := slices.IndexFunc(roundPeriods, func(round time.Duration) bool { return within(round, samePeriod) }); i >= 0 {
-		return roundPeriods[i]
-	}
-	for _, unit := range []time.Duration{time.Hour, time.Minute, 10 * time.Second, time.Second, 100 * time.Millisecond, 10 * time.Millisecond} {
-		if round := measured.Round(unit); within(round, 0.003) {
-			return round
-		}
-	}
-	return measured.Round(time.Millisecond)
+	allowed := max(6*standardError, measured/2000)
+	return roundest(measured, min(allowed, partOf(measured, samePeriod)), min(allowed, partOf(measured, 0.003)))
 }
 
 // advisedPeriod returns the roundest duration that would pass for the period.
 func advisedPeriod(period time.Duration) time.Duration {
-	near := func(round time.Duration, most float64) bool {
-		return float64((round - period).Abs()) <= most*float64(period)
-	}
-	if i := slices.IndexFunc(roundPeriods, func(round time.Duration) bool { return near(round, samePeriod) }); i >= 0 {
-		return roundPeriods[i]
-	}
-	for _, unit := range []time.Duration{time.Hour, time.Minute, 10 * time.Second, time.Second} {
-		if round := period.Round(unit); near(round, samePeriod/2) {
+	return roundest(period, partOf(period, samePeriod), partOf(period, samePeriod/2)).Round(100 * time.Millisecond)
+}
+
+// roundest moves a duration to one of roundPeriods, or else to a whole number of
+// the largest unit, if that is no further than toRound or toUnit.
+func roundest(d, toRound, toUnit time.Duration) time.Duration {
+	for _, round := range roundPeriods {
+		if (round - d).Abs() <= toRound {
 			return round
 		}
 	}
-	return period.Round(100 * time.Millisecond)
+	for _, unit := range []time.Duration{time.Hour, time.Minute, 10 * time.Second, time.Second, 100 * time.Millisecond, 10 * time.Millisecond} {
+		if round := d.Round(unit); (round - d).Abs() <= toUnit {
+			return round
+		}
+	}
+	return d.Round(time.Millisecond)
 }
+
+func partOf(d time.Duration, part float64) time.Duration { return time.Duration(part * float64(d)) }
 
 // meanCycle lays the load around a herd's bursts on top of each other, at the
 // times of the first. The burst stands a quarter in, so that both its sides show.

@@ -66,9 +66,9 @@ func nearest(moments []float64, at float64) float64 {
 	return distance
 }
 
-// continues reports whether r is more of the herd that made other: it has the
-// same period, and comes at the same moments, from the same clients, or while
-// the other is silent.
+// continues reports whether two runs are one herd. They must have the same period,
+// and either come at the same moments or have the same members. If the members
+// are unknown, it is enough that one is silent while the other runs.
 func (r *run) continues(other *run) bool {
 	if math.Abs(r.period-other.period) > samePeriod*other.period {
 		return false
@@ -134,9 +134,10 @@ func join(runs []*run) *run {
 // alike reports whether two bursts are close enough in size to have one cause.
 func alike(a, b float64) bool { return max(a, b) < oversize*min(a, b) }
 
-// ownParts returns the part of each burst that is the herd's, given their sizes
-// and how much chance moves a size. It is 1 but for an oversize burst.
-func ownParts(sizes []float64, deviation float64) []float64 {
+// herdParts returns the part of each burst that is the herd's. That is 1, unless
+// the burst is far larger than its neighbours and than chance, whose standard
+// deviation is given, would make it.
+func herdParts(sizes []float64, deviation float64) []float64 {
 	const neighbours = 3
 	// Beats that were missed, or fell in a gap, say nothing about the usual size.
 	least := max(median(sizes)/4, 0)

@@ -4,7 +4,7 @@ import "slices"
 
 // A source is load that herds can be taken out of.
 type source interface {
-	// candidates lists those in what is left, the likeliest first.
+	// candidates lists the candidates in the load that is left, the likeliest first.
 	candidates() []*candidate
 	// convincing reports whether a candidate is more than chance.
 	convincing(*candidate) bool
@@ -16,20 +16,20 @@ type source interface {
 // search takes herds out of a source one by one, so that a large one cannot
 // hide a small one.
 func search(s source) {
-	for range maxRounds {
-		r := round{source: s, all: s.candidates(), tried: map[*candidate]bool{}}
-		for _, c := range r.all {
-			r.try(c)
+	for range maxPasses {
+		p := pass{source: s, all: s.candidates(), tried: map[*candidate]bool{}}
+		for _, c := range p.all {
+			p.try(c)
 		}
-		if len(r.taken) == 0 {
+		if len(p.taken) == 0 {
 			return
 		}
 	}
 }
 
-// A round tests the candidates of one look at a source. Once a herd is taken
-// out, those alongside it are out of date, and left for the next look.
-type round struct {
+// A pass tests one list of candidates. Once a herd is taken out, candidates that
+// overlap it in time may rest on its bursts, so they wait for the next pass.
+type pass struct {
 	source
 	all   []*candidate
 	tried map[*candidate]bool
@@ -38,26 +38,27 @@ type round struct {
 
 // try tests a candidate. If it convinces, those of a shorter period alongside
 // it go first: a herd that comes every minute also comes every five.
-func (r *round) try(c *candidate) {
-	if r.tried[c] || len(r.tried) >= candidatesPerRound && !c.proven || r.outdated(c) {
+func (p *pass) try(c *candidate) {
+	if p.tried[c] || len(p.tried) >= candidatesPerPass && !c.proven || p.outdated(c) {
 		return
 	}
-	if r.tried[c] = true; !r.convincing(c) {
+	p.tried[c] = true
+	if !p.convincing(c) {
 		return
 	}
-	for _, other := range r.all {
+	for _, other := range p.all {
 		if other.period < 0.75*c.period && c.span().overlap(other.span()) > 2*c.period {
-			r.try(other)
+			p.try(other)
 		}
 	}
-	if r.outdated(c) {
+	if p.outdated(c) {
 		return
 	}
-	if found := r.take(c); found != nil {
-		r.taken = append(r.taken, found.span())
+	if found := p.take(c); found != nil {
+		p.taken = append(p.taken, found.span())
 	}
 }
 
-func (r *round) outdated(c *candidate) bool {
-	return slices.ContainsFunc(r.taken, func(taken span) bool { return c.span().overlap(taken) > 0 })
+func (p *pass) outdated(c *candidate) bool {
+	return slices.ContainsFunc(p.taken, func(taken span) bool { return c.span().overlap(taken) > 0 })
 }

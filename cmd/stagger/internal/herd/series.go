@@ -103,7 +103,7 @@ func findHidden(known herds, removed []*run, parts []*signal) (hidden []Herd) {
 	inParallel(len(parts), func(i int) { rests[i] = parts[i].without(removed) })
 	for _, source := range sources {
 		for _, runs := range source.herds {
-			if r, before := join(runs), len(known); len(known) < maxRounds && known.add(r) > before {
+			if r, before := join(runs), len(known); len(known) < maxPasses && known.add(r) > before {
 				hidden = append(hidden, source.describe(r, nil, rests))
 			}
 		}

@@ -46,7 +46,7 @@ func (s *seriesSource) candidates() []*candidate {
 
 func (s *seriesSource) take(c *candidate) *run {
 	r := s.runOf(c)
-	if r == nil || !standsOut(r, s.signal, c.proven) {
+	if r == nil || !risesAboveSides(r, s.signal, c.proven) {
 		return nil
 	}
 	if !slices.ContainsFunc(s.removed, func(earlier *run) bool { return s.isRemnant(r, earlier) }) {
@@ -69,12 +69,14 @@ func (s *seriesSource) isRemnant(r, earlier *run) bool {
 	return median(apart) <= float64(r.width+earlier.width)/2 && alike(s.whole.height(r), s.whole.height(earlier))
 }
 
-// standsOut checks a run against the values as they are, since a baseline cuts
-// corners: at the start of the working day, and at the top of a swell.
-func standsOut(r *run, s *signal, proven bool) bool {
+// risesAboveSides compares each of a run's windows with the samples on both its
+// sides. The baseline alone would not do: it lags at the start of the working day
+// and at the top of a swell, and both come back every day.
+func risesAboveSides(r *run, s *signal, proven bool) bool {
 	// Each lists, for every beat, how far its window stands above something.
 	var overLeft, overRight, overSides, overHigherSide, overBaseline []float64
-	var levels, curves []float64 // of the sides, and their height above the next ones out
+	var levels []float64 // of the sides
+	var curves []float64 // how far the sides stand above the samples beyond them
 	width := min(int64(r.width), max(int64(r.period)-int64(r.width), 1))
 	for beat := range r.beats {
 		w := r.window(beat)
@@ -101,6 +103,7 @@ func standsOut(r *run, s *signal, proven bool) bool {
 		height, least = median(overSides)*math.Sqrt(min(float64(r.width), 4)), minFoldRise*median(levels)
 	}
 	rises := beats >= 2 && over > median(overBaseline)/4 && height > least
+	// The typical rise must be 3.5 standard errors, going by the quartiles.
 	deviation := (quantile(overSides, 0.75) - quantile(overSides, 0.25)) / 1.35
 	mostBeats := beats < minFoldBeats || median(overSides) > 3.5*deviation/math.Sqrt(beats)
 	// With four beats a day or fewer, the day's own shape can lift most of them.

@@ -35,7 +35,7 @@ func findSpikes(s spikeSearch) (spikes []locatedSpike) {
 		}
 	}
 	slices.SortStableFunc(windows, func(a, b window) int { return cmp.Compare(b.surprise, a.surprise) })
-	for _, w := range windows[:min(len(windows), candidatesPerRound)] {
+	for _, w := range windows[:min(len(windows), candidatesPerPass)] {
 		known := slices.ContainsFunc(spikes, func(other locatedSpike) bool {
 			margin := other.ticks.length()
 			return w.from < other.ticks.to+margin && other.ticks.from-margin < w.to

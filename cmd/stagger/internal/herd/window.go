@@ -38,7 +38,8 @@ func locateBurst(c *candidate, m meter, a axis, duty float64) (w window, narrow 
 	return window{float64((after-before)*step) / 2, max(min(width, int((duty+0.25)*c.period+0.1)), 1)}, narrow
 }
 
-// A profile is a typical cycle in steps of some ticks, the beat in its middle.
+// A profile is a typical cycle, with the beat in its middle. Each value stands for
+// step ticks.
 type profile struct {
 	cycle []float64
 	step  int

@@ -7,21 +7,22 @@ import (
 	"github.com/stagger/stagger/cmd/stagger/internal/traffic"
 )
 
-// takeMembers gives the members' requests to the run's herd. A member that does
-// little else gives up all that are near the beat, however late.
+// takeMembers gives the run's herd the requests that its members make in its
+// windows. Of a member that has no other traffic, it also takes late and early
+// ones, up to a quarter of a period away.
 func (t *timeline) takeMembers(r *run, attended []attendance) {
 	o, sizes := owner(t.herds.add(r)), make([]float64, len(r.beats))
 	for beat, at := range r.beats {
 		window := r.window(beat)
 		near := interval{min(window.from, int64(at-r.period/4)), max(window.to, int64(at+r.period/4))}
 		for place, request := range t.ownedBy(nobody, near) {
-			if client := request.Client(); r.members.has(client) && (window.holds(request.Second()) || attended[client].onlyStrays()) {
+			if client := request.Client(); r.members.has(client) && (window.holds(request.Second()) || attended[client].onlyLate()) {
 				t.owners[place] = o
 				sizes[beat]++
 			}
 		}
 	}
-	parts := ownParts(sizes, math.Sqrt(median(sizes)))
+	parts := herdParts(sizes, math.Sqrt(median(sizes)))
 	var usual *wake
 	for beat, part := range parts {
 		if part == 1 {
@@ -30,7 +31,7 @@ func (t *timeline) takeMembers(r *run, attended []attendance) {
 		if usual == nil {
 			usual = t.usualWake(o, r, sizes)
 		}
-		t.giveBack(o, r.cycle(beat), usual, part*sizes[beat])
+		t.trimOversize(o, r.cycle(beat), usual, part*sizes[beat])
 	}
 	t.recount()
 }
@@ -54,10 +55,10 @@ func (t *timeline) usualWake(o owner, r *run, sizes []float64) *wake {
 	return w
 }
 
-// giveBack cuts an oversize burst down towards its usual size. It first drops
+// trimOversize cuts an oversize burst down towards its usual size. It first drops
 // the paths that the timer does not ask for, if that leaves it a burst, and then
 // what each member sent beyond its usual wake.
-func (t *timeline) giveBack(o owner, cycle interval, usual *wake, size float64) {
+func (t *timeline) trimOversize(o owner, cycle interval, usual *wake, size float64) {
 	usualPath := func(request traffic.Request) bool { return usual.paths[t.log.Value(request, traffic.Path)] }
 	onUsualPaths := 0.0
 	for _, request := range t.ownedBy(o, cycle) {
@@ -73,8 +74,8 @@ func (t *timeline) giveBack(o owner, cycle interval, usual *wake, size float64) 
 			sent[request.Client()]++
 		}
 	}
-	// Members keep their first, second or later request in turn, so that the
-	// burst keeps its shape.
+	// Which of its requests a member keeps depends on its number. If all kept
+	// their first, the burst would seem narrower than it was.
 	seen := map[uint32]uint32{}
 	for place, request := range t.ownedBy(o, cycle) {
 		client := request.Client()

@@ -5,8 +5,8 @@ import (
 	"time"
 )
 
-// roundCandidates finds clear bursts at every one of a round period's few beats.
-// Three hours of input can so show an hourly job.
+// roundCandidates covers round periods that fit only a few times in the input,
+// so that three hours can show an hourly job. Every beat must have a clear burst.
 func (s byTiming) roundCandidates(bursts []burst, width int) (candidates []*candidate) {
 	var clear []burst
 	for _, b := range bursts {
@@ -14,7 +14,7 @@ func (s byTiming) roundCandidates(bursts []burst, width int) (candidates []*cand
 			clear = append(clear, b)
 		}
 	}
-	if len(clear) > candidatesPerRound { // among so many, a few beats prove nothing
+	if len(clear) > candidatesPerPass { // among so many, a few beats prove nothing
 		return nil
 	}
 	for _, every := range roundPeriods {
@@ -34,10 +34,10 @@ func (s byTiming) roundCandidates(bursts []burst, width int) (candidates []*cand
 // roundCandidate returns the candidate that begins with a burst, if every beat
 // of the input has a burst or falls in a gap, and chance cannot explain that.
 func (s byTiming) roundCandidate(first burst, bursts []burst, every time.Duration, width int) *candidate {
-	var alike []float64 // the bursts that are at least about half as high
+	var rivals []float64 // the bursts that are at least about half as high
 	for _, b := range bursts {
 		if b.surprise >= first.surprise/4 {
-			alike = append(alike, b.at)
+			rivals = append(rivals, b.at)
 		}
 	}
 	period, tolerance := s.ticks(every), float64(width)
@@ -45,7 +45,7 @@ func (s byTiming) roundCandidate(first burst, bursts []burst, every time.Duratio
 	for beat := -int((first.at - float64(s.from)) / period); first.at+float64(beat)*period < float64(s.to); beat++ {
 		at := first.at + float64(beat)*period
 		atEdge := at < float64(s.from)+tolerance || at > float64(s.to)-tolerance
-		if late := nearest(alike, at); math.Abs(late) <= tolerance {
+		if late := nearest(rivals, at); math.Abs(late) <= tolerance {
 			seen = append(seen, point{beat, at + late})
 		} else if !atEdge && !s.inGap(at, width) {
 			return nil
@@ -55,13 +55,13 @@ func (s byTiming) roundCandidate(first burst, bursts []burst, every time.Duratio
 		return nil
 	}
 
-	// Chance has a try at each place in the period, for a few periods and widths.
-	// On the clock's round minutes there are far fewer places, if wider ones.
+	// Chance has a try at each place in the period, for about ten periods and
+	// widths. A burst at the top of the hour is one of far fewer tries.
 	places, mark := period/(2*tolerance), min(every, time.Hour)
 	if delay := tolerance/2 + max(s.ticks(cronDelay), 1); math.Abs(s.pastMultiple(first.at, mark)) <= delay {
 		places = min(places, float64(every/mark)*delay/tolerance)
 	}
-	nearBurst := float64(len(alike)) * 2 * tolerance / s.length()
+	nearBurst := float64(len(rivals)) * 2 * tolerance / s.length()
 	if -math.Log(10*places*math.Pow(nearBurst, float64(len(seen)))) <= s.odds {
 		return nil
 	}

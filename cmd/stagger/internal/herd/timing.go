@@ -1,17 +1,15 @@
 package herd
 
-import (
-	"slices"
-)
+import "slices"
 
-// byTiming is the part of a source that goes by counts alone. Logs and series
-// each add their own way to take a herd out.
+// byTiming finds and tests candidates by counts alone. A log and a series each
+// add their own way to take a herd out, which makes it a source.
 type byTiming struct {
 	axis
 	load  *counts
 	duty  float64 // the part of its cycle that a burst may fill
-	least float64 // surprise of a burst
-	odds  float64 // against chance, that a candidate must beat
+	least float64 // the surprise that makes a burst
+	odds  float64 // the surprise that makes a candidate convincing
 	// inGap reports whether a burst of some width would have gone unrecorded.
 	inGap func(at float64, width int) bool
 }
@@ -35,9 +33,9 @@ func (s byTiming) convincing(c *candidate) bool {
 		return false
 	}
 	if t.proven {
-		return t.truePeriod(m)
+		return t.isTruePeriod(m)
 	}
-	return crowded(t.measure(m).fold(median), false) && t.truePeriod(m) && t.punctuality(m, s.axis) > s.odds
+	return beatStandsOut(t.measure(m).fold(median), false) && t.isTruePeriod(m) && t.punctuality(m, s.axis) > s.odds
 }
 
 // runOf returns the run of a convincing candidate, or nil if its bursts are too
@@ -48,7 +46,7 @@ func (s byTiming) runOf(c *candidate) *run {
 	if !narrow {
 		return nil
 	}
-	// No line predicts bursts that come early and late, so they are looked for.
+	// Bursts that come early and late are looked for one by one.
 	if c.scatter() > max(wander*c.period, 1) {
 		centres := c.centres(0, c.beats())
 		if period, beats := followHerd(s.load, c, centres); !slices.Equal(beats, centres) && len(beats) >= minBeats {
@@ -62,6 +60,7 @@ func (s byTiming) runOf(c *candidate) *run {
 	r := burst.run(c.period, c.centres(-before, c.beats()+after))
 	sizes := s.sizes(r)
 	typical := median(sizes[before : before+c.beats()])
+	// A beat gains if it has half a typical burst, and no one beat counts for much.
 	gains := make([]float64, len(sizes))
 	for beat, size := range sizes {
 		gains[beat] = min(max(size, -typical), 2*typical) - typical/2

@@ -9,7 +9,7 @@ import (
 
 // visits counts each client's requests in some cycles of a run.
 type visits struct {
-	during, between map[uint32]float64 // the bursts
+	during, between map[uint32]float64 // requests during the bursts, and between them
 	clients         int                // in the whole log
 }
 
@@ -52,7 +52,6 @@ func (v visits) fewSenders(r *run) []uint32 {
 	if v.clients < minClients {
 		return nil
 	}
-	const most, nearlyAll = 0.8, 0.95
 	excess := func(client uint32) float64 { return r.excess(v.during[client], v.between[client]) }
 	senders := slices.SortedFunc(maps.Keys(v.during), func(a, b uint32) int { return cmp.Or(cmp.Compare(excess(b), excess(a)), cmp.Compare(a, b)) })
 	all, theirs, theirOther := r.excess(total(v.during), total(v.between)), 0.0, 0.0
@@ -60,8 +59,8 @@ func (v visits) fewSenders(r *run) []uint32 {
 		if client == 0 { // requests without a name may be anyone's
 			break
 		}
-		if theirs, theirOther = theirs+excess(client), theirOther+v.between[client]; theirs > most*all {
-			if theirOther > nearlyAll*total(v.between) {
+		if theirs, theirOther = theirs+excess(client), theirOther+v.between[client]; theirs > fewSendersShare*all {
+			if theirOther > proxyShare*total(v.between) {
 				break
 			}
 			return senders[:i+1]

@@ -16,7 +16,7 @@ type timeline struct {
 	log      *traffic.Log
 	requests []traffic.Request // without strays
 	owners   []owner           // of each request
-	all      counts            // its totals are places in requests
+	all      counts            // its running totals are also indexes into requests
 	rest     counts            // of the requests that nobody owns
 	herds    herds
 
@@ -44,8 +44,9 @@ func newTimeline(log *traffic.Log) *timeline {
 	return t
 }
 
-// withoutStrays leaves out up to a hundredth of the requests at each end, or
-// two, if they lie further from the others than those span.
+// withoutStrays leaves out requests with a wrong clock, such as one in 1970. They
+// are among the first or last hundredth, and further from the rest than the rest
+// is long.
 func withoutStrays(requests []traffic.Request) []traffic.Request {
 	strays := min(max(len(requests)/100, 2), (len(requests)-1)/3)
 	least := int64(3600)

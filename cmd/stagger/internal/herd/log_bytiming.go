@@ -5,22 +5,22 @@ import (
 	"slices"
 )
 
-// strangers is the source that searches a log by timing. It finds the herds
+// logByTiming is the source that searches a log by timing. It finds the herds
 // whose clients have no names, take new ones for each run, or sit behind a
 // proxy.
-type strangers struct {
+type logByTiming struct {
 	byTiming
 	timeline   *timeline
 	named      bool
 	lookalikes []Lookalike
 }
 
-func newStrangers(t *timeline, named bool) *strangers {
+func newLogByTiming(t *timeline, named bool) *logByTiming {
 	noGaps := func(float64, int) bool { return false }
-	return &strangers{byTiming: byTiming{t.axis, &t.rest, logDuty, faintSurprise, oddsAgainstChance, noGaps}, timeline: t, named: named}
+	return &logByTiming{byTiming: byTiming{t.axis, &t.rest, logDuty, faintSurprise, oddsAgainstChance, noGaps}, timeline: t, named: named}
 }
 
-func (s *strangers) take(c *candidate) *run {
+func (s *logByTiming) take(c *candidate) *run {
 	t, r := s.timeline, s.runOf(c)
 	if r == nil || len(t.herds) == maxHerds {
 		return nil
@@ -39,9 +39,9 @@ func (s *strangers) take(c *candidate) *run {
 		s.takeExcess(r, owner(t.herds.add(r)), v.between)
 		return r
 	}
-	// The search by client has turned these members down, and it tells a herd from
-	// a spread fleet better. It is overruled only where it had too few beats to go
-	// by, or the bursts are beyond doubt.
+	// These bursts have lasting members, yet the search by client did not take them,
+	// and it tells a herd from a spread fleet better. Overrule it only where it had
+	// too few beats to go by, or the bursts are beyond doubt.
 	usual := max(s.usual(r, len(r.beats)/2)*float64(r.width), 0.5)
 	if !c.proven && surprise(usual+median(s.sizes(r)), usual) < 2*strongSurprise {
 		return nil
@@ -52,7 +52,7 @@ func (s *strangers) take(c *candidate) *run {
 }
 
 // takeLookalike sets aside all requests of some senders, or else a run's bursts.
-func (s *strangers) takeLookalike(c *candidate, r *run, senders []uint32) {
+func (s *logByTiming) takeLookalike(c *candidate, r *run, senders []uint32) {
 	t, found := s.timeline, Lookalike{Period: roundPeriod(s.duration(c.period), s.duration(c.periodError))}
 	for _, client := range senders {
 		found.Senders = append(found.Senders, t.log.ClientName(client))
@@ -72,12 +72,12 @@ func (s *strangers) takeLookalike(c *candidate, r *run, senders []uint32) {
 	t.recount()
 }
 
-// takeExcess gives an owner what each burst holds beyond the usual load. It
-// takes last from the bystanders, who also call between the bursts.
-func (s *strangers) takeExcess(r *run, o owner, bystanders map[uint32]float64) {
+// takeExcess gives an owner as many requests as each burst holds beyond the usual
+// load. It takes first from newcomers, and only then from the bystanders: clients
+// that also call between the bursts.
+func (s *logByTiming) takeExcess(r *run, o owner, bystanders map[uint32]float64) {
 	t, sizes := s.timeline, s.sizes(r)
-	parts := ownParts(sizes, math.Sqrt(max(median(sizes), 0)+s.usual(r, len(sizes)/2)*float64(r.width)))
-	// Where the newcomers account for the bursts, the bystanders' excess is noise.
+	parts := herdParts(sizes, math.Sqrt(max(median(sizes), 0)+s.usual(r, len(sizes)/2)*float64(r.width)))
 	newcomers := 0.0
 	for beat := range r.beats {
 		for _, request := range t.ownedBy(nobody, r.window(beat)) {
@@ -86,21 +86,24 @@ func (s *strangers) takeExcess(r *run, o owner, bystanders map[uint32]float64) {
 			}
 		}
 	}
-	spare := newcomers > 0.9*sum(sizes)
-	onlyTheHerd := spare && newcomers < 1.1*sum(sizes) && len(bystanders) > 0
+	// If the newcomers make up the excess, no bystander is taken. If they are no
+	// more than the excess either, all of them are.
+	newcomersSuffice := newcomers > 0.9*sum(sizes)
+	allNewcomers := newcomersSuffice && newcomers < 1.1*sum(sizes) && len(bystanders) > 0
 	var likely, others []int
 	for beat := range r.beats {
+		// owed carries the fraction of a request from one second to the next.
 		window, usual, owed := r.window(beat), s.usual(r, beat), 0.5
 		for _, second := range t.all.ticks[t.all.index(window.from):t.all.index(window.to)] {
 			likely, others = likely[:0], others[:0]
 			for place, request := range t.ownedBy(nobody, interval{second, second + 1}) {
 				if bystanders[request.Client()] == 0 {
 					likely = append(likely, place)
-				} else if !spare {
+				} else if !newcomersSuffice {
 					others = append(others, place)
 				}
 			}
-			if onlyTheHerd {
+			if allNewcomers {
 				owed += parts[beat] * float64(len(likely))
 			} else {
 				owed += parts[beat] * max(t.rest.between(second, second+1)-usual, 0)

@@ -50,7 +50,7 @@ func (s clientSet) all() iter.Seq[uint32] {
 type attendance struct {
 	first, last int32 // the cycles in which it was seen at all
 	beats       int32 // that it kept
-	inARow      int32 // those that followed another
+	inARow      int32 // beats that it kept right after another
 	offBeat     int32 // other windows of the same width in which it was seen
 
 	lastBeat, lastTile int32
@@ -58,14 +58,14 @@ type attendance struct {
 
 func (a *attendance) cycles() float64 { return float64(a.last - a.first + 1) }
 
-// onlyStrays reports whether a client's requests off the beat are few enough
-// to be beats that it kept badly.
-func (a *attendance) onlyStrays() bool {
+// onlyLate reports whether a client has no more requests off the beat than beats
+// that it missed. Those are then its timer's too, only late.
+func (a *attendance) onlyLate() bool {
 	return float64(a.offBeat) <= a.cycles()-float64(a.beats)
 }
 
-// findMembers returns the clients that keep a run's beats, and what each client
-// did. The latter is valid until the next call.
+// findMembers returns the clients that keep a run's beats, and every client's
+// attendance, which the next call overwrites.
 func (t *timeline) findMembers(r *run) (members clientSet, attended []attendance) {
 	if t.attended == nil {
 		t.attended = make([]attendance, t.log.Clients()+1)
@@ -107,8 +107,8 @@ func (a *attendance) note(cycle, tile int32, onBeat bool) {
 }
 
 // chooseMembers sorts the clients into members, who keep most beats, and passers-by,
-// who are in a burst as often as in any other of a cycle's windows. How many
-// are members and how faithful they are comes from the log itself, by
+// who are in a burst as often as in any other of a cycle's windows. The share of
+// members, and of the beats that they keep, is estimated from the log itself by
 // expectation-maximisation.
 func chooseMembers(attended []attendance, otherWindows float64) (members clientSet) {
 	type regular struct {
@@ -123,27 +123,28 @@ func chooseMembers(attended []attendance, otherWindows float64) (members clientS
 			continue
 		}
 		population++
+		// p is the chance that the client is in any one window, judged by those off the beat.
 		kept, p := float64(a.beats), (float64(a.offBeat)+0.5)/(a.cycles()*otherWindows+1)
 		// A client on a multiple of the period keeps no two beats in a row.
 		regularly := a.beats >= minRoundBeats && 4*a.inARow >= a.beats-1 && kept > p*a.cycles()
-		// A gateway is in most windows anyway, and must show more than others.
+		// A busy client, such as a gateway, is in most windows anyway, so it needs more evidence.
 		if regularly && (p < 0.5 || p < 0.9 && shareSurprise(kept, a.cycles(), p) > 1.5*oddsAgainstChance) {
 			missed := a.cycles() - kept
 			likely = append(likely, regular{client, kept, missed, kept*math.Log(p) + missed*math.Log1p(-p), 0})
 		}
 	}
 
-	share, faithful := 0.5, 0.9
+	share, reliability := 0.5, 0.9
 	for range 8 {
 		believed, kept, due := 0.0, 1.0, 2.0
-		prior, logKeep, logMiss := math.Log(share/(1-share)), math.Log(faithful), math.Log1p(-faithful)
+		prior, logKeep, logMiss := math.Log(share/(1-share)), math.Log(reliability), math.Log1p(-reliability)
 		for i := range likely {
 			c := &likely[i]
 			c.belief = 1 / (1 + math.Exp(c.chance-prior-c.kept*logKeep-c.missed*logMiss))
 			believed, kept, due = believed+c.belief, kept+c.belief*c.kept, due+c.belief*(c.kept+c.missed)
 		}
-		// The cap spares a member that was away for a while.
-		share, faithful = (believed+1)/(population+2), min(kept/due, 0.95)
+		// Without the cap, a member that was down for a few beats would be ruled out.
+		share, reliability = (believed+1)/(population+2), min(kept/due, 0.95)
 	}
 	for _, c := range likely {
 		if c.belief > 0.5 {

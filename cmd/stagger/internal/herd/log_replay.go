@@ -14,7 +14,7 @@ import (
 //
 // A request that is no member's gets a random phase, as a timer without an ID
 // has. The nth such request of every burst is taken for the same client.
-func (t *timeline) replay(o owner, members clientSet, cycles []interval, bursts []measuredBurst, h *Herd, job string) tally {
+func (t *timeline) replay(o owner, members clientSet, bursts []loggedBurst, f Fleet, job string) tally {
 	type member struct {
 		shift int64 // in milliseconds, of its latest wake
 		slot  int32 // in milliseconds after the start of each cycle
@@ -23,20 +23,20 @@ func (t *timeline) replay(o owner, members clientSet, cycles []interval, bursts 
 	moved, known := tally{}, make([]member, 64*len(members))
 	first := time.UnixMilli(int64(bursts[0].start * 1000))
 	begins := first
-	for i, cycle := range cycles {
+	for i, b := range bursts {
 		if i > 0 {
-			begins = begins.Add(h.Advised * time.Duration(max(math.Round((bursts[i].centre-bursts[i-1].centre)/h.Period.Seconds()), 1)))
+			begins = begins.Add(f.Advised * time.Duration(max(math.Round((b.centre-bursts[i-1].centre)/f.Period.Seconds()), 1)))
 		}
 		phases := rand.NewPCG(1, uint64(first.Unix()))
-		for _, request := range t.ownedBy(o, cycle) {
+		for _, request := range t.ownedBy(o, b.cycle) {
 			client := request.Client()
 			if !members.has(client) {
-				moved.add(begins.Add(stagger.Phase(phases.Uint64()).Offset(h.Advised)).Unix(), 1)
+				moved.add(begins.Add(stagger.Phase(phases.Uint64()).Offset(f.Advised)).Unix(), 1)
 				continue
 			}
 			m := &known[client]
 			if m.burst == 0 {
-				schedule := stagger.Schedule{Period: h.Advised, Phase: stagger.PhaseOf(t.log.ClientName(client), job)}
+				schedule := stagger.Schedule{Period: f.Advised, Phase: stagger.PhaseOf(t.log.ClientName(client), job)}
 				m.slot = int32(schedule.Next(first).Sub(first).Milliseconds())
 			}
 			if m.burst != int32(i+1) {

@@ -11,7 +11,9 @@ import (
 type byClient struct {
 	*timeline
 	sightings []sighting
-	lastCycle int32 // cycles are numbered on from grid to grid, so sightings never need clearing
+	// lastCycle numbers every cycle that any meter has counted. An old sighting
+	// is thus known by its number, and need not be cleared.
+	lastCycle int32
 }
 
 // A sighting is where a client was last seen.
@@ -53,26 +55,26 @@ func (s *byClient) repeats() (repeated repeats) {
 
 func (s *byClient) convincing(c *candidate) bool {
 	t := newTrial(c, clientTiles)
-	// Most candidates fail even against the lowest of a few tiles, which is far less work.
+	// A first look at five tiles is far less work, and rules out most candidates.
 	if few := 5; t.count > 2*few {
-		near := meter(s.returning).grid(t.sample, t.tileWidth, few)[1:].fold(median)
+		near := meter(s.countReturning).grid(t.sample, t.tileWidth, few)[1:].fold(median)
 		if !abovePlateau(near[few/2], slices.Min(near), t.count) {
 			return false
 		}
 	}
-	if !crowded(t.measure(s.returning)[1:].fold(median), true) {
+	if !beatStandsOut(t.measure(s.countReturning)[1:].fold(median), true) {
 		return false
 	}
 	regulars := s.regulars(t)
-	return t.truePeriod(regulars) && t.punctuality(regulars, s.axis) > oddsAgainstChance && s.familiar(t, regulars)
+	return t.isTruePeriod(regulars) && t.punctuality(regulars, s.axis) > oddsAgainstChance && s.sameClientsReturn(t, regulars)
 }
 
-// familiar rules out a crowd that is new each time, which is left to the search
+// sameClientsReturn rules out a crowd that is new each time, which is left to the search
 // by timing. Of the clients that a beat has beyond the rest of the cycle, a
 // good part must be at the other beats too.
-func (s *byClient) familiar(t trial, regulars meter) bool {
+func (s *byClient) sameClientsReturn(t trial, regulars meter) bool {
 	excess := func(g grid) float64 { return quantile(g.onBeat(), 0.25) - median(g.offBeat()) }
-	return excess(t.measure(regulars)) >= 0.25*excess(t.measure(s.clients(nil)))
+	return excess(t.measure(regulars)) >= burstShare*excess(t.measure(s.clients(nil)))
 }
 
 func (s *byClient) take(c *candidate) *run {
@@ -112,7 +114,7 @@ func (s *byClient) eachTile(tiles int, from int64, width int, visit func(tile in
 // weight if any.
 func (s *byClient) clients(weight func(cycle int, kept uint16) float64) meter {
 	return func(tiles []float64, cycle int, from int64, width int) {
-		s.lastCycle += 2
+		s.lastCycle += 2 // so that countReturning takes no sighting for the previous cycle's
 		s.eachTile(len(tiles), from, width, func(tile int, client uint32) {
 			seen := &s.sightings[client]
 			if seen.cycle == s.lastCycle && seen.tile == uint16(tile) {
@@ -128,8 +130,8 @@ func (s *byClient) clients(weight func(cycle int, kept uint16) float64) meter {
 }
 
 // regulars returns a meter that weighs each client by the share of the sample's
-// other beats that it kept. Leaving out the beat in question keeps a client
-// that was there by chance from vouching for itself.
+// other beats at which it was present. The beat being counted is left out, or a
+// client that passed by once would weigh something.
 func (s *byClient) regulars(t trial) meter {
 	for i := range s.sightings {
 		s.sightings[i].kept = 0
@@ -147,10 +149,10 @@ func (s *byClient) regulars(t trial) meter {
 	})
 }
 
-// returning is a meter that counts the clients that were in the same tile a
-// cycle earlier. That leaves the clients on this period, and few others. Its
-// first cycle means nothing.
-func (s *byClient) returning(tiles []float64, _ int, from int64, width int) {
+// countReturning is a meter that counts the clients that were in the same tile a
+// cycle earlier. Those are the clients on this period, and few others. It counts
+// none in the first cycle.
+func (s *byClient) countReturning(tiles []float64, _ int, from int64, width int) {
 	s.lastCycle++
 	s.eachTile(len(tiles), from, width, func(tile int, client uint32) {
 		seen, bit := &s.sightings[client], uint64(1)<<tile

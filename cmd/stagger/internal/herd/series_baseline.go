@@ -17,7 +17,7 @@ type signal struct {
 func newSignal(name string, values []float64, a axis) *signal {
 	// The baseline follows a daily swell, and passes under a burst of up to two
 	// blocks. It is taken low in each block, in case bursts fill half of that.
-	const lowQuantile, lowToMean = 0.3, 0.52 // deviations between the two
+	const lowQuantile, lowToMean = 0.3, 0.52 // that quantile lies so many deviations below the mean
 	block := max(min(int(a.ticks(15*time.Minute)), len(values)/8), 8)
 	s := &signal{axis: a, name: name, values: values}
 	s.baseline = blockwise(values, block, func(sorted []float64) float64 { return sortedQuantile(sorted, lowQuantile) })
@@ -171,7 +171,7 @@ func (s *signal) without(runs []*run) *signal {
 func (s *signal) remove(r *run) {
 	sizes := s.sizes(r)
 	deviation := s.noise[s.clip(r.window(len(sizes)/2)).from] * math.Sqrt(float64(r.width))
-	for beat, part := range ownParts(sizes, deviation) {
+	for beat, part := range herdParts(sizes, deviation) {
 		window := s.clip(r.window(beat))
 		for i := window.from; i < window.to; i++ {
 			s.values[i] -= part * (s.values[i] - s.baseline[i])

@@ -10,8 +10,8 @@ import (
 	"github.com/stagger/stagger/internal/load"
 )
 
-// A habit is one client's own period.
-type habit struct {
+// An ownTimer is the period that one client keeps, whatever the others do.
+type ownTimer struct {
 	client  uint32
 	period  float64
 	perWake float64 // requests
@@ -20,36 +20,36 @@ type habit struct {
 // findFleets groups the clients outside any herd by the period that each keeps
 // on its own, and returns the largest groups.
 func findFleets(t *timeline, inHerd clientSet, job string) (fleets []Fleet) {
-	// Most logs have no fleet, which some of their clients are enough to show.
+	// Most logs have no fleet, and a sample of their clients is enough to show that.
 	if every := t.log.Clients() / fleetSample; every > 1 {
-		habits, judged := findHabits(t, inHerd, every)
-		if from, to := largestGroup(habits); to-from <= judged/250 && judged > fleetSample/4 {
+		timers, judged := findOwnTimers(t, inHerd, every)
+		if from, to := largestGroup(timers); to-from <= judged/250 && judged > fleetSample/4 {
 			return nil
 		}
 	}
-	habits, judged := findHabits(t, inHerd, 1)
+	timers, judged := findOwnTimers(t, inHerd, 1)
 	for len(fleets) < maxFleets {
-		from, to := largestGroup(habits)
+		from, to := largestGroup(timers)
 		// Among many clients, a few are regular by chance.
 		if to-from < minClients+judged/100 {
 			break
 		}
-		fleets = append(fleets, measureFleet(t, habits[from:to], job))
-		habits = slices.Delete(habits, from, to)
+		fleets = append(fleets, measureFleet(t, timers[from:to], job))
+		timers = slices.Delete(timers, from, to)
 	}
 	return fleets
 }
 
-// findHabits looks at every nth client, and returns their habits in order of
+// findOwnTimers looks at every nth client, and returns their timers in order of
 // period, and how many had enough requests to judge by.
-func findHabits(t *timeline, inHerd clientSet, every int) (habits []habit, judged int) {
+func findOwnTimers(t *timeline, inHerd clientSet, every int) (timers []ownTimer, judged int) {
 	const enough = 48 // requests of one client
 	wanted := make([]uint8, t.log.Clients()+1)
 	for _, request := range t.ownedBy(nobody, t.whole()) {
 		wanted[request.Client()] = min(wanted[request.Client()]+1, enough)
 	}
-	// The places of each client's requests are gathered in a few passes, so that
-	// they take a byte for each request of the log.
+	// The requests are sorted by client, some clients at a time, so that their
+	// places take no more memory than a byte for each request of the log.
 	places, next := make([]uint32, len(t.requests)/4/min(every, 4)+enough), make([]uint32, len(wanted))
 	times := make([]float64, 0, enough)
 	for from, to := 1, 1; from < len(wanted); from = to {
@@ -80,19 +80,20 @@ func findHabits(t *timeline, inHerd clientSet, every int) (habits []habit, judge
 				continue
 			}
 			judged++
-			if h, ok := habitOf(times); ok {
+			if h, ok := ownTimerOf(times); ok {
 				h.client = uint32(client)
-				habits = append(habits, h)
+				timers = append(timers, h)
 			}
 		}
 	}
-	slices.SortStableFunc(habits, func(a, b habit) int { return cmp.Compare(a.period, b.period) })
-	return habits, judged
+	slices.SortStableFunc(timers, func(a, b ownTimer) int { return cmp.Compare(a.period, b.period) })
+	return timers, judged
 }
 
-// habitOf finds the period of a client's wakes, if most of them keep one.
-func habitOf(times []float64) (habit, bool) {
-	// Weighting each pause by its length makes those within a wake vanish.
+// ownTimerOf finds the period of a client's wakes, if most of them keep one.
+func ownTimerOf(times []float64) (ownTimer, bool) {
+	// A wake may have several requests. A pause ends it if it is over a quarter of
+	// the typical pause. That is a mean weighted by length, so short ones hardly count.
 	var squares float64
 	for i := 1; i < len(times); i++ {
 		squares += (times[i] - times[i-1]) * (times[i] - times[i-1])
@@ -105,21 +106,22 @@ func habitOf(times []float64) (habit, bool) {
 		}
 	}
 	if len(gaps) < minBeats-1 {
-		return habit{}, false
+		return ownTimer{}, false
 	}
 	wakes := len(gaps) + 1
 	slices.Sort(gaps)
 	usual := gaps[(len(gaps)-1)/2]
 	gaps = slices.DeleteFunc(gaps, func(gap float64) bool { return math.Abs(gap-usual) > 0.1*usual })
 	regular := len(gaps) >= minBeats-1 && 3*len(gaps) >= 2*(wakes-1) && usual > 1.5 && usual < maxPeriod.Seconds()
-	return habit{period: mean(gaps), perWake: float64(len(times)) / float64(wakes)}, regular
+	return ownTimer{period: mean(gaps), perWake: float64(len(times)) / float64(wakes)}, regular
 }
 
-// largestGroup returns the most habits, of some in order, within a fifth of each other.
-func largestGroup(habits []habit) (from, to int) {
+// largestGroup returns the longest range of the sorted timers whose periods are
+// within a fifth of each other.
+func largestGroup(timers []ownTimer) (from, to int) {
 	low := 0
-	for high, h := range habits {
-		for habits[low].period < 0.8*h.period {
+	for high, h := range timers {
+		for timers[low].period < 0.8*h.period {
 			low++
 		}
 		if high+1-low > to-from {
@@ -129,19 +131,19 @@ func largestGroup(habits []habit) (from, to int) {
 	return from, to
 }
 
-func measureFleet(t *timeline, habits []habit, job string) Fleet {
-	periods := make([]float64, len(habits))
-	for i, h := range habits {
+func measureFleet(t *timeline, timers []ownTimer, job string) Fleet {
+	periods := make([]float64, len(timers))
+	for i, h := range timers {
 		periods[i] = h.period
 	}
 	scatter := quantile(periods, 0.84) - quantile(periods, 0.5)
 	f := Fleet{Period: roundPeriod(t.duration(median(periods)), t.duration(2*scatter/math.Sqrt(float64(len(periods)))))}
 	f.Advised = advisedPeriod(f.Period)
 
-	slices.SortFunc(habits, func(a, b habit) int { return cmp.Compare(a.client, b.client) })
+	slices.SortFunc(timers, func(a, b ownTimer) int { return cmp.Compare(a.client, b.client) })
 	var members clientSet
 	slots := make([]float64, len(load.NewSeries(f.Advised)))
-	for _, h := range habits {
+	for _, h := range timers {
 		name := t.log.ClientName(h.client)
 		members.add(h.client)
 		f.Members = append(f.Members, name)

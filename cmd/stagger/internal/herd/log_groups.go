@@ -21,8 +21,9 @@ func (t *timeline) sample(o owner, seconds interval, n int) (requests []traffic.
 	return requests
 }
 
-// breakDown splits requests by each field that they have. Of these requests,
-// the part usualShare is like the usual ones, and is left out.
+// breakDown splits requests by each field that they have. For a spike it first
+// takes off the ordinary traffic, which makes up usualShare of the requests and
+// has the same mix as usual.
 func (t *timeline) breakDown(requests, usual []traffic.Request, usualShare float64) (breakdowns []Breakdown) {
 	for _, field := range []traffic.Field{traffic.Chosen, traffic.Workload, traffic.Agent, traffic.Path} {
 		amounts := map[string]float64{}
