@@ -127,6 +127,30 @@ func TestHungLoadTimesOut(t *testing.T) {
 	}
 }
 
+func TestLoadThatIgnoresItsContextIsReported(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var loads, told atomic.Int32
+		answer := make(chan int)
+		v := refresh.New(t.Context(), func(context.Context) (int, time.Time, error) {
+			loads.Add(1)
+			return <-answer, time.Time{}, nil
+		}, refresh.OnError(func(error) { told.Add(1) }))
+
+		wantError(t, v, context.DeadlineExceeded)
+		time.Sleep(time.Hour)
+		wantError(t, v, context.DeadlineExceeded)
+		if s := v.Status(); s.Err == nil || loads.Load() != 1 || told.Load() != 1 {
+			t.Errorf("%d loads, %d calls of the hook, status %+v", loads.Load(), told.Load(), s)
+		}
+
+		answer <- 7
+		synctest.Wait()
+		if wantValue(t, v, 7); v.Status().Err != nil {
+			t.Errorf("status %+v", v.Status())
+		}
+	})
+}
+
 func TestPanicAndGoexitFailOneLoad(t *testing.T) {
 	for want, end := range map[string]func(){"panicked: boom": func() { panic("boom") }, "ended its goroutine": runtime.Goexit} {
 		synctest.Test(t, func(t *testing.T) {

@@ -8,13 +8,21 @@ import (
 	"time"
 )
 
+// stuckAfter is how long a load gets to return once its context has timed out.
+const stuckAfter = time.Second
+
+var errStuck = fmt.Errorf("the load ignores its context, and no other can start until it returns: %w", context.DeadlineExceeded)
+
 // wake runs on the timer's goroutine, and makes the load there if it is due.
 func (v *Value[T]) wake() {
-	if !v.begin() {
+	running := v.begin()
+	if running == nil {
 		return
 	}
 	ctx, cancel := context.WithTimeout(v.ctx, v.timeout)
 	defer cancel()
+	watchdog := time.AfterFunc(min(v.timeout, never-stuckAfter)+stuckAfter, func() { v.release(v.giveUp(running)) })
+	defer watchdog.Stop()
 
 	var value T
 	var expiry time.Time
@@ -26,26 +34,45 @@ func (v *Value[T]) wake() {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("the load panicked: %v\n%s", cause, debug.Stack())
 		}
-		f := v.finish(value, expiry, err, time.Since(start))
-		defer close(f.done)
-		if f.err != nil && v.ctx.Err() == nil {
-			v.onError(f.err)
-		}
+		v.release(v.finish(value, expiry, err, time.Since(start)))
 	}()
 	value, expiry, err = v.load(ctx)
 }
 
-// begin reports whether the caller is to load now.
-func (v *Value[T]) begin() bool {
+// release tells the hook of a failed flight, and then lets its readers go.
+func (v *Value[T]) release(f *flight[T]) {
+	if f == nil {
+		return
+	}
+	defer close(f.done)
+	if f.err != nil && v.ctx.Err() == nil {
+		v.onError(f.err)
+	}
+}
+
+// giveUp fails the flight of a load that has outlived its context, and returns it,
+// or nil if the load has just ended. A value that comes later is still taken.
+func (v *Value[T]) giveUp(f *flight[T]) *flight[T] {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if v.next != f {
+		return nil
+	}
+	f.err, v.err, v.stuck, v.next = errStuck, errStuck, true, newFlight[T]()
+	return f
+}
+
+// begin returns the flight that the caller is to load now, or nil.
+func (v *Value[T]) begin() *flight[T] {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	now := v.now()
 	if v.loading || v.ctx.Err() != nil || now.Before(v.plan.Due) {
 		v.arm(now)
-		return false
+		return nil
 	}
 	v.loading = true
-	return true
+	return v.next
 }
 
 // finish publishes the outcome of a load and plans the next. It returns the
@@ -66,7 +93,7 @@ func (v *Value[T]) finish(value T, expiry time.Time, err error, took time.Durati
 		f.entry = &entry[T]{value, unixNano(v.plan.expiry)}
 		v.current.Store(f.entry)
 	}
-	v.next, v.loading, v.err = &flight[T]{done: make(chan struct{})}, false, err
+	v.next, v.loading, v.stuck, v.err = newFlight[T](), false, false, err
 	v.arm(now)
 	return f
 }

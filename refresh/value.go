@@ -35,6 +35,7 @@ type Value[T any] struct {
 	timer   *time.Timer
 	next    *flight[T] // the load that is running, or else the coming one
 	loading bool
+	stuck   bool  // the running load has outlived its context
 	err     error // of the last load
 }
 
@@ -55,6 +56,8 @@ type flight[T any] struct {
 	err   error
 }
 
+func newFlight[T any]() *flight[T] { return &flight[T]{done: make(chan struct{})} }
+
 // New returns a Value that load keeps fresh until ctx ends. It does not wait
 // for the first load, which starts at once unless [FirstWithin] spreads it.
 //
@@ -72,7 +75,7 @@ func newValue[T any](ctx context.Context, clock func() time.Time, load func(cont
 	now := clock().Round(0)
 	v := &Value[T]{
 		clock: clock, ctx: ctx, load: load, timeout: o.timeout, onError: o.onError,
-		plan: newPlan(now, o), next: &flight[T]{done: make(chan struct{})},
+		plan: newPlan(now, o), next: newFlight[T](),
 	}
 	v.mu.Lock()
 	defer v.mu.Unlock()
@@ -135,7 +138,7 @@ func (v *Value[T]) join() (*entry[T], *flight[T], error) {
 		return nil, nil, v.stopped()
 	}
 	now := v.now()
-	if v.err != nil && !v.loading && now.Before(v.plan.Due) {
+	if v.stuck || v.err != nil && !v.loading && now.Before(v.plan.Due) {
 		return nil, nil, unavailable(v.err)
 	}
 	// After a suspend the load can be overdue while the timer still naps.
