@@ -108,7 +108,7 @@ func chooseSplitter(lines []string, isHeader func(string) bool, hasColumns bool)
 			best, most = s, n
 		}
 	}
-	for _, separator := range "\t;|," { // on a tie, the one least likely to be part of a name
+	for _, separator := range "│\t;|," { // on a tie, the one least likely to be part of a name
 		s := splitter{separator: separator}
 		try(s, func(line string) int { return len(s.cut(line)) })
 	}
@@ -122,7 +122,12 @@ func chooseSplitter(lines []string, isHeader func(string) bool, hasColumns bool)
 	try(aligned(lines), func(line string) int { return len(phrase.FindAllStringIndex(line, -1)) })
 	// A line that is a header as a whole, such as "Device name", heads one column.
 	hasColumns = hasColumns || 2*count(lines, code.MatchString) >= len(lines)
-	if hasColumns && (most == 0 && !slices.ContainsFunc(lines, isHeader) || best.starts != nil) {
+	// A file such as /etc/hosts has tabs in some rows and spaces in others.
+	hasOnlySpaces := func(line string) bool {
+		return !strings.Contains(line, "\t") && code.MatchString(line) && strings.Contains(line, " ")
+	}
+	spaced := best.starts != nil || best.separator == '\t' && slices.ContainsFunc(lines[1:], hasOnlySpaces)
+	if hasColumns && (most == 0 && !slices.ContainsFunc(lines, isHeader) || spaced) {
 		try(splitter{separator: ' '}, func(line string) int { return len(strings.Fields(line)) })
 	}
 	return best

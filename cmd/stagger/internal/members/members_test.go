@@ -54,6 +54,11 @@ func TestListsAsPeopleSaveThem(t *testing.T) {
 		"Markdown":                 {"| host  | rack |\n|:------|-----:|\n| web-1 | 4    |\n| web-2 | 5    |\n", ""},
 		"a title named like an ID": {"Hosts,\nname,rack\nweb-1,4\nweb-2,5\n", ""},
 		"a note as wide":           {"Exported,2026-05-04\nhost,rack\nweb-1,4\nweb-2,5\n", ""},
+		"psql":                     {" host  | rack\n-------+------\n web-1 |    4\n web-2 |    5\n(2 rows)\n", ""},
+		"box characters":           {"┌───────┬──────┐\n│ host  │ rack │\n├───────┼──────┤\n│ web-1 │    4 │\n│ web-2 │    5 │\n└───────┴──────┘\n", ""},
+		"a box of one column":      {"╭───────╮\n│ host  │\n├───────┤\n│ web-1 │\n│ web-2 │\n╰───────╯\n", ""},
+		"tabs and spaces":          {"192.0.2.1\tweb-1\n192.0.2.2 web-2\n", "2"},
+		"tabs under a title":       {"Fleet export list\nRoom 1\tweb-1\nRoom 2\tweb-2\n", "2"},
 		"a total at the foot":      {"host,cores\nweb-1,4\nweb-2,4\nTotal,8\n", ""},
 	} {
 		list, err := members.Read(strings.NewReader(c.text), c.column)

@@ -57,12 +57,19 @@ func (r row) filled() int { return count(r.cells, isFilled) }
 
 func isFilled(cell string) bool { return strings.TrimSpace(cell) != "" }
 
-// ignored reports whether the row is empty, a drawn line, a Markdown fence or a
-// comment. A cell such as #1 beside others is a value.
+// ignored reports whether the row is empty, a drawn line, a Markdown fence, a
+// comment or a database's count of rows. A cell such as #1 beside others is a value.
 func (r row) ignored() bool {
-	return !slices.ContainsFunc(r.cells, func(cell string) bool { return strings.Trim(cell, " \t,;|-=+:") != "" }) ||
-		strings.HasPrefix(r.cells[0], "```") || strings.HasPrefix(r.cells[0], "# ") || strings.HasPrefix(r.cells[0], "#") && r.filled() == 1
+	if !slices.ContainsFunc(r.cells, func(cell string) bool { return strings.TrimLeftFunc(cell, isDrawing) != "" }) {
+		return true
+	}
+	first := r.cells[0]
+	return strings.HasPrefix(first, "```") || strings.HasPrefix(first, "# ") || strings.HasPrefix(first, "#") && r.filled() == 1 ||
+		strings.HasPrefix(first, "(") && rowCount.MatchString(first)
 }
+
+// isDrawing reports whether r can be part of a drawn line, in ASCII or in Unicode's box characters.
+func isDrawing(r rune) bool { return strings.ContainsRune(" \t,;|-=+:", r) || '─' <= r && r <= '╿' }
 
 func (r row) String() string {
 	return strings.Trim(fmt.Sprintf("%.40q", r.cells[:min(len(r.cells), 12)]), "[]")
@@ -77,8 +84,9 @@ type splitter struct {
 }
 
 var (
-	word   = regexp.MustCompile(`\S+`)
-	phrase = regexp.MustCompile(`\S+( \S+)*`)
+	rowCount = regexp.MustCompile(`^\(\d+ rows?( affected)?\)`)
+	word     = regexp.MustCompile(`\S+`)
+	phrase   = regexp.MustCompile(`\S+( \S+)*`)
 )
 
 // aligned returns the splitter for the columns of the line that has the most.
