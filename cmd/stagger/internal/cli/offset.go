@@ -1,7 +1,11 @@
 package cli
 
 import (
+	"bufio"
+	"bytes"
+	"encoding/json"
 	"fmt"
+	"io"
 	"slices"
 	"strconv"
 	"strings"
@@ -65,13 +69,14 @@ func (c *offsetCommand) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	noteShared(cmd, spread.Shared)
-	return emit(cmd, &c.out, findings[offsetJSON]{
-		document: func() report.Document { return c.document(ids, spread) },
-		json:     func() offsetJSON { return c.object(ids, spread) },
-		csv: func() report.Table {
-			return offsetTable([]string{"id", "offset_seconds"}, ids, spread, func(d time.Duration) string { return decimal(seconds(d)) })
-		},
-	})
+	switch stdout := cmd.OutOrStdout(); {
+	case c.out.json:
+		return c.writeJSON(stdout, ids, spread)
+	case c.out.csv:
+		return offsetTable([]string{"id", "offset_seconds"}, ids, spread, func(d time.Duration) string { return decimal(seconds(d)) }).WriteCSV(stdout)
+	default:
+		return c.document(ids, spread).WriteText(stdout, terminalWidth())
+	}
 }
 
 func (c *offsetCommand) ids(cmd *cobra.Command, args []string) ([]string, error) {
@@ -131,34 +136,34 @@ func offsetTable(header, ids []string, spread offsets.Spread, format func(time.D
 	return report.Table{Header: header, Rows: rows}
 }
 
-type offsetJSON struct {
-	WindowSeconds  float64      `json:"window_seconds"`
-	PeakPerSecond  int          `json:"peak_per_second"`
-	FloorPerSecond int          `json:"floor_per_second"`
-	PeakAtOnce     int          `json:"peak_at_once,omitempty"`
-	FloorAtOnce    int          `json:"floor_at_once,omitempty"`
-	SharedPhases   [][]string   `json:"shared_phases,omitempty"`
-	Members        []memberJSON `json:"members"`
+// offsetSummary is the JSON object up to its last field, "members".
+type offsetSummary struct {
+	WindowSeconds  float64    `json:"window_seconds"`
+	PeakPerSecond  int        `json:"peak_per_second"`
+	FloorPerSecond int        `json:"floor_per_second"`
+	PeakAtOnce     int        `json:"peak_at_once,omitempty"`
+	FloorAtOnce    int        `json:"floor_at_once,omitempty"`
+	SharedPhases   [][]string `json:"shared_phases,omitempty"`
 }
 
-type memberJSON struct {
-	ID            string  `json:"id"`
-	OffsetSeconds float64 `json:"offset_seconds"`
-}
-
-func (c *offsetCommand) object(ids []string, spread offsets.Spread) offsetJSON {
-	object := offsetJSON{
-		WindowSeconds:  seconds(c.window),
-		PeakPerSecond:  spread.Peak(),
-		FloorPerSecond: spread.Floor(),
-		SharedPhases:   spread.Shared,
-		Members:        make([]memberJSON, len(ids)),
-	}
+// writeJSON writes the members one at a time. Package json would hold all their
+// text twice, which is gigabytes for the longest list.
+func (c *offsetCommand) writeJSON(w io.Writer, ids []string, spread offsets.Spread) error {
+	summary := offsetSummary{WindowSeconds: seconds(c.window), PeakPerSecond: spread.Peak(), FloorPerSecond: spread.Floor(), SharedPhases: spread.Shared}
 	if c.busy > 0 {
-		object.PeakAtOnce, object.FloorAtOnce = spread.AtOnce(c.busy)
+		summary.PeakAtOnce, summary.FloorAtOnce = spread.AtOnce(c.busy)
 	}
-	for i, id := range ids {
-		object.Members[i] = memberJSON{id, seconds(spread.Offsets[i])}
+	var head bytes.Buffer
+	if err := writeJSON(&head, summary); err != nil {
+		return err
 	}
-	return object
+	out, separator := bufio.NewWriterSize(w, 64<<10), ""
+	fmt.Fprintf(out, "%s,\n  \"members\": [", bytes.TrimSuffix(head.Bytes(), []byte("\n}\n")))
+	for i := range ids {
+		id, _ := json.Marshal(&ids[i]) // a string always can be
+		fmt.Fprintf(out, "%s\n    {\n      \"id\": %s,\n      \"offset_seconds\": %s\n    }", separator, id, decimal(seconds(spread.Offsets[i])))
+		separator = ","
+	}
+	fmt.Fprint(out, "\n  ]\n}\n")
+	return out.Flush()
 }
