@@ -103,8 +103,12 @@ func (c *cronOptions) run(cmd *cobra.Command, paths []string) error {
 			notef(cmd, "%s is not counted: %s", placeOf(f, skipped.Entry), skipped.Reason)
 		})
 	}
-	if peak, at := standing.Peak(); cmd.Flags().Changed("max") && peak > c.max {
+	switch peak, at := standing.Peak(); {
+	case !cmd.Flags().Changed("max"):
+	case peak > c.max:
 		return fmt.Errorf("the peak of %s on %s is above --max %d", report.Counted(peak, "job"), s.clockTime(at), c.max)
+	case len(s.jobs) == 0 && s.suspended() == 0:
+		return errors.New("no schedule could be counted, so --max checks nothing")
 	}
 	return nil
 }

@@ -102,13 +102,7 @@ func (s *cronSurvey) spreadVerdict() string {
 func (s *cronSurvey) census() string {
 	text := fmt.Sprintf("Counted %s from %s over the coming year, at %s a run.",
 		report.Counted(len(s.jobs), "job"), report.Counted(len(s.files), "file"), units.FormatDuration(s.busy))
-	suspended := 0
-	s.eachSkipped(func(_ *crontab.File, skipped crontab.Skipped) {
-		if skipped.Reason == crontab.Suspended {
-			suspended++
-		}
-	})
-	if suspended > 0 {
+	if suspended := s.suspended(); suspended > 0 {
 		text += fmt.Sprintf(" Left out %s suspended.", report.Count(suspended))
 	}
 	return text

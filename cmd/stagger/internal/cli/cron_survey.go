@@ -45,6 +45,15 @@ func (s *cronSurvey) eachSkipped(do func(*crontab.File, crontab.Skipped)) {
 	}
 }
 
+func (s *cronSurvey) suspended() (n int) {
+	s.eachSkipped(func(_ *crontab.File, skipped crontab.Skipped) {
+		if skipped.Reason == crontab.Suspended {
+			n++
+		}
+	})
+	return n
+}
+
 type cronJSON struct {
 	Peak       int           `json:"peak"`
 	PeakAt     time.Time     `json:"peak_at,omitzero"`
