@@ -1,0 +1,128 @@
+package ledger
+
+import (
+	"math"
+	"slices"
+	"time"
+)
+
+// A Record is what a group knows of itself. Its times are by the store's clock.
+// Nothing in it is changed in place, so copies can share its parts.
+type Record []Member
+
+// A Member is one replica's entry in a record. Only that replica writes it,
+// apart from casting doubt on it.
+type Member struct {
+	Name    string `json:"name"`
+	Version uint64 `json:"version"` // grows with every entry that it writes
+	Heard   Time   `json:"heard"`
+	Until   Time   `json:"until"` // when its lease and its last calls have surely ended
+	Left    bool   `json:"left,omitempty"`
+	// Doubted marks an entry that was restored from another replica's memory.
+	// The member may since have written one with any share at all.
+	Doubted bool `json:"doubted,omitempty"`
+
+	Windows []Window `json:"windows"` // by span
+	Running Weight   `json:"running,omitempty"`
+
+	Waiting Weight `json:"waiting,omitempty"`
+	Unit    Weight `json:"unit,omitempty"`    // the weight of one of its calls
+	Starved Time   `json:"starved,omitempty"` // since when it has waited in vain
+}
+
+// A Window is a replica's state under the limit of one span.
+type Window struct {
+	Span  time.Duration `json:"span"`
+	Share Weight        `json:"share"`
+	Ended Buckets       `json:"ended"`
+}
+
+// windowFor returns the window of a span. If the limits have changed and there
+// is none, the calls of the longest span count under this one too.
+func windowFor(windows []Window, span time.Duration) Window {
+	for _, w := range windows {
+		if w.Span == span {
+			return w
+		}
+	}
+	w := Window{Span: span}
+	if n := len(windows); n > 0 {
+		w.Ended = windows[n-1].Ended.shifted(counts(span) - counts(windows[n-1].Span))
+	}
+	return w
+}
+
+func (m *Member) window(span time.Duration) Window { return windowFor(m.Windows, span) }
+
+// used returns what the member is known to have used.
+func (m *Member) used(span time.Duration, now Time) Weight {
+	return m.window(span).Ended.after(now).sum() + m.Running
+}
+
+// claim returns the most that the member can be using. Nobody can tell whether
+// a silent member is dead or cut off, so it is taken to fill its share just as
+// its lease ends.
+func (m *Member) claim(span time.Duration, now Time) Weight {
+	w := m.window(span)
+	if now < m.Until {
+		return max(w.Share, m.used(span, now))
+	}
+	known := w.Ended.after(now).sum()
+	if now >= m.Until+lingers(span) {
+		return known
+	}
+	return known + max(w.Share-w.Ended.after(m.Until).sum(), m.Running)
+}
+
+// inDoubt reports whether the member's claim under a limit is unknown.
+func (m *Member) inDoubt(span time.Duration, now Time) bool {
+	return m.Doubted && now < m.Until+lingers(span)
+}
+
+// over reports whether the entry can be forgotten. That of a member who has
+// left stays as long as its older ones could, or they would seem to be lost.
+func (m *Member) over(now Time) bool {
+	return len(m.Windows) == 0 || now >= m.Until+lingers(m.Windows[len(m.Windows)-1].Span)
+}
+
+func (m *Member) newerThan(other *Member) bool {
+	return m.Version > other.Version || m.Version == other.Version && m.Doubted && !other.Doubted
+}
+
+func (r Record) index(name string) int {
+	return slices.IndexFunc(r, func(m Member) bool { return m.Name == name })
+}
+
+// With returns the record with an entry, unless it has a later one of that name.
+func (r Record) With(m Member) Record {
+	r, _ = merge(r, Record{m}, math.MinInt64)
+	return r
+}
+
+// merge returns the latest entry of each member. Lost reports that the store
+// lacks something that it once had: it was emptied, or went back to a backup.
+func merge(stored, remembered Record, now Time) (merged Record, lost bool) {
+	merged = slices.DeleteFunc(slices.Clone(stored), func(m Member) bool { return m.over(now) })
+	for _, m := range remembered {
+		switch i := merged.index(m.Name); {
+		case m.over(now):
+		case i < 0:
+			merged, lost = append(merged, m), true
+		case m.newerThan(&merged[i]):
+			merged[i], lost = m, true
+		}
+	}
+	return merged, lost
+}
+
+// doubted returns the record as it must be read after a loss: any member that
+// was running may have grown its share, and renewed its lease, a moment ago.
+func (r Record) doubted(now Time) Record {
+	r = slices.Clone(r)
+	for i := range r {
+		if m := &r[i]; !m.Left && now < m.Until {
+			m.Doubted, m.Heard, m.Until = true, now, max(m.Until, now+m.Until-m.Heard)
+		}
+	}
+	return r
+}
