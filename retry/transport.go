@@ -15,8 +15,9 @@ const (
 )
 
 // A Transport is an [http.RoundTripper] that retries connection errors and the
-// statuses 429, 502, 503 and 504, and takes Retry-After as in [After]. To a
-// server that uses package admit it returns at the exact moment, as in [Booked].
+// statuses 429, 502, 503 and 504, and a 403 that states a wait. It takes what
+// [ParseWait] reads as in [After]. To a server that uses package admit it
+// returns at the exact moment, as in [Booked].
 //
 // It repeats only what is safe to repeat: GET, HEAD, OPTIONS, TRACE, QUERY, PUT
 // and DELETE, and any request with an Idempotency-Key or X-Idempotency-Key
@@ -117,8 +118,11 @@ func failureOf(req *http.Request, resp *http.Response, err error) error {
 		return err
 	}
 	switch resp.StatusCode {
-	case http.StatusTooManyRequests, http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout:
-		asked, _ := ParseAfter(resp.Header, time.Now())
+	case http.StatusForbidden, http.StatusTooManyRequests, http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout:
+		asked, stated := ParseWait(resp, time.Now())
+		if resp.StatusCode == http.StatusForbidden && !stated {
+			return nil
+		}
 		failure := StatusError{Host: req.URL.Host, Code: resp.StatusCode}
 		if wait, ok := booking(req, resp, asked); ok {
 			return Booked(failure, wait)

@@ -62,12 +62,32 @@ func get(ctx context.Context, transport http.RoundTripper) (string, error) {
 
 func TestStatusesThatAreRetried(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		for status, want := range map[int]int{200: 1, 404: 1, 500: 1, 501: 1, 429: 5, 502: 5, 503: 5, 504: 5} {
+		for status, want := range map[int]int{200: 1, 403: 1, 404: 1, 500: 1, 501: 1, 429: 5, 502: 5, 503: 5, 504: 5} {
 			if got, err := get(t.Context(), &retry.Transport{Base: answering(status, "")}); got != fmt.Sprint("answer ", want) {
 				t.Errorf("status %d: got %q, %v; want answer %d", status, got, err, want)
 			}
 		}
 	})
+}
+
+func TestEveryWaitSignalIsObeyed(t *testing.T) {
+	for _, c := range waitCases {
+		if c.status < 400 || c.want < 0 {
+			continue
+		}
+		synctest.Test(t, func(t *testing.T) {
+			time.Sleep(time.Until(noon))
+			server := &fake{answer: func(n int) (*http.Response, error) {
+				if n > 1 {
+					return response(200, ""), nil
+				}
+				return response(c.status, c.header), nil
+			}}
+			if _, err := get(t.Context(), &retry.Transport{Base: server}); err != nil || server.requests != 2 || time.Since(noon) < c.want {
+				t.Errorf("%d with %q: %d requests in %v, %v", c.status, c.header, server.requests, time.Since(noon), err)
+			}
+		})
+	}
 }
 
 func TestRequestsThatAreRepeated(t *testing.T) {

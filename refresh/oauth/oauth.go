@@ -26,7 +26,7 @@ type Source struct {
 // NewSource returns a Source that fetch supplies until ctx ends. Fetch must ask
 // the provider each time, as the Token method of a clientcredentials.Config
 // does; most TokenSources would hand back the token they have cached.
-// A Retry-After from the provider is respected.
+// A wait that the provider asks for, as [retry.ParseWait] reads it, is respected.
 func NewSource(ctx context.Context, fetch func(context.Context) (*oauth2.Token, error), opts ...refresh.Option) *Source {
 	load := func(ctx context.Context) (*oauth2.Token, time.Time, error) {
 		token, err := fetch(ctx)
@@ -77,6 +77,6 @@ func askedWait(err error) time.Duration {
 	if !errors.As(err, &refusal) || refusal.Response == nil {
 		return 0
 	}
-	wait, _ := retry.ParseAfter(refusal.Response.Header, time.Now())
+	wait, _ := retry.ParseWait(refusal.Response, time.Now())
 	return wait
 }
