@@ -44,7 +44,7 @@ type target struct {
 func (p *Proxy) newSettings(c Config) (*settings, error) {
 	s := &settings{config: c, targets: map[string]*target{}}
 	for name := range c.Upstreams {
-		u, err := upstream.New(c.upstreamSettings(name), upstream.Env{Redis: p.redis, Log: p.log, Metrics: p.metrics.set})
+		u, err := upstream.New(c.upstreamSettings(name), upstream.Env{Redis: p.redis, Disk: p.folder, Log: p.log, Metrics: p.metrics.set})
 		if err != nil {
 			for _, t := range s.targets {
 				t.Close()
@@ -107,7 +107,7 @@ func (c *Config) upstreamSettings(name string) upstream.Settings {
 	u := c.Upstreams[name]
 	s := upstream.Settings{
 		Name: name, URL: u.URL, Concurrency: u.Concurrency, Replicas: c.Replicas,
-		Queue: u.Queue, Timeout: u.Timeout, Header: u.SendHeaders, Transport: u.Transport,
+		Queue: u.Queue, Timeout: u.Timeout, Header: u.SendHeaders, Secrets: route.SecretsIn(u.SendHeaders), Transport: u.Transport,
 	}
 	for _, l := range u.Limit {
 		s.Limits = append(s.Limits, units.Limit(l))

@@ -12,7 +12,6 @@ require (
 	github.com/gofrs/flock v0.13.2
 	github.com/guptarohit/asciigraph v0.10.0
 	github.com/klauspost/compress v1.20.5 // indirect
-	github.com/maypok86/otter/v2 v2.4.0 // indirect
 	github.com/moby/sys/atomicwriter v0.1.0
 	github.com/netresearch/go-cron v0.19.0
 	github.com/redis/go-redis/v9 v9.24.0

@@ -45,7 +45,7 @@ func StartRedis(program string, args ...string) (*Redis, error) {
 		return nil, err
 	}
 	_, port, _ := net.SplitHostPort(addr)
-	argv := []string{program, "--bind", "127.0.0.1", "--save", "", "--dir", os.TempDir(), "--dbfilename", "stagger-none.rdb"}
+	argv := []string{program, "--bind", "127.0.0.1", "--save", ""}
 	if len(args) > 0 && args[0] == "--tls-cert-file" {
 		argv = append(argv, "--port", "0", "--tls-port", port)
 	} else {
@@ -63,19 +63,28 @@ func (r *Redis) Start() error {
 	if r.cmd != nil {
 		return errors.New("redis is running already")
 	}
-	cmd := exec.Command(r.argv[0], r.argv[1:]...)
-	if err := cmd.Start(); err != nil {
+	dir, err := os.MkdirTemp("", "redis")
+	if err != nil {
 		return err
+	}
+	cmd := exec.Command(r.argv[0], r.argv[1:]...)
+	cmd.Dir = dir
+	if err := cmd.Start(); err != nil {
+		return errors.Join(err, os.Remove(dir))
 	}
 	r.cmd = cmd
 	return AwaitAddr(r.Addr)
 }
+
+// RemoveFolder takes away the running server's folder, so that it cannot save.
+func (r *Redis) RemoveFolder() { _ = os.RemoveAll(r.cmd.Dir) }
 
 // Kill ends the server without warning, if it is running.
 func (r *Redis) Kill() {
 	if r.cmd != nil {
 		_ = r.cmd.Process.Kill()
 		_ = r.cmd.Wait()
+		r.RemoveFolder()
 		r.cmd = nil
 	}
 }

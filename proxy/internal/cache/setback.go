@@ -3,7 +3,7 @@ package cache
 import (
 	"time"
 
-	"github.com/stagger/stagger/proxy/internal/upstream"
+	"github.com/stagger/stagger/proxy/internal/pause"
 )
 
 const (
@@ -67,7 +67,7 @@ func (f *fetch) remember(o *outcome) {
 	case o.failure != nil || o.rejected:
 		// One failure may be chance, so the next caller may try at once.
 		if s.failures++; s.failures > 1 {
-			s.until = now.Add(upstream.Backoff(s.failures-1, time.Second, time.Minute))
+			s.until = now.Add(pause.Backoff(s.failures-1, time.Second, time.Minute))
 		}
 		if o.rejected {
 			s.rejection, size = o.copy, size+sizeOf(o.copy.Entry)

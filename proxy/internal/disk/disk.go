@@ -43,16 +43,26 @@ func (f *Folder) file(name string) *File {
 // a proxy that restarts finds its file again, and one beside it gets another.
 func (f *Folder) Own(name string) (*File, error) {
 	for n := 0; ; n++ {
-		file := f.file(fmt.Sprint(name, ".", n))
-		if free, err := file.lock.TryLock(); err != nil {
+		file := f.numbered(name, n)
+		if free, err := file.take(); err != nil {
 			return nil, err
-		} else if !free {
-			continue
+		} else if free {
+			return file, nil
 		}
-		if err := file.open(); err != nil {
-			file.Close()
-			return nil, err
-		}
-		return file, nil
 	}
 }
+
+// Abandoned opens all the files of a series that exist and that nobody has open.
+func (f *Folder) Abandoned(name string) (files []*File) {
+	for n := 0; ; n++ {
+		file := f.numbered(name, n)
+		if modified(file.path()).IsZero() {
+			return files
+		}
+		if free, _ := file.take(); free {
+			files = append(files, file)
+		}
+	}
+}
+
+func (f *Folder) numbered(name string, n int) *File { return f.file(fmt.Sprint(name, ".", n)) }

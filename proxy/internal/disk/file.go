@@ -35,6 +35,17 @@ type File struct {
 
 func (f *File) path() string { return f.base + ".db" }
 
+// take opens the file, unless somebody else has it open.
+func (f *File) take() (free bool, err error) {
+	if free, err = f.lock.TryLock(); !free {
+		return false, err
+	}
+	if err = f.open(); err != nil {
+		f.Close()
+	}
+	return err == nil, err
+}
+
 // open needs the lock.
 func (f *File) open() error {
 	if _, err := os.Stat(f.path()); errors.Is(err, fs.ErrNotExist) {

@@ -46,12 +46,13 @@ func Store[T any](f *File, key string, value T) error {
 	return f.Update(func(b *bbolt.Bucket) error { return b.Put([]byte(key), Encode(value)) })
 }
 
-// Grow has the file take up room on the disk ahead of need, so that it can
-// still be written when the disk is full. bbolt reuses what it has freed.
-func (f *File) Grow(size int) error {
+// Grow has a file of records take up room on the disk ahead of need, so that it
+// can still be written when the disk is full. bbolt reuses what it has freed.
+func (f *File) Grow() error {
+	const size = 512 << 10
 	var grown bool
 	err := f.View(func(b *bbolt.Bucket) error {
-		grown = b.Tx().Size() >= int64(size)
+		grown = b.Tx().Size() >= size
 		return nil
 	})
 	if err != nil || grown {

@@ -45,6 +45,3 @@ func (s *Shared) Use(work func(*File) error) error {
 
 // Modified returns when the file was last written. It costs far less than Use.
 func (s *Shared) Modified() time.Time { return modified(s.file.path()) }
-
-// DamagedAt returns when the file last lost its contents, or the zero time.
-func (s *Shared) DamagedAt() time.Time { return s.file.DamagedAt() }

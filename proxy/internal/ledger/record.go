@@ -79,10 +79,21 @@ func (m *Member) inDoubt(span time.Duration, now Time) bool {
 	return m.Doubted && now < m.Until+lingers(span)
 }
 
-// over reports whether the entry can be forgotten. That of a member who has
-// left stays as long as its older ones could, or they would seem to be lost.
-func (m *Member) over(now Time) bool {
-	return len(m.Windows) == 0 || now >= m.Until+lingers(m.Windows[len(m.Windows)-1].Span)
+// end returns when the entry can be forgotten. That of a member who has left
+// stays as long as its older ones could, or they would seem to be lost.
+func (m *Member) end() Time {
+	if len(m.Windows) == 0 {
+		return m.Until
+	}
+	return m.Until + lingers(m.Windows[len(m.Windows)-1].Span)
+}
+
+// End returns when all of the record can be forgotten.
+func (r Record) End() (end Time) {
+	for i := range r {
+		end = max(end, r[i].end())
+	}
+	return end
 }
 
 func (m *Member) newerThan(other *Member) bool {
@@ -102,10 +113,10 @@ func (r Record) With(m Member) Record {
 // merge returns the latest entry of each member. Lost reports that the store
 // lacks something that it once had: it was emptied, or went back to a backup.
 func merge(stored, remembered Record, now Time) (merged Record, lost bool) {
-	merged = slices.DeleteFunc(slices.Clone(stored), func(m Member) bool { return m.over(now) })
+	merged = slices.DeleteFunc(slices.Clone(stored), func(m Member) bool { return now >= m.end() })
 	for _, m := range remembered {
 		switch i := merged.index(m.Name); {
-		case m.over(now):
+		case now >= m.end():
 		case i < 0:
 			merged, lost = append(merged, m), true
 		case m.newerThan(&merged[i]):

@@ -88,14 +88,19 @@ func (r *Replica) SetLimits(limits []units.Limit, timeout time.Duration) {
 	for i, w := range r.windows {
 		old[i] = w.Window
 	}
-	limits = slices.SortedFunc(slices.Values(limits), func(a, b units.Limit) int {
-		return cmp.Or(cmp.Compare(a.Per, b.Per), cmp.Compare(a.Count, b.Count))
-	})
 	r.timeout, r.windows = timeout, nil
-	for _, limit := range slices.CompactFunc(limits, func(a, b units.Limit) bool { return a.Per == b.Per }) {
+	for _, limit := range Strictest(limits) {
 		r.windows = append(r.windows, window{Window{Span: limit.Per}, WeightOf(float64(limit.Count))})
 	}
 	r.adopt(old)
+}
+
+// Strictest returns one limit for each span, from the shortest to the longest.
+func Strictest(limits []units.Limit) []units.Limit {
+	limits = slices.SortedFunc(slices.Values(limits), func(a, b units.Limit) int {
+		return cmp.Or(cmp.Compare(a.Per, b.Per), cmp.Compare(a.Count, b.Count))
+	})
+	return slices.CompactFunc(limits, func(a, b units.Limit) bool { return a.Per == b.Per })
 }
 
 // adopt takes over the calls and shares of windows for other limits.

@@ -6,7 +6,6 @@ package redis
 import (
 	"context"
 	"crypto/rand"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -65,9 +64,9 @@ func Open(address, prefix string, log *slog.Logger) (*Conn, error) {
 	c := &Conn{Replica: rand.Text()[:12], client: goredis.NewClient(options), prefix: prefix + ":" + format + ":", log: log}
 	c.turns = make(chan struct{}, connections)
 	c.ctx, c.stop = context.WithCancel(context.Background())
-	if err := c.Do(ping); misconfigured(err) {
+	if err := c.Do(c.check); misconfigured(err) {
 		c.Close()
-		return nil, fmt.Errorf("store at %s: %w", options.Addr, err)
+		return nil, fmt.Errorf("store at %s: %w", options.Addr, explain(err))
 	}
 	c.Every(pingInterval, c.revive)
 	return c, nil
@@ -82,15 +81,6 @@ func ParseURL(address string) (*goredis.Options, error) {
 	}
 	return options, nil
 }
-
-func ping(ctx context.Context, c *goredis.Client) error { return c.Ping(ctx).Err() }
-
-func misconfigured(err error) bool {
-	return refused(err) && !goredis.IsLoadingError(err) || errors.As(err, new(*tls.CertificateVerificationError))
-}
-
-// refused reports whether err is an answer from Redis, not the lack of one.
-func refused(err error) bool { return errors.As(err, new(goredis.Error)) }
 
 // Key returns the full name of a key.
 func (c *Conn) Key(name string) string { return c.prefix + name }
@@ -118,14 +108,18 @@ func (c *Conn) Do(commands func(context.Context, *goredis.Client) error) error {
 	err := commands(ctx, c.client)
 	switch {
 	case err == nil || errors.Is(err, goredis.Nil):
-	case refused(err):
-		if now, last := time.Now().Unix(), c.warned.Load(); now-last >= 10 && c.warned.CompareAndSwap(last, now) {
-			c.log.Warn("redis refused a command", "error", err)
-		}
+	case refused(err) && !unavailable(err):
+		c.warn(err)
 	case !c.down.Swap(true):
 		c.log.Warn("redis is not answering; serving from memory", "error", err)
 	}
 	return err
+}
+
+func (c *Conn) warn(refusal error) {
+	if now, last := time.Now().Unix(), c.warned.Load(); now-last >= 10 && c.warned.CompareAndSwap(last, now) {
+		c.log.Warn("redis refused a command", "error", refusal)
+	}
 }
 
 // revive ends an outage once Redis answers briskly. One that only just makes
@@ -136,10 +130,13 @@ func (c *Conn) revive() {
 	}
 	ctx, cancel := context.WithTimeout(c.ctx, timeout)
 	defer cancel()
-	if ping(ctx, c.client) != nil { // the first may have to connect
+	if err := c.check(ctx, c.client); err != nil { // which may have to connect
+		if misconfigured(err) {
+			c.warn(explain(err))
+		}
 		return
 	}
-	if start := time.Now(); ping(ctx, c.client) == nil && time.Since(start) < timeout/5 {
+	if start := time.Now(); c.client.Ping(ctx).Err() == nil && time.Since(start) < timeout/5 {
 		c.down.Store(false)
 		c.log.Info("redis is back")
 	}

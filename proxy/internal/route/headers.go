@@ -158,6 +158,16 @@ func namedLikeCredential(name string) bool {
 	return contains("auth", "token", "key", "secret", "password", "credential", "session", "signature", "jwt", "accessid", "appid", "app-id", "app_id")
 }
 
+// SecretsIn returns the values of the headers that are named like credentials.
+func SecretsIn(h http.Header) (secrets []string) {
+	for name, values := range h {
+		if name == "Cookie" || namedLikeCredential(name) {
+			secrets = append(secrets, values...)
+		}
+	}
+	return secrets
+}
+
 // canonical returns header names as net/http spells them, sorted.
 func canonical(names []string) []string {
 	var spelled []string

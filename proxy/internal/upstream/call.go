@@ -53,9 +53,22 @@ var ErrNeedless = errors.New("the call is no longer needed")
 // An exchange is a call under way. It travels in the request's context.
 type exchange struct {
 	*Call
-	sent     time.Time
-	reached  bool     // the latest attempt may have reached the upstream
-	onStream []func() // what Stream has to tell
+	deadline  time.Time    // for its turn to come
+	lastCheck func() error // may still stop it then
+	sent      time.Time
+	reached   bool     // the latest attempt may have reached the upstream
+	onStream  []func() // what Stream has to tell
+}
+
+// stillWanted returns what speaks against a call whose turn has come, or nil.
+func (x *exchange) stillWanted(ctx context.Context) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	if x.Needless != nil && x.Needless() {
+		return ErrNeedless
+	}
+	return x.lastCheck()
 }
 
 type exchangeKey struct{}

@@ -1,115 +1,168 @@
 package upstream
 
 import (
-	"bufio"
-	"bytes"
-	"cmp"
-	"crypto/sha256"
-	"encoding/hex"
+	"context"
 	"errors"
-	"fmt"
+	"hash/maphash"
 	"io"
 	"net/http"
-	"slices"
-	"strings"
+	"strconv"
+	"sync"
+	"sync/atomic"
 	"time"
 
-	"github.com/stagger/stagger/internal/units"
-	"github.com/stagger/stagger/proxy/internal/gate"
-	"github.com/stagger/stagger/retry"
+	"github.com/stagger/stagger/proxy/internal/ledger"
+	"github.com/stagger/stagger/proxy/internal/quota"
 )
 
-const signalWindow = 16 << 10
+// bookkeeping is how long a call may wait past its deadline for quota that is
+// on its way from the disk or the store.
+const bookkeeping = time.Second
 
-// A limiter lets a request through when the gate does.
+// A limiter queues calls until there is a place and quota for them. It needs no
+// goroutine: whoever changes its state then serves the queue (dispatch.go).
 type limiter struct {
 	next     http.RoundTripper
-	settings *Settings
-	gate     *gate.Gate
+	settings *atomic.Pointer[Settings]
 	report   *reporter
+	seed     maphash.Seed
+
+	mu      sync.Mutex
+	quota   *quota.Quota
+	queue   queue
+	places  places
+	breaker breaker
+	limits  map[time.Duration]*limitState // by span
+	blocked blockage
+	timer   *time.Timer // serves the queue when only time is in the way
 }
 
-func newLimiter(next http.RoundTripper, s *Settings, env Env, report *reporter) *limiter {
-	limits := slices.SortedFunc(slices.Values(s.Limits), func(a, b units.Limit) int {
-		return cmp.Or(cmp.Compare(a.Per, b.Per), cmp.Compare(a.Count, b.Count))
-	})
-	limits = slices.CompactFunc(limits, func(a, b units.Limit) bool { return a.Per == b.Per })
-	quota, pauses := gate.NewMemoryQuota(limits), gate.NewMemoryPauses()
-	if name := digest(s.Name + " " + strings.TrimSuffix(s.URL, "/")); env.Redis != nil {
-		if pauses = gate.NewRedisPauses(env.Redis, name); len(limits) > 0 {
-			quota = gate.NewRedisQuota(env.Redis, gate.Shared{Name: name, Limits: limits, Replicas: max(s.Replicas, 1), Unit: gate.WeightOf(1), Timeout: s.Timeout})
-		}
+func newLimiter(next http.RoundTripper, settings *atomic.Pointer[Settings], report *reporter) *limiter {
+	l := &limiter{
+		next: next, settings: settings, report: report, seed: maphash.MakeSeed(), limits: map[time.Duration]*limitState{},
+		queue: queue{misses: map[uint64]*line{}}, places: places{byCaller: map[uint64]int{}},
 	}
-	return &limiter{next, s, gate.NewGate(limits, s.concurrency(), quota, pauses), report}
+	l.timer = time.AfterFunc(time.Hour, l.wake)
+	l.timer.Stop()
+	return l
 }
+
+// change alters the limiter's state, and serves the queue.
+func (l *limiter) change(f func()) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	f()
+	l.dispatch()
+}
+
+func (l *limiter) wake() { l.change(func() {}) }
 
 func (l *limiter) RoundTrip(req *http.Request) (*http.Response, error) {
 	x := exchangeOf(req)
-	call := gate.Call{Credential: digest(fmt.Sprintf("%q", x.Account)), Weight: gate.WeightOf(x.Weight), Refresh: x.Need != Miss, Patience: l.settings.Queue}
-	if x.Need == Refresh {
-		call.Patience = min(call.Patience, time.Second)
+	t := &ticket{
+		caller: maphash.String(l.seed, x.Caller), url: maphash.String(l.seed, req.URL.RequestURI()),
+		endpoint: maphash.String(l.seed, endpoint(req.URL.Path)),
+		weight:   ledger.WeightOf(x.Weight), need: x.Need, age: x.Age, deadline: x.deadline, verdict: make(chan *Refusal, 1),
 	}
-	pass, err := l.gate.Enter(req.Context(), call)
-	if r, ok := errors.AsType[*gate.Refusal](err); ok {
-		return nil, &Refusal{Reason: map[gate.Reason]Reason{gate.Paused: Paused, gate.Spent: Spent, gate.Busy: Busy}[r.Reason], Wait: r.Wait}
-	} else if err != nil {
+	if err := l.await(req.Context(), t); err != nil {
 		return nil, err
 	}
-	if x.Needless != nil && x.Needless() {
-		pass.Failed(false)
-		pass.Leave()
-		return nil, ErrNeedless
+	if err := x.stillWanted(req.Context()); err != nil {
+		l.change(func() {
+			l.settle(t, false)
+			l.places.leave(t)
+		})
+		return nil, err
 	}
-	if l.settings.Concurrency == 0 {
-		defer time.AfterFunc(2*time.Second, pass.Leave).Stop()
+
+	run := &running{limiter: l, ticket: t}
+	grace := statedStreamGrace
+	if l.settings.Load().Concurrency == 0 {
+		run.overdue = time.AfterFunc(overdueAfter, func() { l.change(func() { l.places.markOverdue(t) }) })
+		grace = streamGrace
 	}
 	resp, err := l.next.RoundTrip(req)
+	l.change(func() {
+		l.settle(t, x.reached)
+		l.judge(x, t, resp, err)
+	})
 	if err != nil {
-		pass.Failed(x.reached)
-		pass.Leave()
+		run.leave()
 		return nil, err
 	}
-	resp.Body = running{resp.Body, pass}
-	if told, ok := throttles(resp, x.Signal); ok {
-		length := pass.Throttled(told)
-		_ = resp.Body.Close()
-		l.report.paused(x.Route, resp.StatusCode, length)
-		return nil, &Refusal{Paused, length, resp.StatusCode}
-	}
-	pass.Answered()
-	if resp.StatusCode >= http.StatusInternalServerError {
-		l.report.failed(x.Route, fmt.Sprint("the upstream answered ", resp.StatusCode))
-	}
-	x.onStream = append(x.onStream, func() { time.AfterFunc(250*time.Millisecond, pass.Leave) })
+	run.ReadCloser, resp.Body = resp.Body, run
+	x.onStream = append(x.onStream, func() { time.AfterFunc(grace, run.leave) })
 	return resp, nil
 }
 
+// await returns nil once the ticket has a place and quota.
+func (l *limiter) await(ctx context.Context, t *ticket) error {
+	l.change(func() { l.enqueue(t) })
+	deadline := time.NewTimer(time.Until(t.deadline))
+	defer deadline.Stop()
+	for gone := ctx.Done(); ; {
+		select {
+		case refusal := <-t.verdict:
+			if refusal != nil {
+				return refusal
+			}
+			return nil
+		case <-deadline.C:
+			l.change(func() {
+				if late := time.Since(t.deadline); l.blocked.briefly && late < bookkeeping {
+					deadline.Reset(bookkeeping / 10)
+				} else if t.line != nil {
+					l.refuse(t, l.overdue(t))
+				}
+			})
+		case <-gone:
+			var waiting bool
+			l.change(func() {
+				if waiting = t.line != nil; waiting {
+					l.queue.remove(t, false)
+				}
+			})
+			if gone = nil; waiting {
+				return ctx.Err()
+			}
+		}
+	}
+}
+
+// judge tells the breaker how a call went.
+func (l *limiter) judge(x *exchange, t *ticket, resp *http.Response, err error) {
+	switch {
+	case err == nil && resp.StatusCode < http.StatusInternalServerError:
+		if outage, recovered := l.breaker.answered(time.Now(), t); recovered {
+			l.report.recovered(outage)
+		}
+		return
+	case err == nil:
+		l.report.failed(x.Route, "the upstream answered "+strconv.Itoa(resp.StatusCode))
+	case !errors.As(err, new(*Failure)):
+		return // the caller's doing
+	}
+	if l.breaker.failed(time.Now(), t) {
+		l.report.tripped()
+	}
+}
+
+// running is the body of a call that holds a place.
 type running struct {
 	io.ReadCloser
-	pass *gate.Pass
+	limiter *limiter
+	ticket  *ticket
+	overdue *time.Timer // nil if the concurrency is stated
 }
 
-func (r running) Close() error {
-	defer r.pass.Leave()
-	return r.ReadCloser.Close()
-}
-
-func throttles(resp *http.Response, signal *Signal) (time.Duration, bool) {
-	told, stated := retry.ParseAfter(resp.Header, time.Now())
-	switch {
-	case resp.StatusCode == http.StatusTooManyRequests, resp.StatusCode == http.StatusServiceUnavailable && stated:
-		return told, true
-	case signal == nil || resp.StatusCode != signal.Status:
-		return 0, false
+func (r *running) leave() {
+	if r.overdue != nil {
+		r.overdue.Stop()
 	}
-	buffered := bufio.NewReaderSize(resp.Body, signalWindow)
-	resp.Body = readCloser{buffered, resp.Body}
-	head, _ := buffered.Peek(signalWindow) // a broken body fails again when it is read
-	return told, bytes.Contains(head, []byte(signal.Contains))
+	r.limiter.change(func() { r.limiter.places.leave(r.ticket) })
 }
 
-// digest returns a short name for a text that must not be stored.
-func digest(text string) string {
-	sum := sha256.Sum256([]byte(text))
-	return hex.EncodeToString(sum[:12])
+func (r *running) Close() error {
+	defer r.leave()
+	return r.ReadCloser.Close()
 }

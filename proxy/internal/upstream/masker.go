@@ -3,14 +3,16 @@ package upstream
 import (
 	"io"
 	"net/http"
+	"sync/atomic"
 
 	"github.com/stagger/stagger/proxy/internal/mask"
 )
 
 // A masker keeps a call's secrets out of its answer.
 type masker struct {
-	next   http.RoundTripper
-	report *reporter
+	next     http.RoundTripper
+	settings *atomic.Pointer[Settings]
+	report   *reporter
 }
 
 func (m masker) RoundTrip(req *http.Request) (*http.Response, error) {
@@ -20,6 +22,9 @@ func (m masker) RoundTrip(req *http.Request) (*http.Response, error) {
 	}
 	x := exchangeOf(req)
 	secrets := mask.Mask{}.With(x.Secret)
+	for _, secret := range m.settings.Load().Secrets {
+		secrets = secrets.WithCredential(secret)
+	}
 	if resp.StatusCode >= http.StatusBadRequest {
 		for _, credential := range x.Credentials {
 			secrets = secrets.WithCredential(credential)

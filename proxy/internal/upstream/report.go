@@ -3,11 +3,14 @@ package upstream
 import (
 	"fmt"
 	"log/slog"
+	"slices"
 	"strconv"
 	"sync"
 	"time"
 
 	"github.com/VictoriaMetrics/metrics"
+
+	"github.com/stagger/stagger/internal/units"
 )
 
 // logInterval is the least time between two lines of one kind. An outage makes
@@ -22,13 +25,20 @@ type reporter struct {
 	set     *metrics.Set
 	seconds *metrics.PrometheusHistogram
 
-	failures, pauses sampler
-	registered       sync.Map // the names of the metrics
+	refusals map[Reason]*metrics.Counter
+	gauges   map[string]*metrics.Gauge
+
+	failures, pauses, pausesOfAll, outages sampler
+	outageLogged                           bool
 }
 
 func newReporter(name string, env Env) *reporter {
 	r := &reporter{name: name, log: env.Log.With("upstream", name), set: env.Metrics}
 	r.seconds = r.set.GetOrCreatePrometheusHistogram(r.metric("stagger_upstream_seconds"))
+	r.refusals = map[Reason]*metrics.Counter{}
+	for reason := range reasonTexts {
+		r.refusals[reason] = r.set.GetOrCreateCounter(r.metric("stagger_upstream_refusals_total", "reason", string(reason)))
+	}
 	return r
 }
 
@@ -39,15 +49,31 @@ func (r *reporter) metric(name string, labels ...string) string {
 	for i := 0; i < len(labels); i += 2 {
 		name += fmt.Sprintf(",%s=%q", labels[i], labels[i+1])
 	}
-	name += "}"
-	r.registered.LoadOrStore(name, true)
-	return name
+	return name + "}"
 }
 
-func (r *reporter) gauge(name string, value func() float64, labels ...string) {
-	name = r.metric(name, labels...)
-	r.set.UnregisterMetric(name)
-	r.set.NewGauge(name, value)
+// watch sets up the gauges, in place of those of earlier settings.
+func (r *reporter) watch(status func() Status) {
+	r.unwatch()
+	gauge := func(name string, value func(Status) float64, labels ...string) {
+		name = r.metric(name, labels...)
+		r.set.UnregisterMetric(name) // of an upstream that had this name before
+		r.gauges[name] = r.set.GetOrCreateGauge(name, func() float64 { return value(status()) })
+	}
+	flag := map[bool]float64{true: 1}
+	gauge("stagger_upstream_running", func(s Status) float64 { return float64(s.Running) })
+	gauge("stagger_upstream_queued", func(s Status) float64 { return float64(s.Queued) })
+	gauge("stagger_upstream_paused", func(s Status) float64 { return flag[s.Pauses > 0] })
+	gauge("stagger_upstream_failing", func(s Status) float64 { return flag[s.Failing] })
+	for i, l := range status().Limits {
+		remaining := func(s Status) float64 {
+			if i >= len(s.Limits) { // a reload is under way
+				return 0
+			}
+			return s.Limits[i].Remaining
+		}
+		gauge("stagger_quota_remaining", remaining, "limit", l.Limit.String())
+	}
 }
 
 // called counts a call. Its status is zero if there was no answer.
@@ -66,16 +92,49 @@ func (r *reporter) failed(route, cause string) {
 	}
 }
 
-func (r *reporter) paused(route string, status int, length time.Duration) {
-	if times, due := r.pauses.add(); due {
-		r.log.Warn("upstream asked for a pause", "route", route, "status", status, "seconds", length.Seconds(), "times", times)
+func (r *reporter) refused(reason Reason) { r.refusals[reason].Inc() }
+
+func (r *reporter) paused(route string, status int, length time.Duration, all bool) {
+	events, whom := &r.pauses, "one credential"
+	if all {
+		events, whom = &r.pausesOfAll, "everyone"
+	}
+	if times, due := events.add(); due {
+		r.log.Warn("upstream asked for a pause", "route", route, "status", status, "seconds", length.Seconds(), "for", whom, "times", times)
 	}
 }
 
-func (r *reporter) close() {
-	for name := range r.registered.Range {
-		r.set.UnregisterMetric(name.(string))
+func (r *reporter) limitRefuses(limit units.Limit, reason Reason, cause string) {
+	r.log.Warn("limit starts to refuse calls", "limit", limit.String(), "reason", string(reason), "cause", cause)
+}
+
+func (r *reporter) limitAllows(limit units.Limit, reason Reason, refused int) {
+	r.log.Info("limit has stopped refusing calls", "limit", limit.String(), "reason", string(reason), "refused", refused)
+}
+
+// tripped and recovered are called in turn, under the limiter's lock.
+func (r *reporter) tripped() {
+	var times int
+	if times, r.outageLogged = r.outages.add(); r.outageLogged {
+		r.log.Warn("upstream fails everywhere; calls give way to probes", "times", times)
 	}
+}
+
+func (r *reporter) recovered(outage time.Duration) {
+	if r.outageLogged || outage >= logInterval {
+		r.log.Info("upstream is back; calls ramp up", "seconds", outage.Seconds())
+	}
+}
+
+// unwatch removes the gauges that no successor has taken over. Counters stay.
+func (r *reporter) unwatch() {
+	names := r.set.ListMetricNames()
+	for name, own := range r.gauges {
+		if slices.Contains(names, name) && r.set.GetOrCreateGauge(name, nil) == own {
+			r.set.UnregisterMetric(name)
+		}
+	}
+	r.gauges = map[string]*metrics.Gauge{}
 }
 
 // A sampler picks the events of one kind that are logged.

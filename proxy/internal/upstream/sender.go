@@ -54,8 +54,12 @@ func baseTransport(given http.RoundTripper, idle int) http.RoundTripper {
 	}
 	t = t.Clone()
 	if t.HTTP2 == nil {
-		// All calls share one connection, which is kept even if it goes silent.
-		t.HTTP2 = &http.HTTP2Config{SendPingTimeout: 10 * time.Second, PingTimeout: 5 * time.Second}
+		t.HTTP2 = &http.HTTP2Config{
+			// All calls share one connection, which would be kept if it went silent.
+			SendPingTimeout: 10 * time.Second, PingTimeout: 5 * time.Second,
+			// This much is held for each caller who reads slowly.
+			MaxReceiveBufferPerStream: 256 << 10,
+		}
 	}
 	// The transport would quietly repeat a request that met a closed connection,
 	// and the quota would not see it. Proxy is the one hook that runs before
@@ -98,7 +102,7 @@ func (s sender) RoundTrip(req *http.Request) (*http.Response, error) {
 	a.deadline = time.AfterFunc(settings.Timeout, func() { a.cancel(errTimeout) })
 
 	x.sent = time.Now()
-	resp, err := s.base.RoundTrip(a.outgoing(req, settings.Header))
+	resp, err := s.base.RoundTrip(a.outgoing(req, settings))
 	x.reached = err == nil || !a.unsent(err)
 	if err == nil && resp.StatusCode < http.StatusOK {
 		_ = resp.Body.Close()
@@ -115,7 +119,7 @@ func (s sender) RoundTrip(req *http.Request) (*http.Response, error) {
 	return resp, nil
 }
 
-func (a *attempt) outgoing(req *http.Request, fixed http.Header) *http.Request {
+func (a *attempt) outgoing(req *http.Request, settings *Settings) *http.Request {
 	out := req.Clone(httptrace.WithClientTrace(context.WithValue(a.ctx, attemptKey{}, a), &httptrace.ClientTrace{
 		GetConn: func(string) { a.dialled.Store(true) },
 		GotConn: func(httptrace.GotConnInfo) { a.connected.Store(true) },
@@ -126,13 +130,13 @@ func (a *attempt) outgoing(req *http.Request, fixed http.Header) *http.Request {
 	if out.Header == nil {
 		out.Header = http.Header{}
 	}
-	maps.Copy(out.Header, fixed)
-	if host := fixed.Get("Host"); host != "" {
+	maps.Copy(out.Header, settings.Header)
+	if host := settings.Header.Get("Host"); host != "" {
 		out.Host = host
 	}
 	// Left to itself, the transport asks for gzip and unpacks it, so that the
 	// answer can be searched.
-	if x := exchangeOf(req); x.Secret != "" || x.Signal != nil || len(x.Credentials) > 0 {
+	if x := exchangeOf(req); x.Secret != "" || x.Signal != nil || len(x.Credentials)+len(settings.Secrets) > 0 {
 		delete(out.Header, "Accept-Encoding")
 	}
 	if len(out.Header["User-Agent"]) == 0 {

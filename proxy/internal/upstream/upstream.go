@@ -1,18 +1,30 @@
-// Package upstream makes the calls to one upstream, within its limits.
+// Package upstream makes the calls to one upstream, within its limits. A call
+// passes through a chain of RoundTrippers, and its answer comes back up:
+//
+//	masker    keeps secrets out of the answer
+//	repeater  tries a read again that met a closed connection
+//	pauser    stops while the upstream has said to wait
+//	limiter   queues for a place and for quota, and spares an upstream that fails
+//	sender    sends exactly one request, within the timeout
 package upstream
 
 import (
 	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
 	"log/slog"
 	"net/http"
+	"strings"
 	"sync/atomic"
 	"time"
 
 	"github.com/VictoriaMetrics/metrics"
 
 	"github.com/stagger/stagger/internal/units"
+	"github.com/stagger/stagger/proxy/internal/disk"
+	"github.com/stagger/stagger/proxy/internal/pause"
+	"github.com/stagger/stagger/proxy/internal/quota"
 	"github.com/stagger/stagger/proxy/internal/redis"
-	"github.com/stagger/stagger/retry"
 )
 
 // DefaultConcurrency is how many calls run at once if no number is stated.
@@ -31,6 +43,7 @@ type Settings struct {
 	Queue     time.Duration // how long a call may wait for its turn
 	Timeout   time.Duration // how long it may then take
 	Header    http.Header   // sent with every call, in place of the caller's
+	Secrets   []string      // the values of Header that are masked in answers
 	Transport http.RoundTripper
 }
 
@@ -40,7 +53,8 @@ func (s *Settings) concurrency() int {
 
 // An Env is what the upstreams of one proxy share.
 type Env struct {
-	Redis   *redis.Conn // may be nil
+	Redis   *redis.Conn  // may be nil
+	Disk    *disk.Folder // may be nil
 	Log     *slog.Logger
 	Metrics *metrics.Set
 }
@@ -53,32 +67,99 @@ type Upstream struct {
 	settings atomic.Pointer[Settings]
 	base     http.RoundTripper
 	limiter  *limiter
+	pauses   *pause.Table
 	report   *reporter
+	stores   quota.Config // without its limits
 }
 
 // New returns an upstream, which must be closed before env's stores are.
 func New(s Settings, env Env) (*Upstream, error) {
 	u := &Upstream{base: baseTransport(s.Transport, s.concurrency()), report: newReporter(s.Name, env)}
-	u.settings.Store(&s)
-	u.limiter = newLimiter(sender{&u.settings, u.base, u.report}, &s, env, u.report)
-	u.RoundTripper = masker{repeater{u.limiter}, u.report}
-	u.report.gauge("stagger_upstream_running", func() float64 { n, _ := u.limiter.gate.Load(); return float64(n) })
-	u.report.gauge("stagger_upstream_queued", func() float64 { _, n := u.limiter.gate.Load(); return float64(n) })
+	u.limiter = newLimiter(sender{&u.settings, u.base, u.report}, &u.settings, u.report)
+	name := digest(s.Name + " " + strings.TrimSuffix(s.URL, "/"))
+	u.stores = quota.Config{Name: name, Redis: env.Redis, Folder: env.Disk, Log: u.report.log, Changed: u.limiter.wake}
+	if env.Disk != nil {
+		u.stores.Shared = env.Disk.Share("upstream-" + name)
+	}
+	u.pauses = pause.Open(name, env.Redis, u.stores.Shared)
+	u.RoundTripper = masker{repeater{pauser{u.limiter, &u.settings, u.pauses, u.report}}, &u.settings, u.report}
+	if err := u.Reload(s); err != nil {
+		return nil, err
+	}
 	return u, nil
 }
 
-// Ready waits until the upstream has its part of a shared quota.
-func (u *Upstream) Ready() {}
-
-// Close ends the connections and the work in the background.
-func (u *Upstream) Close() {
-	(&http.Client{Transport: u.base}).CloseIdleConnections()
-	u.report.close()
+// Reload changes all settings but Name, URL and Transport. The count of calls,
+// the pauses and the queue stay. Only one goroutine may call it at a time.
+func (u *Upstream) Reload(s Settings) error {
+	l := u.limiter
+	l.mu.Lock()
+	if l.quota != nil && l.quota.Counts() {
+		l.quota.SetLimits(s.Limits, s.Timeout)
+	} else {
+		c := u.stores
+		c.Limits, c.Timeout = s.Limits, s.Timeout
+		q, err := quota.Open(c)
+		if err != nil {
+			l.mu.Unlock()
+			return err
+		}
+		l.quota = q // the one before holds nothing to close
+	}
+	u.settings.Store(&s)
+	l.mu.Unlock()
+	l.wake()
+	u.report.watch(u.Status)
+	return nil
 }
 
-// Backoff returns a random delay that doubles with the failures up to a cap.
-// Unlike a client's, it is never under floor: the proxy has a herd behind it,
-// and a delay near zero would be taken up at once.
-func Backoff(failures int, floor, limit time.Duration) time.Duration {
-	return floor + retry.Policy{Base: floor, Cap: limit - floor}.Delay(failures)
+// Retire takes an upstream that is no longer in the settings out of the
+// metrics. Reload puts it back.
+func (u *Upstream) Retire() { u.report.unwatch() }
+
+// Ready waits until the upstream has had its chance of a share in the quota.
+func (u *Upstream) Ready() { u.limiter.quota.Ready() }
+
+// A Status is how an upstream stands.
+type Status struct {
+	Running, Queued int
+	Paused          time.Duration // until the last pause ends
+	Pauses          int           // how many accounts are paused
+	Failing         bool          // it is only being probed
+	Limits          []LimitStatus // from the shortest span to the longest
+}
+
+// A LimitStatus is how much of a limit all replicas have left.
+type LimitStatus struct {
+	Limit     units.Limit
+	Remaining float64
+}
+
+// Status returns how the upstream stands now.
+func (u *Upstream) Status() Status {
+	var s Status
+	s.Paused, s.Pauses = u.pauses.Longest()
+	l := u.limiter
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	s.Running, s.Queued, s.Failing = l.places.running, l.queue.length, l.breaker.open()
+	usage, _ := l.quota.Usage()
+	for _, limit := range usage {
+		s.Limits = append(s.Limits, LimitStatus{limitOf(limit), limit.Remaining().Calls()})
+	}
+	return s
+}
+
+// Close ends the connections and the work in the background. A call that is
+// still running stays counted.
+func (u *Upstream) Close() {
+	u.limiter.quota.Close()
+	u.limiter.timer.Stop()
+	(&http.Client{Transport: u.base}).CloseIdleConnections()
+}
+
+// digest returns a short name for a text that must not be stored.
+func digest(text string) string {
+	sum := sha256.Sum256([]byte(text))
+	return hex.EncodeToString(sum[:12])
 }

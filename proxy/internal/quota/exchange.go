@@ -1,0 +1,94 @@
+package quota
+
+import (
+	"time"
+
+	"github.com/stagger/stagger/proxy/internal/ledger"
+)
+
+// maxConflicts is how often an exchange starts over because another replica
+// wrote first.
+const maxConflicts = 10
+
+// A store keeps the group's record. One goroutine uses it at a time.
+type store interface {
+	// read returns the record, and the time by the store's clock.
+	read() (ledger.Record, ledger.Time, error)
+	// replace writes a record, unless that has changed since the last read.
+	replace(ledger.Record) (replaced bool, err error)
+	// untouched reports whether the record is surely as this replica left it.
+	untouched() bool
+}
+
+func (q *Quota) keepExchanging() {
+	ticker := time.NewTicker(beat)
+	defer ticker.Stop()
+	for last := time.Now(); ; {
+		select {
+		case <-q.closing:
+			return
+		case <-q.exchangeNow:
+		case <-ticker.C:
+			if time.Since(last) < lease/6 && q.hasNothingToSay() && q.store.untouched() {
+				continue
+			}
+		}
+		last = time.Now()
+		q.exchange(false)
+		q.config.Changed()
+	}
+}
+
+// hasNothingToSay spares the disk of a proxy that runs alone.
+func (q *Quota) hasNothingToSay() bool {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	peers, _ := q.replica.Peers(q.now())
+	return peers == 0 && !q.short && !q.cutOff
+}
+
+// exchange reads the record and writes it back with this replica's new entry.
+func (q *Quota) exchange(leaving bool) {
+	var err error
+	var done bool
+	asked := q.now()
+	for conflicts := 0; err == nil && !done && conflicts < maxConflicts; conflicts++ {
+		done, err = q.propose(leaving)
+	}
+
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if q.granted, q.cutOff = false, err != nil; q.cutOff {
+		q.replica.Disconnect()
+	}
+	select {
+	case <-q.ready:
+	default:
+		if q.cutOff || done && q.replica.Settled(asked) || q.replica.Fits(asked, ledger.Call) {
+			close(q.ready)
+		}
+	}
+}
+
+func (q *Quota) propose(leaving bool) (done bool, err error) {
+	read := ledger.Reading{Asked: q.now()}
+	if read.Record, read.Now, err = q.store.read(); err != nil {
+		return false, err
+	}
+	q.assumeTheWorst(read.Record)
+
+	q.mu.Lock()
+	proposal := q.replica.Plan(read, leaving)
+	q.mu.Unlock()
+	if err := q.save(ifDue); err != nil {
+		return false, err
+	}
+	if done, err = q.store.replace(proposal.Record); !done {
+		return false, err
+	}
+	q.mu.Lock()
+	q.replica.Commit(proposal)
+	q.mu.Unlock()
+	_ = q.save(ifDue) // with an older journal, a restart only has less
+	return true, nil
+}
