@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"bytes"
 	"hash/maphash"
 	"log/slog"
 	"net/http"
@@ -46,10 +47,11 @@ type advisor struct {
 	log    *slog.Logger
 	seed   maphash.Seed
 
-	mu      sync.Mutex
-	reasons map[httpcache.Reason]int
-	headers map[string]bool // those that have been logged
-	stored  int
+	mu            sync.Mutex
+	reasons       map[httpcache.Reason]int
+	headers       map[string]bool // those that have been logged
+	stored, trims int
+	keepMatches   bool
 	// samples has the unknown headers of recent misses, as digests by name,
 	// under the key that each request would have had without them.
 	samples map[cache.Key]map[string]uint64
@@ -68,6 +70,17 @@ func (a *advisor) uncached(reason httpcache.Reason) {
 	defer a.mu.Unlock()
 	if a.reasons[reason]++; a.reasons[reason] == uncachedEnough {
 		a.log.Warn("answers are not cached: "+waysOut[reason], "reason", reason)
+	}
+}
+
+// trimmed looks at what keep has left of an answer. A board may well be empty, so
+// only a run of them from the start points to a misspelled field.
+func (a *advisor) trimmed(kept []byte) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.keepMatches = a.keepMatches || bytes.ContainsRune(kept, ':')
+	if a.trims++; a.trims == uncachedEnough && !a.keepMatches {
+		a.log.Warn("no answer has had any of the fields in keep (--keep); check their spelling and their letter case")
 	}
 }
 

@@ -113,6 +113,14 @@ func (k *checker) route(at string, r Route, u Upstream) {
 	k.require(r.WakePeriod >= 0 && r.WakePeriod%time.Second == 0 && r.WakePeriod <= units.Day, at+".wake_period",
 		"is %s; use whole seconds, up to 1d", units.FormatDuration(r.WakePeriod))
 	k.grid(at+".round", r.Round)
+	k.grid(at+".stale_round", r.StaleRound)
+	for _, name := range slices.Sorted(maps.Keys(r.StaleRound)) {
+		k.require(r.StaleRound[name] >= r.Round[name], at+".stale_round", "is finer for %s than round is; use a step over %v", name, r.Round[name])
+	}
+	for _, field := range r.Keep {
+		plain := !slices.Contains(strings.Split(field, "."), "") && field == strings.TrimSpace(field) && !strings.ContainsAny(field, "[]*")
+		k.require(plain, at+".keep", "has %q; write a field like Departure.time, which passes through arrays by itself", field)
+	}
 
 	k.require(len(r.Headers) == 0 || r.TTL > 0, at+".headers", "needs a ttl; without one, all headers go upstream")
 	k.headers(at+".headers", r.Headers...)

@@ -27,6 +27,8 @@ const (
 // A Config is all the settings of a proxy. Only Upstreams and Routes are
 // required: a zero value elsewhere is the default. The fields are named after
 // the keys of the stagger command's file.
+//
+// A proxy keeps the maps and slices that it is given, so do not change them.
 type Config struct {
 	// Upstreams are the servers to call, by a name that logs and metrics use.
 	Upstreams map[string]Upstream
@@ -121,6 +123,13 @@ type Route struct {
 	Drop []string
 	// StaleIgnores names query parameters in which a stand-in may differ.
 	StaleIgnores []string
+	// StaleRound is a coarser grid than Round. When a cell cannot be fetched,
+	// the latest answer within its coarse cell stands in.
+	StaleRound map[string]float64
+
+	// Keep lists the fields to keep of a JSON answer, like Departure.time. A
+	// path passes through arrays.
+	Keep []string
 
 	// Headers names further headers that go upstream on a route with a TTL.
 	// Each is part of the cache key.

@@ -3,6 +3,8 @@ package proxy
 import (
 	"fmt"
 	"io"
+	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/VictoriaMetrics/metrics"
@@ -16,7 +18,7 @@ import (
 // Their names start with stagger_, and their labels hold no secret.
 func (p *Proxy) WriteMetrics(w io.Writer) {
 	// Counting devices walks the tables, so it is done once for both gauges.
-	for _, count := range p.slots.Counts(time.Now()) {
+	for _, count := range p.Devices() {
 		label := fmt.Sprintf("{period=%q}", units.FormatDuration(count.Period))
 		p.metrics.set.GetOrCreateGauge("stagger_wake_devices"+label, nil).Set(float64(count.Devices))
 		p.metrics.set.GetOrCreateGauge("stagger_wake_overdue"+label, nil).Set(float64(count.Overdue))
@@ -28,10 +30,11 @@ func (p *Proxy) WriteMetrics(w io.Writer) {
 type metricSet struct {
 	set      *metrics.Set
 	unrouted *metrics.Counter
+	routes   map[string]*routeCounts // by path, so that they outlast a reload
 }
 
 func newMetrics(p *Proxy) *metricSet {
-	m := &metricSet{set: metrics.NewSet()}
+	m := &metricSet{set: metrics.NewSet(), routes: map[string]*routeCounts{}}
 	m.unrouted = m.set.NewCounter(`stagger_requests_total{route="",result="refused"}`)
 	m.set.NewGauge("stagger_cache_entries", func() float64 { n, _ := p.cache.Usage(); return float64(n) })
 	m.set.NewGauge("stagger_cache_bytes", func() float64 { _, n := p.cache.Usage(); return float64(n) })
@@ -53,10 +56,19 @@ type routeCounts struct {
 
 	byResult         [cache.Failed + 1]*metrics.Counter
 	limited, refused *metrics.Counter
+	ages             [len(ageBounds) + 1]atomic.Uint64
+}
+
+var ageBounds = [...]time.Duration{
+	10 * time.Second, time.Minute, 5 * time.Minute, 15 * time.Minute, time.Hour, 3 * time.Hour, 6 * time.Hour, 12 * time.Hour, units.Day,
 }
 
 func (m *metricSet) route(path string) *routeCounts {
+	if c := m.routes[path]; c != nil {
+		return c
+	}
 	c := &routeCounts{set: m.set, path: path}
+	m.routes[path] = c
 	requests := func(result string) *metrics.Counter { return c.counter("stagger_requests_total", "result", result) }
 	c.byResult = [...]*metrics.Counter{
 		cache.Hit: requests("hit"), cache.Miss: requests("miss"), cache.Collapsed: requests("collapsed"),
@@ -70,7 +82,11 @@ func (c *routeCounts) counter(name, label, value string) *metrics.Counter {
 	return c.set.GetOrCreateCounter(fmt.Sprintf("%s{route=%q,%s=%q}", name, c.path, label, value))
 }
 
-func (c *routeCounts) answered(a *cache.Answer) {
+func (c *routeCounts) answered(a *cache.Answer, now time.Time) {
+	if a.Copy != nil {
+		bar, _ := slices.BinarySearch(ageBounds[:], a.Copy.Age(now))
+		c.ages[bar].Add(1)
+	}
 	if a.Result == cache.Failed && a.Failure.Quota {
 		c.limited.Inc()
 	} else {

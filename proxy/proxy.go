@@ -34,7 +34,10 @@ type Proxy struct {
 
 	log      *slog.Logger
 	logQueue *asynclog.Queue
-	closing  sync.Once
+
+	changing sync.Mutex // held by Reload and Close
+	targets  map[targetID]*target
+	closed   bool
 }
 
 // New checks c and returns its proxy, which must be closed. A wrong setting is
@@ -44,21 +47,17 @@ func New(c Config) (*Proxy, error) {
 		return nil, err
 	}
 	c = c.withDefaults()
-	p := &Proxy{}
+	p := &Proxy{targets: map[targetID]*target{}}
 	p.log, p.logQueue = asynclog.New(c.Logger)
 	if err := p.openStores(c); err != nil {
 		p.logQueue.Close()
 		return nil, err
 	}
 	p.metrics = newMetrics(p)
-
-	p.settings.Store(&settings{})
-	s, err := p.newSettings(c)
-	if err != nil {
+	if err := p.apply(c); err != nil {
 		_ = p.Close()
 		return nil, err
 	}
-	p.settings.Store(s)
 	return p, nil
 }
 
@@ -66,16 +65,20 @@ func New(c Config) (*Proxy, error) {
 // and saves what has not been saved. Shut the server down first: no request may
 // be in progress.
 func (p *Proxy) Close() error {
-	p.closing.Do(func() {
-		p.cache.Close()
-		for _, t := range p.settings.Load().targets {
-			t.Close()
-		}
-		p.slots.Close()
-		if p.redis != nil {
-			p.redis.Close()
-		}
-		p.logQueue.Close()
-	})
+	p.changing.Lock()
+	defer p.changing.Unlock()
+	if p.closed {
+		return nil
+	}
+	p.closed = true
+	p.cache.Close()
+	for _, t := range p.targets {
+		t.Close()
+	}
+	p.slots.Close()
+	if p.redis != nil {
+		p.redis.Close()
+	}
+	p.logQueue.Close()
 	return nil
 }

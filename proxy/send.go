@@ -28,7 +28,7 @@ const (
 // send writes an answer. The values of its header may be shared with other
 // callers, so from here on a value is replaced, never changed.
 func (x *exchange) send(a *cache.Answer) {
-	x.endpoint.counts.answered(a)
+	x.endpoint.counts.answered(a, x.now)
 	switch {
 	case a.Copy != nil:
 		x.sendCopy(a)
@@ -44,24 +44,46 @@ func (x *exchange) send(a *cache.Answer) {
 }
 
 func (x *exchange) sendCopy(a *cache.Answer) {
-	c, h := a.Copy, x.w.Header()
+	c, h, ranged := a.Copy, x.w.Header(), x.request.Header["Range"] != nil
+	if c.Packable && !ranged && httpcache.AcceptsGzip(x.request.Header) {
+		c = x.cache.Gzipped(c)
+	}
 	x.cache.Sending(c)
 	defer x.cache.Sent(c)
 	x.copyHeader(c.Header)
 	maps.Copy(h, a.Own)
+	if a.Copy.Packable {
+		httpcache.AddVary(h, byEncoding)
+	}
+	if c.CacheControl != nil {
+		x.stateTTL(c.CacheControl, a.Own)
+	}
 	h["Age"] = []string{strconv.FormatInt(int64(c.Age(x.now)/time.Second), 10)}
 	x.finishHeader(a.CacheStatus(x.now), true)
 
 	switch ok := c.Status == http.StatusOK; {
 	case ok && httpcache.NotModified(x.request.Header, c.Header):
 		x.w.WriteHeader(http.StatusNotModified)
-	case ok && x.request.Header["Range"] != nil:
+	case ok && ranged:
 		modified, _ := http.ParseTime(c.Header.Get("Last-Modified"))
 		delete(h, "Content-Length")
 		http.ServeContent(x.w, x.in, "", modified, &pacedReader{bytes.NewReader(c.Body), x.w})
 	default:
 		x.w.WriteHeader(c.Status)
 		x.write(c.Body)
+	}
+}
+
+var byEncoding = []string{"Accept-Encoding"}
+
+// stateTTL lets the caches further along keep an answer for the route's TTL, and
+// so must also tell them whom it suits.
+func (x *exchange) stateTTL(cacheControl []string, own http.Header) {
+	h := x.w.Header()
+	h["Cache-Control"] = cacheControl
+	httpcache.AddVary(h, x.endpoint.Headers)
+	if x.request.HasCredentialHeader() || own["Set-Cookie"] != nil {
+		httpcache.MakePrivate(h)
 	}
 }
 

@@ -3,6 +3,7 @@ package proxy
 import (
 	"math"
 	"net/url"
+	"strings"
 
 	"github.com/stagger/stagger/admit"
 	"github.com/stagger/stagger/internal/units"
@@ -10,6 +11,7 @@ import (
 	"github.com/stagger/stagger/proxy/internal/httpcache"
 	"github.com/stagger/stagger/proxy/internal/route"
 	"github.com/stagger/stagger/proxy/internal/slots"
+	"github.com/stagger/stagger/proxy/internal/trim"
 	"github.com/stagger/stagger/proxy/internal/upstream"
 )
 
@@ -41,22 +43,20 @@ type target struct {
 	returns admit.Queue
 }
 
-func (p *Proxy) newSettings(c Config) (*settings, error) {
-	s := &settings{config: c, targets: map[string]*target{}}
-	for name := range c.Upstreams {
-		u, err := upstream.New(c.upstreamSettings(name), upstream.Env{Redis: p.redis, Disk: p.folder, Log: p.log, Metrics: p.metrics.set})
-		if err != nil {
-			for _, t := range s.targets {
-				t.Close()
-			}
-			return nil, err
-		}
-		s.targets[name] = &target{Upstream: u}
-	}
-	for _, t := range s.targets {
-		t.Ready()
-	}
+// A targetID is what must stay the same for an upstream to keep its count.
+type targetID struct{ name, url string }
 
+func targetOf(name string, u Upstream) targetID {
+	return targetID{name, strings.TrimSuffix(u.URL, "/")}
+}
+
+// apply makes c the proxy's settings.
+func (p *Proxy) apply(c Config) error {
+	s := &settings{config: c}
+	var err error
+	if s.targets, err = p.targetsFor(c); err != nil {
+		return err
+	}
 	routes := make([]route.Settings, len(c.Routes))
 	for i, r := range c.Routes {
 		routes[i] = c.routeSettings(r)
@@ -66,7 +66,43 @@ func (p *Proxy) newSettings(c Config) (*settings, error) {
 	for _, r := range s.table.Routes {
 		s.endpoints[r.Index] = p.newEndpoint(s, r)
 	}
-	return s, nil
+	p.cache.Resize(c.CacheSize)
+	p.slots.SetMaxDevices(c.MaxDevices)
+	p.settings.Store(s)
+	return nil
+}
+
+// targetsFor returns c's upstreams by name. One that c leaves out lives on until
+// the proxy is closed, so that its calls can finish, and so that removing it and
+// adding it again does not reset its count.
+func (p *Proxy) targetsFor(c Config) (map[string]*target, error) {
+	for id, t := range p.targets {
+		if id != targetOf(id.name, c.Upstreams[id.name]) {
+			t.Retire()
+		}
+	}
+	targets, env := map[string]*target{}, upstream.Env{Redis: p.redis, Disk: p.folder, Log: p.log, Metrics: p.metrics.set}
+	var added []*target
+	for name, u := range c.Upstreams {
+		id := targetOf(name, u)
+		if t := p.targets[id]; t != nil {
+			if err := t.Reload(c.upstreamSettings(name)); err != nil {
+				return nil, err
+			}
+		} else {
+			made, err := upstream.New(c.upstreamSettings(name), env)
+			if err != nil {
+				return nil, err
+			}
+			p.targets[id] = &target{Upstream: made}
+			added = append(added, p.targets[id])
+		}
+		targets[name] = p.targets[id]
+	}
+	for _, t := range added {
+		t.Ready()
+	}
+	return targets, nil
 }
 
 func (p *Proxy) newEndpoint(s *settings, r *route.Route) *endpoint {
@@ -83,7 +119,16 @@ func (p *Proxy) newEndpoint(s *settings, r *route.Route) *endpoint {
 		Upstream:  e.target,
 		Patience:  u.Queue + u.Timeout,
 		Varies:    r.Varies,
+		Nearby:    len(e.StaleRound) > 0,
 		Uncached:  e.advice.uncached,
+	}
+	if len(e.Keep) > 0 {
+		fields := trim.FieldsOf(e.Keep)
+		e.rules.Trim = func(body []byte) ([]byte, bool) {
+			kept, ok := fields.Apply(body)
+			e.advice.trimmed(kept)
+			return kept, ok
+		}
 	}
 	if e.WakePeriod > 0 {
 		e.slots = p.slots.For(e.WakePeriod)
@@ -119,7 +164,7 @@ func (c *Config) routeSettings(r Route) route.Settings {
 	u := c.Upstreams[r.Upstream]
 	s := route.Settings{
 		Path: r.Path, StripPath: r.StripPath, TTL: r.TTL, ForceTTL: r.ForceTTL, Token: r.Token,
-		Round: r.Round, Drop: r.Drop, StaleIgnores: r.StaleIgnores,
+		Round: r.Round, StaleRound: r.StaleRound, Drop: r.Drop, StaleIgnores: r.StaleIgnores, Keep: r.Keep,
 		Headers: r.Headers, IgnoreHeaders: r.IgnoreHeaders, KeyHeaders: r.KeyHeaders, KeyParams: r.KeyParams,
 		SendHeaders: u.SendHeaders,
 	}

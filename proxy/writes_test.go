@@ -93,7 +93,7 @@ func TestWriteOutlastsAnOutageOfRedis(t *testing.T) {
 
 func TestMissTakesFewTripsToRedis(t *testing.T) {
 	withRedis(t, func(r *rig) {
-		nodes, cables := r.replicas(1, proxy.Upstream{}, proxy.Route{TTL: time.Hour, StaleIgnores: []string{"time"}})
+		nodes, cables := r.replicas(1, proxy.Upstream{Limit: limit("10000/m")}, proxy.Route{TTL: time.Hour, StaleIgnores: []string{"time"}})
 		const misses = 200
 		before := cables[0].Trips()
 		for i := range misses {
@@ -102,7 +102,7 @@ func TestMissTakesFewTripsToRedis(t *testing.T) {
 		nodes[0].stop()
 		// That counts the save too, which no caller waits for. Dividing rounds off
 		// the heartbeats and the greetings of new connections.
-		if trips := cables[0].Trips() - before; trips/misses > 4 {
+		if trips := cables[0].Trips() - before; trips/misses > 3 {
 			r.Errorf("%d misses made %d trips", misses, trips)
 		}
 	})

@@ -36,6 +36,7 @@ type Answer struct {
 
 	forward        string // why the upstream was wanted, in the words of RFC 9211
 	upstreamStatus int    // zero if there was no answer
+	nearby         bool   // the stand-in is another cell's
 }
 
 // CacheStatus describes the answer as the value of a Cache-Status header (RFC
@@ -60,6 +61,9 @@ func (a *Answer) CacheStatus(now time.Time) string {
 		status += "; collapsed"
 	case StandIn:
 		status += a.ttl(now) + "; detail=stand-in"
+		if a.nearby {
+			status += "-nearby"
+		}
 	case Failed:
 		status += "; detail=failed"
 	}

@@ -36,6 +36,11 @@ type Rules struct {
 
 	// Varies reports whether a header that an answer's Vary names can matter.
 	Varies func(header string) bool
+	// Trim, unless it is nil, returns what to keep of the body of a 200, or
+	// false if that is not JSON.
+	Trim func(body []byte) ([]byte, bool)
+	// Nearby says that a coarse key stands for places near each other.
+	Nearby bool
 	// Uncached is told of each successful answer that cannot be reused.
 	Uncached func(httpcache.Reason)
 }
@@ -96,6 +101,19 @@ func (c *Cache) Usage() (copies int, bytes int64) { return c.memory.copies.usage
 // Redis belong to no resource, so they are removed by their keys.
 func (c *Cache) Invalidate(resource Tag, version1 ...Key) {
 	c.outdate(resource, func() { c.store.invalidate(resource, version1) })
+}
+
+// Purge removes the copies of a route or, with the zero Tag, of all.
+func (c *Cache) Purge(route Tag) {
+	c.outdate(route, func() { c.store.purge(route) })
+	c.memory.copies.sweep(c.memory.room())
+}
+
+// Resize changes how many bytes of copies are kept.
+func (c *Cache) Resize(size int64) {
+	if c.memory.size.Swap(size) > size {
+		c.memory.copies.sweep(c.memory.room())
+	}
 }
 
 // outdate ends a tag's generation on both sides of a change to the store. The

@@ -72,6 +72,8 @@ func (l *changeLog) invalidate(resource Tag, version1 []Key) {
 	l.add(resource, &change{version1: version1})
 }
 
+func (l *changeLog) purge(route Tag) { l.add(route, &change{purgedAt: time.Now()}) }
+
 func (l *changeLog) add(tag Tag, c *change) {
 	if l.send(map[Tag]*change{tag: c}) == nil {
 		return

@@ -194,6 +194,10 @@ func (s *diskStore) invalidate(resource Tag, _ []Key) {
 	}
 }
 
+func (s *diskStore) purge(route Tag) {
+	s.remove(route, func(sh shelf) error { return sh.removeTagged(map[Tag]bool{route: true}) })
+}
+
 // remove leaves to the writer what it fails to do.
 func (s *diskStore) remove(tag Tag, work func(shelf) error) {
 	if s.file.Update(func(b *bbolt.Bucket) error { return work(shelf{b}) }) != nil {

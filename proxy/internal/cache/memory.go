@@ -13,26 +13,6 @@ import (
 // no more than the buffers of the connection that carries it.
 const smallBody = 64 << 10
 
-// A Copy is an answer in memory. Many callers share it, so none may change it.
-type Copy struct {
-	*httpcache.Entry
-	senders atomic.Int32
-}
-
-// sizeOf estimates the heap that a stored entry takes. With small bodies most of it
-// is overhead: the entry, the table's item and the header map.
-func sizeOf(e *httpcache.Entry) int64 {
-	const perEntry, perHeader, perValue = 900, 80, 24
-	size := perEntry + cap(e.Body)
-	for name, values := range e.Header {
-		size += perHeader + len(name)
-		for _, value := range values {
-			size += perValue + len(value)
-		}
-	}
-	return int64(size)
-}
-
 // memory holds the copies, and accounts for the bodies in transit: those that
 // are being read from the upstream or a store, or sent to a caller. A slow caller
 // keeps its body alive even if the copy is evicted.
@@ -68,10 +48,12 @@ func variantKey(index *httpcache.Entry, request http.Header) Key {
 }
 
 func (m *memory) put(key Key, c *Copy, until time.Time, l lineage) {
-	room := m.size.Load() - max(-m.transitRoom(), 0)
-	m.copies.put(&item[*Copy]{key: key, value: c, size: sizeOf(c.Entry), until: until, lineage: l}, room, time.Now())
+	it := &item[*Copy]{key: key, value: c, size: sizeOf(c.Entry), until: until, lineage: l}
+	c.item.CompareAndSwap(nil, it)
+	m.copies.put(it, m.room(), time.Now())
 }
 
+func (m *memory) room() int64        { return m.size.Load() - max(-m.transitRoom(), 0) }
 func (m *memory) transitRoom() int64 { return m.size.Load()/2 - m.transit.Load() }
 
 // Sending counts a copy's body as in transit until Sent is called for it.

@@ -156,7 +156,11 @@ func (m *miss) failed(f *Failure, theirs *http.Response) Answer {
 
 func (m *miss) standIn(upstreamStatus int) (Answer, bool) {
 	found := m.cache.memory.standIn(m.Key, m.plan.Coarse, m.Header, time.Now())
-	return Answer{Result: StandIn, Copy: found, forward: "stale", upstreamStatus: upstreamStatus}, found != nil
+	if found == nil {
+		return Answer{}, false
+	}
+	nearby := m.Rules.Nearby && found.source != source(m.Key[:])
+	return Answer{Result: StandIn, Copy: found, forward: "stale", upstreamStatus: upstreamStatus, nearby: nearby}, true
 }
 
 // standIn returns a copy that may be served in place of an answer, or nil.

@@ -55,7 +55,7 @@ func (f *fetch) receive(callers *flight) *outcome {
 		e.Body = f.old.Body
 	case x.Status/100 == 5 && (!storable || f.standIn != nil):
 		return f.serverError(o)
-	case !storable && !o.rejected:
+	case !storable && !o.rejected && !(f.trims(e) && claimsJSON(e.Header)):
 		f.supersede(x.Status)
 		return f.stream(o, resp.Body)
 	default:
@@ -63,7 +63,7 @@ func (f *fetch) receive(callers *flight) *outcome {
 			return other
 		}
 	}
-	return f.finish(e, storable, o)
+	return f.finish(e, storable, !confirmed, o)
 }
 
 func (f *fetch) uncached(status int, reason httpcache.Reason) {
@@ -134,17 +134,37 @@ func (f *fetch) read(e *httpcache.Entry, o *outcome, callers *flight) *outcome {
 	return nil
 }
 
-// finish stores an entry that is complete, unless its body speaks against it.
-func (f *fetch) finish(e *httpcache.Entry, storable bool, o *outcome) *outcome {
-	o.copy, o.shared = &Copy{Entry: e}, o.rejected || storable && e.Shareable()
-	switch shape := shapeOf(e, f.rules.MaxAnswer); {
-	case shape == brokenJSON, shape != sound && f.standIn != nil && shapeOf(f.standIn.Entry, f.rules.MaxAnswer) == sound:
+func (f *fetch) trims(e *httpcache.Entry) bool {
+	return f.rules.Trim != nil && e.Status == http.StatusOK
+}
+
+// finish makes a copy of an entry that is complete and stores it, unless its body
+// speaks against that.
+func (f *fetch) finish(e *httpcache.Entry, storable, newBody bool, o *outcome) *outcome {
+	shape := sound
+	if newBody {
+		shape = shapeOf(e, f.rules.MaxAnswer)
+	}
+	if shape == brokenJSON || shape != sound && f.standIn != nil && shapeOf(f.standIn.Entry, f.rules.MaxAnswer) == sound {
 		f.uncached(e.Status, BrokenJSON)
 		return &outcome{failure: &Failure{Status: http.StatusBadGateway, Text: "the upstream's answer is not the JSON that it claims to be"}}
+	}
+	if newBody && f.trims(e) {
+		if body, ok := f.rules.Trim(withoutBOM(e.Body)); ok {
+			replaceBody(e, body)
+		}
+	}
+
+	o.copy, o.shared = newCopy(e, source(f.key[:]), f.rules.Policy), o.rejected || storable && e.Shareable()
+	switch {
 	case shape == emptyJSON:
 		f.uncached(e.Status, BrokenJSON)
-	case !storable, e.Status >= http.StatusBadRequest && f.standIn != nil && f.plan.Coarse != (Key{}):
+		o.copy.CacheControl = nil
+	case !storable:
 		f.supersede(e.Status)
+		o.copy.CacheControl = nil
+	case e.Status >= http.StatusBadRequest && f.standIn != nil && f.plan.Coarse != (Key{}):
+		f.supersede(e.Status) // storing it would leave the coarse copy in place
 	default:
 		f.keep(o.copy)
 		o.stored = true
@@ -179,7 +199,7 @@ func (f *fetch) keepVariant(key Key, c *Copy, until time.Time) {
 
 func (f *fetch) put(key Key, c *Copy, until time.Time) {
 	f.cache.memory.put(key, c, until, f.lineage)
-	f.records = append(f.records, record{key: key, Entry: c.Entry, Until: until, Keyed: true})
+	f.records = append(f.records, record{key: key, Entry: c.Entry, Until: until, Keyed: true, Source: c.source})
 }
 
 // vary returns the request headers that a response depends on, beyond its key.

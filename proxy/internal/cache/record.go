@@ -22,6 +22,7 @@ type record struct {
 	Keyed bool
 	// Generation is that of the copy's resource in Redis.
 	Generation string
+	Source     source
 
 	key Key
 }
@@ -40,7 +41,7 @@ func (r record) open(p httpcache.Policy) *Copy {
 			e.Header.Del("Last-Modified")
 		}
 	}
-	return &Copy{Entry: r.Entry}
+	return newCopy(r.Entry, r.Source, p)
 }
 
 // nameOf returns what a store knows a key by. The key itself unseals the record.

@@ -10,6 +10,8 @@ type store interface {
 	lease(l lineage, slot Key, patience time.Duration) lease
 	// invalidate removes the copies of a resource, and those with the keys.
 	invalidate(resource Tag, version1 []Key)
+	// purge removes the copies of a route, or of everything.
+	purge(route Tag)
 	close()
 }
 
@@ -29,6 +31,7 @@ type noStore struct{}
 
 func (noStore) lease(lineage, Key, time.Duration) lease         { return noStore{} }
 func (noStore) invalidate(Tag, []Key)                           {}
+func (noStore) purge(Tag)                                       {}
 func (noStore) close()                                          {}
 func (noStore) load([]Key, *reservation, bool) ([]record, bool) { return nil, true }
 func (noStore) end([]record)                                    {}

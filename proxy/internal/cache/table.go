@@ -67,6 +67,30 @@ func (t *table[V]) put(it *item[V], room int64, now time.Time) {
 	t.bytes += it.size
 }
 
+// grow adds to the size of an item, if that is in the table.
+func (t *table[V]) grow(it *item[V], by, room int64) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if it != nil && t.items[it.key] == it {
+		it.size += by
+		t.bytes += by
+		t.shrink(room, time.Now())
+	}
+}
+
+// sweep removes the items whose lineage has ended, which otherwise stay until
+// their room is needed, and then others until the rest fit in room.
+func (t *table[V]) sweep(room int64) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, it := range t.items {
+		if it.lineage.ended() {
+			t.remove(it)
+		}
+	}
+	t.shrink(room, time.Now())
+}
+
 func (t *table[V]) delete(key Key) {
 	t.mu.Lock()
 	defer t.mu.Unlock()

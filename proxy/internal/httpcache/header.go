@@ -79,6 +79,17 @@ func Vary(response http.Header) []string {
 	return slices.Compact(names)
 }
 
+// AddVary says that a response also depends on some request headers. It shares
+// names with the response, and appends to no slice in place.
+func AddVary(response http.Header, names []string) {
+	if own := response["Vary"]; own != nil {
+		names = slices.Concat(own, names)
+	}
+	if len(names) > 0 {
+		response["Vary"] = slices.Clip(names)
+	}
+}
+
 // AppendVariant appends the named headers of a request, in a form that is the
 // same for two requests only if one response suits both (RFC 9111 §4.1).
 func AppendVariant(b []byte, vary []string, request http.Header) []byte {

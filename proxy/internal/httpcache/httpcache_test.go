@@ -148,6 +148,17 @@ func TestNotModified(t *testing.T) {
 	}
 }
 
+func TestAcceptsGzip(t *testing.T) {
+	for value, want := range map[string]bool{
+		"gzip": true, "br, GZIP ; q=0.5": true, "gzip, identity;q=0.5": true,
+		"": false, "*": false, "gzip;q=0": false, "gzip;q=0.5, identity": false, "identity;q=1,chunked;q=0.1,*;q=0": false,
+	} {
+		if got := httpcache.AcceptsGzip(http.Header{"Accept-Encoding": {value}}); got != want {
+			t.Errorf("%q: got %t", value, got)
+		}
+	}
+}
+
 func FuzzCacheControl(f *testing.F) {
 	f.Add(`public, max-age=60, x="a\",b"`, "10")
 	f.Add(`s-maxage="1, stale-if-error=99999999999`, "-1")

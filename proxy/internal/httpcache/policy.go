@@ -4,6 +4,7 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 )
@@ -81,6 +82,18 @@ func (p Policy) Admit(x Exchange) (*Entry, Reason) {
 	default:
 		return e, NoLifetime
 	}
+}
+
+// StateTTL returns a Cache-Control that says how long an entry lasts, if that
+// comes from the TTL and the upstream has not spoken against caching. Otherwise it
+// returns nil.
+func (p Policy) StateTTL(e *Entry) []string {
+	cc := parseDirectives(e.Header)
+	if p.TTL == 0 || !successful(e.Status) || statesLifetime(e.Header, cc) || cc.has("no-cache", "no-store") {
+		return nil
+	}
+	maxAge := "max-age=" + strconv.FormatInt(int64(p.TTL/time.Second), 10)
+	return []string{strings.Join(append(slices.Clip(e.Header["Cache-Control"]), maxAge), ", ")}
 }
 
 func successful(status int) bool { return status/100 == 2 }

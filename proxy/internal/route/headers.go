@@ -94,6 +94,10 @@ func rolesOf(s Settings) map[string]role {
 	assign(credential, s.KeyHeaders...)
 	assign(withheld, httpcache.HopByHop...)
 	assign(withheld, slices.Collect(maps.Keys(s.SendHeaders))...)
+	if len(s.Keep) > 0 {
+		// The proxy must get the whole answer, and be able to read it.
+		assign(withheld, "Accept-Encoding", "Range", "If-Range")
+	}
 	if s.Secret.Value != "" {
 		// The secret could be read back in ranges too small to mask.
 		assign(withheld, s.Secret.Header, "Range", "If-Range")

@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"fmt"
+	"math"
 	"net/http"
 	"slices"
 	"strings"
@@ -28,6 +29,9 @@ func (q *Request) key(keyed func(role) bool, coarse bool) ([32]byte, error) {
 	}
 	b = appendPart(b, "")
 	if coarse {
+		for _, g := range r.coarse.grids { // cells of two grids can have one name
+			b = binary.AppendUvarint(appendPart(b, g.name), math.Float64bits(g.step))
+		}
 		return sha256.Sum256(append(b, q.coarseQuery()...)), nil
 	}
 	b, err := r.query.append(b, q.url.RawQuery)
@@ -57,7 +61,11 @@ func (q *Request) upstreamQuery() string {
 }
 
 func (q *Request) coarseQuery() string {
-	query, _ := q.route.coarse.append(nil, q.upstreamQuery())
+	fine := q.upstreamQuery()
+	query, err := q.route.coarse.append(nil, fine)
+	if err != nil {
+		return fine // what is not a number is near nothing
+	}
 	return string(query)
 }
 
@@ -88,6 +96,17 @@ func (q *Request) WriterKeys() [][32]byte {
 	own, _ := q.key(func(h role) bool { return h == credential || h == listed }, false)
 	anonymous, _ := q.key(func(role) bool { return false }, false)
 	return [][32]byte{own, anonymous}
+}
+
+// HasCredentialHeader reports whether the answer may be for this caller only,
+// although the URL does not show it.
+func (q *Request) HasCredentialHeader() bool {
+	for name := range q.Header {
+		if q.route.roleOf(name) == credential {
+			return true
+		}
+	}
+	return false
 }
 
 // Unknown returns those of the request's headers that the route knows nothing

@@ -27,8 +27,9 @@ type Settings struct {
 	Token     string
 	Secret    Secret
 
-	Round              map[string]float64
+	Round, StaleRound  map[string]float64
 	Drop, StaleIgnores []string
+	Keep               []string
 
 	Headers, IgnoreHeaders []string
 	KeyHeaders, KeyParams  []string
@@ -66,7 +67,7 @@ func NewTable(settings []Settings) *Table {
 		r := &Route{
 			Index: i, settings: s, table: t, prefix: strings.TrimSuffix(s.Path, "/"), roles: rolesOf(s),
 			query:  queryRules{sorted: s.TTL > 0, drop: slices.Clone(s.Drop), grids: gridsOf(s.Round)},
-			coarse: queryRules{drop: s.StaleIgnores},
+			coarse: queryRules{drop: s.StaleIgnores, grids: gridsOf(s.StaleRound)},
 		}
 		if s.Secret.Query != "" {
 			r.query.drop = append(r.query.drop, s.Secret.Query)
@@ -89,6 +90,9 @@ func (r *Route) digestSettings() [16]byte {
 	}
 	if len(s.IgnoreHeaders) > 0 {
 		text = fmt.Appendf(text, " ignore_headers %q", canonical(s.IgnoreHeaders))
+	}
+	if len(s.Keep) > 0 {
+		text = fmt.Appendf(text, " keep %q", slices.Sorted(slices.Values(s.Keep)))
 	}
 	if len(s.SendHeaders) > 0 {
 		text = fmt.Appendf(text, " send_headers %q", s.SendHeaders)

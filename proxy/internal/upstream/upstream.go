@@ -113,8 +113,8 @@ func (u *Upstream) Reload(s Settings) error {
 	return nil
 }
 
-// Retire takes an upstream that is no longer in the settings out of the
-// metrics. Reload puts it back.
+// Retire withdraws the gauges of an upstream that no route uses any more, so that
+// another can have its name. Reload brings them back.
 func (u *Upstream) Retire() { u.report.unwatch() }
 
 // Ready waits until the upstream has had its chance of a share in the quota.

@@ -1,0 +1,97 @@
+package cache
+
+import (
+	"bytes"
+	"compress/gzip"
+	"net/http"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/stagger/stagger/proxy/internal/httpcache"
+)
+
+// minGzip is the size below which gzip's own header eats what it saves.
+const minGzip = 256
+
+// A Copy is an answer in memory. Many callers share it, so none may change it.
+type Copy struct {
+	*httpcache.Entry
+	// CacheControl, unless it is nil, replaces the header's own. It states the
+	// route's TTL, for the caches further along.
+	CacheControl []string
+	// Packable says that callers who accept gzip should get Gzipped instead.
+	Packable bool
+
+	source  source
+	senders atomic.Int32
+	item    atomic.Pointer[item[*Copy]] // which pays for gzipped
+	packing sync.Once
+	gzipped *Copy
+}
+
+// A source is the start of the key for which a copy was fetched.
+type source [8]byte
+
+func newCopy(e *httpcache.Entry, from source, p httpcache.Policy) *Copy {
+	// Compressing weakens an ETag, and writers need it strong for If-Match.
+	// Without a TTL the upstream has had its own chance to compress.
+	keepsETag := p.TTL == 0 && strings.HasPrefix(e.Header.Get("Etag"), `"`)
+	packable := e.Status == http.StatusOK && len(e.Body) >= minGzip && httpcache.Compressible(e.Header) && !keepsETag
+	return &Copy{Entry: e, CacheControl: p.StateTTL(e), Packable: packable, source: from}
+}
+
+// sizeOf estimates the heap that a stored entry takes. With small bodies most of
+// it is overhead: the entry, the table's item and the header map.
+func sizeOf(e *httpcache.Entry) int64 {
+	const perEntry, perHeader, perValue = 1000, 80, 24
+	size := perEntry + cap(e.Body)
+	for name, values := range e.Header {
+		size += perHeader + len(name)
+		for _, value := range values {
+			size += perValue + len(value)
+		}
+	}
+	return int64(size)
+}
+
+// packers are reused because each takes most of a megabyte.
+var packers = sync.Pool{New: func() any { return gzip.NewWriter(nil) }}
+
+// Gzipped returns a copy in gzip, or the copy itself if that is no smaller. The
+// first caller to ask does the work, for all.
+func (c *Cache) Gzipped(plain *Copy) *Copy {
+	plain.packing.Do(func() {
+		var packed bytes.Buffer
+		w := packers.Get().(*gzip.Writer)
+		w.Reset(&packed)
+		_, _ = w.Write(plain.Body) // into memory, so neither can fail
+		_ = w.Close()
+		w.Reset(nil)
+		packers.Put(w)
+		if plain.gzipped = plain; packed.Len() >= len(plain.Body) {
+			return
+		}
+
+		e := *plain.Entry
+		e.Header = e.Header.Clone()
+		e.Header.Set("Content-Encoding", "gzip")
+		replaceBody(&e, bytes.Clone(packed.Bytes()))
+		plain.gzipped = &Copy{Entry: &e, CacheControl: plain.CacheControl}
+		c.memory.copies.grow(plain.item.Load(), sizeOf(&e), c.memory.room())
+	})
+	return plain.gzipped
+}
+
+// replaceBody gives an entry another form of the same content.
+func replaceBody(e *httpcache.Entry, body []byte) {
+	e.Body = body
+	e.Header.Set("Content-Length", strconv.Itoa(len(body)))
+	if tag := e.Header.Get("Etag"); strings.HasPrefix(tag, `"`) {
+		e.Header.Set("Etag", "W/"+tag)
+	}
+	for _, name := range []string{"Content-Md5", "Content-Digest", "Repr-Digest", "Digest"} {
+		e.Header.Del(name)
+	}
+}

@@ -1,0 +1,126 @@
+package proxy
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/stagger/stagger/proxy/internal/cache"
+)
+
+// A Status is how a proxy stands. Its counts run from the proxy's start.
+type Status struct {
+	Upstreams []UpstreamStatus // by name
+	Routes    []RouteStatus    // in the order of the Config
+	Cache     CacheStatus
+
+	Store   string // where copies last: "redis", "disk" or "memory"
+	StoreUp bool   // false while Redis is away
+}
+
+// An UpstreamStatus is how an upstream stands.
+type UpstreamStatus struct {
+	Name            string
+	Running, Queued int
+	Paused          time.Duration // until the last pause ends
+	Pauses          int           // how many credentials are paused
+	Failing         bool          // it fails everywhere, and is only probed
+	Limits          []LimitStatus // from the shortest span to the longest
+}
+
+// A LimitStatus is how much of a limit is left, for all replicas together.
+type LimitStatus struct {
+	Limit     Limit
+	Remaining float64
+}
+
+// A RouteStatus counts a route's requests by how they were answered.
+type RouteStatus struct {
+	Path string
+
+	Hit       uint64 // by a copy that needed no call
+	Miss      uint64 // by a call made for that caller
+	Collapsed uint64 // by a call made for another
+	Stale     uint64 // by a copy that stood in
+	Pass      uint64 // by a stream from the upstream
+	Limited   uint64 // with an error, for lack of quota
+	Failed    uint64 // with an error, for any other lack of an answer
+	Refused   uint64 // with an error, as the request was at fault
+
+	Ages []AgeCount // of the copies that were served, the youngest first
+}
+
+// An AgeCount is a bar of a histogram: the answers that were older than those of
+// the bar before, and at most UpTo old. UpTo is zero in the last, which has the
+// rest.
+type AgeCount struct {
+	UpTo  time.Duration
+	Count uint64
+}
+
+// A CacheStatus is what the cache holds in memory, and the most that it may.
+type CacheStatus struct {
+	Copies      int
+	Bytes, Size int64
+}
+
+// Status returns how the proxy stands now. It is cheap enough to call every
+// second.
+func (p *Proxy) Status() Status {
+	s := p.settings.Load()
+	status := Status{Cache: CacheStatus{Size: s.config.CacheSize}, Store: "memory", StoreUp: true}
+	status.Cache.Copies, status.Cache.Bytes = p.cache.Usage()
+	if p.redis != nil {
+		status.Store, status.StoreUp = "redis", p.redis.Up()
+	} else if p.folder != nil {
+		status.Store = "disk"
+	}
+	for _, name := range slices.Sorted(maps.Keys(s.targets)) {
+		status.Upstreams = append(status.Upstreams, s.targets[name].status(name))
+	}
+	for _, e := range s.endpoints {
+		status.Routes = append(status.Routes, e.counts.status())
+	}
+	return status
+}
+
+func (t *target) status(name string) UpstreamStatus {
+	s := t.Status()
+	status := UpstreamStatus{Name: name, Running: s.Running, Queued: s.Queued, Paused: s.Paused, Pauses: s.Pauses, Failing: s.Failing}
+	for _, l := range s.Limits {
+		status.Limits = append(status.Limits, LimitStatus{Limit(l.Limit), l.Remaining})
+	}
+	return status
+}
+
+func (c *routeCounts) status() RouteStatus {
+	status := RouteStatus{
+		Path: c.path, Hit: c.byResult[cache.Hit].Get(), Miss: c.byResult[cache.Miss].Get(),
+		Collapsed: c.byResult[cache.Collapsed].Get(), Stale: c.byResult[cache.StandIn].Get(), Pass: c.byResult[cache.Passed].Get(),
+		Limited: c.limited.Get(), Failed: c.byResult[cache.Failed].Get(), Refused: c.refused.Get(),
+		Ages: make([]AgeCount, len(c.ages)),
+	}
+	for i := range c.ages {
+		status.Ages[i].Count = c.ages[i].Load()
+	}
+	for i, bound := range ageBounds {
+		status.Ages[i].UpTo = bound
+	}
+	return status
+}
+
+// A DeviceCount is how many devices have a wake slot in one period.
+type DeviceCount struct {
+	Period  time.Duration
+	Devices int
+	Overdue int // of those, how many have missed their last wake
+}
+
+// Devices counts the devices of each wake period, the shortest first. It looks
+// at every device.
+func (p *Proxy) Devices() (counts []DeviceCount) {
+	for _, c := range p.slots.Counts(time.Now()) {
+		counts = append(counts, DeviceCount(c))
+	}
+	return counts
+}
