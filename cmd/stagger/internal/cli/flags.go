@@ -13,6 +13,7 @@ import (
 	"github.com/stagger/stagger/cmd/stagger/internal/localzone"
 	"github.com/stagger/stagger/cmd/stagger/internal/setting"
 	"github.com/stagger/stagger/internal/units"
+	"github.com/stagger/stagger/sleep"
 )
 
 // durationFlag defines a flag that takes 90s, 5m, 1d or bare seconds. What *d
@@ -146,4 +147,16 @@ func acceptSynonyms(cmd *cobra.Command) {
 		}
 		return pflag.NormalizedName(name)
 	})
+}
+
+// parseHours reads the value of a flag such as --quiet. An empty one means none.
+func parseHours(flag, text string) (sleep.Hours, error) {
+	if text == "" {
+		return sleep.Hours{}, nil
+	}
+	hours, err := sleep.ParseHours(text)
+	if err != nil {
+		return hours, usagef("--%s %w", flag, err)
+	}
+	return hours, nil
 }

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"io"
 	"os"
 
 	"github.com/spf13/cobra"
@@ -36,28 +37,41 @@ func (m *memberList) fleet(cmd *cobra.Command) ([]string, error) {
 
 // read returns the IDs in the file, or nil if --from is not given.
 func (m *memberList) read(cmd *cobra.Command) ([]string, error) {
-	source, name := cmd.InOrStdin(), "standard input"
 	switch {
-	case m.from == "" && cmd.Flags().Changed("from"):
-		return nil, usagef("--from is empty; name a file, or - for standard input")
 	case m.from == "" && m.column != "":
 		return nil, usagef("--column %s needs a file; add --from FILE", m.column)
-	case m.from == "":
+	case !cmd.Flags().Changed("from"):
 		return nil, nil
-	case m.from != "-":
-		file, err := os.Open(m.from)
+	}
+	var list members.List
+	err := readFrom(cmd, m.from, func(r io.Reader) (notes []string, err error) {
+		list, err = members.Read(r, m.column)
+		return list.Notes, err
+	})
+	return list.IDs, err
+}
+
+// readFrom hands the file that --from names to read, and puts its name to what
+// read has to say.
+func readFrom(cmd *cobra.Command, from string, read func(io.Reader) (notes []string, err error)) error {
+	source, name := cmd.InOrStdin(), "standard input"
+	if from == "" {
+		return usagef("--from is empty; name a file, or - for standard input")
+	}
+	if from != "-" {
+		file, err := os.Open(from)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		defer file.Close()
-		source, name = file, m.from
+		source, name = file, from
 	}
-	list, err := members.Read(source, m.column)
+	notes, err := read(source)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", name, err)
+		return fmt.Errorf("%s: %w", name, err)
 	}
-	for _, note := range list.Notes {
+	for _, note := range notes {
 		notef(cmd, "%s: %s", name, note)
 	}
-	return list.IDs, nil
+	return nil
 }

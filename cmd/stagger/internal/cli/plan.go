@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -14,31 +15,42 @@ import (
 type planCommand struct {
 	question sizing.Question
 	window   time.Duration
+	grid     gridFlags
 	out      output
+
+	quiet, active string
 }
 
 func newPlan() *cobra.Command {
 	c := planCommand{question: sizing.DefaultQuestion()}
 	cmd := &cobra.Command{
-		Use:   "plan --devices N",
+		Use:   "plan (--devices N | --from LOCATIONS --round NAME=STEP,...)",
 		Short: "Find the window that a fleet needs, and the peak that it will have",
 		Long: `Find the window that a fleet needs, and the peak that it will have.
 
 With --limit it finds the smallest window that fits, for 99 of 100 fleets with
 random offsets. Where no window can, it gives the interval and the cache hit
-rate that would. Without --limit it follows a rule of thumb.`,
+rate that would. Without --limit it follows a rule of thumb.
+
+With --from and --round it counts the grid cells that a proxy would fetch, and
+says how old their answers get and which is the finest grid that fits.`,
 		Example: `  stagger plan --devices 1000
   stagger plan --devices 1000 --interval 5m --limit 20/s,600/m
-  stagger plan --devices 5000 --interval 3h --limit 600/m,10000/d --weight 2.2 --keys 200`,
+  stagger plan --devices 5000 --interval 3h --limit 600/m,10000/d --weight 2.2 --keys 200
+  stagger plan --from places.csv --round latitude=0.02,longitude=0.02 --interval 3h \
+      --limit 600/m,5000/h,10000/d --weight 2.2 --stale 12h`,
 		Args: cobra.NoArgs,
 		RunE: c.run,
 	}
-	cmd.Flags().IntVar(&c.question.Devices, "devices", 0, "size of the fleet (required)")
+	cmd.Flags().IntVar(&c.question.Devices, "devices", 0, "size of the fleet")
 	durationFlag(cmd, &c.question.Interval, "interval", "time between a device's requests")
 	durationFlag(cmd, &c.window, "window", "judge this window instead of finding one; 0 means no offset")
 	limitFlag(cmd, &c.question.Limits, "the upstream's limits, like 600/m,10000/d")
 	cmd.Flags().Float64Var(&c.question.Weight, "weight", c.question.Weight, "what one request costs against the limits")
 	cmd.Flags().IntVar(&c.question.Keys, "keys", 0, "distinct answers behind a proxy; adds the shortest TTL that fits")
+	cmd.Flags().StringVar(&c.quiet, "quiet", "", "`HOURS` without requests, like 22:30-05:30")
+	cmd.Flags().StringVar(&c.active, "active", "", "the only `HOURS` with requests, like 06:00-09:00")
+	c.grid.define(cmd)
 	c.out.jsonFlag(cmd)
 	acceptSynonyms(cmd)
 	return cmd
@@ -46,7 +58,16 @@ rate that would. Without --limit it follows a rule of thumb.`,
 
 func (c *planCommand) run(cmd *cobra.Command, _ []string) error {
 	q, given := c.question, cmd.Flags().Changed
-	if !given("devices") {
+	var quietErr, activeErr error
+	q.Quiet, quietErr = parseHours("quiet", c.quiet)
+	q.Active, activeErr = parseHours("active", c.active)
+	if err := cmp.Or(quietErr, activeErr); err != nil {
+		return err
+	}
+	if err := c.grid.read(cmd, &q); err != nil {
+		return err
+	}
+	if !given("devices") && q.Grid == nil {
 		return usagef("the size of the fleet is missing; add --devices, like --devices 1000")
 	}
 	if given("window") {
@@ -68,6 +89,10 @@ func (c *planCommand) run(cmd *cobra.Command, _ []string) error {
 func planDocument(q sizing.Question, plan sizing.Plan) report.Document {
 	doc := report.Document{Title: fmt.Sprintf("%s, each with a request every %s",
 		report.Counted(q.Devices, "device"), units.FormatDuration(q.Interval))}
+	if plan.Grid != nil {
+		doc.Add(gridBlocks(q, *plan.Grid)...)
+		doc.Add(report.Heading("Without a proxy"))
+	}
 	doc.Add(
 		report.Text(fmt.Sprintf("Window %s: a mean of %s requests a second in it, and %s over the interval.",
 			units.FormatDuration(plan.Window), report.Rate(plan.Mean), report.Rate(plan.Steady))),
@@ -154,6 +179,8 @@ type planJSON struct {
 	MinIntervalSeconds    float64     `json:"min_interval_seconds,omitempty"`
 	MinHitRate            float64     `json:"min_hit_rate,omitempty"`
 	MinTTLSeconds         float64     `json:"min_ttl_seconds,omitempty"`
+	Keys                  int         `json:"keys,omitempty"`
+	FinestStep            float64     `json:"finest_step,omitempty"`
 }
 
 type usageJSON struct {
@@ -176,6 +203,9 @@ func planObject(plan sizing.Plan) planJSON {
 		MinIntervalSeconds:    seconds(plan.IntervalThatFits),
 		MinHitRate:            plan.HitRateThatFits,
 		MinTTLSeconds:         seconds(plan.ShortestTTL),
+	}
+	if grid := plan.Grid; grid != nil {
+		object.Keys, object.FinestStep, object.Fits, object.MinTTLSeconds = grid.Keys, grid.FinestStep, grid.Fits, seconds(grid.Age)
 	}
 	for _, u := range plan.Limits {
 		object.Limits = append(object.Limits, usageJSON{u.Limit.String(), u.Needed, u.Fits})

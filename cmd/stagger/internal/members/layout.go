@@ -20,6 +20,7 @@ type layout struct {
 	firstLine int // of the members
 	column    int
 	header    string // of that column, if it has one
+	width     int    // of the header, in cells
 	alone     bool   // no row may have a second column
 	notes     []string
 }
@@ -172,6 +173,6 @@ func (l layout) oneColumn(rows []row) (layout, error) {
 }
 
 func (l layout) under(header row, column int) layout {
-	l.firstLine, l.column, l.header = header.line+1, column, header.cell(column)
+	l.firstLine, l.column, l.header, l.width = header.line+1, column, header.cell(column), len(header.cells)
 	return l
 }

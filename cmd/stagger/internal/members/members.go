@@ -52,7 +52,10 @@ func Read(r io.Reader, column string) (List, error) {
 	return list, err
 }
 
-var errEmpty = errors.New("the list is empty; give one ID a line, or a table with a header")
+var (
+	errEmpty   = errors.New("the list is empty; give one ID a line, or a table with a header")
+	errTooMany = fmt.Errorf("more than %d members, the limit for a list", maxMembers)
+)
 
 // FirstRows returns, for each row, the first row that names the same member.
 // Rows with one MAC address, however spelled, are one device. Any other row is
@@ -82,7 +85,7 @@ func (l layout) read(text io.Reader) (List, error) {
 		switch id := r.cell(l.column); {
 		case r.ignored(), l.header != "" && strings.EqualFold(id, l.header):
 		case l.header != "" && list.endsWith(r):
-			list.Notes = append(list.Notes, fmt.Sprintf("took line %d, %s, for a footer and left it out", r.line, r))
+			list.Notes = append(list.Notes, footerNote(r))
 		case l.alone && (r.filled() > 1 || strings.Contains(id, "  ")):
 			return List{}, setting.Errorf("line %d has several columns where earlier lines have one; mend it, or pass %s 1", r.line, setting.Column)
 		case id == "":
@@ -103,15 +106,23 @@ func (l layout) read(text io.Reader) (List, error) {
 // IDs that have no space in them.
 func (l *List) endsWith(r row) bool {
 	label := r.cell(r.first())
-	return strings.EqualFold(label, "total") || strings.EqualFold(label, "grand total") ||
-		len(l.IDs) > 1 && strings.Count(label, " ") > 1 && r.filled() == 1 && !strings.Contains(l.IDs[0]+l.IDs[len(l.IDs)-1], " ")
+	return isTotal(r) || len(l.IDs) > 1 && strings.Count(label, " ") > 1 && r.filled() == 1 && !strings.Contains(l.IDs[0]+l.IDs[len(l.IDs)-1], " ")
+}
+
+func isTotal(r row) bool {
+	label := r.cell(r.first())
+	return strings.EqualFold(label, "total") || strings.EqualFold(label, "grand total")
+}
+
+func footerNote(r row) string {
+	return fmt.Sprintf("took line %d, %s, for a footer and left it out", r.line, r)
 }
 
 // add refuses text that is not the ID its owner would compute a phase from.
 func (l *List) add(id string) error {
 	switch {
 	case len(l.IDs) == maxMembers:
-		return fmt.Errorf("more than %d members, the limit for a list", maxMembers)
+		return errTooMany
 	case len(id) > maxIDBytes:
 		return fmt.Errorf("%.40q… is longer than %d bytes, the limit for an ID", id, maxIDBytes)
 	case !utf8.ValidString(id):

@@ -15,10 +15,11 @@ type fleet struct {
 	interval, window time.Duration
 	weight           float64
 	limits           []units.Limit
+	openings         []time.Duration // as Question.openings returns them
 }
 
 func (f fleet) usage(limit units.Limit) Usage {
-	needed := tidy(f.busiest(limit.Per) * f.weight)
+	needed := tidy(min(f.busiest(limit.Per), float64(f.devices)*f.mostRequests(limit.Per)) * f.weight)
 	return Usage{limit, needed, needed <= float64(limit.Count)}
 }
 

@@ -30,6 +30,9 @@ type Question struct {
 	Limits   []units.Limit
 	Weight   float64 // what one request costs against the limits
 	Keys     int     // distinct answers behind a proxy; 0 if not known
+	Grid     *Grid   // finds the Keys from the places of the devices
+
+	Quiet, Active sleep.Hours // zero if there are none
 }
 
 // DefaultQuestion returns the usual settings, for a fleet of no size yet.
@@ -47,6 +50,8 @@ func (q Question) Check() error {
 		return setting.Errorf("%s %s is longer than %s %s; use %[4]s or less", setting.Window, units.FormatDuration(*q.Window), setting.Interval, interval)
 	case math.IsNaN(q.Weight) || q.Weight < 1e-3 || q.Weight > 1e9:
 		return setting.Errorf("%s %g is out of range; use 0.001 to 1e9", setting.Weight, q.Weight)
+	case q.openings() != nil && len(q.openings()) == 0:
+		return setting.Errorf("%s %s covers all the active hours, so no device ever asks", setting.Quiet, q.Quiet)
 	case q.Keys < 0:
 		return setting.Errorf("%s %d is negative; use the number of distinct answers", setting.Keys, q.Keys)
 	}
@@ -76,6 +81,8 @@ type Plan struct {
 	// ShortestTTL is how long a proxy must keep each of the Keys to stay
 	// within the limits.
 	ShortestTTL time.Duration
+
+	Grid *GridPlan // if the question has a Grid
 }
 
 // A Usage is how much of a limit the fleet needs, in its busiest span.
@@ -88,7 +95,7 @@ type Usage struct {
 // Answer plans a fleet whose question passes Check. Unless that has a window,
 // it takes the fewest seconds that fit the limits, or the interval if none do.
 func Answer(q Question) Plan {
-	f := fleet{devices: q.Devices, interval: q.Interval, weight: q.Weight, limits: q.Limits}
+	f := fleet{devices: q.Devices, interval: q.Interval, weight: q.Weight, limits: q.Limits, openings: q.openings()}
 	smallest, possible := f.smallestWindow()
 	switch {
 	case q.Window != nil:
@@ -112,6 +119,9 @@ func Answer(q Question) Plan {
 	}
 	for _, limit := range q.Limits {
 		plan.Limits = append(plan.Limits, f.usage(limit))
+	}
+	if q.Grid != nil {
+		plan.Grid = f.planGrid(*q.Grid)
 	}
 	if !plan.Fits {
 		plan.HitRateThatFits = f.smallestHitRate()
