@@ -23,6 +23,7 @@ var sections = []section{
 	{"sim", measureSim},
 	{"offset", measureOffset},
 	{"devices", measureDevices},
+	{"plan-grid", measurePlanGrid},
 	{"retry", measureRetry},
 	{"admit", measureAdmit},
 	{"run", measureRun},

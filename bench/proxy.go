@@ -11,7 +11,7 @@ import (
 )
 
 func measureProxy(b *bench) error {
-	for _, measure := range []func(*bench) error{measureHerds, measureLimit, measureGrid} {
+	for _, measure := range []func(*bench) error{measureHerds, measureLimit, measureGrid, measureReloads} {
 		if err := measure(b); err != nil {
 			return err
 		}

@@ -2,9 +2,12 @@ package main
 
 import (
 	"bufio"
+	"bytes"
 	"crypto/tls"
+	"errors"
 	"fmt"
 	"net/http"
+	"os"
 	"path/filepath"
 	"slices"
 	"sync/atomic"
@@ -65,6 +68,42 @@ func measureTLS(b *bench) error {
 	if err != nil {
 		return err
 	}
+	return errors.Join(b.measureWeatherWake(flags, nginx), b.measureBoardWake(flags, nginx))
+}
+
+func (b *bench) measureBoardWake(flags []string, nginx starter) error {
+	const target = "/hapi/departureBoard?accessId=" + rmvKey + "&id=3000010&format=json&maxJourneys=22&duration=90&time=08:00"
+	example, err := os.ReadFile("../examples/rmv.yaml")
+	if err != nil {
+		return err
+	}
+	o := startOrigin(fake.RMV{Key: rmvKey})
+	defer o.Close()
+	file := filepath.Join(b.dir, "rmv.yaml")
+	if err := os.WriteFile(file, bytes.ReplaceAll(example, []byte("https://www.rmv.de"), []byte(o.URL)), 0o600); err != nil {
+		return err
+	}
+	if bytes.Count(example, []byte("url: ")) != 1 || !bytes.Contains(example, []byte("url: https://www.rmv.de\n")) {
+		return errors.New("examples/rmv.yaml has another upstream, which must not be called")
+	}
+	servers, stop, err := startAll(o.addr, func(string) (*server, error) {
+		return startProxyWith(b.stagger, append([]string{"--config", file, "--admin", ""}, flags...)...)
+	}, nginx)
+	if err != nil {
+		return err
+	}
+	defer stop()
+	c, err := hitCosts(servers, wakesOverTLS(target))
+	if err != nil {
+		return err
+	}
+	kb := func(s *server) float64 { return float64(len(wakeOverTLS(s.addr, target).body)) / 1000 }
+	row("The same for a departure board through `examples/rmv.yaml`",
+		fmt.Sprintf("%.0f µs (%.2f×) for %.1f KB", c[0], c[0]/c[1], kb(servers[0])), fmt.Sprintf("nginx %.0f for %.0f KB", c[1], kb(servers[1])))
+	return nil
+}
+
+func (b *bench) measureWeatherWake(flags []string, nginx starter) error {
 	o := startOrigin(document(smallAnswer, ""))
 	defer o.Close()
 	servers, stop, err := startAll(o.addr, b.proxyStarter(slices.Concat(weatherFlags, flags)...), nginx)

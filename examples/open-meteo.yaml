@@ -3,6 +3,11 @@
 #   stagger proxy --config examples/open-meteo.yaml
 #
 # Devices ask http://PROXY:8080/v1/forecast?... as they would ask Open-Meteo.
+#
+# This carries 50,000 displays across Germany that wake every 3 hours. The free
+# quota buys 4,545 calls a day: a fresh forecast for each of some 550 places.
+# Beyond that, displays get older ones, or one from up to 25 km away. For your
+# own fleet, see "stagger plan --from" in docs/plan.md.
 
 listen: 127.0.0.1:8080
 admin: 127.0.0.1:9090
@@ -30,4 +35,9 @@ routes:
     round:
       latitude: 0.02
       longitude: 0.02
+    # When the quota cannot pay for a display's own cell, the latest forecast
+    # within this coarser one stands in. Germany has some 1,200 of them.
+    stale_round:
+      latitude: 0.2
+      longitude: 0.2
     wake_period: 3h

@@ -26,8 +26,8 @@ type proxyFlags struct {
 	upstream config.Upstream
 	route    config.Route
 
-	concurrency        int
-	round, sendHeaders []string
+	concurrency                    int
+	round, staleRound, sendHeaders []string
 }
 
 func newProxy() *cobra.Command {
@@ -41,10 +41,11 @@ Callers who want the same answer share one call. Calls keep within --limit, and
 pause when the upstream says so; meanwhile callers get the last good copy.
 With --wake-period, each device is also told how long to sleep.
 
-Logs go to standard error, one JSON object a line.`,
+Logs go to standard error, one JSON object a line. SIGHUP reloads the file.`,
 		Example: `  stagger proxy --upstream https://api.example.com --limit 50/s
-  stagger proxy --upstream https://api.open-meteo.com --ttl 15m --stale 6h \
-      --limit 600/m,5000/h,10000/d --round latitude=0.02,longitude=0.02 --wake-period 5m
+  stagger proxy --upstream https://api.open-meteo.com --ttl 15m --stale 12h \
+      --limit 600/m,5000/h,10000/d --weight 2.2 --concurrency 4 --wake-period 3h \
+      --round latitude=0.02,longitude=0.02 --stale-round latitude=0.2,longitude=0.2
   stagger proxy --config examples/rmv.yaml --store redis://127.0.0.1:6379 --replicas 3`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return f.run(cmd) },
@@ -67,6 +68,8 @@ func (f *proxyFlags) defineRoute(cmd *cobra.Command) {
 	flags.BoolVar(&f.route.ForceTTL, "force-ttl", false, "let --ttl also cover answers that are private or no-cache, or set a cookie")
 	durationFlag(cmd, (*time.Duration)(&f.route.Stale), "stale", "how long an expired copy may stand in while the upstream fails")
 	flags.StringSliceVar(&f.round, "round", nil, "snap query parameters to a grid: `NAME=STEP`,...")
+	flags.StringSliceVar(&f.staleRound, "stale-round", nil, "a coarser grid, within which an answer from nearby may stand in: `NAME=STEP`,...")
+	flags.StringSliceVar(&f.route.Keep, "keep", nil, "trim JSON answers to these `fields`, like Departure.time,Departure.Product.line")
 	flags.StringSliceVar(&f.route.Drop, "drop", nil, "`names` of query parameters to remove")
 	flags.StringSliceVar(&f.route.StaleIgnores, "stale-ignores", nil, "`names` of query parameters in which a stale copy may differ")
 	flags.StringSliceVar(&f.route.KeyHeaders, "key-header", nil, "`name` of a header that carries a credential, besides Authorization, X-Api-Key and Cookie")
@@ -87,7 +90,8 @@ func serverFlags(c *config.Config) *pflag.FlagSet {
 	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
 	flags.SortFlags = false
 	flags.StringVar(&c.Listen, "listen", c.Listen, "`address` to serve on")
-	flags.StringVar(&c.Admin, "admin", c.Admin, "`address` for /healthz and /metrics")
+	flags.StringVar(&c.Admin, "admin", c.Admin, "`address` for /status, /metrics, /healthz and /purge")
+	flags.StringVar(&c.AccessLog, "access-log", c.AccessLog, "write a line of JSON for each request to this `file`, or - for standard output")
 	flags.StringVar(&c.TLSCert, "tls-cert", c.TLSCert, "serve HTTPS with the certificate in this PEM `file`")
 	flags.StringVar(&c.TLSKey, "tls-key", c.TLSKey, "PEM `file` of the certificate's key")
 	flags.Var(&c.CacheSize, "cache-size", "memory for cached answers")
@@ -102,16 +106,17 @@ func serverFlags(c *config.Config) *pflag.FlagSet {
 }
 
 func (f *proxyFlags) run(cmd *cobra.Command) error {
-	c, err := f.settings(cmd.Flags())
-	if err != nil {
-		return err
-	}
+	load := func() (config.Config, error) { return f.settings(cmd.Flags()) }
 	if f.check {
+		c, err := load()
+		if err != nil {
+			return err
+		}
 		return server.Check(c)
 	}
 	ctx, stop := interruptible(cmd)
 	defer stop()
-	return server.Run(ctx, c, cmd.ErrOrStderr())
+	return server.Run(ctx, load, cmd.OutOrStdout(), cmd.ErrOrStderr())
 }
 
 func (f *proxyFlags) settings(flags *pflag.FlagSet) (c config.Config, err error) {
@@ -140,6 +145,9 @@ func (f *proxyFlags) fromFlags(flags *pflag.FlagSet) (c config.Config, err error
 	upstream, route := f.upstream, f.route
 	if route.Round, err = config.ParseGrids(f.round); err != nil {
 		return c, usagef("--round %w", err)
+	}
+	if route.StaleRound, err = config.ParseGrids(f.staleRound); err != nil {
+		return c, usagef("--stale-round %w", err)
 	}
 	if flags.Changed("concurrency") {
 		upstream.Concurrency = &f.concurrency

@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"syscall"
 	"testing"
+	"time"
 )
 
 func TestProxyFindsItsStateFolder(t *testing.T) {
@@ -41,4 +43,33 @@ func TestProxyStartsWithoutAFolderIfNoLimitNeedsOne(t *testing.T) {
 	p := newProxyChild(t)
 	p.env = []string{"HOME="}
 	p.start("--upstream", startOrigin(t, echo).url, "--limit", "50/s").get("/a").want(200, "/a")
+}
+
+func TestProxyKeepsQuotaCopiesAndSlotsAcrossKills(t *testing.T) {
+	t.Parallel()
+	o, p := startOrigin(t, echo), newProxyChild(t)
+	flags := []string{"--upstream", o.url, "--limit", "30/d", "--wake-period", "1h", "--queue", "0"}
+	wake := func(device string) time.Time {
+		sleep := must(time.ParseDuration(p.get("/0/0", "Stagger-Device", device).want(200, "/0/0").header.Get("Stagger-Sleep") + "s"))
+		return time.Now().Add(sleep)
+	}
+	p.start(flags...)
+	wake("takes the second of arrival")
+	first := wake("lamp")
+	p.stop()
+
+	for start := range 3 {
+		p.start(flags...)
+		if moved := wake("lamp").Sub(first).Round(time.Minute) % time.Hour; moved != 0 {
+			t.Errorf("the device has moved by %v", moved)
+		}
+		for i := range 30 {
+			p.get(fmt.Sprint("/", start, "/", i))
+		}
+		p.signal(syscall.SIGKILL)
+		_ = p.Wait()
+	}
+	if calls := len(o.Calls()); calls < 25 || calls > 30 {
+		t.Errorf("the upstream got %d calls of 30 a day", calls)
+	}
 }

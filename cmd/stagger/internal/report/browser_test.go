@@ -1,29 +1,19 @@
 package report_test
 
 import (
-	"context"
 	"io"
 	"net/http"
 	"net/http/httptest"
-	"os"
 	"strings"
 	"sync/atomic"
 	"testing"
-	"time"
 
 	"github.com/chromedp/chromedp"
 
-	"github.com/stagger/stagger/internal/testenv"
+	"github.com/stagger/stagger/cmd/stagger/internal/report/reporttest"
 )
 
 func TestPageInChromium(t *testing.T) {
-	options := append(chromedp.DefaultExecAllocatorOptions[:],
-		chromedp.ExecPath(testenv.Program(t, "chromium", "chromium-browser", "google-chrome")),
-		chromedp.Flag("no-sandbox", os.Geteuid() == 0), // it will not start as root otherwise
-		chromedp.Flag("disable-component-update", true),
-		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"),
-		chromedp.WindowSize(500, 800),
-	)
 	html := render(t, hostileDocument().WriteHTML).String()
 	var requests atomic.Int32
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
@@ -32,15 +22,7 @@ func TestPageInChromium(t *testing.T) {
 	}))
 	defer server.Close()
 
-	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
-	defer cancel()
-	ctx, cancel = chromedp.NewExecAllocator(ctx, options...)
-	defer cancel()
-	ctx, cancel = chromedp.NewContext(ctx)
-	defer cancel()
-	if err := chromedp.Do(ctx, chromedp.Navigate(server.URL)); err != nil {
-		t.Fatal(err)
-	}
+	ctx := reporttest.Open(t, server.URL)
 	type view struct {
 		Heading, Cell                     string
 		Charts, Foreign, Loaded, Overflow int

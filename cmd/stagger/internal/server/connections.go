@@ -2,7 +2,6 @@ package server
 
 import (
 	"container/list"
-	"crypto/tls"
 	"log/slog"
 	"net"
 	"net/http"
@@ -96,11 +95,8 @@ func (s *connections) forget(c *connection) {
 func (s *connections) makeRoom() {
 	for {
 		victim, ok := s.findRoom()
-		if secure, isTLS := victim.(*tls.Conn); isTLS {
-			victim = secure.NetConn() // saying goodbye could block
-		}
 		if victim != nil {
-			_ = victim.Close()
+			_ = beneathTLS(victim).Close() // TLS's goodbye could block
 		}
 		if ok {
 			return

@@ -147,3 +147,20 @@ func TestRMVExampleCarriesATenMinuteOutage(t *testing.T) {
 		})
 	}
 }
+
+func TestRMVExampleServesAllOfADisplaysCalls(t *testing.T) {
+	runExample(t, "rmv.yaml", fake.RMV{Key: rmvKey}, func(e *example) {
+		w := e.get("/hapi/departureBoard?id=3000010&format=json&time=08:00")
+		if e.want(w, 200, `"Product":[{"line":"S8","catOut":"S"}]`); w.Body.Len() > 5000 {
+			e.Errorf("a board is %d bytes", w.Body.Len())
+		}
+		for _, call := range []string{"trip", "location.name", "location.nearbystops"} {
+			e.want(e.get("/hapi/"+call+"?id=1"), 200, "Notes")
+			w := e.get("/hapi/" + call)
+			if e.want(w, 400, "API_PARAM"); strings.Contains(w.Body.String(), rmvKey) {
+				e.Errorf("the error shows the key: %s", w.Body)
+			}
+		}
+		e.want(e.get("/hapi/journeyDetail?id=1"), 404, "")
+	})
+}

@@ -38,12 +38,13 @@ func listen(ctx context.Context, address string, maxConnections int, log *slog.L
 		return nil, err
 	}
 	connections := newConnections(maxConnections, log)
-	return &port{listener, &http.Server{
+	return &port{wakeListener{listener}, &http.Server{
 		ReadTimeout:    headerTimeout, // the proxy gives a body longer
 		WriteTimeout:   clientTimeout,
 		IdleTimeout:    idleTimeout,
 		MaxHeaderBytes: 32 << 10,
 		ConnState:      connections.track,
+		ConnContext:    rememberConn,
 		ErrorLog:       slog.NewLogLogger(log.Handler(), slog.LevelWarn),
 	}, connections}, nil
 }
@@ -51,7 +52,7 @@ func listen(ctx context.Context, address string, maxConnections int, log *slog.L
 // serve answers requests until the context ends, and then lets those in progress
 // finish. With a nil secure it speaks plain HTTP.
 func (p *port) serve(ctx context.Context, handler http.Handler, secure *tls.Config) error {
-	p.server.Handler, p.server.TLSConfig = handler, secure
+	p.server.Handler, p.server.TLSConfig = endInOnePacket(handler), secure
 	failed := make(chan error, 1)
 	go func() {
 		if secure != nil {

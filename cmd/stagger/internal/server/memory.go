@@ -46,9 +46,10 @@ func (m *memory) fit(wanted config.Size, log *slog.Logger) config.Size {
 	if size < wanted {
 		log.Warn("cache_size is cut to fit the memory limit of the container", "wanted", wanted.String(), "cache_size", size.String())
 	}
-	m.cache.Store(uint64(size))
 	return size
 }
+
+func (m *memory) setCache(size int64) { m.cache.Store(uint64(size)) }
 
 // tuneCollector has Go's garbage collector run seldom while the cache is small,
 // and as often as it must when it is not, until the context ends. GOGC and
@@ -58,14 +59,9 @@ func (m *memory) tuneCollector(ctx context.Context) {
 		return
 	}
 	debug.SetGCPercent(400)
-	for {
-		debug.SetMemoryLimit(int64(m.limit(runtimeBytes(liveHeap) + runtimeBytes(stacks))))
-		select {
-		case <-time.After(250 * time.Millisecond):
-		case <-ctx.Done():
-			return
-		}
-	}
+	adjust := func() { debug.SetMemoryLimit(int64(m.limit(runtimeBytes(liveHeap) + runtimeBytes(stacks)))) }
+	adjust()
+	every(ctx, 250*time.Millisecond, adjust)
 }
 
 // limit gives way to many connections or devices, or the collector would never

@@ -20,6 +20,7 @@ func TestMemoryStaysWithinTheContainer(t *testing.T) {
 	} {
 		m := &memory{container: c.container * mib}
 		cache := m.fit(256*mib, slog.New(slog.DiscardHandler))
+		m.setCache(int64(cache))
 		if limit := m.limit(c.needed*mib) / mib; cache != config.Size(c.cache*mib) || limit != c.limit {
 			t.Errorf("%+v: got a cache of %d MiB and a limit of %d", c, cache/mib, limit)
 		}

@@ -2,6 +2,11 @@
 
 package server
 
-import "syscall"
+import (
+	"net"
+	"syscall"
+)
 
 func deferAccept(_, _ string, _ syscall.RawConn) error { return nil }
+
+func cork(*net.TCPConn) {}

@@ -15,6 +15,7 @@ type Config struct {
 	Admin       string              `yaml:"admin"`
 	TLSCert     string              `yaml:"tls_cert"`
 	TLSKey      string              `yaml:"tls_key"`
+	AccessLog   string              `yaml:"access_log"`
 	CacheSize   Size                `yaml:"cache_size"`
 	MaxAnswer   Size                `yaml:"max_answer"`
 	MaxBody     Size                `yaml:"max_body"`
@@ -47,8 +48,10 @@ type Route struct {
 	ForceTTL      bool     `yaml:"force_ttl"`
 	Stale         Duration `yaml:"stale"`
 	Round         Grids    `yaml:"round"`
+	StaleRound    Grids    `yaml:"stale_round"`
 	Drop          []string `yaml:"drop"`
 	StaleIgnores  []string `yaml:"stale_ignores"`
+	Keep          []string `yaml:"keep"`
 	Headers       []string `yaml:"headers"`
 	IgnoreHeaders []string `yaml:"ignore_headers"`
 	KeyHeaders    []string `yaml:"key_headers"`

@@ -51,7 +51,7 @@ func (r *Route) proxy() proxy.Route {
 	p := proxy.Route{
 		Path: r.Path, StripPath: r.StripPath, Upstream: r.Upstream, Weight: r.Weight, QuotaSignal: (*proxy.Signal)(r.QuotaSignal),
 		TTL: time.Duration(r.TTL), ForceTTL: r.ForceTTL, Stale: cmp.Or(time.Duration(r.Stale), none),
-		Round: r.Round.Steps(), Drop: r.Drop, StaleIgnores: r.StaleIgnores,
+		Round: r.Round.Steps(), StaleRound: r.StaleRound.Steps(), Drop: r.Drop, StaleIgnores: r.StaleIgnores, Keep: r.Keep,
 		Headers: r.Headers, IgnoreHeaders: r.IgnoreHeaders, KeyHeaders: r.KeyHeaders, KeyParams: r.KeyParams,
 		Token: secret(r.TokenEnv), WakePeriod: time.Duration(r.WakePeriod),
 	}

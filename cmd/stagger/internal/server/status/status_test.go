@@ -1,0 +1,89 @@
+package status_test
+
+import (
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stagger/stagger/cmd/stagger/internal/server/status"
+	"github.com/stagger/stagger/proxy"
+)
+
+var start = time.Date(2026, 6, 10, 8, 0, 0, 0, time.UTC)
+
+func TestFaultLeavesThePageOnceItIsOld(t *testing.T) {
+	var h status.History
+	totals := []proxy.RouteStatus{{Path: "/"}}
+	for second := range 2 * 3600 {
+		now := start.Add(time.Duration(second) * time.Second)
+		if totals[0].Hit += 9; second < 60 {
+			totals[0].Limited++
+		} else {
+			totals[0].Miss++
+		}
+		h.Add(now, proxy.Status{Routes: totals})
+		switch r := h.Report(now, proxy.Status{Routes: totals}, nil, nil); second {
+		case 120:
+			if want := "No answer for 59 of 1,200 requests to /: 59 for lack of quota."; r.OK || r.Problems[0] != want {
+				t.Errorf("got %q, want %q", r.Problems, want)
+			}
+		case 17 * 60, 2*3600 - 1:
+			if !r.OK || r.Routes[0].HitRate != 0.9 || len(r.PerSecond) != min(second, 3600) || slices.Max(r.PerSecond) != 10 {
+				t.Errorf("after %d s: %q, %+v and a chart of %d s", second, r.Problems, r.Routes, len(r.PerSecond))
+			}
+		}
+	}
+}
+
+func TestLateSampleIsNoSpike(t *testing.T) {
+	var h status.History
+	h.Add(start, proxy.Status{})
+	h.Add(start.Add(3*time.Second), proxy.Status{Routes: []proxy.RouteStatus{{Hit: 31}}})
+	if got := h.Report(start, proxy.Status{}, nil, nil).PerSecond; !slices.Equal(got, []int{10, 10, 11}) {
+		t.Errorf("got %v", got)
+	}
+}
+
+func TestPageNamesEachProblem(t *testing.T) {
+	var h status.History
+	short, long := proxy.Limit{Count: 50, Per: time.Minute}, proxy.Limit{Count: 10_000, Per: 24 * time.Hour}
+	h.Add(start, proxy.Status{Upstreams: []proxy.UpstreamStatus{{Name: "<api>", Limits: []proxy.LimitStatus{{Limit: short, Remaining: 50}, {Limit: long, Remaining: 1210}}}}})
+	r := h.Report(start.Add(time.Minute), proxy.Status{
+		Upstreams: []proxy.UpstreamStatus{{Name: "<api>", Paused: 90 * time.Second, Failing: true, Limits: []proxy.LimitStatus{
+			{Limit: short, Remaining: 3},
+			{Limit: long, Remaining: 1200},
+		}}},
+		Routes: []proxy.RouteStatus{{Path: "/", Hit: 100, Ages: []proxy.AgeCount{{UpTo: time.Minute, Count: 40}, {UpTo: time.Hour, Count: 50}, {Count: 10}}}},
+		Store:  "redis",
+	}, []proxy.DeviceCount{{Period: time.Hour, Devices: 100, Overdue: 6}, {Period: time.Minute, Devices: 100, Overdue: 5}}, []string{"The roof leaks."})
+
+	var page strings.Builder
+	if err := r.Document().WriteHTML(&page); err != nil || len(r.Problems) != 6 {
+		t.Errorf("got %q, %v; want six problems", r.Problems, err)
+	}
+	for _, want := range []string{
+		"needs attention", "&lt;api&gt; has asked for a pause, which ends in 1m30s", "is failing", "10000/d of &lt;api&gt; runs out in 2h",
+		"6 of 100 devices", "Redis is not answering", "The roof leaks.", ">1,200<", ">up to 1h<", ">over 1h<",
+	} {
+		if !strings.Contains(page.String(), want) {
+			t.Errorf("the page lacks %q", want)
+		}
+	}
+}
+
+func TestFleetThatHasGoneSilentIsOverdueForADay(t *testing.T) {
+	var h status.History
+	h.Add(start, proxy.Status{})
+	h.AddDevices(start, []proxy.DeviceCount{{Period: time.Minute, Devices: 100}})
+	for _, c := range []struct {
+		after   time.Duration
+		overdue int
+	}{{time.Hour, 90}, {23 * time.Hour, 90}, {26 * time.Hour, 0}} {
+		now, left := start.Add(c.after), []proxy.DeviceCount{{Period: time.Minute, Devices: 10}}
+		h.AddDevices(now, left)
+		if r := h.Report(now, proxy.Status{}, left, nil); r.Devices[0].Overdue != c.overdue || r.OK != (c.overdue == 0) {
+			t.Errorf("after %v: got %+v and %q", c.after, r.Devices, r.Problems)
+		}
+	}
+}
