@@ -19,13 +19,8 @@ import (
 const admitRate = 100
 
 func measureAdmit(*bench) error {
-	// Virtual time is to be had only in a test; admit_test.go prints these rows.
-	herds, err := testOutput(".", "TestAdmitFigures", "| ")
-	if err != nil {
+	if err := rowsOfTest("TestAdmitFigures"); err != nil {
 		return err
-	}
-	for _, line := range herds {
-		fmt.Println("|", line)
 	}
 	measureBook()
 	return measureRealHerd()

@@ -93,3 +93,30 @@ func timeCall(benchmark func(*testing.B)) callCost {
 	r := testing.Benchmark(benchmark)
 	return callCost{float64(r.T.Nanoseconds()) / float64(r.N), r.AllocsPerOp()}
 }
+
+// rowsOfTest prints the rows of one of this package's tests. Virtual time is to
+// be had only in a test.
+func rowsOfTest(test string, flags ...string) error {
+	rows, err := testOutput(".", test, "| ", flags...)
+	for _, cells := range rows {
+		fmt.Println("|", cells)
+	}
+	return err
+}
+
+// testOutput runs one test, and returns what follows the marker in each line
+// that has it.
+func testOutput(dir, test, marker string, flags ...string) ([]string, error) {
+	args := append([]string{"test", "-C", dir, "-count=1", "-v", "-run", "^" + test + "$"}, flags...)
+	out, err := exec.Command("go", args...).CombinedOutput()
+	var found []string
+	for line := range strings.Lines(string(out)) {
+		if _, rest, ok := strings.Cut(line, marker); ok {
+			found = append(found, strings.TrimSpace(rest))
+		}
+	}
+	if err != nil || found == nil {
+		return nil, fmt.Errorf("%s failed or printed no figures:\n%s", test, out)
+	}
+	return found, nil
+}

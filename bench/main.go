@@ -33,6 +33,7 @@ var sections = []section{
 	{"proxy-memory", measureProxyMemory},
 	{"proxy-state", measureState},
 	{"fleet", measureFleet},
+	{"weather", func(*bench) error { return rowsOfTest("TestWeatherFigures", "-weather-days=3") }},
 	{"analyze", measureAnalyze},
 	{"cron", measureCron},
 }

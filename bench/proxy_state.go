@@ -14,12 +14,23 @@ import (
 )
 
 func measureState(b *bench) error {
-	for _, measure := range []func(*bench) error{measureManyKills, measureOneKill, measureKillInOutage, measureStateCost} {
+	for _, measure := range []func(*bench) error{measureHistories, measureManyKills, measureOneKill, measureKillInOutage, measureStateCost} {
 		if err := measure(b); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// measureHistories runs the ledger's simulator, whose tests fail if a limit is
+// ever passed.
+func measureHistories(*bench) error {
+	const tests = "Test(NoHistoryPassesTheLimit|NearlyAllOfTheLimitIsUsable)"
+	usable, err := testOutput("../proxy/internal/ledger", tests, "at least ", "-histories=10000")
+	if err == nil {
+		row("10,000 histories of 1 to 5 replicas with faults, and 1,000 without", "the limit was never passed; without faults, at least "+usable[0])
+	}
+	return err
 }
 
 // restarter returns a function that starts a proxy, each time on the same state

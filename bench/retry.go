@@ -2,9 +2,6 @@ package main
 
 import (
 	"context"
-	"fmt"
-	"os/exec"
-	"strings"
 	"testing"
 	"time"
 
@@ -18,13 +15,8 @@ import (
 )
 
 func measureRetry(b *bench) error {
-	// Virtual time is to be had only in a test; retry_test.go prints these rows.
-	herds, err := testOutput(".", "TestRetryFigures", "| ")
-	if err != nil {
+	if err := rowsOfTest("TestRetryFigures"); err != nil {
 		return err
-	}
-	for _, line := range herds {
-		fmt.Println("|", line)
 	}
 	study, err := testOutput("../retry", "TestAWSStudy", "full jitter: ")
 	if err != nil {
@@ -43,22 +35,6 @@ func measureRetry(b *bench) error {
 		row("`sim outage`, "+clients+" clients", took.String())
 	}
 	return nil
-}
-
-// testOutput runs one test, and returns what follows the marker in each line
-// that has it.
-func testOutput(dir, test, marker string) ([]string, error) {
-	out, err := exec.Command("go", "test", "-C", dir, "-count=1", "-v", "-run", "^"+test+"$").CombinedOutput()
-	var found []string
-	for line := range strings.Lines(string(out)) {
-		if _, rest, ok := strings.Cut(line, marker); ok {
-			found = append(found, strings.TrimSpace(rest))
-		}
-	}
-	if err != nil || found == nil {
-		return nil, fmt.Errorf("%s failed or printed no figures:\n%s", test, out)
-	}
-	return found, nil
 }
 
 func measureFirstTry() {

@@ -11,6 +11,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stagger/stagger/internal/fake"
@@ -107,6 +108,7 @@ func TestCallsThatHangMakeWayForOthers(t *testing.T) {
 				for i := range 5 {
 					p.get(fmt.Sprint("/other/", i)).want(200, "/other")
 				}
+				synctest.Wait()
 				r.wantCalls(c.callers + 5)
 				leave()
 				wg.Wait()

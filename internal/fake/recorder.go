@@ -4,6 +4,7 @@ package fake
 
 import (
 	"net/http"
+	"net/http/httptest"
 	"slices"
 	"sync"
 	"time"
@@ -89,4 +90,15 @@ func Slow(delay time.Duration, handler http.Handler) http.HandlerFunc {
 		case <-r.Context().Done():
 		}
 	}
+}
+
+// Transport calls a handler without a network, whatever a request's host.
+func Transport(handler http.Handler) http.RoundTripper { return direct{handler} }
+
+type direct struct{ http.Handler }
+
+func (d direct) RoundTrip(r *http.Request) (*http.Response, error) {
+	w := httptest.NewRecorder()
+	d.ServeHTTP(w, r)
+	return w.Result(), nil
 }

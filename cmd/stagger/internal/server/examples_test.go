@@ -57,9 +57,7 @@ func (e *example) RoundTrip(r *http.Request) (*http.Response, error) {
 	if e.down.Load() {
 		return nil, &net.OpError{Op: "dial", Err: syscall.ECONNREFUSED}
 	}
-	w := httptest.NewRecorder()
-	e.Recorder.ServeHTTP(w, r)
-	return w.Result(), nil
+	return fake.Transport(e.Recorder).RoundTrip(r)
 }
 
 func (e *example) get(target string, header ...string) *httptest.ResponseRecorder {
