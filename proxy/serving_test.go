@@ -4,7 +4,10 @@ import (
 	"compress/gzip"
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"net/http"
+	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -143,6 +146,29 @@ func TestRefusedCallersAreBookedAtTheLimitsRate(t *testing.T) {
 			if n := bySecond[fmt.Sprint(second)]; n != 20 {
 				r.Errorf("%d callers are booked for second %d, want 20", n, second)
 			}
+		}
+	})
+}
+
+func TestFleetFarLargerThanItsQuotaIsAlwaysAnswered(t *testing.T) {
+	virtual(t, func(r *rig) {
+		const devices, period = 1500, 3 * time.Hour
+		route := proxy.Route{
+			TTL: 15 * time.Minute, Stale: 12 * time.Hour,
+			Round: map[string]float64{"x": 0.1}, StaleRound: map[string]float64{"x": 1},
+		}
+		p := r.start(proxy.Upstream{Limit: limit("450/d")}, route)
+		var ages []int
+		for wake := range 16 * devices {
+			place := rand.New(rand.NewPCG(uint64(wake%devices), 0))
+			a := p.get(fmt.Sprint("/?x=", 130*place.Float64()*place.Float64())).want(200, "")
+			if ages = append(ages, must(strconv.Atoi(a.header.Get("Age")))); r.Failed() {
+				r.Fatalf("after %v", time.Duration(wake)*period/devices)
+			}
+			time.Sleep(period / devices)
+		}
+		if slices.Sort(ages); ages[len(ages)/2] > int(period.Seconds()) {
+			r.Errorf("the median age is %d s", ages[len(ages)/2])
 		}
 	})
 }

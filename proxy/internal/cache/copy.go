@@ -26,6 +26,7 @@ type Copy struct {
 
 	source  source
 	senders atomic.Int32
+	stoodIn atomic.Int64
 	item    atomic.Pointer[item[*Copy]] // which pays for gzipped
 	packing sync.Once
 	gzipped *Copy

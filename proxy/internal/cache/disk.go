@@ -77,6 +77,9 @@ func (l diskLease) load(keys []Key, room *reservation, _ bool) (records []record
 	}
 	_ = l.file.View(func(b *bbolt.Bucket) error {
 		for _, k := range keys {
+			if l.memory.copies.get(k, time.Now()) != nil {
+				continue // the file has nothing newer
+			}
 			if sealed := (shelf{b}).get(addressOf(l.lineage.resource(), k)); sealed != nil && room.grow(int64(len(sealed))) {
 				if r, ok := unseal(k, sealed); ok && time.Now().Before(r.Until) {
 					records = append(records, r)

@@ -199,7 +199,7 @@ func (f *fetch) prepare(now time.Time) {
 		call.Need = upstream.Refresh
 	}
 	if f.standIn != nil {
-		call.Age = now.Sub(f.standIn.Received)
+		call.Age, call.StoodIn = now.Sub(f.standIn.Received), int(f.standIn.stoodIn.Load())
 	}
 
 	// The caller's own conditions and range go upstream unless the whole answer

@@ -86,6 +86,8 @@ type Usage struct {
 	Span    time.Duration
 	Running Weight  // of calls that have not ended
 	Ended   Buckets // by the replica's own clock
+	// BusyPeers is how many other members have called in the last few buckets.
+	BusyPeers int
 }
 
 // Remaining returns how much is left.
@@ -123,6 +125,9 @@ func (r *Replica) Usage(now Time) []Usage {
 func (u *Usage) add(m Member, now Time, ahead time.Duration) {
 	ended := m.window(u.Span).Ended.after(now)
 	u.Ended = append(u.Ended, ended.shifted(-ahead)...)
+	if m.present(now) && len(ended.after(now+u.Span-4*u.Span/bucketsPerSpan)) > 0 {
+		u.BusyPeers++
+	}
 	if now < m.Until {
 		u.Running += m.Running
 	} else if unknown := m.claim(u.Span, now) - ended.sum(); unknown > 0 {

@@ -23,8 +23,9 @@ type Call struct {
 	Credentials []string // masked in errors; a success is for their owner alone
 	Signal      *Signal
 
-	Need Need
-	Age  time.Duration // of the newest copy that could stand in
+	Need    Need
+	Age     time.Duration // of the newest copy that could stand in
+	StoodIn int           // how often that copy has done so
 
 	// Needless, if set, is asked when the call's turn has come. If it reports
 	// true, the call ends with [ErrNeedless] and uses no quota.

@@ -111,7 +111,7 @@ func (l *limiter) object(t *ticket, usage []ledger.Usage, quotaTime ledger.Time)
 			return &objection{Refusal{Reason: Spent, Wait: wait}, u, usedUp}
 		case !fair:
 			return &objection{Refusal{Reason: Unfair, Wait: earned}, u, "one caller has used its part, and the rest is kept for others"}
-		case t.need != Miss && !state.pace.allows(now, *u, t):
+		case t.need != Miss && !state.pace.allows(now, *u, quotaTime, t):
 			return &objection{Refusal{Reason: Paced, Wait: earned}, u, "refreshes are held back, as it would run out at this rate"}
 		}
 	}
@@ -179,9 +179,7 @@ func (l *limiter) count(t *ticket, usage []ledger.Usage, weight ledger.Weight) {
 		if u.Span > l.settings.Load().Queue {
 			state.tally.add(now, u, t, weight)
 		}
-		if t.need != Miss {
-			state.pace.add(now, u.Span, weight)
-		}
+		state.pace.spend(now, u.Span, t.need, weight)
 	}
 }
 

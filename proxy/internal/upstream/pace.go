@@ -1,6 +1,8 @@
 package upstream
 
 import (
+	"math"
+	"slices"
 	"time"
 
 	"github.com/stagger/stagger/proxy/internal/ledger"
@@ -10,68 +12,118 @@ const (
 	// pacedSpan is the shortest span that is paced. A shorter limit has room
 	// again before a copy has grown much older.
 	pacedSpan = time.Minute
-	// headStart is the part of a limit that refreshes may use at once.
-	headStart = 1.0 / 8
+	// mostSaved is the part of a limit that refreshes can save up for a burst.
+	mostSaved = 1.0 / 8
 	// forMisses is the part of a limit that refreshes of new copies leave alone.
-	forMisses = 0.05
-	// paceSteps is how finely a pace remembers its span.
-	paceSteps = 128
+	forMisses = 0.03
+	// overdraft is how far into debt a copy may go while quota is short, as a part
+	// of what the limit pays for during the copy's age. It is small, so that the
+	// order of the copies costs little of the quota for later.
+	overdraft = 1.0 / 64
+	// nearFuture is the part of the span that the savings cover. The rate looks
+	// beyond it.
+	nearFuture = 1.0 / 16
 )
 
-// A pace makes a limit last its span when refreshes would use it up sooner.
+// A pace makes a limit last when refreshes would use it up.
 //
-// What misses leave of the limit is the budget. Plot the refreshes of the last
-// minute, of the last hour and so on up to the span: they must stay under a line
-// that rises from a head start to the budget. Demand that fits the limit evenly
-// never reaches that line, and greater demand gets the budget bit by bit. The
-// line is higher for an older copy, so when quota is short the oldest get it.
+// It is a token bucket. It fills at the highest rate that the limit can keep up
+// from now on, less the steady rate of misses, which are never paced. A refresh
+// may overdraw the bucket, and an older copy by more. So when the bucket stays
+// empty, the oldest copies get the quota.
 type pace struct {
-	steps []step // oldest first
+	balance  float64 // as a weight
+	filled   time.Time
+	heldBack time.Time // when a refresh last was
+	misses   steadyRate
 }
 
-type step struct {
-	began  time.Time
-	weight ledger.Weight
-}
-
-// add counts a refresh, or with a negative weight takes one back.
-func (p *pace) add(now time.Time, span time.Duration, weight ledger.Weight) {
-	for len(p.steps) > 0 && now.Sub(p.steps[0].began) > span {
-		p.steps = p.steps[1:]
+// spend counts a call, or with a negative weight takes one back.
+func (p *pace) spend(now time.Time, span time.Duration, need Need, weight ledger.Weight) {
+	if need != Miss {
+		p.balance -= float64(weight)
+		return
 	}
-	if n := len(p.steps); n > 0 && now.Sub(p.steps[n-1].began) < span/paceSteps {
-		p.steps[n-1].weight += weight
-	} else {
-		p.steps = append(p.steps, step{now, weight})
+	p.misses.add(now, span, weight)
+	if p.balance > 0 { // savings are for whichever burst comes first
+		p.balance = max(p.balance-float64(weight), 0)
 	}
 }
 
 // allows reports whether a copy may be refreshed now.
-func (p *pace) allows(now time.Time, u ledger.Usage, t *ticket) bool {
+func (p *pace) allows(now time.Time, u ledger.Usage, quotaTime ledger.Time, t *ticket) bool {
 	if u.Span < pacedSpan {
 		return true
 	}
-	p.add(now, u.Span, 0)
-	age := float64(t.age) / float64(u.Span)
-	kept := ledger.Weight(float64(u.Limit) * forMisses / (1 + age/headStart))
-	budget := u.Remaining() - kept/max(t.weight, 1)*t.weight
-	if budget < t.weight {
-		return false
-	}
-	for _, s := range p.steps {
-		budget += s.weight
-	}
+	p.fill(now, u, quotaTime)
+	limit, age := float64(u.Limit), float64(t.age)/float64(u.Span)
 
-	// A copy that has lasted for a tenth of the span costs ten calls in it, so
-	// a tenth of the budget can go to such copies at once.
-	start := min(headStart+age+float64(pacedSpan)/float64(u.Span), 1)
-	var used ledger.Weight
-	for i := len(p.steps) - 1; i >= 0; i-- {
-		used += p.steps[i].weight
-		back := float64(now.Sub(p.steps[i].began)) / float64(u.Span)
-		if float64(used) > float64(budget)*(start+(1-start)*back) {
-			return false
-		}
+	// Copies that have lasted for a tenth of the span cost ten calls each in it.
+	// So if they come in one burst, a tenth of the limit fits. But that holds only
+	// as long as nothing else wants the quota.
+	debt := limit * (age + float64(pacedSpan)/float64(u.Span))
+	short := now.Sub(p.heldBack) < max(t.age/2, u.Span/stepsPerSpan)
+	if short {
+		// A copy counts as twice as old once it has stood in 15 times, and three
+		// times at 80. That spends more where more callers gain by it.
+		debt = limit * overdraft * age * math.Pow(float64(1+t.stoodIn), 0.25)
 	}
-	return true
+	kept := ledger.Weight(limit*forMisses/(1+age/mostSaved)) / max(t.weight, 1) * t.weight
+	if -p.balance <= debt && u.Remaining()-t.weight >= kept {
+		return true
+	}
+	if p.heldBack = now; !short {
+		p.balance = max(p.balance, 0) // the burst has lowered the rate, and need not be paid for twice
+	}
+	return false
+}
+
+func (p *pace) fill(now time.Time, u ledger.Usage, quotaTime ledger.Time) {
+	replicas := float64(1 + u.BusyPeers)
+	if p.filled.IsZero() {
+		// A restart must not bring new savings.
+		p.balance = max(float64(u.Remaining())-(1-mostSaved)*float64(u.Limit), 0) / replicas
+	} else {
+		rate := lastingRate(u, quotaTime)/replicas - p.misses.perNanosecond(now, u.Span)
+		p.balance += max(rate, 0) * float64(now.Sub(p.filled))
+	}
+	p.balance, p.filled = min(p.balance, mostSaved*float64(u.Limit)/replicas), now
+}
+
+// lastingRate returns the most weight a nanosecond that never runs a limit dry.
+// The tightest moments are those just before earlier calls stop counting.
+func lastingRate(u ledger.Usage, now ledger.Time) float64 {
+	rate, free := math.Inf(1), float64(u.Remaining())-forMisses*float64(u.Limit)
+	for _, b := range u.Ended {
+		if left := float64(b.Expires - now); left > nearFuture*float64(u.Span) {
+			rate = min(rate, free/left)
+		}
+		free += float64(b.Weight)
+	}
+	return min(rate, free/float64(u.Span))
+}
+
+// A steadyRate is the lowest rate in the last few steps of a span. A burst, such
+// as that of a cache filling up, says nothing of the future and does not raise it.
+type steadyRate struct {
+	steps [4]ledger.Weight // the first is under way
+	began time.Time        // of the first
+}
+
+const stepsPerSpan = 48
+
+func (r *steadyRate) add(now time.Time, span time.Duration, weight ledger.Weight) {
+	step := span / stepsPerSpan
+	if passed := now.Sub(r.began) / step; passed > 0 {
+		n := int(min(passed, time.Duration(len(r.steps))))
+		copy(r.steps[n:], r.steps[:])
+		clear(r.steps[:n])
+		r.began = now.Truncate(step)
+	}
+	r.steps[0] += weight
+}
+
+func (r *steadyRate) perNanosecond(now time.Time, span time.Duration) float64 {
+	r.add(now, span, 0)
+	return float64(slices.Min(r.steps[1:])) / float64(span/stepsPerSpan)
 }

@@ -18,6 +18,7 @@ type ticket struct {
 	weight                ledger.Weight
 	need                  Need
 	age                   time.Duration
+	stoodIn               int
 	deadline              time.Time
 
 	line    *line         // while it waits

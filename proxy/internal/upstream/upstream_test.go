@@ -241,3 +241,45 @@ func TestOldestCopiesGetAShortQuota(t *testing.T) {
 		}
 	})
 }
+
+func TestRefreshesLeaveRoomForSteadyMisses(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		u := open(t, settings(1, units.Limit{Count: 2000, Per: 24 * time.Hour}))
+		var refreshed int
+		for minute := range 2 * 24 * 60 {
+			if err := send(u, upstream.Call{Weight: 1}, answer(200)); err != nil {
+				t.Fatalf("a miss after %d minutes: %v", minute, err)
+			}
+			if send(u, upstream.Call{Weight: 1, Need: upstream.Refresh, Age: time.Hour}, answer(200)) == nil {
+				refreshed++
+			}
+			time.Sleep(time.Minute)
+		}
+		if refreshed < 900 {
+			t.Errorf("%d refreshes in two days, of the 1,120 that misses leave", refreshed)
+		}
+	})
+}
+
+func TestRefreshesGoFreelyAgainOnceTheyFit(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		u := open(t, settings(1, units.Limit{Count: 1000, Per: time.Hour}))
+		refresh := func() error {
+			return send(u, upstream.Call{Weight: 1, Need: upstream.Refresh, Age: 10 * time.Second}, answer(200))
+		}
+		for range 7200 {
+			_ = refresh()
+			time.Sleep(time.Second)
+		}
+		random, heldBack := rand.New(rand.NewPCG(1, 2)), 0
+		for i := range 1500 {
+			if refresh() != nil && i > 100 {
+				heldBack++
+			}
+			time.Sleep(time.Duration(random.ExpFloat64() * float64(time.Hour/700)))
+		}
+		if heldBack > 0 {
+			t.Errorf("%d refreshes were held back at 70 %% of the limit", heldBack)
+		}
+	})
+}

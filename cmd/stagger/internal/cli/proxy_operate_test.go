@@ -149,7 +149,7 @@ func TestProxyPurges(t *testing.T) {
 	purge("", "X-Forwarded-For", "192.0.2.7").want(403, "own machine")
 	purge("?path=/a").want(400, "route=")
 	purge("?route=").want(400, "route=")
-	purge("?route=/c").want(404, "/c")
+	purge("?route=/c").want(404, "no route")
 	p.getAdmin("/purge").want(405, "")
 	wantCalls(2)
 	purge("?route=/a").want(200, "purged")
