@@ -10,81 +10,101 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strconv"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/stagger/stagger/cmd/stagger/internal/herd"
 	"github.com/stagger/stagger/cmd/stagger/internal/herd/herdtest"
 )
 
 func measureAnalyze(b *bench) error {
-	measureDetection()
-	measureSeriesDetection()
-	return errors.Join(measureRealFleet(b), measureLogSpeed(b), measureSeriesSpeed(b))
+	timed := errors.Join(measureLogSpeed(b), measureSeriesSpeed(b))
+	// The real fleets mostly sleep, so they share their time with the rates.
+	var others errgroup.Group
+	others.Go(func() error { return measureRealFleet(b, "in-step.csv", "--window", "0") })
+	others.Go(func() error { return measureRealFleet(b, "spread.csv") })
+	measureRates()
+	return errors.Join(timed, others.Wait())
 }
 
-// measureDetection uses other seeds than the tests do.
-func measureDetection() {
-	const firstSeed, withHerd, without = 1_000_000, 400, 1400
-	found := 0
-	for seed := range uint64(withHerd) {
-		traffic, timer := herdtest.WithHerd(firstSeed+seed, 5000)
-		herds := herd.AnalyzeLog(traffic.Log(), "poll").Herds
-		if len(herds) > 0 && math.Abs(herds[0].Period.Seconds()/timer.Period-1) <= 0.01 {
-			found++
-		}
+func measureRates() {
+	hasPeriod := func(a herd.Analysis, period float64) bool {
+		return len(a.Herds) > 0 && math.Abs(a.Herds[0].Period.Seconds()/period-1) <= 0.01
 	}
-	row("generated herds found, period within 1 %", fmt.Sprintf("%d of %d", found, withHerd))
-
-	alarms := 0
-	for seed := range uint64(without) {
-		traffic, _ := herdtest.WithoutHerd(firstSeed+seed, 5000)
-		if len(herd.AnalyzeLog(traffic.Log(), "poll").Herds) > 0 {
-			alarms++
-		}
-	}
-	row("false alarms in generated logs with no herd", fmt.Sprintf("%d of %d", alarms, without))
+	countSeeds("herds found in generated logs, period within 1 %", 400, func(seed uint64) bool {
+		traffic, timer := herdtest.WithHerd(seed, 5000)
+		return hasPeriod(herd.AnalyzeLog(traffic.Log(), "poll"), timer.Period)
+	})
+	countSeeds("false alarms in generated logs with no herd", 1400, func(seed uint64) bool {
+		traffic, _ := herdtest.WithoutHerd(seed, 5000)
+		return len(herd.AnalyzeLog(traffic.Log(), "poll").Herds) > 0
+	})
+	countSeeds("herds found in drawn series, period within 1 %", 1000, func(seed uint64) bool {
+		set, period := herdtest.SeriesWithHerd(seed)
+		return hasPeriod(herd.AnalyzeSeries(set), period)
+	})
+	countSeeds("false alarms in drawn series with no herd", 1000, func(seed uint64) bool {
+		return len(herd.AnalyzeSeries(herdtest.SeriesWithoutHerd(seed)).Herds) > 0
+	})
+	countSeeds("herds found in scraped series, period within 1 %", 1000, func(seed uint64) bool {
+		service := newScraped(seed)
+		period := service.addHerd()
+		return hasPeriod(herd.AnalyzeSeries(service.query()), period)
+	})
+	countSeeds("false alarms in scraped series with no herd", 1000, func(seed uint64) bool {
+		service := newScraped(seed)
+		service.addIncidents()
+		return len(herd.AnalyzeSeries(service.query()).Herds) > 0
+	})
 }
 
-func measureSeriesDetection() {
-	const firstSeed, trials = 1_000_000, 1000
-	found, alarms := 0, 0
-	for seed := range uint64(trials) {
-		set, period := herdtest.SeriesWithHerd(firstSeed + seed)
-		if herds := herd.AnalyzeSeries(set).Herds; len(herds) > 0 && math.Abs(herds[0].Period.Seconds()/period-1) <= 0.01 {
-			found++
-		}
-		if len(herd.AnalyzeSeries(herdtest.SeriesWithoutHerd(firstSeed+seed)).Herds) > 0 {
-			alarms++
-		}
+// countSeeds prints for how many seeds something holds. They are not those of the tests.
+func countSeeds(what string, seeds uint64, holds func(seed uint64) bool) {
+	const firstSeed = 7_000_000
+	var (
+		count   atomic.Int64
+		workers sync.WaitGroup
+	)
+	cores := uint64(runtime.GOMAXPROCS(0))
+	for core := range cores {
+		workers.Go(func() {
+			for seed := core; seed < seeds; seed += cores {
+				if holds(firstSeed + seed) {
+					count.Add(1)
+				}
+			}
+		})
 	}
-	row("herds found in generated series, period within 1 %", fmt.Sprintf("%d of %d", found, trials))
-	row("false alarms in generated series with no herd", fmt.Sprintf("%d of %d", alarms, trials))
+	workers.Wait()
+	row(what, fmt.Sprintf("%d of %d", count.Load(), seeds))
 }
 
 // measureRealFleet analyzes what `stagger run` processes write about themselves.
-func measureRealFleet(b *bench) error {
+func measureRealFleet(b *bench, file string, flags ...string) error {
 	const members, period, cycles = 30, 3 * time.Second, 7
-	for i, flags := range [][]string{{"--window", "0"}, {}} {
-		log := filepath.Join(b.dir, fmt.Sprintf("runs-%d.csv", i))
-		if err := os.WriteFile(log, []byte("time,client\n"), 0o600); err != nil {
-			return err
-		}
-		args := append([]string{"run", "--every", period.String(), "--job", "poll"}, flags...)
-		if err := runLoggingMembers(b, members, cycles*period, args, log); err != nil {
-			return err
-		}
-		out, err := exec.Command(b.stagger, "analyze", log, "--json").Output()
-		if err != nil {
-			return err
-		}
-		verdict, err := verdictOf(out)
-		if err != nil {
-			return err
-		}
-		row(fmt.Sprintf("%d processes of `stagger %s`", members, strings.Join(args, " ")), verdict)
+	log := filepath.Join(b.dir, file)
+	if err := os.WriteFile(log, []byte("time,client\n"), 0o600); err != nil {
+		return err
 	}
+	args := append([]string{"run", "--every", period.String(), "--job", strings.TrimSuffix(file, ".csv")}, flags...)
+	if err := runLoggingMembers(b, members, cycles*period, args, log); err != nil {
+		return err
+	}
+	out, err := exec.Command(b.stagger, "analyze", log, "--json").Output()
+	if err != nil {
+		return err
+	}
+	verdict, err := verdictOf(out)
+	if err != nil {
+		return err
+	}
+	row(fmt.Sprintf("%d processes of `stagger %s`", members, strings.Join(args, " ")), verdict)
 	return nil
 }
 
@@ -125,6 +145,7 @@ func verdictOf(analysis []byte) (string, error) {
 func measureLogSpeed(b *bench) error {
 	log := filepath.Join(b.dir, "access.log")
 	defer os.Remove(log)
+	peakMB := map[int]float64{}
 	for _, lines := range []int{1e6, 1e7} {
 		if err := writeCombinedLog(log, lines); err != nil {
 			return err
@@ -150,7 +171,9 @@ func measureLogSpeed(b *bench) error {
 			peers = append(peers, fmt.Sprintf("GoAccess: %s, %.0f× as long", goaccess, goaccess.wall.Seconds()/ours.wall.Seconds()))
 		}
 		row(fmt.Sprintf("%d Combined lines: %s", lines, verdict), fmt.Sprintf("%s, %.0f B a request", ours, ours.peakMB*(1<<20)/float64(lines)), peers...)
+		peakMB[lines] = ours.peakMB
 	}
+	row("memory for each request after the first million", fmt.Sprintf("%.1f B", (peakMB[1e7]-peakMB[1e6])*(1<<20)/9e6))
 	return nil
 }
 
@@ -180,5 +203,6 @@ func writeCombinedLog(name string, lines int) error {
 			}
 		}
 	}
-	return errors.Join(out.Flush(), file.Close())
+	// Without Sync, the kernel would still be writing while the clock runs.
+	return errors.Join(out.Flush(), file.Sync(), file.Close())
 }
