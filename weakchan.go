@@ -6,8 +6,8 @@ import (
 	"weak"
 )
 
-// A channel value is a pointer to an object of the runtime's, which this stands
-// for. Package weak and runtime.AddCleanup take only pointers.
+// Package weak and runtime.AddCleanup take only pointers. A channel value is a
+// pointer to an object of the runtime's, and chanObject is a type to point with.
 type chanObject struct{ _ byte }
 
 func addressOf(c chan time.Time) *chanObject { return *(**chanObject)(unsafe.Pointer(&c)) }

@@ -6,7 +6,8 @@ import (
 	"time"
 )
 
-// maxHold is long enough that chance alone gets nobody refused below the rate.
+// maxHold is how long a request may be held in place of being refused. It absorbs
+// the random bursts of traffic that stays below the rate.
 const maxHold = 500 * time.Millisecond
 
 // Handler passes requests to next at the Limiter's rate, and answers the rest

@@ -2,18 +2,19 @@ package admit
 
 import "time"
 
-// A herd is the callers that a Limiter has booked, as far as counts can tell of
-// them. It allows for the two kinds who leave bookings unused: those who retry
-// early, and those who never return.
+// A herd is the callers that a Limiter has refused and booked. The Limiter cannot
+// tell callers apart, so it keeps only counts. From those it allows for the two
+// kinds that leave a booking unused: callers who retry early, and callers who
+// never return.
 type herd struct {
-	line    line          // counts from now
-	longest time.Duration // that the line has been
-	extra   time.Duration // how far past the line's end the next likely retry is booked
+	line    line          // its moments are measured from the present
+	longest time.Duration // the greatest length that the line has had
+	extra   time.Duration // how far past the line's end to book the next caller that seems to be retrying early
 
 	second  time.Duration // how much of the current second has passed
 	refused int           // in the current second
 	peak    int           // the most refused in an earlier second
-	unused  time.Duration // the server's idle time, less the busy time since
+	unused  time.Duration // grows while the server is idle, and shrinks while it is busy
 }
 
 // pass records that the server was busy for a time, and then idle.
@@ -28,14 +29,16 @@ func (h *herd) pass(busy, idle time.Duration) {
 // book returns the wait of a refused caller.
 //
 // A caller who ignores its wait is refused again at every try. If each try made
-// the line longer, those who obey would be sent far back, to an idle server.
-// Such retries are few beside the herd's busiest second, so that many refusals a
-// second are booked just past the line's end, in a span that is used over and
-// over. If they were new callers after all, some are refused once more.
+// the line longer, callers who obey would get long waits while the server sat idle.
+//
+// So the first refusals of each second, up to an eighth of the most that any second
+// has had, are taken for early retries. They do not lengthen the line: they get
+// moments just past its end, and those moments are handed out again and again. If
+// they were new callers after all, some will be refused once more when they return.
 func (h *herd) book(earliest, latest, interval time.Duration) time.Duration {
 	const (
 		impatient = 8 // up to one caller in this many is expected to retry early
-		spanShare = 4 // room for those, and for as many whose turns they took
+		spanShare = 4 // they share a span of a quarter of the line: an eighth for them, and one for the callers they displaced
 	)
 	h.refused++
 	if at := max(h.line.end, earliest) + h.extra; h.refused <= h.peak/impatient && at <= latest {

@@ -26,11 +26,11 @@ const (
 // Make one with [New]. Its methods are safe for use by several goroutines.
 type Limiter struct {
 	interval time.Duration // between two callers, at the rate
-	maxDebt  time.Duration // at which the token bucket is empty
+	maxDebt  time.Duration // the debt at which the token bucket is empty
 	maxWait  time.Duration
 
 	mu   sync.Mutex
-	now  time.Time     // the latest given to Book; the durations count from it
+	now  time.Time     // the latest time seen; debt and the herd's line are measured from it
 	debt time.Duration // until the token bucket is full again
 	herd herd
 
@@ -58,8 +58,9 @@ func New(perSecond float64, opts ...Option) *Limiter {
 		interval: interval, maxDebt: time.Second, maxWait: defaultMaxWait,
 		requests: newWindow(interval), connections: newWindow(interval),
 	}
-	// Retry-After counts whole seconds, so those who obey it return a second's
-	// worth at a time. At a whole rate that is exact, and one more must not fit.
+	// Retry-After counts whole seconds, so clients return in batches of a second's
+	// worth. At a whole rate such as 100, the bucket must then take exactly 100 of
+	// a batch, and not a 101st with the token that accrues while they arrive.
 	if perSecond == math.Trunc(perSecond) {
 		l.maxDebt -= interval / 2
 	}
@@ -87,7 +88,8 @@ func (l *Limiter) decide(now time.Time, allowed bool) (wait time.Duration) {
 		l.debt += l.interval
 		return 0
 	}
-	// The first to return must not share a second with those who were just served.
+	// Bookings begin a second from now, or the first to return would arrive in the
+	// same second as the burst that was just served.
 	return l.herd.book(max(l.debt, time.Second), l.maxWait, l.interval)
 }
 

@@ -10,7 +10,8 @@ import (
 // evenly at every count.
 const goldenStep = 0x9E3779B97F4A7C15
 
-// A line hands out moments one after another. Its owner says what they count from.
+// A line hands out evenly spaced moments, like places in a queue. A moment is a
+// duration from an origin that the line's owner chooses.
 type line struct {
 	end      time.Duration // the first moment that is not booked
 	overflow stagger.Phase // of the last caller for whom the line had no room

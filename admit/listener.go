@@ -37,16 +37,17 @@ type listener struct {
 	closing sync.Once
 }
 
-// Accept takes the connection before its turn, since a turn taken while nobody
-// was calling would be used late, and too close to the next.
+// Accept first takes a connection, and then waits for its turn. The other way
+// round, a turn could begin while nobody was calling. A connection would use it
+// later, too close to the next one, and pass the rate.
 func (l *listener) Accept() (net.Conn, error) {
 	for {
 		conn, err := l.Listener.Accept()
 		if err != nil {
 			return nil, err
 		}
-		// Were such clients given turns, a queue that is longer than their timeout
-		// would serve nobody else, and their retries would keep it so.
+		// Once the queue is longer than the clients' timeout, every connection at its
+		// head is dead. If those took turns, no live client would ever be served.
 		if gaveUp(conn) {
 			conn.Close()
 			continue

@@ -38,7 +38,7 @@ func (q *Queue) Book(opens time.Time, perSecond float64, within time.Duration) t
 // lineAt returns the line that is running at opens. If there is none, it starts
 // one in place of the line that ends first.
 func (q *Queue) lineAt(opens time.Time) *datedLine {
-	const slack = time.Second // one time, worked out for two callers, differs a little
+	const slack = time.Second // two callers' figures for the same opening time differ a little
 	first := &q.lines[0]
 	for i := range q.lines {
 		d := &q.lines[i]

@@ -10,8 +10,8 @@ import (
 // package admit does, given the wait that its Retry-After asked for.
 //
 // To a device, stagger proxy sends the same header with another meaning: the time
-// until its next wake. A booking is told apart by being Retry-After's own figure,
-// before rounding.
+// until its next wake. So the header counts as a booking only if it is within a
+// second of Retry-After, which is the same wait rounded up.
 func booking(req *http.Request, resp *http.Response, asked time.Duration) (wait time.Duration, ok bool) {
 	if asked <= 0 || req.Header.Get("Stagger-Device") != "" {
 		return 0, false

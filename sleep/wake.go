@@ -169,7 +169,8 @@ func (w *Wake) read(clock *Clock, early time.Duration) (now moment, stepped bool
 
 	switch {
 	case w.flags&wallKnown == 0:
-		// Only the name of the moment has changed: every wait stays as it was.
+		// The wall time has just become known. Moments now count from the Unix
+		// epoch, so all are shifted, and every wait keeps its length.
 		w.flags |= wallKnown
 		w.request = w.request.add(step)
 		for i := range w.planner.count {

@@ -9,23 +9,24 @@ import (
 // unplaced stands for the delay of a group that has yet to be given one.
 const unplaced = -1
 
-// An order keeps the jobs of each file that run at most once a day in the
-// sequence that they had under some delays. Jobs that start together have none.
+// An order keeps a daily job from passing a later one in its file, which may
+// depend on it. It records the sequence in which such jobs start under some
+// delays. Jobs that start in the same minute may end up either way round.
 type order struct {
 	delays   []int
 	maxDelay int
-	seats    [][]seat // of each group
+	ranks    [][]rank // of each group
 }
 
-// A seat is a job's place among the daily jobs of its file, while the zones'
-// offsets stay the same. A file with several zones has a sequence for each season.
-type seat struct {
-	sequence []slot // by minute
+// A rank is a job's place among the daily jobs of its file. Summer time can change
+// the sequence of jobs in different zones, so a job has a rank for each season.
+type rank struct {
+	sequence []batch // by minute
 	index    int
 }
 
-// A slot is the groups of a sequence that start in one minute.
-type slot struct {
+// A batch is the groups of a sequence that start in one minute.
+type batch struct {
 	minute int // of the day in UTC
 	groups []int
 }
@@ -43,7 +44,7 @@ func (c *Calendar) orderAt(delays []int) *order {
 			}
 		}
 	}
-	o := &order{delays: delays, maxDelay: c.maxDelay, seats: make([][]seat, len(c.groups))}
+	o := &order{delays: delays, maxDelay: c.maxDelay, ranks: make([][]rank, len(c.groups))}
 	for _, jobs := range files {
 		var clocks []clock
 		for _, job := range jobs {
@@ -57,11 +58,11 @@ func (c *Calendar) orderAt(delays []int) *order {
 				_, minute := split(job.times[0] + delays[job.group] - job.clock.offsetAt(season))
 				starters[minute] = append(starters[minute], job.group)
 			}
-			sequence := make([]slot, len(starters))
+			sequence := make([]batch, len(starters))
 			for i, minute := range slices.Sorted(maps.Keys(starters)) {
-				sequence[i] = slot{minute, starters[minute]}
+				sequence[i] = batch{minute, starters[minute]}
 				for _, g := range starters[minute] {
-					o.seats[g] = append(o.seats[g], seat{sequence, i})
+					o.ranks[g] = append(o.ranks[g], rank{sequence, i})
 				}
 			}
 		}
@@ -69,7 +70,8 @@ func (c *Calendar) orderAt(delays []int) *order {
 	return o
 }
 
-// seasons returns a moment for each way in which the clocks stand to each other.
+// seasons returns one moment from each part of the year in which the clocks differ
+// from each other by other amounts.
 func seasons(clocks []clock) (moments []moment) {
 	seen := map[string]bool{}
 	for _, c := range clocks {
@@ -89,28 +91,28 @@ func seasons(clocks []clock) (moments []moment) {
 // narrow returns the part of the delays from low to high with which group g keeps
 // its place among the groups that are placed.
 func (o *order) narrow(g, low, high int, delays []int) (int, int) {
-	for _, s := range o.seats[g] {
+	for _, s := range o.ranks[g] {
 		low = max(low, o.delays[g]-o.gap(g, s, -1, delays)+1)
 		high = min(high, o.delays[g]+o.gap(g, s, +1, delays)-1)
 	}
 	return low, high
 }
 
-// gap returns the minutes from a seat to where its nearest neighbour on one side,
+// gap returns the minutes from a rank to where its nearest neighbour on one side,
 // -1 or +1, now starts. Placed groups are in order, so the search ends at the first
-// slot that has any.
-func (o *order) gap(g int, s seat, side int, delays []int) int {
+// batch that has any.
+func (o *order) gap(g int, s rank, side int, delays []int) int {
 	const far = 2 * minutesADay
 	gap, n := far, len(s.sequence)
 	for i := 1; i < n && gap == far; i++ {
-		slot := s.sequence[(s.index+side*i+n)%n]
-		_, distance := split(side * (slot.minute - s.sequence[s.index].minute))
+		other := s.sequence[(s.index+side*i+n)%n]
+		_, distance := split(side * (other.minute - s.sequence[s.index].minute))
 		if distance > o.maxDelay {
 			break
 		}
-		for _, other := range slot.groups {
-			if other != g && delays[other] != unplaced {
-				gap = min(gap, distance+side*(delays[other]-o.delays[other]))
+		for _, h := range other.groups {
+			if h != g && delays[h] != unplaced {
+				gap = min(gap, distance+side*(delays[h]-o.delays[h]))
 			}
 		}
 	}

@@ -10,7 +10,7 @@ import (
 type source struct {
 	text       string
 	lineStarts []int
-	marks      map[int]bool // the lines with a stagger:keep that no schedule on that line has used
+	marks      map[int]bool // the lines with a stagger:keep; true if it also pins the next line
 }
 
 const byteOrderMark = "\ufeff"
