@@ -161,8 +161,7 @@ func (c *Calendar) Peak() (jobs int, at time.Time) {
 // Running returns how many jobs run in the minute of t, which is within a week
 // of the calendar's year.
 func (c *Calendar) Running(t time.Time) int {
-	day, minute := split(int(t.Sub(c.origin) / time.Minute))
-	return c.load[minute].everyDay + c.load[minute].others.on(day)
+	return c.load.running(int(t.Sub(c.origin) / time.Minute))
 }
 
 // Delays returns how many minutes later than written each job runs.

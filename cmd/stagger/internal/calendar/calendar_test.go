@@ -136,6 +136,13 @@ func TestDelays(t *testing.T) {
 	}
 }
 
+func TestFloorSeesAFullHourAwayFromThePeak(t *testing.T) {
+	jobs := slices.Concat(copies(5, "0 3 * * *"), copies(3, "* 12 * * 1-5"), copies(1, "*/2 12 * * 1-5"))
+	if floor := usual.calendar(t, jobs).Floor(); floor != 4 {
+		t.Errorf("floor %d, want 4", floor)
+	}
+}
+
 func TestPileUpsAreListedOnce(t *testing.T) {
 	c := usual.calendar(t, slices.Concat(copies(3, "0 * * * *"), copies(1, "0 9 1 * *"), copies(2, "30 4 * * sun"), copies(1, "7 7 * * *")))
 	var got []string

@@ -163,6 +163,22 @@ func (l *load) peak() (peak int, first moment) {
 	return peak, first
 }
 
+// running returns how many jobs run at a moment.
+func (l *load) running(at moment) int {
+	day, minute := split(at)
+	return l[minute].everyDay + l[minute].others.on(day)
+}
+
+// fullestHour returns the start of the hour with the most load in the first week.
+func (l *load) fullestHour() moment {
+	const first = marginDays * minutesADay
+	var hours [7 * 24]int
+	for minute := range 7 * minutesADay {
+		hours[minute/60] += l.running(first + minute)
+	}
+	return first + 60*slices.Index(hours[:], slices.Max(hours[:]))
+}
+
 func (l *load) clone() *load {
 	twin := *l
 	for minute := range l {

@@ -45,8 +45,9 @@ func (c *Calendar) room(p position, target int) int {
 	return min(c.maxDelay-max(had, p.delay), p.leeway.Later-p.delay)
 }
 
-// Floor returns a peak that no choice of delays gets below: the mean load of the
-// minutes from the peak on, counting only the runs that cannot leave them.
+// Floor returns a peak that no choice of delays gets below. Any span of time gives
+// one: its mean load, counting only the runs that cannot leave it. Floor tries
+// spans that begin at the peak, and the fullest hour of a week.
 func (c *Calendar) Floor() int {
 	peak, at := c.load.peak()
 	if peak < 2 {
@@ -74,12 +75,14 @@ func (c *Calendar) Floor() int {
 		}
 	}
 	floor, _ := stuck.peak()
-	for _, length := range []int{slices.Min(reaches), slices.Max(reaches), minutesADay} {
+	for _, span := range []struct{ from, length int }{
+		{at, slices.Min(reaches)}, {at, slices.Max(reaches)}, {at, minutesADay}, {c.load.fullestHour(), 60},
+	} {
 		total := 0
 		for k, n := range copies {
-			total += n * k.running.leastWithin(at-k.delay, length, rooms[k])
+			total += n * k.running.leastWithin(span.from-k.delay, span.length, rooms[k])
 		}
-		floor = max(floor, (total+length-1)/length)
+		floor = max(floor, (total+span.length-1)/span.length)
 	}
 	return min(max(floor, 1), peak)
 }
