@@ -92,10 +92,12 @@ func parseMoment(text string, header http.Header, now time.Time) (time.Duration,
 		now = sent
 	}
 	if seconds, ok := parseNumber(text); ok {
-		// Nobody asks for a wait of decades, so a number near the time is one.
+		// A number near the present is a Unix time. One from over a year ago is
+		// not: 999999999 means a very long wait, and not a day in 2001.
+		const year = 365 * 24 * 60 * 60
 		unix := float64(now.UnixMilli()) / 1000
 		for _, at := range []float64{seconds, seconds / 1000} {
-			if unix/2 < at && at < unix*2 {
+			if max(unix/2, unix-year) < at && at < unix*2 {
 				return duration(max(at-unix, 0)), true
 			}
 		}

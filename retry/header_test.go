@@ -34,6 +34,7 @@ var afterCases = []struct {
 	{"1741521630", "", 30 * time.Second, true},
 	{"1741521630000", "", 30 * time.Second, true},
 	{"1741521570", "", 0, true},
+	{"999999999", "", 999999999 * time.Second, true},
 	{"1741518030", "Sun, 09 Mar 2025 11:00:00 GMT", 30 * time.Second, true},
 	{"", "", 0, false},
 	{"-5", "", 0, false},
