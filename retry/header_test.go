@@ -100,7 +100,7 @@ func response(status int, lines string) *http.Response {
 
 func TestParseWait(t *testing.T) {
 	for _, c := range waitCases {
-		if got, ok := retry.ParseWait(response(c.status, c.header), noon); got != max(c.want, 0) || ok != (c.want >= 0) {
+		if got, ok := retry.ParseWait(response(c.status, c.header), noon); got != max(c.want, 0) || ok != (c.want >= 0) { //nolint:bodyclose // it has no body
 			t.Errorf("%d with %q = %v, %t; want %v", c.status, c.header, got, ok, c.want)
 		}
 	}
@@ -111,7 +111,7 @@ func FuzzParseWait(f *testing.F) {
 		f.Add(c.status, c.header)
 	}
 	f.Fuzz(func(t *testing.T, status int, header string) {
-		if got, ok := retry.ParseWait(response(status, header), noon); got < 0 || !ok && got != 0 {
+		if got, ok := retry.ParseWait(response(status, header), noon); got < 0 || !ok && got != 0 { //nolint:bodyclose // it has no body
 			t.Errorf("got %v, %t", got, ok)
 		}
 	})
