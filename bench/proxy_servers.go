@@ -27,7 +27,10 @@ func startServer(argv func(addr string) []string, env ...string) (*server, error
 	if err != nil {
 		return nil, err
 	}
-	args := argv(addr)
+	return startServerAt(addr, argv(addr), env...)
+}
+
+func startServerAt(addr string, args []string, env ...string) (*server, error) {
 	s := &server{addr: addr, cmd: exec.Command(args[0], args[1:]...)}
 	s.cmd.Env = append(os.Environ(), env...)
 	s.cmd.Stdout, s.cmd.Stderr = &s.output, &s.output

@@ -4,15 +4,13 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
-	"math/rand/v2"
-	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"github.com/stagger/stagger/internal/fake"
@@ -20,19 +18,45 @@ import (
 )
 
 const (
-	soakLimit = 50 // calls a second
-	soakKeys  = 2000
+	soakPerSecond = 50
+	soakPerMinute = 2000
 )
+
+// The cache is small so that it is full, and evicting, early on.
+const soakConfig = `
+store: %s
+replicas: 2
+cache_size: 4MB
+upstreams:
+  api: {url: %q, limit: "%d/s,%d/m", queue: 1s, timeout: 2s}
+routes:
+  - {path: /, ttl: 3s, stale: %dm, wake_period: 10s}
+`
 
 // A soak is two replicas, built with the race detector, under steady load and
 // all the trouble that they are meant to outlast.
 type soak struct {
-	origin  origin
-	redis   *fake.Redis
-	servers []*server
-	admins  []string
+	origin origin
+	redis  *fake.Redis
+	config string // the path of the file
+	// The first replica runs throughout, so that any growth shows. The second is
+	// killed again and again.
+	replicas [2]*replica
 
 	requests, served, wrong atomic.Int64
+	reloads, kills          int
+}
+
+// A replica is one process after another, with the same addresses and folder.
+type replica struct {
+	addr, admin string
+	args        []string
+	// lives is odd from just before a kill until the next process listens.
+	lives atomic.Int64
+
+	mu      sync.Mutex
+	process *server
+	log     strings.Builder // of the processes that have ended
 }
 
 // measureSoak runs for STAGGER_SOAK, or ten minutes, and fails on any fault.
@@ -45,25 +69,20 @@ func measureSoak(b *bench) error {
 	if out, err := exec.Command("go", "build", "-C", "..", "-race", "-o", binary, "./cmd/stagger").CombinedOutput(); err != nil {
 		return fmt.Errorf("building with -race: %w\n%s", err, out)
 	}
-	s := &soak{origin: startOrigin(document(smallAnswer, ""))}
+	s := &soak{origin: startOrigin(soakAnswers()), config: filepath.Join(b.dir, "soak.yaml")}
 	defer s.origin.Close()
 	if s.redis, err = fake.StartRedis("redis-server"); err != nil {
 		return err
 	}
 	defer s.redis.Kill()
-	for range 2 {
-		admin, err := fake.FreeAddr()
-		if err != nil {
+	if err := s.writeConfig(); err != nil {
+		return err
+	}
+	for i := range s.replicas {
+		if s.replicas[i], err = startReplica(binary, s.config, filepath.Join(b.dir, fmt.Sprint("soak", i))); err != nil {
 			return err
 		}
-		// The cache is small so that it is full, and evicting, early on.
-		replica, err := startProxy(binary, s.origin.addr, "--store", s.redis.URL(), "--replicas", "2", "--admin", admin,
-			"--ttl", "3s", "--limit", fmt.Sprint(soakLimit, "/s"), "--queue", "1s", "--timeout", "2s", "--cache-size", "1MB", "--wake-period", "10s")
-		if err != nil {
-			return err
-		}
-		defer replica.stop()
-		s.servers, s.admins = append(s.servers, replica), append(s.admins, admin)
+		defer s.replicas[i].end(syscall.SIGKILL)
 	}
 
 	// Whatever fills up by design does so in the first third.
@@ -78,104 +97,59 @@ func measureSoak(b *bench) error {
 	return s.judge(length, early, late)
 }
 
-// A footprint is what the replicas hold when they are at rest.
+// writeConfig writes other settings for each reload, and never half a file.
+func (s *soak) writeConfig() error {
+	text := fmt.Appendf(nil, soakConfig, s.redis.URL(), s.origin.URL, soakPerSecond, soakPerMinute, 30+s.reloads%2)
+	return errors.Join(os.WriteFile(s.config+".new", text, 0o600), os.Rename(s.config+".new", s.config))
+}
+
+func startReplica(binary, config, state string) (*replica, error) {
+	addr, addrErr := fake.FreeAddr()
+	admin, adminErr := fake.FreeAddr()
+	if err := errors.Join(addrErr, adminErr); err != nil {
+		return nil, err
+	}
+	r := &replica{addr: addr, admin: admin, args: []string{binary, "proxy", "--config", config, "--state", state, "--listen", addr, "--admin", admin}}
+	return r, r.start()
+}
+
+func (r *replica) start() (err error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.process, err = startServerAt(r.addr, r.args)
+	return err
+}
+
+// end reports whether the process has exited as if all were well.
+func (r *replica) end(signal syscall.Signal) (success bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.process == nil {
+		return false
+	}
+	r.process.end(signal)
+	r.log.WriteString(r.process.output.String())
+	success, r.process = r.process.cmd.ProcessState.Success(), nil
+	return success
+}
+
+func (r *replica) reload() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.process != nil {
+		_ = r.process.cmd.Process.Signal(syscall.SIGHUP) // the log shows whether it came
+	}
+}
+
+// A footprint is what the first replica holds when it is at rest.
 type footprint struct{ goroutines, heapMB float64 }
 
-// run applies the load for a time, with one restart of Redis halfway.
-func (s *soak) run(length time.Duration) (footprint, error) {
-	end := time.Now().Add(length)
-	var wg sync.WaitGroup
-	repeat := func(pause time.Duration, step func()) {
-		wg.Go(func() {
-			for ; time.Now().Before(end); time.Sleep(pause) {
-				step()
-			}
-		})
-	}
-	for range 40 {
-		repeat(50*time.Millisecond, func() { s.wake(soakKeys) })
-	}
-	for range 10 {
-		repeat(20*time.Millisecond, func() { s.wake(5) }) // these are nearly all hits
-	}
-	for range 10 {
-		repeat(200*time.Millisecond, s.dawdle)
-	}
-	repeat(0, s.flap)
-
-	time.Sleep(length / 2)
-	s.redis.Kill()
-	time.Sleep(min(length/6, 10*time.Second))
-	err := s.redis.Start()
-	wg.Wait()
-	if err != nil {
-		return footprint{}, err
-	}
-	s.origin.CloseClientConnections() // idle ones come and go by chance
-	time.Sleep(4 * time.Second)       // the longest that a fetch lasts
-	return s.measure()
-}
-
-func (s *soak) pick(keys int) (addr, target string) {
-	// Low keys are asked for more often, as in life.
-	return s.servers[rand.N(len(s.servers))].addr, keyPath(rand.N(1 + rand.N(1+rand.N(keys))))
-}
-
-func (s *soak) wake(keys int) {
-	addr, target := s.pick(keys)
-	r := getOnce(addr, target, fmt.Sprint("Stagger-Device: d", rand.N(1000)))
-	s.requests.Add(1)
-	switch {
-	case r.header.Get("Stagger-Sleep") == "":
-		s.wrong.Add(1)
-	case r.status == http.StatusOK && len(r.body) == smallAnswer && strings.HasPrefix(r.body, `["`+target+`"`):
-		s.served.Add(1)
-	case r.status < http.StatusInternalServerError || r.header.Get("Retry-After") == "":
-		s.wrong.Add(1)
-	}
-}
-
-// dawdle sends a request, or a part of one, very slowly, and reads no answer.
-func (s *soak) dawdle() {
-	addr, target := s.pick(soakKeys)
-	c, err := dial(addr)
-	if err != nil {
-		return
-	}
-	defer c.Close()
-	request := "GET " + target + " HTTP/1.1\r\nHost: slow\r\n\r\n"
-	for _, char := range request[:min(rand.N(2*len(request)), len(request))] {
-		_, _ = io.WriteString(c, string(char))
-		time.Sleep(30 * time.Millisecond)
-	}
-}
-
-// flap gives the upstream a good spell, and then a bad one.
-func (s *soak) flap() {
-	s.origin.Answer(fake.Slow(20*time.Millisecond, document(smallAnswer, "")))
-	time.Sleep(3 * time.Second)
-	troubles := []http.HandlerFunc{
-		fake.Status(http.StatusTooManyRequests, "Retry-After", "1"),
-		fake.Status(http.StatusInternalServerError),
-		fake.Status(http.StatusOK, "Content-Length", "100"),
-		fake.BrokenForecast,
-		fake.Slow(time.Minute, http.NotFoundHandler()),
-		func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) },
-	}
-	s.origin.Answer(troubles[rand.N(len(troubles))])
-	time.Sleep(time.Second)
-}
-
 func (s *soak) measure() (f footprint, err error) {
-	for _, admin := range s.admins {
-		text := getOnce(admin, "/metrics").body
-		for name, sum := range map[string]*float64{"go_goroutines": &f.goroutines, "stagger_heap_live_bytes": &f.heapMB} {
-			var value float64
-			_, rest, _ := strings.Cut(text, "\n"+name+" ")
-			if _, err := fmt.Sscan(rest, &value); err != nil {
-				return f, fmt.Errorf("reading %s: %w", name, err)
-			}
-			*sum += value
+	text := getOnce(s.replicas[0].admin, "/metrics").body
+	for name, value := range map[string]*float64{"go_goroutines": &f.goroutines, "stagger_heap_live_bytes": &f.heapMB} {
+		_, rest, _ := strings.Cut(text, "\n"+name+" ")
+		if _, err := fmt.Sscan(rest, value); err != nil {
+			return f, fmt.Errorf("reading %s: %w", name, err)
 		}
 	}
 	f.heapMB /= 1e6
@@ -183,13 +157,14 @@ func (s *soak) measure() (f footprint, err error) {
 }
 
 func (s *soak) judge(length time.Duration, early, late footprint) error {
-	races, crashes := 0, 0
-	for _, replica := range s.servers {
-		replica.stop()
-		races += strings.Count(replica.output.String(), "DATA RACE")
-		if crashes += strings.Count(replica.output.String(), "panic"); !replica.cmd.ProcessState.Success() {
+	races, crashes, reloads := 0, 0, 0
+	for _, r := range s.replicas {
+		if !r.end(syscall.SIGTERM) {
 			crashes++
 		}
+		log := r.log.String()
+		races, crashes = races+strings.Count(log, "DATA RACE"), crashes+strings.Count(log, "panic")
+		reloads += strings.Count(log, `"reloaded"`)
 	}
 	var faults []error
 	check := func(what string, ok bool, format string, args ...any) {
@@ -198,11 +173,13 @@ func (s *soak) judge(length time.Duration, early, late footprint) error {
 			faults = append(faults, fmt.Errorf("%s: %s", what, figure))
 		}
 	}
-	peak := s.origin.Peak(time.Second)
+	inSecond, inMinute := s.origin.Peak(time.Second), s.origin.Peak(time.Minute)
 	check("Requests in "+units.FormatDuration(length), s.served.Load() > s.requests.Load()/2, "%d, of which %d got a 200", s.requests.Load(), s.served.Load())
+	check("Reloads and kills", reloads >= s.reloads, "%d and %d", reloads, s.kills)
 	check("Wrong or missing answers", s.wrong.Load() == 0, "%d", s.wrong.Load())
 	check("Races and crashes", races+crashes == 0, "%d and %d", races, crashes)
-	check("Upstream calls", peak <= soakLimit, "%d, peak %d in a second of %d allowed", len(s.origin.Calls()), peak, soakLimit)
+	check("Upstream calls", inSecond <= soakPerSecond && inMinute <= soakPerMinute,
+		"%d; at most %d of %d in a second, and %d of %d in a minute", len(s.origin.Calls()), inSecond, soakPerSecond, inMinute, soakPerMinute)
 	check("Goroutines at rest, after a third and at the end", late.goroutines <= early.goroutines+4, "%.0f and %.0f", early.goroutines, late.goroutines)
 	check("Live heap, likewise", late.heapMB <= 1.25*early.heapMB+4, "%.1f and %.1f MB", early.heapMB, late.heapMB)
 	return errors.Join(faults...)

@@ -35,7 +35,7 @@ const (
 // with examples/open-meteo.yaml on virtual time, and restarts it halfway.
 func TestWeatherFigures(t *testing.T) {
 	if *weatherDays == 0 {
-		t.Skip("it takes a minute; run the bench's weather section")
+		t.Skip("it takes minutes; run the bench's weather section")
 	}
 	file, err := config.Load("../examples/open-meteo.yaml", func(c *config.Config) { c.State = t.TempDir() })
 	if err != nil {
