@@ -18,6 +18,7 @@ import (
 	"github.com/stagger/stagger/proxy/internal/disk"
 	"github.com/stagger/stagger/proxy/internal/redis"
 	"github.com/stagger/stagger/proxy/internal/slots"
+	"github.com/stagger/stagger/proxy/internal/upstream"
 )
 
 // A Proxy is safe for use by many goroutines.
@@ -36,7 +37,8 @@ type Proxy struct {
 	logQueue *asynclog.Queue
 
 	changing sync.Mutex // held by Reload and Close
-	targets  map[targetID]*target
+	targets  map[upstream.ID]*target
+	names    map[string][]string // of the upstreams of each URL, by their numbers
 	closed   bool
 }
 
@@ -47,7 +49,7 @@ func New(c Config) (*Proxy, error) {
 		return nil, err
 	}
 	c = c.withDefaults()
-	p := &Proxy{targets: map[targetID]*target{}}
+	p := &Proxy{targets: map[upstream.ID]*target{}, names: map[string][]string{}}
 	p.log, p.logQueue = asynclog.New(c.Logger)
 	if err := p.openStores(c); err != nil {
 		p.logQueue.Close()

@@ -14,8 +14,9 @@ var ErrNoRoute = errors.New("no route has this path")
 // and copies, counts, pauses and wake slots stay. After an error the old
 // settings hold.
 //
-// State, Store, StorePrefix and Replicas cannot change. The Logger stays, and so
-// does the Transport of an upstream that keeps its name and its URL.
+// State, Store, StorePrefix and Replicas cannot change, nor with Redis the name of
+// an upstream. The Logger stays, and so does the Transport of an upstream that
+// keeps its URL.
 func (p *Proxy) Reload(c Config) error {
 	if err := c.Check(); err != nil {
 		return err

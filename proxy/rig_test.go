@@ -20,6 +20,8 @@ import (
 	"testing"
 	"testing/synctest"
 
+	"github.com/redis/go-redis/v9/logging"
+
 	"github.com/stagger/stagger/internal/fake"
 	"github.com/stagger/stagger/internal/testenv"
 	"github.com/stagger/stagger/internal/units"
@@ -34,6 +36,7 @@ const (
 
 func TestMain(m *testing.M) {
 	_ = flag.Set("test.parallel", "8") // the tests on Redis mostly wait
+	logging.Disable()                  // the Redis client would print a line for every failed dial
 	m.Run()
 }
 

@@ -3,9 +3,7 @@ package proxy
 import (
 	"math"
 	"net/url"
-	"strings"
 
-	"github.com/stagger/stagger/admit"
 	"github.com/stagger/stagger/internal/units"
 	"github.com/stagger/stagger/proxy/internal/cache"
 	"github.com/stagger/stagger/proxy/internal/httpcache"
@@ -37,19 +35,6 @@ type endpoint struct {
 	advice *advisor
 }
 
-// A target is an upstream, and the line of the callers who wait to ask it again.
-type target struct {
-	*upstream.Upstream
-	returns admit.Queue
-}
-
-// A targetID is what must stay the same for an upstream to keep its count.
-type targetID struct{ name, url string }
-
-func targetOf(name string, u Upstream) targetID {
-	return targetID{name, strings.TrimSuffix(u.URL, "/")}
-}
-
 // apply makes c the proxy's settings.
 func (p *Proxy) apply(c Config) error {
 	s := &settings{config: c}
@@ -70,39 +55,6 @@ func (p *Proxy) apply(c Config) error {
 	p.slots.SetMaxDevices(c.MaxDevices)
 	p.settings.Store(s)
 	return nil
-}
-
-// targetsFor returns c's upstreams by name. One that c leaves out lives on until
-// the proxy is closed, so that its calls can finish, and so that removing it and
-// adding it again does not reset its count.
-func (p *Proxy) targetsFor(c Config) (map[string]*target, error) {
-	for id, t := range p.targets {
-		if id != targetOf(id.name, c.Upstreams[id.name]) {
-			t.Retire()
-		}
-	}
-	targets, env := map[string]*target{}, upstream.Env{Redis: p.redis, Disk: p.folder, Log: p.log, Metrics: p.metrics.set}
-	var added []*target
-	for name, u := range c.Upstreams {
-		id := targetOf(name, u)
-		if t := p.targets[id]; t != nil {
-			if err := t.Reload(c.upstreamSettings(name)); err != nil {
-				return nil, err
-			}
-		} else {
-			made, err := upstream.New(c.upstreamSettings(name), env)
-			if err != nil {
-				return nil, err
-			}
-			p.targets[id] = &target{Upstream: made}
-			added = append(added, p.targets[id])
-		}
-		targets[name] = p.targets[id]
-	}
-	for _, t := range added {
-		t.Ready()
-	}
-	return targets, nil
 }
 
 func (p *Proxy) newEndpoint(s *settings, r *route.Route) *endpoint {
@@ -151,7 +103,7 @@ func returnRate(limits []Limit, weight float64) float64 {
 func (c *Config) upstreamSettings(name string) upstream.Settings {
 	u := c.Upstreams[name]
 	s := upstream.Settings{
-		Name: name, URL: u.URL, Concurrency: u.Concurrency, Replicas: c.Replicas,
+		Name: name, Concurrency: u.Concurrency, Replicas: c.Replicas,
 		Queue: u.Queue, Timeout: u.Timeout, Header: u.SendHeaders, Secrets: route.SecretsIn(u.SendHeaders), Transport: u.Transport,
 	}
 	for _, l := range u.Limit {

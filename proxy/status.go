@@ -25,6 +25,7 @@ type UpstreamStatus struct {
 	Paused          time.Duration // until the last pause ends
 	Pauses          int           // how many credentials are paused
 	Failing         bool          // it fails everywhere, and is only probed
+	NoShare         bool          // no call goes until this replica reaches its store and gets a share of the limits
 	Limits          []LimitStatus // from the shortest span to the longest
 }
 
@@ -86,7 +87,7 @@ func (p *Proxy) Status() Status {
 
 func (t *target) status(name string) UpstreamStatus {
 	s := t.Status()
-	status := UpstreamStatus{Name: name, Running: s.Running, Queued: s.Queued, Paused: s.Paused, Pauses: s.Pauses, Failing: s.Failing}
+	status := UpstreamStatus{Name: name, Running: s.Running, Queued: s.Queued, Paused: s.Paused, Pauses: s.Pauses, Failing: s.Failing, NoShare: s.NoShare}
 	for _, l := range s.Limits {
 		status.Limits = append(status.Limits, LimitStatus{Limit(l.Limit), l.Remaining})
 	}

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"slices"
 	"time"
 )
 
@@ -22,6 +23,7 @@ type Journal struct {
 	Written Time          `json:"written"` // by the replica's clock, as are Until and Windows
 	Until   Time          `json:"until"`
 	Windows []Window      `json:"windows"`
+	Dropped []Window      `json:"dropped,omitempty"`
 	Unknown Weight        `json:"unknown"` // calls that were running, or could still be made
 	Record  Record        `json:"record"`
 	Ahead   time.Duration `json:"ahead"` // the store's clock
@@ -36,6 +38,9 @@ func (r *Replica) Journal(now Time, last bool) *Journal {
 	j := &Journal{Name: r.name, Version: r.version, Written: now, Until: r.until, Record: r.record, Ahead: r.ahead}
 	for _, w := range r.windows {
 		j.Windows = append(j.Windows, Window{w.Span, w.Share, w.Ended.after(now).shifted(0)})
+	}
+	for _, w := range r.dropped {
+		j.Dropped = append(j.Dropped, Window{Span: w.Span, Ended: w.Ended.after(now).shifted(0)})
 	}
 	if last {
 		r.reserved = r.taken
@@ -109,9 +114,9 @@ func (r *Replica) Restore(j *Journal, now Time, ago time.Duration) {
 	if ago >= 0 && j.Until > j.Written { // a clock that went back cannot time a lease
 		r.until = j.Until + shift
 	}
-	windows := make([]Window, len(j.Windows))
-	for i, w := range j.Windows {
-		windows[i] = Window{w.Span, w.Share, w.Ended.shifted(shift)}
+	windows := slices.Concat(j.Windows, j.Dropped)
+	for i, w := range windows {
+		windows[i].Ended = w.Ended.shifted(shift)
 	}
 	r.adopt(windows)
 	r.count(now, j.Unknown)

@@ -46,6 +46,9 @@ type Replica struct {
 	timeout time.Duration // the longest that a call runs
 
 	windows []window // by span
+	// dropped has the spans of earlier limits. They go on counting, so that a limit
+	// that is taken out and put back has not forgotten its calls.
+	dropped []Window
 	running Weight
 	until   Time // when the shares end, unless they are renewed
 
@@ -84,9 +87,9 @@ func New(c Config, limits []units.Limit, timeout time.Duration) *Replica {
 // SetLimits changes the limits, and how long a call may run. The calls so far
 // go on counting.
 func (r *Replica) SetLimits(limits []units.Limit, timeout time.Duration) {
-	old := make([]Window, len(r.windows))
-	for i, w := range r.windows {
-		old[i] = w.Window
+	old := r.dropped
+	for _, w := range r.windows {
+		old = append(old, w.Window)
 	}
 	r.timeout, r.windows = timeout, nil
 	for _, limit := range Strictest(limits) {
@@ -105,6 +108,13 @@ func Strictest(limits []units.Limit) []units.Limit {
 
 // adopt takes over the calls and shares of windows for other limits.
 func (r *Replica) adopt(old []Window) {
+	slices.SortFunc(old, func(a, b Window) int { return cmp.Compare(a.Span, b.Span) })
+	r.dropped = nil
+	for _, w := range old {
+		if !slices.ContainsFunc(r.windows, func(kept window) bool { return kept.Span == w.Span }) {
+			r.dropped = append(r.dropped, Window{Span: w.Span, Ended: w.Ended})
+		}
+	}
 	for i := range r.windows {
 		w := &r.windows[i]
 		w.Window = windowFor(old, w.Span)
@@ -139,6 +149,11 @@ func (r *Replica) Fits(now Time, weight Weight) bool {
 	return true
 }
 
+// HasShare reports whether the replica has some of every limit, used or not.
+func (r *Replica) HasShare(now Time) bool {
+	return !slices.ContainsFunc(r.windows, func(w window) bool { return w.Share == 0 || now >= r.until })
+}
+
 // NextExpiry returns when the next of the replica's own calls stops counting
 // under a share that has no room for a weight.
 func (r *Replica) NextExpiry(now Time, weight Weight) (at Time, ok bool) {
@@ -164,6 +179,10 @@ func (r *Replica) count(now Time, weight Weight) {
 		w := &r.windows[i]
 		w.Ended = w.Ended.with(now, w.Span, min(weight, w.limit))
 	}
+	for i := range r.dropped {
+		w := &r.dropped[i]
+		w.Ended = w.Ended.after(now).with(now, w.Span, weight)
+	}
 }
 
 // Want sets the weight of the calls that are waiting for quota.
@@ -177,4 +196,4 @@ func (r *Replica) Want(now Time, waiting Weight) {
 
 // AssumeSpent counts every limit as used up at a time. It is for a replica
 // that knows that all records have been lost.
-func (r *Replica) AssumeSpent(at Time) { r.count(at, math.MaxInt64) }
+func (r *Replica) AssumeSpent(at Time) { r.count(at, WeightOf(math.Inf(1))) }

@@ -6,9 +6,14 @@ import (
 	"github.com/stagger/stagger/proxy/internal/ledger"
 )
 
-// maxConflicts is how often an exchange starts over because another replica
-// wrote first.
-const maxConflicts = 10
+const (
+	// maxConflicts is how often an exchange starts over because another replica
+	// wrote first.
+	maxConflicts = 10
+	// searchInterval is how often the folder is searched for the journal of a
+	// replica that has fallen silent.
+	searchInterval = 10 * time.Second
+)
 
 // A store keeps the group's record. One goroutine uses it at a time.
 type store interface {
@@ -23,6 +28,7 @@ type store interface {
 func (q *Quota) keepExchanging() {
 	ticker := time.NewTicker(beat)
 	defer ticker.Stop()
+	var searched time.Time
 	for last := time.Now(); ; {
 		select {
 		case <-q.closing:
@@ -36,7 +42,22 @@ func (q *Quota) keepExchanging() {
 		last = time.Now()
 		q.exchange(false)
 		q.config.Changed()
+		if c, silent := q.silentPeers(); silent && time.Since(searched) >= searchInterval {
+			searched = time.Now()
+			retireAbandoned(c)
+		}
 	}
+}
+
+// silentPeers reports whether another replica has fallen silent, and returns the
+// present settings.
+func (q *Quota) silentPeers() (c Config, some bool) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	_, silent := q.replica.Peers(q.now())
+	c = q.config
+	c.Limits = q.limits
+	return c, silent > 0
 }
 
 // hasNothingToSay spares the disk of a proxy that runs alone.
@@ -61,6 +82,11 @@ func (q *Quota) exchange(leaving bool) {
 	if q.granted, q.cutOff = false, err != nil; q.cutOff {
 		q.replica.Disconnect()
 	}
+	stranded := q.cutOff && !leaving && !q.replica.HasShare(q.now())
+	if stranded && !q.stranded {
+		q.config.Log.Error("no calls are made: this replica has no share of the limit, and must reach the store to get one", "error", err)
+	}
+	q.stranded = stranded
 	select {
 	case <-q.ready:
 	default:

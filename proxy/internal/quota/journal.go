@@ -46,7 +46,12 @@ func (q *Quota) assumeTheWorst(record ledger.Record) {
 		return
 	}
 	defer q.journal.blank.Store(false)
-	if damaged := q.journal.file.DamagedAt(); !damaged.IsZero() && len(record) == 0 {
+	switch damaged := q.journal.file.DamagedAt(); {
+	case len(record) > 0:
+	case damaged.IsZero():
+		// If this comes at every start, the folder does not outlast the process.
+		q.config.Log.Info("no earlier calls are on record, so the count starts at 0")
+	default:
 		q.config.Log.Error("the count of calls was lost, so each limit is taken to have been used up", "at", damaged)
 		q.mu.Lock()
 		defer q.mu.Unlock()

@@ -29,9 +29,10 @@ const (
 
 // Config describes a quota.
 type Config struct {
-	Name    string // the same on every replica
-	Limits  []units.Limit
-	Timeout time.Duration // the longest that a call runs
+	Name     string // of its keys in Redis; the same on every replica
+	FileName string // of its journals in Folder
+	Limits   []units.Limit
+	Timeout  time.Duration // the longest that a call runs
 
 	// The record is in Redis, or else in Shared. With neither, the quota is
 	// this process's alone and starts afresh.
@@ -55,11 +56,13 @@ type Quota struct {
 	ready, closing          chan struct{}
 	loops                   sync.WaitGroup
 
-	mu      sync.Mutex
-	replica *ledger.Replica
-	short   bool // the last call that asked fits the limits, but not the share
-	granted bool // some call, since the last exchange
-	cutOff  bool
+	mu       sync.Mutex
+	replica  *ledger.Replica
+	short    bool // the last call that asked fits the limits, but not the share
+	granted  bool // some call, since the last exchange
+	cutOff   bool
+	stranded bool          // it is cut off, and has no share
+	limits   []units.Limit // config has those of the start
 }
 
 // Open returns a quota that goes on from what is stored.
@@ -70,12 +73,10 @@ func Open(c Config) (*Quota, error) {
 	var file *disk.File
 	if c.Folder != nil {
 		var err error
-		if file, err = c.Folder.Own(journalName(c.Name)); err != nil {
+		if file, err = c.Folder.Own(journalName(c.FileName)); err != nil {
 			return nil, err
 		}
-		if c.Redis == nil {
-			retireAbandoned(c)
-		}
+		retireAbandoned(c)
 	}
 	return start(c, file)
 }
@@ -83,8 +84,11 @@ func Open(c Config) (*Quota, error) {
 // retireAbandoned has the replicas of this machine that were killed leave the
 // group, so that their shares come free. Nobody holds their journals.
 func retireAbandoned(c Config) {
-	c.Changed = func() {}
-	for _, file := range c.Folder.Abandoned(journalName(c.Name)) {
+	if c.Redis != nil {
+		return
+	}
+	c.Changed, c.Log = func() {}, slog.New(slog.DiscardHandler)
+	for _, file := range c.Folder.Abandoned(journalName(c.FileName)) {
 		if q, err := start(c, file); err == nil {
 			q.Close()
 		}
@@ -93,7 +97,7 @@ func retireAbandoned(c Config) {
 
 func start(c Config, file *disk.File) (*Quota, error) {
 	q := &Quota{
-		config: c, origin: time.Now(), exchangeNow: make(chan struct{}, 1), reserveNow: make(chan struct{}, 1),
+		config: c, limits: c.Limits, origin: time.Now(), exchangeNow: make(chan struct{}, 1), reserveNow: make(chan struct{}, 1),
 		ready: make(chan struct{}), closing: make(chan struct{}),
 	}
 	lc := ledger.Config{Name: rand.Text()[:12], Journal: file != nil, Lease: lease}
@@ -214,6 +218,13 @@ func (q *Quota) Obstacle(weight ledger.Weight) string {
 	return "the rest is held by other replicas"
 }
 
+// Stranded reports whether the replica can make no call until it reaches the store.
+func (q *Quota) Stranded() bool {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return q.stranded
+}
+
 // Counts reports whether the quota was opened with limits. If not, it keeps
 // nothing, and another takes its place when there are some.
 func (q *Quota) Counts() bool { return len(q.config.Limits) > 0 }
@@ -222,6 +233,7 @@ func (q *Quota) Counts() bool { return len(q.config.Limits) > 0 }
 func (q *Quota) SetLimits(limits []units.Limit, timeout time.Duration) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
+	q.limits = limits
 	q.replica.SetLimits(limits, timeout)
 	signal(q.exchangeNow)
 }

@@ -97,17 +97,19 @@ type Reason string
 
 // The reasons, as metrics name them.
 const (
-	Paused  Reason = "paused"  // the upstream has said to wait
-	Spent   Reason = "spent"   // a limit has no room
-	Unfair  Reason = "unfair"  // what is left of a limit is for other callers
-	Paced   Reason = "paced"   // refreshes are held back so that a limit lasts
-	Busy    Reason = "busy"    // its turn did not come in time
-	Failing Reason = "failing" // the upstream fails, and another call probes it
+	Paused  Reason = "paused"   // the upstream has said to wait
+	Spent   Reason = "spent"    // a limit has no room
+	NoShare Reason = "no_share" // this replica has none of a limit, and the store is out of reach
+	Unfair  Reason = "unfair"   // what is left of a limit is for other callers
+	Paced   Reason = "paced"    // refreshes are held back so that a limit lasts
+	Busy    Reason = "busy"     // its turn did not come in time
+	Failing Reason = "failing"  // the upstream fails, and another call probes it
 )
 
 var reasonTexts = map[Reason]string{
 	Paused:  "the upstream has asked for a pause",
 	Spent:   "the upstream's quota is used up for now",
+	NoShare: "the proxy cannot reach the store that counts the upstream's quota",
 	Unfair:  "this caller has used its part of the upstream's quota",
 	Paced:   "the upstream's quota is being saved for later",
 	Busy:    "too many requests are waiting for the upstream",
@@ -125,7 +127,9 @@ type Refusal struct {
 func (r *Refusal) Error() string { return reasonTexts[r.Reason] }
 
 // Quota reports whether a limit is the cause.
-func (r *Refusal) Quota() bool { return r.Reason == Spent || r.Reason == Unfair || r.Reason == Paced }
+func (r *Refusal) Quota() bool {
+	return r.Reason == Spent || r.Reason == NoShare || r.Reason == Unfair || r.Reason == Paced
+}
 
 // A Failure is the error of a call that got no whole answer. Its text is fit
 // for callers: it holds nothing that a caller or the upstream wrote.

@@ -112,7 +112,7 @@ func (l *limiter) object(t *ticket, usage []ledger.Usage, quotaTime ledger.Time)
 		case !fair:
 			return &objection{Refusal{Reason: Unfair, Wait: earned}, u, "one caller has used its part, and the rest is kept for others"}
 		case t.need != Miss && !state.pace.allows(now, *u, quotaTime, t):
-			return &objection{Refusal{Reason: Paced, Wait: earned}, u, "refreshes are held back, as it would run out at this rate"}
+			return &objection{Refusal{Reason: Paced, Wait: earned}, u, ""}
 		}
 	}
 	return nil
@@ -135,6 +135,9 @@ func (l *limiter) overdue(t *ticket) *objection {
 	}
 	if o.Wait, o.cause = o.limit.Wait(now, t.weight), usedUp; o.limit.Remaining() >= t.weight {
 		o.cause = l.quota.Obstacle(t.weight)
+		if l.quota.Stranded() {
+			o.Reason = NoShare
+		}
 	}
 	return o
 }

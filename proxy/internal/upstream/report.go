@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/VictoriaMetrics/metrics"
@@ -20,32 +21,38 @@ const logInterval = 10 * time.Second
 // A reporter tells the operator about one upstream, in logs and metrics. Both
 // name only what is in the settings, never a URL or a header.
 type reporter struct {
-	name    string
-	log     *slog.Logger
-	set     *metrics.Set
-	seconds *metrics.PrometheusHistogram
-
-	refusals map[Reason]*metrics.Counter
-	gauges   map[string]*metrics.Gauge
+	env    Env
+	named  atomic.Pointer[named]
+	gauges map[string]*metrics.Gauge
 
 	failures, pauses, pausesOfAll, outages sampler
 	outageLogged                           bool
 }
 
-func newReporter(name string, env Env) *reporter {
-	r := &reporter{name: name, log: env.Log.With("upstream", name), set: env.Metrics}
-	r.seconds = r.set.GetOrCreatePrometheusHistogram(r.metric("stagger_upstream_seconds"))
-	r.refusals = map[Reason]*metrics.Counter{}
-	for reason := range reasonTexts {
-		r.refusals[reason] = r.set.GetOrCreateCounter(r.metric("stagger_upstream_refusals_total", "reason", string(reason)))
-	}
-	return r
+// named is the part of a reporter that changes with the upstream's name.
+type named struct {
+	name     string
+	log      *slog.Logger
+	seconds  *metrics.PrometheusHistogram
+	refusals map[Reason]*metrics.Counter
 }
+
+// setName must be called first, and again when the name may have changed.
+func (r *reporter) setName(name string) {
+	n := &named{name: name, log: r.env.Log.With("upstream", name), refusals: map[Reason]*metrics.Counter{}}
+	n.seconds = r.env.Metrics.GetOrCreatePrometheusHistogram(n.metric("stagger_upstream_seconds"))
+	for reason := range reasonTexts {
+		n.refusals[reason] = r.env.Metrics.GetOrCreateCounter(n.metric("stagger_upstream_refusals_total", "reason", string(reason)))
+	}
+	r.named.Store(n)
+}
+
+func (r *reporter) log() *slog.Logger { return r.named.Load().log }
 
 // metric returns the full name of a metric with further labels, given as name,
 // value.
-func (r *reporter) metric(name string, labels ...string) string {
-	name += fmt.Sprintf("{upstream=%q", r.name)
+func (n *named) metric(name string, labels ...string) string {
+	name += fmt.Sprintf("{upstream=%q", n.name)
 	for i := 0; i < len(labels); i += 2 {
 		name += fmt.Sprintf(",%s=%q", labels[i], labels[i+1])
 	}
@@ -56,9 +63,9 @@ func (r *reporter) metric(name string, labels ...string) string {
 func (r *reporter) watch(status func() Status) {
 	r.unwatch()
 	gauge := func(name string, value func(Status) float64, labels ...string) {
-		name = r.metric(name, labels...)
-		r.set.UnregisterMetric(name) // of an upstream that had this name before
-		r.gauges[name] = r.set.GetOrCreateGauge(name, func() float64 { return value(status()) })
+		name = r.named.Load().metric(name, labels...)
+		r.env.Metrics.UnregisterMetric(name) // of an upstream that had this name before
+		r.gauges[name] = r.env.Metrics.GetOrCreateGauge(name, func() float64 { return value(status()) })
 	}
 	flag := map[bool]float64{true: 1}
 	gauge("stagger_upstream_running", func(s Status) float64 { return float64(s.Running) })
@@ -81,18 +88,18 @@ func (r *reporter) called(status int, took time.Duration) {
 	label := "none"
 	if status != 0 {
 		label = strconv.Itoa(status)
-		r.seconds.Update(took.Seconds())
+		r.named.Load().seconds.Update(took.Seconds())
 	}
-	r.set.GetOrCreateCounter(r.metric("stagger_upstream_calls_total", "status", label)).Inc()
+	r.env.Metrics.GetOrCreateCounter(r.named.Load().metric("stagger_upstream_calls_total", "status", label)).Inc()
 }
 
 func (r *reporter) failed(route, cause string) {
 	if times, due := r.failures.add(); due {
-		r.log.Warn("upstream call failed", "route", route, "error", cause, "times", times)
+		r.log().Warn("upstream call failed", "route", route, "error", cause, "times", times)
 	}
 }
 
-func (r *reporter) refused(reason Reason) { r.refusals[reason].Inc() }
+func (r *reporter) refused(reason Reason) { r.named.Load().refusals[reason].Inc() }
 
 func (r *reporter) paused(route string, status int, length time.Duration, all bool) {
 	events, whom := &r.pauses, "one credential"
@@ -100,38 +107,46 @@ func (r *reporter) paused(route string, status int, length time.Duration, all bo
 		events, whom = &r.pausesOfAll, "everyone"
 	}
 	if times, due := events.add(); due {
-		r.log.Warn("upstream asked for a pause", "route", route, "status", status, "seconds", length.Seconds(), "for", whom, "times", times)
+		r.log().Warn("upstream asked for a pause", "route", route, "status", status, "seconds", length.Seconds(), "for", whom, "times", times)
 	}
 }
 
 func (r *reporter) limitRefuses(limit units.Limit, reason Reason, cause string) {
-	r.log.Warn("limit starts to refuse calls", "limit", limit.String(), "reason", string(reason), "cause", cause)
+	if reason == Paced { // nobody goes without an answer, and a large fleet is meant to run like this
+		r.log().Info("refreshes are being paced, so that the limit lasts", "limit", limit.String())
+		return
+	}
+	r.log().Warn("limit starts to refuse calls", "limit", limit.String(), "reason", string(reason), "cause", cause)
 }
 
 func (r *reporter) limitAllows(limit units.Limit, reason Reason, refused int) {
-	r.log.Info("limit has stopped refusing calls", "limit", limit.String(), "reason", string(reason), "refused", refused)
+	if reason == Paced {
+		r.log().Info("refreshes are no longer paced", "limit", limit.String(), "held_back", refused)
+		return
+	}
+	r.log().Info("limit has stopped refusing calls", "limit", limit.String(), "reason", string(reason), "refused", refused)
 }
 
 // tripped and recovered are called in turn, under the limiter's lock.
 func (r *reporter) tripped() {
 	var times int
 	if times, r.outageLogged = r.outages.add(); r.outageLogged {
-		r.log.Warn("upstream fails everywhere; calls give way to probes", "times", times)
+		r.log().Warn("upstream fails everywhere; calls give way to probes", "times", times)
 	}
 }
 
 func (r *reporter) recovered(outage time.Duration) {
 	if r.outageLogged || outage >= logInterval {
-		r.log.Info("upstream is back; calls ramp up", "seconds", outage.Seconds())
+		r.log().Info("upstream is back; calls ramp up", "seconds", outage.Seconds())
 	}
 }
 
 // unwatch removes the gauges that no successor has taken over. Counters stay.
 func (r *reporter) unwatch() {
-	names := r.set.ListMetricNames()
+	names := r.env.Metrics.ListMetricNames()
 	for name, own := range r.gauges {
-		if slices.Contains(names, name) && r.set.GetOrCreateGauge(name, nil) == own {
-			r.set.UnregisterMetric(name)
+		if slices.Contains(names, name) && r.env.Metrics.GetOrCreateGauge(name, nil) == own {
+			r.env.Metrics.UnregisterMetric(name)
 		}
 	}
 	r.gauges = map[string]*metrics.Gauge{}

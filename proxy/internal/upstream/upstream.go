@@ -14,7 +14,7 @@ import (
 	"encoding/hex"
 	"log/slog"
 	"net/http"
-	"strings"
+	"strconv"
 	"sync/atomic"
 	"time"
 
@@ -30,10 +30,21 @@ import (
 // DefaultConcurrency is how many calls run at once if no number is stated.
 const DefaultConcurrency = 32
 
+// An ID is what an upstream's count of calls and its pauses belong to.
+type ID struct {
+	URL    string // without a slash at its end
+	Number int    // tells apart upstreams with the same URL
+}
+
+func (id ID) fileName() string { return digest(id.URL) + "-" + strconv.Itoa(id.Number) }
+
+// File returns the upstream's file in the state folder.
+func (id ID) File(folder *disk.Folder) *disk.Shared { return folder.Share("upstream-" + id.fileName()) }
+
 // Settings describe an upstream.
 type Settings struct {
-	Name, URL string // together they name what is stored about it
-	Limits    []units.Limit
+	Name   string // for logs and metrics; with the URL, it also names the keys in Redis
+	Limits []units.Limit
 
 	// Concurrency is the most calls that all Replicas run at once. If it is
 	// zero, DefaultConcurrency applies, and calls that hang make way for others.
@@ -73,13 +84,13 @@ type Upstream struct {
 }
 
 // New returns an upstream, which must be closed before env's stores are.
-func New(s Settings, env Env) (*Upstream, error) {
-	u := &Upstream{base: baseTransport(s.Transport, s.concurrency()), report: newReporter(s.Name, env)}
+func New(id ID, s Settings, env Env) (*Upstream, error) {
+	u := &Upstream{base: baseTransport(s.Transport, s.concurrency()), report: &reporter{env: env}}
 	u.limiter = newLimiter(sender{&u.settings, u.base, u.report}, &u.settings, u.report)
-	name := digest(s.Name + " " + strings.TrimSuffix(s.URL, "/"))
-	u.stores = quota.Config{Name: name, Redis: env.Redis, Folder: env.Disk, Log: u.report.log, Changed: u.limiter.wake}
+	name := digest(s.Name + " " + id.URL)
+	u.stores = quota.Config{Name: name, FileName: id.fileName(), Redis: env.Redis, Folder: env.Disk, Changed: u.limiter.wake}
 	if env.Disk != nil {
-		u.stores.Shared = env.Disk.Share("upstream-" + name)
+		u.stores.Shared = id.File(env.Disk)
 	}
 	u.pauses = pause.Open(name, env.Redis, u.stores.Shared)
 	u.RoundTripper = masker{repeater{pauser{u.limiter, &u.settings, u.pauses, u.report}}, &u.settings, u.report}
@@ -89,16 +100,17 @@ func New(s Settings, env Env) (*Upstream, error) {
 	return u, nil
 }
 
-// Reload changes all settings but Name, URL and Transport. The count of calls,
+// Reload changes all settings but Transport. The count of calls,
 // the pauses and the queue stay. Only one goroutine may call it at a time.
 func (u *Upstream) Reload(s Settings) error {
+	u.report.setName(s.Name)
 	l := u.limiter
 	l.mu.Lock()
 	if l.quota != nil && l.quota.Counts() {
 		l.quota.SetLimits(s.Limits, s.Timeout)
 	} else {
 		c := u.stores
-		c.Limits, c.Timeout = s.Limits, s.Timeout
+		c.Limits, c.Timeout, c.Log = s.Limits, s.Timeout, u.report.log()
 		q, err := quota.Open(c)
 		if err != nil {
 			l.mu.Unlock()
@@ -113,6 +125,9 @@ func (u *Upstream) Reload(s Settings) error {
 	return nil
 }
 
+// Name returns the name in the upstream's latest settings.
+func (u *Upstream) Name() string { return u.settings.Load().Name }
+
 // Retire withdraws the gauges of an upstream that no route uses any more, so that
 // another can have its name. Reload brings them back.
 func (u *Upstream) Retire() { u.report.unwatch() }
@@ -126,6 +141,7 @@ type Status struct {
 	Paused          time.Duration // until the last pause ends
 	Pauses          int           // how many accounts are paused
 	Failing         bool          // it is only being probed
+	NoShare         bool          // it has no quota to call with, and cannot reach the store for some
 	Limits          []LimitStatus // from the shortest span to the longest
 }
 
@@ -143,6 +159,7 @@ func (u *Upstream) Status() Status {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	s.Running, s.Queued, s.Failing = l.places.running, l.queue.length, l.breaker.open()
+	s.NoShare = l.quota.Stranded()
 	usage, _ := l.quota.Usage()
 	for _, limit := range usage {
 		s.Limits = append(s.Limits, LimitStatus{limitOf(limit), limit.Remaining().Calls()})

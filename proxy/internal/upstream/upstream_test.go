@@ -39,7 +39,7 @@ func settings(concurrency int, limits ...units.Limit) upstream.Settings {
 }
 
 func open(t *testing.T, s upstream.Settings) *upstream.Upstream {
-	u, err := upstream.New(s, upstream.Env{Log: slog.New(slog.DiscardHandler), Metrics: metrics.NewSet()})
+	u, err := upstream.New(upstream.ID{}, s, upstream.Env{Log: slog.New(slog.DiscardHandler), Metrics: metrics.NewSet()})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -116,7 +116,7 @@ func (r *Report) addRoute(s proxy.RouteStatus) {
 		out.Ages = append(out.Ages, age{a.UpTo.Seconds(), a.Count})
 	}
 	r.Routes = append(r.Routes, out)
-	r.problemIf(float64(out.Unanswered) > mostUnanswered*float64(out.Requests), "No answer for %s of %s to %s: %s for lack of quota.",
+	r.problemIf(float64(out.Unanswered) > mostUnanswered*float64(out.Requests), "%s of %s to %s got no answer, %s of them for lack of quota.",
 		report.Count(int64(out.Unanswered)), report.Counted(int64(out.Requests), "request"), s.Path, report.Count(int64(s.Limited)))
 }
 
@@ -124,13 +124,17 @@ func (r *Report) addUpstream(s proxy.UpstreamStatus, base sample, now time.Time)
 	out := upstream{s.Name, math.Ceil(s.Paused.Seconds()), s.Pauses, s.Failing, s.Running, s.Queued, []limit{}}
 	r.problemIf(s.Paused > 0, "The upstream %s has asked for a pause, which ends in %s.", s.Name, roughly(out.PausedSeconds))
 	r.problemIf(s.Failing, "The upstream %s is failing.", s.Name)
+	r.problemIf(s.NoShare, "No calls go to %s: this replica has no share of its limit, and must reach the store to get one.", s.Name)
 	// A fleet may be meant to spend its quota, and live on copies for the rest.
 	// And a short limit that runs out is only the queue at work.
 	uncovered := !slices.ContainsFunc(r.Routes, func(r route) bool { return r.StandIns > 0 })
 	for _, l := range s.Limits {
 		name, runsOut := units.Limit(l.Limit).String(), base.runsOut(now, s.Name, l)
 		out.Limits = append(out.Limits, limit{name, l.Remaining, runsOut})
-		r.problemIf(runsOut > 0 && uncovered && l.Limit.Per >= time.Hour, "At this rate the limit %s of %s runs out in %s.", name, s.Name, roughly(runsOut))
+		if uncovered && l.Limit.Per >= time.Hour {
+			r.problemIf(l.Remaining < 1, "The limit %s of %s is used up.", name, s.Name)
+			r.problemIf(l.Remaining >= 1 && runsOut > 0, "At this rate the limit %s of %s runs out in %s.", name, s.Name, roughly(runsOut))
+		}
 	}
 	r.Upstreams = append(r.Upstreams, out)
 }

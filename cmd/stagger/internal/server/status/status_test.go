@@ -25,7 +25,7 @@ func TestFaultLeavesThePageOnceItIsOld(t *testing.T) {
 		h.Add(now, proxy.Status{Routes: totals})
 		switch r := h.Report(now, proxy.Status{Routes: totals}, nil, nil); second {
 		case 120:
-			if want := "No answer for 59 of 1,200 requests to /: 59 for lack of quota."; r.OK || r.Problems[0] != want {
+			if want := "59 of 1,200 requests to / got no answer, 59 of them for lack of quota."; r.OK || r.Problems[0] != want {
 				t.Errorf("got %q, want %q", r.Problems, want)
 			}
 		case 17 * 60, 2*3600 - 1:
@@ -84,6 +84,20 @@ func TestFleetThatHasGoneSilentIsOverdueForADay(t *testing.T) {
 		h.AddDevices(now, left)
 		if r := h.Report(now, proxy.Status{}, left, nil); r.Devices[0].Overdue != c.overdue || r.OK != (c.overdue == 0) {
 			t.Errorf("after %v: got %+v and %q", c.after, r.Devices, r.Problems)
+		}
+	}
+}
+
+func TestProxyThatCanMakeNoCallsNeedsAttention(t *testing.T) {
+	for want, u := range map[string]proxy.UpstreamStatus{
+		"300/d of api is used up": {Name: "api", Limits: []proxy.LimitStatus{{Limit: proxy.Limit{Count: 300, Per: 24 * time.Hour}}}},
+		"No calls go to api":      {Name: "api", NoShare: true},
+	} {
+		var h status.History
+		s := proxy.Status{Upstreams: []proxy.UpstreamStatus{u}}
+		h.Add(start, s)
+		if r := h.Report(start, s, nil, nil); len(r.Problems) != 1 || !strings.Contains(r.Problems[0], want) {
+			t.Errorf("got %q, want %q", r.Problems, want)
 		}
 	}
 }

@@ -1,0 +1,107 @@
+package proxy
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/stagger/stagger/admit"
+	"github.com/stagger/stagger/proxy/internal/disk"
+	"github.com/stagger/stagger/proxy/internal/upstream"
+)
+
+// A target is an upstream, and the line of the callers who wait to ask it again.
+type target struct {
+	*upstream.Upstream
+	returns admit.Queue
+}
+
+// targetsFor returns c's upstreams by name. One that c leaves out lives on until
+// the proxy is closed, so that its calls can finish, and so that removing it and
+// adding it again does not reset its count.
+func (p *Proxy) targetsFor(c Config) (map[string]*target, error) {
+	ids := p.identify(c)
+	for id, t := range p.targets {
+		if name, used := ids[id]; !used {
+			t.Retire()
+		} else if p.redis != nil && name != t.Name() {
+			// Replicas find each other's count by the name.
+			return nil, &ConfigError{"upstreams." + name, "was called " + t.Name() + "; with Redis, a new name needs a restart"}
+		}
+	}
+	targets, env := map[string]*target{}, upstream.Env{Redis: p.redis, Disk: p.folder, Log: p.log, Metrics: p.metrics.set}
+	var added []*target
+	for id, name := range ids {
+		if t := p.targets[id]; t != nil {
+			if err := t.Reload(c.upstreamSettings(name)); err != nil {
+				return nil, unusableFolder(err)
+			}
+		} else {
+			made, err := upstream.New(id, c.upstreamSettings(name), env)
+			if err != nil {
+				return nil, unusableFolder(err)
+			}
+			p.targets[id] = &target{Upstream: made}
+			added = append(added, p.targets[id])
+		}
+		targets[name] = p.targets[id]
+	}
+	for _, t := range added {
+		t.Ready()
+	}
+	return targets, nil
+}
+
+// identify returns the names of c's upstreams by their IDs. A name serves only to
+// tell apart upstreams with one URL, so that a new name does not bring new quota.
+func (p *Proxy) identify(c Config) map[upstream.ID]string {
+	byURL := map[string][]string{}
+	for _, name := range slices.Sorted(maps.Keys(c.Upstreams)) {
+		url := strings.TrimSuffix(c.Upstreams[name].URL, "/")
+		byURL[url] = append(byURL[url], name)
+	}
+	ids := map[upstream.ID]string{}
+	for url, names := range byURL {
+		for number, name := range p.numbered(url, names) {
+			if slices.Contains(names, name) {
+				ids[upstream.ID{URL: url, Number: number}] = name
+			}
+		}
+	}
+	return ids
+}
+
+// numbered returns the names of a URL's upstreams by their numbers, and remembers
+// them. If the folder cannot, it logs that. One upstream alone loses nothing by it.
+func (p *Proxy) numbered(url string, names []string) []string {
+	const key = "names"
+	known, loaded := p.names[url]
+	if !loaded && p.folder != nil {
+		_ = upstream.ID{URL: url}.File(p.folder).Use(func(f *disk.File) (err error) {
+			known, err = disk.Load[[]string](f, key)
+			return err
+		})
+	}
+	p.names[url] = renumber(known, names)
+	if p.folder != nil && !slices.Equal(known, p.names[url]) {
+		_ = upstream.ID{URL: url}.File(p.folder).Use(func(f *disk.File) error { return disk.Store(f, key, p.names[url]) })
+	}
+	return p.names[url]
+}
+
+// renumber leaves each known name in its place. A new name takes the place of one
+// that is no longer used, or else goes at the end.
+func renumber(known, names []string) []string {
+	known = slices.Clone(known)
+	for _, name := range names {
+		unused := slices.IndexFunc(known, func(old string) bool { return !slices.Contains(names, old) })
+		switch {
+		case slices.Contains(known, name):
+		case unused >= 0:
+			known[unused] = name
+		default:
+			known = append(known, name)
+		}
+	}
+	return known
+}
