@@ -89,19 +89,20 @@ func slideWindow(bursts []burst, bins []bin, level int, width int64, least float
 		for j := i; j < len(bins) && bins[j].index < b.index+width; j++ {
 			inside += bins[j].count
 		}
-		count := float64(inside)
-		if count < minClients {
+		if inside < minClients {
 			continue
 		}
 		// The expected count comes from one width on each side, or from three.
 		// The first is right if another burst is near, the second if this one
-		// spills over, and a wrong one errs upwards.
-		near := float64(edges[0].before(bins, b.index+2*width)-edges[1].before(bins, b.index-width)-inside) / 2
-		far := float64(edges[2].before(bins, b.index+4*width)-edges[3].before(bins, b.index-3*width)-inside) / 6
-		expected := max(min(near, far), 0.5)
-		if excess := count - expected; excess <= 0 || excess*excess < 2*least*expected {
-			continue // the surprise is too low, and this spares its logarithm
+		// spills over, and a wrong one errs upwards. Both are for six widths.
+		near := 3 * (edges[0].before(bins, b.index+2*width) - edges[1].before(bins, b.index-width) - inside)
+		far := edges[2].before(bins, b.index+4*width) - edges[3].before(bins, b.index-3*width) - inside
+		sixfold := max(min(near, far), 3)
+		// The surprise is under excess²/(2·expected), which spares most logarithms.
+		if excess := float64(max(6*inside-sixfold, 0)); excess*excess < 12*least*float64(sixfold) {
+			continue
 		}
+		count, expected := float64(inside), float64(sixfold)/6
 		found := burst{centre(bins[i:], width, expected) * float64(int64(1)<<level), surprise(count, expected)}
 		switch last := len(bursts) - 1; {
 		case found.surprise < least:

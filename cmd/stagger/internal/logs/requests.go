@@ -51,7 +51,6 @@ type batch struct {
 	lineParser
 	block    block
 	requests traffic.Batch
-	parsing  sync.WaitGroup
 }
 
 func (b *batch) parseBlock() {
@@ -77,41 +76,49 @@ func randomMilli(line int) int64 {
 	return int64(rand.NewPCG(uint64(line), 0).Uint64() % uint64(time.Minute.Milliseconds()))
 }
 
-// readRequests keeps a ring of batches. While others are being parsed, it adds
-// the oldest to the log, in the file's order, and gives it the next block.
-func (f *file) readRequests() error {
-	ring := make([]batch, min(2*runtime.GOMAXPROCS(0), 8))
+// readRequests parses blocks side by side. The workers take turns, in a ring, to
+// add what they have parsed to the log and read their next block. That keeps the
+// file's order, and keeps a block in the cache of one core from start to end.
+func (f *file) readRequests() (err error) {
+	const mostWorkers = 4 // a quarter of the work is done in turns, so more would only wait
+	turns := make([]chan struct{}, min(runtime.GOMAXPROCS(0), mostWorkers))
 	if f.layout.format.inOrder {
-		ring = ring[:1]
+		turns = turns[:1]
 	}
-	for i := range ring {
-		ring[i].lineParser = f.newLineParser()
-		defer ring[i].parsing.Wait()
+	for i := range turns {
+		turns[i] = make(chan struct{}, 1)
 	}
-	for turn, idle := 0, 0; idle < len(ring); turn++ {
-		b := &ring[turn%len(ring)]
-		f.collect(b)
-		if err := f.goOn(); err != nil {
-			return err
-		}
-		if !f.blocks.more() {
-			idle++
-			continue
-		}
-		var err error
-		if b.block, err = f.blocks.next(b.block.text); err != nil {
-			return err
-		}
-		b.parsing.Go(b.parseBlock)
+	var workers sync.WaitGroup
+	for i := range turns {
+		b := &batch{lineParser: f.newLineParser()}
+		workers.Go(func() {
+			for range turns[i] {
+				more := false
+				if err == nil {
+					more, err = f.refill(b)
+				}
+				turns[(i+1)%len(turns)] <- struct{}{}
+				if !more {
+					return
+				}
+				b.parseBlock()
+			}
+		})
 	}
-	return nil
+	turns[0] <- struct{}{}
+	workers.Wait()
+	return err
 }
 
-// collect waits for a batch, and empties it into the log.
-func (f *file) collect(b *batch) {
-	b.parsing.Wait()
+// refill empties a batch into the log, and gives it the next block if there is one.
+func (f *file) refill(b *batch) (more bool, err error) {
 	f.requests.Take(&b.requests)
 	f.take(&b.lineParser)
+	if err := f.goOn(); err != nil || !f.blocks.more() {
+		return false, err
+	}
+	b.block, err = f.blocks.next(b.block.text)
+	return err == nil, err
 }
 
 // take moves a parser's counts to the file's.

@@ -87,8 +87,10 @@ func isID(text []byte) bool {
 
 // withoutQuery drops what may hold keys, and differs between members.
 func withoutQuery(target []byte) []byte {
-	path, _, _ := bytes.Cut(target, []byte("?"))
-	return path
+	if i := bytes.IndexByte(target, '?'); i >= 0 {
+		return target[:i]
+	}
+	return target
 }
 
 // appendRoute appends the path of a request's target, with * for each ID.
