@@ -68,7 +68,7 @@ func (f *inputFlags) read(cmd *cobra.Command, files []string) (*logs.Input, erro
 	if first := input.FirstSkipped; input.Skipped > 0 {
 		why := "could not be read"
 		if f.pattern != "" {
-			why = "--pattern finds no time in"
+			why = "did not fit --pattern"
 		}
 		notef(cmd, "skipped %s that %s; the first is line %d of %s: %s",
 			report.Counted(input.Skipped, "line"), why, first.Number, first.File, first.Text)

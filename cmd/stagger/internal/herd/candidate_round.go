@@ -8,13 +8,13 @@ import (
 // roundCandidates covers round periods that fit only a few times in the input,
 // so that three hours can show an hourly job. Every beat must have a clear burst.
 func (s byTiming) roundCandidates(bursts []burst, width int) (candidates []*candidate) {
-	var clear []burst
+	var clearBursts []burst
 	for _, b := range bursts {
 		if b.surprise >= clearSurprise {
-			clear = append(clear, b)
+			clearBursts = append(clearBursts, b)
 		}
 	}
-	if len(clear) > candidatesPerPass { // among so many, a few beats prove nothing
+	if len(clearBursts) > candidatesPerPass { // among so many, a few beats prove nothing
 		return nil
 	}
 	for _, every := range roundPeriods {
@@ -22,8 +22,8 @@ func (s byTiming) roundCandidates(bursts []burst, width int) (candidates []*cand
 		if every < time.Minute || s.length() > 2*minBeats*period || s.length() < 2*period || period < 8*float64(width) {
 			continue
 		}
-		for _, first := range clear {
-			if c := s.roundCandidate(first, clear, every, width); c != nil {
+		for _, first := range clearBursts {
+			if c := s.roundCandidate(first, clearBursts, every, width); c != nil {
 				candidates = append(candidates, c)
 			}
 		}

@@ -23,15 +23,9 @@ func (t trial) measure(m meter) grid { return m.grid(t.sample, t.tileWidth, t.co
 
 // beatStandsOut rules out a spread fleet. Random phases clump, and a clump comes
 // back every cycle, so more cycles are no more evidence: the beat must stand
-// out within one typical cycle. Unless the cycle counts each client once, it
-// allows for clients that send several requests at a time.
-func beatStandsOut(cycle []float64, oncePerClient bool) bool {
-	places := len(cycle)
-	on := cycle[len(cycle)/2]
-	off, clumping := slices.Delete(cycle, len(cycle)/2, len(cycle)/2+1), 1.0
-	if !oncePerClient {
-		off, clumping = clumpingOf(off)
-	}
+// out within one typical cycle. The tiles off the beat vary clumping times as
+// much as they would if each request came from a client of its own.
+func beatStandsOut(on float64, off []float64, places int, clumping float64) bool {
 	evidence := shareSurprise(on, on+sum(off), 1/float64(len(off)+1)) / clumping
 	return on > minCrowding*mean(off) && evidence > math.Log(float64(places))+oddsAgainstChance && abovePlateau(on, quantile(off, 0.7), places)
 }
@@ -42,9 +36,8 @@ func abovePlateau(on, plateau float64, places int) bool {
 	return surprise(on, max(plateau, 0.1)) > math.Log(float64(places))+oddsAgainstChance/2
 }
 
-// clumpingOf returns how many times more the tiles off the beat vary than
-// they would if each request came from a client of its own. It first drops the
-// tiles that the burst may spill into, and those of one other herd.
+// clumpingOf estimates the clumping of the tiles off the beat. It first drops
+// those that the burst may spill into, and those of one other herd.
 func clumpingOf(off []float64) (kept []float64, clumping float64) {
 	if middle := (len(off) + 1) / 2; len(off) >= 6 {
 		off = slices.Delete(off, middle-1, middle+1)

@@ -56,6 +56,10 @@ const (
 	// oddsAgainstChance is about 400 to 1. The bounds that it is compared with
 	// are loose, so the true odds are longer.
 	oddsAgainstChance = 6
+	// A client often sends two or three requests at a time, which a cycle of few
+	// tiles may not show. Where clients have names, timing assumes this, since the
+	// search by client has already found the faint herds.
+	namedClumping = 2.5
 	// sampleBeats are enough to test a candidate by, and bound the cost of that.
 	sampleBeats = 16
 	// A cycle is cut into this many tiles at most. The search by client notes each

@@ -54,6 +54,12 @@ func (g grid) fold(typical func(column []float64) float64) []float64 {
 	return cycle
 }
 
+// typical returns the median cycle's count on the beat, and its other counts.
+func (g grid) typical() (on float64, off []float64) {
+	cycle := grid{g.fold(median)}
+	return cycle.onBeat()[0], cycle.offBeat()
+}
+
 // quietMean is the mean of the lower half. It is blind to what happens only in
 // some cycles, such as a herd on twice the period.
 func quietMean(column []float64) float64 {

@@ -92,7 +92,12 @@ func TestOfficeHoursMakeOneHerd(t *testing.T) {
 		}
 		a := herd.AnalyzeLog(traffic.Log(), "poll")
 		if len(a.Herds) != 1 || a.Herds[0].Period != 30*time.Minute || a.Herds[0].Pauses != 6 || a.Herds[0].Bursts < 120 {
-			t.Errorf("seed %d: herds %q, want one of 30m with 126 bursts and 6 pauses", seed, found(a))
+			t.Fatalf("seed %d: herds %q, want one of 30m with 126 bursts and 6 pauses", seed, found(a))
+		}
+		h := a.Herds[0]
+		top := h.Cycle.Start.Add(time.Duration(slices.Index(h.Cycle.Values, slices.Max(h.Cycle.Values))) * h.Cycle.Step)
+		if due := top.Add(-h.Offset); h.Fixed && due.Sub(due.Round(h.Period)).Abs() > 3*time.Second {
+			t.Errorf("seed %d: the cycle peaks at %v, but the herd comes %v into each period", seed, top, h.Offset)
 		}
 	}
 }

@@ -62,7 +62,7 @@ func (s *byClient) convincing(c *candidate) bool {
 			return false
 		}
 	}
-	if !beatStandsOut(t.measure(s.countReturning)[1:].fold(median), true) {
+	if on, off := t.measure(s.countReturning)[1:].typical(); !beatStandsOut(on, off, t.count, 1) {
 		return false
 	}
 	regulars := s.regulars(t)

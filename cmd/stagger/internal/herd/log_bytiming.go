@@ -17,7 +17,11 @@ type logByTiming struct {
 
 func newLogByTiming(t *timeline, named bool) *logByTiming {
 	noGaps := func(float64, int) bool { return false }
-	return &logByTiming{byTiming: byTiming{t.axis, &t.rest, logDuty, faintSurprise, oddsAgainstChance, noGaps}, timeline: t, named: named}
+	s := &logByTiming{byTiming: byTiming{t.axis, &t.rest, logDuty, faintSurprise, oddsAgainstChance, 1, noGaps}, timeline: t, named: named}
+	if named {
+		s.leastClumping = namedClumping
+	}
+	return s
 }
 
 func (s *logByTiming) take(c *candidate) *run {
@@ -40,15 +44,21 @@ func (s *logByTiming) take(c *candidate) *run {
 		return r
 	}
 	// These bursts have lasting members, yet the search by client did not take them,
-	// and it tells a herd from a spread fleet better. Overrule it only where it had
-	// too few beats to go by, or the bursts are beyond doubt.
-	usual := max(s.usual(r, len(r.beats)/2)*float64(r.width), 0.5)
-	if !c.proven && surprise(usual+median(s.sizes(r)), usual) < 2*strongSurprise {
+	// and it is the better judge. Overrule it only where it had too few beats to go
+	// by, or the bursts are beyond doubt.
+	if !c.proven && !s.beyondDoubt(c, r) {
 		return nil
 	}
 	r.members = members
 	t.takeMembers(r, attended)
 	return r
+}
+
+// beyondDoubt reports whether a run is both far larger and far more punctual
+// than it takes to convince.
+func (s *logByTiming) beyondDoubt(c *candidate, r *run) bool {
+	usual := max(s.usual(r, len(r.beats)/2)*float64(r.width), 0.5)
+	return surprise(usual+median(s.sizes(r)), usual) >= 2*strongSurprise && newTrial(c, timingTiles).punctuality(s.load.row, s.axis) > 2*s.odds
 }
 
 // takeLookalike sets aside all requests of some senders, or else a run's bursts.

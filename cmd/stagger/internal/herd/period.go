@@ -121,5 +121,9 @@ func meanCycle(load loadFunc, bursts []measuredBurst, h *Herd, a axis) Curve {
 	for i := range sums {
 		sums[i] /= cycles[i]
 	}
+	// Of a herd that comes early and late, the first burst is off the usual time.
+	if early := math.Remainder(a.ticks(h.Offset)-a.pastMultiple(bursts[0].start, h.Period), period); h.Fixed && math.Abs(early) > a.ticks(h.Width)+1 {
+		from += int64(math.Round(early))
+	}
 	return curveOf(a, from, sums)
 }

@@ -20,7 +20,7 @@ type seriesSource struct {
 func newSeriesSource(whole *signal, known []*run) *seriesSource {
 	rest := whole.without(known)
 	s := &seriesSource{
-		byTiming: byTiming{rest.axis, &counts{}, seriesDuty, faintSurprise, oddsAgainstChance, rest.inGap},
+		byTiming: byTiming{rest.axis, &counts{}, seriesDuty, faintSurprise, oddsAgainstChance, 1, rest.inGap},
 		whole:    whole, signal: rest, removed: slices.Clip(known), folds: true,
 	}
 	rest.count(s.load)

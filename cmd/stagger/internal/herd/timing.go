@@ -10,6 +10,8 @@ type byTiming struct {
 	duty  float64 // the part of its cycle that a burst may fill
 	least float64 // the surprise that makes a burst
 	odds  float64 // the surprise that makes a candidate convincing
+	// leastClumping is assumed even if the counts show less.
+	leastClumping float64
 	// inGap reports whether a burst of some width would have gone unrecorded.
 	inGap func(at float64, width int) bool
 }
@@ -35,7 +37,9 @@ func (s byTiming) convincing(c *candidate) bool {
 	if t.proven {
 		return t.isTruePeriod(m)
 	}
-	return beatStandsOut(t.measure(m).fold(median), false) && t.isTruePeriod(m) && t.punctuality(m, s.axis) > s.odds
+	on, off := t.measure(m).typical()
+	off, clumping := clumpingOf(off)
+	return beatStandsOut(on, off, t.count, max(clumping, s.leastClumping)) && t.isTruePeriod(m) && t.punctuality(m, s.axis) > s.odds
 }
 
 // runOf returns the run of a convincing candidate, or nil if its bursts are too

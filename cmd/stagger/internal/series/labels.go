@@ -72,6 +72,9 @@ func sumBy(set *traffic.SeriesSet, all []*Samples, by string) error {
 			}
 		}
 	}
+	if len(known) == 0 {
+		return setting.Errorf("these series have no labels to sum by; leave %s out, and the report gives each one's share", setting.By)
+	}
 	if !found {
 		return setting.Errorf("%s %q names no label of the series; they have %q", setting.By, by, slices.Sorted(maps.Keys(known)))
 	}

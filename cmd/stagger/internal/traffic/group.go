@@ -87,10 +87,8 @@ func isID(text []byte) bool {
 
 // withoutQuery drops what may hold keys, and differs between members.
 func withoutQuery(target []byte) []byte {
-	if i := bytes.IndexByte(target, '?'); i >= 0 {
-		return target[:i]
-	}
-	return target
+	path, _, _ := bytes.Cut(target, []byte("?"))
+	return path
 }
 
 // appendRoute appends the path of a request's target, with * for each ID.
