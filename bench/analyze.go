@@ -150,7 +150,8 @@ func measureLogSpeed(b *bench) error {
 		if err := writeCombinedLog(log, lines); err != nil {
 			return err
 		}
-		ours, err := b.timeCommand(3, b.stagger, "analyze", log, "--json")
+		runs := max(7e6/lines, 1)
+		ours, err := b.timeCommand(runs, b.stagger, "analyze", log, "--json")
 		if err != nil {
 			return err
 		}
@@ -158,11 +159,11 @@ func measureLogSpeed(b *bench) error {
 		if err != nil {
 			return err
 		}
-		awk, err := b.timeCommand(3, "mawk", "{n[$4]++} END {for (s in n) if (n[s] > peak) peak = n[s]; print peak}", log)
+		awk, err := b.timeCommand(runs, "mawk", "{n[$4]++} END {for (s in n) if (n[s] > peak) peak = n[s]; print peak}", log)
 		if err != nil {
 			return err
 		}
-		peers := []string{fmt.Sprintf("mawk, the peak alone: %s, %.1f× as long", awk, awk.wall.Seconds()/ours.wall.Seconds())}
+		peers := []string{fmt.Sprintf("mawk, the peak alone: %s, %.2f× as long", awk, awk.wall.Seconds()/ours.wall.Seconds())}
 		if lines == 1e6 {
 			goaccess, err := b.timeCommand(1, "goaccess", log, "--log-format=COMBINED", "--no-progress", "-o", filepath.Join(b.dir, "goaccess.json"))
 			if err != nil {
