@@ -68,16 +68,16 @@ func measureHits(b *bench) error {
 	return b.measureDeviceHits(bare)
 }
 
-func bareStarter(program string, size int) starter {
+func bareStarter(program string, size int, more ...string) starter {
 	return func(string) (*server, error) {
-		return startServer(func(addr string) []string { return []string{program, addr, strconv.Itoa(size)} })
+		return startServer(func(addr string) []string { return append([]string{program, addr, strconv.Itoa(size)}, more...) })
 	}
 }
 
 func (b *bench) measureHitsOfSize(bare string, size int) error {
 	o := startOrigin(document(size, "max-age=3600"))
 	defer o.Close()
-	servers, stop, err := startAll(o.addr, b.proxyStarter(), bareStarter(bare, size), b.startVarnish, b.startNginx)
+	servers, stop, err := startAll(o.addr, b.proxyStarter(), bareStarter(bare, size), bareStarter(bare, size, "as-cache"), b.startVarnish, b.startNginx)
 	if err != nil {
 		return err
 	}
@@ -88,7 +88,9 @@ func (b *bench) measureHitsOfSize(bare string, size int) error {
 			return err
 		}
 		row(fmt.Sprintf("CPU per hit, %g KB, Connection: %s", float64(size)/1000, connection), fmt.Sprintf("%.1f µs", c[0]),
-			fmt.Sprintf("bare net/http %.1f (%+.0f %%)", c[1], 100*(c[0]/c[1]-1)), fmt.Sprintf("Varnish %.1f", c[2]), fmt.Sprintf("nginx %.1f", c[3]))
+			fmt.Sprintf("bare net/http %.1f (%+.0f %%)", c[1], 100*(c[0]/c[1]-1)),
+			fmt.Sprintf("with timeouts and cache headers %.1f (%+.0f %%)", c[2], 100*(c[0]/c[2]-1)),
+			fmt.Sprintf("Varnish %.1f", c[3]), fmt.Sprintf("nginx %.1f", c[4]))
 	}
 	return nil
 }

@@ -1,18 +1,22 @@
 // Bare is the least that net/http can spend on a request: it serves fixed
 // bytes, with the same socket options as the proxy.
 //
-//	bare ADDRESS SIZE
+//	bare ADDRESS SIZE [as-cache]
+//
+// With the last word it has the timeouts and the headers that a cache needs too.
 package main
 
 import (
 	"bytes"
 	"context"
 	"log"
+	"maps"
 	"net"
 	"net/http"
 	"os"
 	"strconv"
 	"syscall"
+	"time"
 )
 
 func main() {
@@ -31,9 +35,18 @@ func main() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	log.Fatal(http.Serve(listener, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+	server, asCache := &http.Server{}, len(os.Args) > 3
+	if asCache {
+		server.ReadTimeout, server.WriteTimeout, server.IdleTimeout = 10*time.Second, 30*time.Second, 75*time.Second
+	}
+	cacheHeader := http.Header{"Age": {"1"}, "Cache-Control": {"max-age=3600"}, "Cache-Status": {"stagger; hit"}, "Vary": {"Accept-Encoding"}}
+	server.Handler = http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		if asCache {
+			maps.Copy(w.Header(), cacheHeader)
+		}
 		w.Header().Set("Content-Type", "application/json")
 		w.Header().Set("Content-Length", os.Args[2])
 		_, _ = w.Write(body)
-	})))
+	})
+	log.Fatal(server.Serve(listener))
 }
