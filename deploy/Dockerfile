@@ -5,11 +5,15 @@
 FROM golang:1.26 AS build
 WORKDIR /src
 COPY . .
-RUN CGO_ENABLED=0 go build -trimpath -o /out/stagger ./cmd/stagger && mkdir /out/state
+# Without the workspace, these are the dependencies that a release has.
+ENV CGO_ENABLED=0 GOWORK=off
+RUN go build -C cmd/stagger -trimpath -ldflags '-s -w' -o /out/stagger && \
+    tools/licences >/out/THIRD_PARTY_LICENSES && mkdir /out/state
 
 # It has the certificates of the public authorities, and the user 65532.
 FROM gcr.io/distroless/static-debian12:nonroot
 COPY --from=build /out/stagger /usr/bin/stagger
+COPY --from=build /src/LICENSE /out/THIRD_PARTY_LICENSES /usr/share/doc/stagger/
 COPY --from=build --chown=65532:65532 /out/state /var/lib/stagger
 # Mount a named volume here, or each new container spends the quota afresh.
 ENV STATE_DIRECTORY=/var/lib/stagger
