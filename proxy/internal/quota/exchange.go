@@ -1,6 +1,7 @@
 package quota
 
 import (
+	"errors"
 	"time"
 
 	"github.com/stagger/stagger/proxy/internal/ledger"
@@ -98,7 +99,10 @@ func (q *Quota) exchange(leaving bool) {
 
 func (q *Quota) propose(leaving bool) (done bool, err error) {
 	read := ledger.Reading{Asked: q.now()}
-	if read.Record, read.Now, err = q.store.read(); err != nil {
+	read.Record, read.Now, err = q.store.read()
+	if errors.Is(err, errVersion1Runs) {
+		leaving = true // until it has stopped
+	} else if err != nil {
 		return false, err
 	}
 	q.assumeTheWorst(read.Record)

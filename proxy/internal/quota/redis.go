@@ -23,21 +23,22 @@ return redis.call('PEXPIRE', KEYS[1], ARGV[4])`
 type redisStore struct {
 	conn     *redis.Conn
 	key      string
-	version1 *version1 // nil once its calls are in the record
+	version1 version1
 	stamp    string
 	now      ledger.Time
 }
 
 func newRedisStore(c Config) *redisStore {
-	return &redisStore{conn: c.Redis, key: c.Redis.Key("quota:" + c.Name + ":ledger2"), version1: &version1{Config: c}}
+	return &redisStore{conn: c.Redis, key: c.Redis.Key("quota:" + c.Name + ":ledger2"), version1: version1{Config: c}}
 }
 
 func (s *redisStore) read() (record ledger.Record, now ledger.Time, err error) {
 	var fields *goredis.MapStringStringCmd
+	var lastReport *goredis.ZSliceCmd
 	var clock *goredis.TimeCmd
 	err = s.conn.Do(func(ctx context.Context, c *goredis.Client) error {
 		_, err := c.Pipelined(ctx, func(p goredis.Pipeliner) error {
-			fields, clock = p.HGetAll(ctx, s.key), p.Time(ctx)
+			fields, lastReport, clock = p.HGetAll(ctx, s.key), s.version1.lastReport(ctx, p), p.Time(ctx)
 			return nil
 		})
 		return err
@@ -51,9 +52,7 @@ func (s *redisStore) read() (record ledger.Record, now ledger.Time, err error) {
 			return nil, 0, fmt.Errorf("the key %s: %w", s.key, err)
 		}
 	}
-	if s.version1 != nil {
-		record, err = s.version1.addTo(record, s.now)
-	}
+	record, err = s.version1.addTo(record, lastReport.Val(), s.now)
 	return record, s.now, err
 }
 
@@ -68,7 +67,7 @@ func (s *redisStore) replace(record ledger.Record) (replaced bool, err error) {
 		return err
 	})
 	if replaced {
-		s.version1 = nil
+		s.version1.stored()
 	}
 	return replaced, err
 }
