@@ -131,6 +131,9 @@ func (a analysis) spikeSummary() string {
 
 func lookalikeSummary(l herd.Lookalike) string {
 	period := units.FormatDuration(l.Period)
+	if l.SpreadSeries > 0 {
+		return fmt.Sprintf("%s series each spike every %s, but at times of their own: they are already spread.", report.Count(l.SpreadSeries), period)
+	}
 	if l.Senders == nil {
 		return fmt.Sprintf("The log has requests during only one stretch of every %s, from visitors that differ each time. "+
 			"It looks like a sample, not a timer; --client none judges by timing alone.", period)
@@ -144,6 +147,9 @@ func lookalikeSummary(l herd.Lookalike) string {
 func (a analysis) leaders(series []herd.Group, breakdowns []herd.Breakdown) string {
 	const most, smallest, leastTogether = 5, 0.05, 0.5
 	by, groups := a.mainGroups(series, breakdowns)
+	if a.isSeries() && len(series) > most && len(breakdowns) > 0 {
+		by, groups = a.fieldName(breakdowns[0].Field), breakdowns[0].Groups
+	}
 	groups = slices.DeleteFunc(slices.Clone(groups[:min(len(groups), most)]), func(g herd.Group) bool { return g.Share < smallest })
 	if totalShare(groups) < leastTogether || a.isSeries() && len(a.input.Series.Series) == 1 {
 		return ""
@@ -197,7 +203,7 @@ func (a analysis) noHerd() string {
 	case a.shortestPeriod() > a.Periods.Longest:
 		return fmt.Sprintf("With only %s, no burst could have come back often enough to tell.", a.contents())
 	}
-	text := fmt.Sprintf("No burst comes back on a period from %s to %s, the range that this input can show.",
+	text := fmt.Sprintf("No herd comes on a period from %s to %s, the range that this input can show.",
 		units.FormatDuration(a.shortestPeriod()), units.FormatDuration(a.Periods.Longest))
 	if a.isSeries() && a.tooCoarse() {
 		text += fmt.Sprintf(" Samples %s apart flatten any shorter period. %s", units.FormatDuration(a.input.Series.Step), finer)

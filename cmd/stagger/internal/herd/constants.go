@@ -94,6 +94,9 @@ const (
 	// they also carry proxyShare of all other traffic. Those are proxies.
 	fewSendersShare = 0.8
 	proxyShare      = 0.95
+	// Series that spike at different times are a spread fleet if they keep minFill
+	// of the cycle busy. Fewer leave a graph of spikes, each a herd of its own.
+	minFill = 0.5
 	// A spike rises to spikeRise times the load on both its sides, and
 	// spikeLead times further above it than the busiest twentieth of that load.
 	spikeRise = 1.5

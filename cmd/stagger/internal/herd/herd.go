@@ -45,8 +45,9 @@ type Analysis struct {
 	PeakAt     time.Time
 	Periods    Periods // on which this input could show a herd
 
-	Herds  []Herd  // the largest first
-	Spikes []Spike // in order of time
+	Herds      []Herd  // the largest first
+	Spikes     []Spike // in order of time
+	Lookalikes []Lookalike
 
 	// The rest is set only for a log.
 
@@ -58,7 +59,6 @@ type Analysis struct {
 	Replayed     Curve // the load with every herd spread, if there is one
 	ReplayedPeak float64
 	Fleets       []Fleet // those that keep a period, but not in step
-	Lookalikes   []Lookalike
 }
 
 // Periods is a range of periods.
@@ -111,6 +111,8 @@ type Herd struct {
 	Bursts int
 	Cycle  Curve // a mean cycle of the load without spikes or other herds, at the times of the first
 
+	Breakdowns []Breakdown // for series only by workload, if they are named after pods
+
 	// Set only for series.
 	Baseline float64 // between the bursts
 	Series   []Group
@@ -119,10 +121,9 @@ type Herd struct {
 	Within string
 
 	// Set only for a log.
-	Clients    int     // its members, or else those of a typical burst
-	PerBurst   int     // requests in a typical one
-	PeakShare  float64 // of the requests in the log's busiest second
-	Breakdowns []Breakdown
+	Clients   int     // its members, or else those of a typical burst
+	PerBurst  int     // requests in a typical one
+	PeakShare float64 // of the requests in the log's busiest second
 }
 
 // Timing says when a herd comes.
@@ -150,7 +151,7 @@ type Spike struct {
 	After time.Duration
 
 	Series     []Group     // only for series
-	Breakdowns []Breakdown // only for a log
+	Breakdowns []Breakdown // as for a herd
 }
 
 // A Breakdown splits requests by one field.
@@ -168,7 +169,9 @@ type Group struct {
 // A Lookalike is bursts that come on a period, but not from a herd.
 type Lookalike struct {
 	Period time.Duration
-	// Senders are the few clients that make the bursts. If there are none, the
-	// log is a sample: it holds one stretch of ordinary visits in each period.
-	Senders []string
+	// Senders are the few clients that make the bursts. SpreadSeries counts series
+	// that each spike at a time of their own. If neither is set, the log is a
+	// sample: it holds one stretch of ordinary visits in each period.
+	Senders      []string
+	SpreadSeries int
 }

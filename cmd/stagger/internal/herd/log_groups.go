@@ -33,11 +33,7 @@ func (t *timeline) breakDown(requests, usual []traffic.Request, usualShare float
 		for _, request := range usual {
 			amounts[t.log.Value(request, field)] -= usualShare * float64(len(requests)) / float64(len(usual))
 		}
-		var groups []Group
-		for name, amount := range amounts {
-			groups = append(groups, Group{name, amount})
-		}
-		if groups = slices.DeleteFunc(toShares(groups), func(g Group) bool { return g.Name == "" }); len(groups) > 0 {
+		if groups := slices.DeleteFunc(toShares(groupsOf(amounts)), func(g Group) bool { return g.Name == "" }); len(groups) > 0 {
 			breakdowns = append(breakdowns, Breakdown{field, groups})
 		}
 	}
@@ -56,6 +52,13 @@ func (t *timeline) breakDownSpike(seconds interval) []Breakdown {
 	}
 	n := t.rest.between(seconds.from, seconds.to)
 	return t.breakDown(t.sample(nobody, seconds, int(n)), usual, requests/max(length, 1)*float64(width)/n)
+}
+
+func groupsOf(amounts map[string]float64) (groups []Group) {
+	for name, amount := range amounts {
+		groups = append(groups, Group{name, amount})
+	}
+	return groups
 }
 
 // toShares turns the groups' amounts into shares, the largest first, and drops

@@ -6,6 +6,7 @@ import (
 	"runtime"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/stagger/stagger/cmd/stagger/internal/traffic"
 )
@@ -23,57 +24,21 @@ func AnalyzeSeries(set *traffic.SeriesSet) Analysis {
 	spikes := findSpikes(spikeSearch{ticks, total.load, loadOf(total.signal.values), loadOf(total.whole.values), spikeShare * a.Peak})
 	for _, runs := range total.herds {
 		for _, r := range splitByTurns(join(runs), parts) {
-			a.Herds = append(a.Herds, total.describe(r, spikes, parts))
+			a.addRun(total.describe(r, spikes, parts), spreadSeries(r, parts))
 		}
 	}
 	for _, s := range spikes {
 		if !total.isMissedBeat(s) {
 			s.Series = sharesOf(parts, []interval{s.ticks})
+			s.Breakdowns = byWorkload(s.Series)
 			a.Spikes = append(a.Spikes, s.Spike)
 		}
 	}
 	if len(parts) > 1 {
-		a.Herds = append(a.Herds, findHidden(total.herds, total.removed, parts)...)
+		a.addHidden(total.herds, total.removed, parts)
 	}
 	slices.SortStableFunc(a.Herds, func(x, y Herd) int { return cmp.Compare(y.Peak-y.Baseline, x.Peak-x.Baseline) })
 	return a
-}
-
-// splitByTurns returns a run as it is, unless different series take turns to
-// make its bursts. Two jobs of every ten minutes, five minutes apart, are two
-// herds of ten minutes, although their sum spikes every five.
-func splitByTurns(r *run, parts []*signal) (turns []*run) {
-	type turn struct{ first, every int }
-	loads, all := map[turn]float64{}, 0.0
-	for _, part := range parts {
-		sizes := part.sizes(r)
-		first, every := loadedBeats(sizes)
-		// The median leaves out a series with one burst, such as a job's pod.
-		own := everyNth(sizes[first:], every)
-		loads[turn{first, every}] += median(own) * float64(len(own))
-		all += sum(sizes)
-	}
-	for every := 2; every <= maxFoldRatio; every++ {
-		explained := 0.0
-		turns = nil
-		for first := range every {
-			if load := loads[turn{first, every}]; load > all/float64(2*every) {
-				explained += load
-				turns = append(turns, &run{period: r.period * float64(every), beats: everyNth(r.beats[first:], every), width: r.width})
-			}
-		}
-		if len(turns) == every && explained > 0.8*all {
-			return turns
-		}
-	}
-	return []*run{r}
-}
-
-func everyNth(values []float64, n int) (some []float64) {
-	for i := 0; i < len(values); i += n {
-		some = append(some, values[i])
-	}
-	return some
 }
 
 // isMissedBeat reports whether a spike is an ordinary burst of a herd, which
@@ -85,9 +50,22 @@ func (s *seriesSource) isMissedBeat(spike locatedSpike) bool {
 	})
 }
 
-// findHidden searches each series by itself, without the runs that the sum
-// showed, and returns the herds that are not known yet.
-func findHidden(known herds, removed []*run, parts []*signal) (hidden []Herd) {
+// addRun adds a herd, unless it is only a slice of a spread fleet of so many series.
+func (a *Analysis) addRun(h Herd, spread int) {
+	if spread == 0 {
+		a.Herds = append(a.Herds, h)
+	} else if !a.knowsSpread(h.Period) {
+		a.Lookalikes = append(a.Lookalikes, Lookalike{Period: h.Advised, SpreadSeries: spread})
+	}
+}
+
+func (a *Analysis) knowsSpread(period time.Duration) bool {
+	return slices.ContainsFunc(a.Lookalikes, func(l Lookalike) bool { return (l.Period - period).Abs() <= partOf(period, samePeriod) })
+}
+
+// addHidden searches each series by itself, without the runs that the sum
+// showed, and adds the herds that are not known yet.
+func (a *Analysis) addHidden(known herds, removed []*run, parts []*signal) {
 	sources := make([]*seriesSource, len(parts))
 	inParallel(len(parts), func(i int) {
 		source := newSeriesSource(parts[i], removed).oneAmong(len(parts))
@@ -96,19 +74,19 @@ func findHidden(known herds, removed []*run, parts []*signal) (hidden []Herd) {
 		}
 	})
 	if sources = slices.DeleteFunc(sources, func(s *seriesSource) bool { return s == nil }); len(sources) == 0 {
-		return nil
+		return
 	}
 	// A known herd that comes at the same moments has no share in a hidden one.
 	rests := make([]*signal, len(parts))
 	inParallel(len(parts), func(i int) { rests[i] = parts[i].without(removed) })
 	for _, source := range sources {
 		for _, runs := range source.herds {
-			if r, before := join(runs), len(known); len(known) < maxPasses && known.add(r) > before {
-				hidden = append(hidden, source.describe(r, nil, rests))
+			r, before := join(runs), len(known)
+			if before < maxPasses && !a.knowsSpread(source.duration(r.period)) && known.add(r) > before {
+				a.addRun(source.describe(r, nil, rests), spreadSeries(r, parts))
 			}
 		}
 	}
-	return hidden
 }
 
 func inParallel(n int, do func(i int)) {

@@ -40,6 +40,7 @@ func (s *seriesSource) describe(r *run, spikes []locatedSpike, parts []*signal) 
 	h.Peak, h.Baseline = median(peaks), median(baselines)
 	h.SpreadPeak = h.Baseline + max(median(sizes), 0)/r.period
 	h.Series = sharesOf(parts, windows)
+	h.Breakdowns = byWorkload(h.Series)
 	return h
 }
 
@@ -57,35 +58,4 @@ func measureExcess(excess []float64, from int64, noise float64) measuredBurst {
 		}
 	}
 	return measuredBurst{float64(from) + float64(first), float64(from) + moment/mass, float64(last + 1 - first)}
-}
-
-// sharesOf splits what some windows hold above the baseline among the series. A
-// series whose excess could be its noise has no share.
-func sharesOf(parts []*signal, windows []interval) (groups []Group) {
-	const deviations = 4
-	for _, part := range parts {
-		var excesses []float64
-		var variance float64
-		for _, w := range windows {
-			excess, samples := part.excess(w)
-			if samples == 0 {
-				continue
-			}
-			// The window's two sides show any bias of the baseline. They bring their
-			// own noise, which adds half to the variance.
-			left, before := part.excess(interval{w.from - w.length(), w.from})
-			right, after := part.excess(interval{w.to, w.to + w.length()})
-			noise := part.noise[w.from]
-			bias := min(max((left+right)/float64(max(before+after, 1)), -noise), noise)
-			excesses = append(excesses, excess-bias*float64(samples))
-			variance += 1.5 * float64(samples) * noise * noise
-		}
-		// Without the largest tenth, a restart or another herd on one beat does not count.
-		slices.Sort(excesses)
-		trim := (len(excesses) + 6) / 10
-		if typical := mean(excesses[trim : len(excesses)-trim]); len(parts) == 1 || typical*float64(len(excesses)) > deviations*math.Sqrt(variance) {
-			groups = append(groups, Group{part.name, typical})
-		}
-	}
-	return toShares(groups)
 }

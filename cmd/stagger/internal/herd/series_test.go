@@ -154,6 +154,45 @@ func TestBurstsThatCountInTwoSamplesAreNoSecondHerd(t *testing.T) {
 	wantPeriods(t, g.Set(), 12*time.Minute)
 }
 
+// pods returns a series for each pod, which spikes every five minutes from its offset.
+func pods(count int, offset func(pod int, g *herdtest.Graph) float64) *traffic.SeriesSet {
+	graphs := make([]*herdtest.Graph, count)
+	for i := range graphs {
+		graphs[i] = herdtest.NewGraph(uint64(i), 15, 960, 0.2)
+		graphs[i].Noise(0.1)
+		graphs[i].Repeat(offset(i, graphs[i]), 300, 1, 3)
+	}
+	return setOf(graphs...)
+}
+
+func TestALineForEachPodOfASpreadFleetIsNoHerd(t *testing.T) {
+	for _, count := range []int{20, 40, 60, 200} {
+		even := func(pod int, _ *herdtest.Graph) float64 { return float64(pod * 300 / count) }
+		random := func(_ int, g *herdtest.Graph) float64 { return 300 * g.Float64() }
+		for _, set := range []*traffic.SeriesSet{pods(count, even), pods(count, random)} {
+			if a := wantPeriods(t, set); len(a.Lookalikes) != 1 || a.Lookalikes[0].SpreadSeries != count {
+				t.Errorf("%d pods: lookalikes %+v", count, a.Lookalikes)
+			}
+		}
+	}
+}
+
+func TestPodsInStepAmongSpreadOnesAreAHerd(t *testing.T) {
+	wantPeriods(t, pods(60, func(pod int, _ *herdtest.Graph) float64 { return float64(max(pod-20, 0) * 300 / 40) }), 5*time.Minute)
+}
+
+func TestJobsWithASeriesForEachRunAreNamed(t *testing.T) {
+	set := herdtest.NewGraph(1, 15, 2880, 20).Set()
+	for hour := range 12 {
+		g := herdtest.NewGraph(1, 15, 2880, math.NaN())
+		g.Values[240*hour+1] = 90
+		set.Series = append(set.Series, traffic.Series{Name: fmt.Sprintf("backup-%d-x2x4z", 29556420+60*hour), Values: g.Values})
+	}
+	if h := wantPeriods(t, set, time.Hour).Herds[0]; len(h.Series) != 12 || leader(h.Breakdowns, traffic.Workload) != "backup" {
+		t.Errorf("shares %v and %v, want 12 pods of backup", h.Series, h.Breakdowns)
+	}
+}
+
 func TestManySeriesRaiseNoFalseAlarm(t *testing.T) {
 	var graphs []*herdtest.Graph
 	for seed := range uint64(100) {

@@ -5,6 +5,9 @@ import (
 	"net/netip"
 )
 
+// WorkloadOf returns the workload of a pod or host, or "" if it has none.
+func WorkloadOf(name string) string { return string(workloadOf([]byte(name))) }
+
 // workloadOf returns a name without what tells one replica from another:
 //
 //	checkout-7d9f8b6c5d-x2x4z   a Deployment's pod
