@@ -57,7 +57,8 @@ type Config struct {
 	Store string
 	// StorePrefix is the first part of every key in Redis.
 	StorePrefix string
-	// Replicas is how many proxies share the Store, at least.
+	// Replicas is how many proxies share the Store. They divide each upstream's
+	// Concurrency among them. Limits hold whatever their number.
 	Replicas int
 
 	// Logger gets failures and changes of state, never a request's path, query

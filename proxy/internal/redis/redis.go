@@ -27,8 +27,8 @@ const (
 	connections  = 16
 )
 
-// ErrDown is the error of calls that are made while Redis is not answering.
-var ErrDown = errors.New("redis is not answering")
+// errDown is the error of calls that are made while Redis is not answering.
+var errDown = errors.New("redis is not answering")
 
 // A Conn is safe for use by many goroutines.
 type Conn struct {
@@ -88,20 +88,17 @@ func (c *Conn) Key(name string) string { return c.prefix + name }
 // Up reports whether Redis answered when it was last asked.
 func (c *Conn) Up() bool { return !c.down.Load() }
 
-// Closing reports whether Close has been called.
-func (c *Conn) Closing() bool { return c.ctx.Err() != nil }
-
 // Do runs a few commands under one time limit.
 func (c *Conn) Do(commands func(context.Context, *goredis.Client) error) error {
 	if c.down.Load() {
-		return ErrDown
+		return errDown
 	}
 	// The wait for a connection is not Redis's fault, so it is not timed. If
 	// Redis is stuck, those ahead find out within the limit.
 	c.turns <- struct{}{}
 	defer func() { <-c.turns }()
 	if c.down.Load() {
-		return ErrDown
+		return errDown
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), timeout)
 	defer cancel()

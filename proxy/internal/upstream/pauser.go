@@ -107,7 +107,7 @@ func (p pauser) listen(resp *http.Response, turn *pause.Turn) (*http.Response, e
 	if stop || status == http.StatusTooManyRequests || x.Signal.isIn(resp) {
 		length, all := turn.Refused(told)
 		_ = resp.Body.Close()
-		p.report.paused(x.Route, status, length, all)
+		p.report.paused(x.Call, status, length, all)
 		refusal := p.refuse(length)
 		refusal.Status = status
 		return nil, refusal
@@ -116,7 +116,7 @@ func (p pauser) listen(resp *http.Response, turn *pause.Turn) (*http.Response, e
 		told = 0 // it is about this URL
 	}
 	if turn.Answered(told); told > 0 {
-		p.report.paused(x.Route, status, told, false)
+		p.report.paused(x.Call, status, told, false)
 	}
 	return resp, nil
 }

@@ -101,13 +101,15 @@ func (r *reporter) failed(route, cause string) {
 
 func (r *reporter) refused(reason Reason) { r.named.Load().refusals[reason].Inc() }
 
-func (r *reporter) paused(route string, status int, length time.Duration, all bool) {
+func (r *reporter) paused(call *Call, status int, length time.Duration, all bool) {
 	events, whom := &r.pauses, "one credential"
 	if all {
 		events, whom = &r.pausesOfAll, "everyone"
+	} else if len(call.Account) == 0 {
+		whom = "callers without a credential"
 	}
 	if times, due := events.add(); due {
-		r.log().Warn("upstream asked for a pause", "route", route, "status", status, "seconds", length.Seconds(), "for", whom, "times", times)
+		r.log().Warn("upstream asked for a pause", "route", call.Route, "status", status, "seconds", length.Seconds(), "for", whom, "times", times)
 	}
 }
 

@@ -72,8 +72,8 @@ func (f *proxyFlags) defineRoute(cmd *cobra.Command) {
 	flags.StringSliceVar(&f.route.Keep, "keep", nil, "trim JSON answers to these `fields`, like Departure.time,Departure.Product.line")
 	flags.StringSliceVar(&f.route.Drop, "drop", nil, "`names` of query parameters to remove")
 	flags.StringSliceVar(&f.route.StaleIgnores, "stale-ignores", nil, "`names` of query parameters in which a stale copy may differ")
-	flags.StringSliceVar(&f.route.KeyHeaders, "key-header", nil, "`name` of a header that carries a credential, besides Authorization, X-Api-Key and Cookie")
-	flags.StringSliceVar(&f.route.KeyParams, "key-param", nil, "`name` of a query parameter that carries a credential, besides apikey and the like")
+	flags.StringSliceVar(&f.route.KeyHeaders, "key-header", nil, "`name` of a header that carries a credential, though it is not named like one")
+	flags.StringSliceVar(&f.route.KeyParams, "key-param", nil, "`name` of a query parameter that carries a credential, though it is not named like one")
 	flags.StringSliceVar(&f.route.Headers, "header", nil, "`name` of a further header that goes upstream with --ttl")
 	flags.StringSliceVar(&f.route.IgnoreHeaders, "ignore-header", nil, "`name` of a header that goes upstream and does not change the answer")
 	flags.StringArrayVar(&f.sendHeaders, "send-header", nil, "a `header` for every upstream call, like 'User-Agent: my-fleet/1.0'")
@@ -99,9 +99,9 @@ func serverFlags(c *config.Config) *pflag.FlagSet {
 	flags.Var(&c.MaxBody, "max-body", "the largest request body to accept")
 	flags.IntVar(&c.MaxDevices, "max-devices", c.MaxDevices, "the most devices with a slot in one period")
 	flags.StringVar(&c.State, "state", c.State, "`folder` where quota, pauses, copies and slots last (default $STATE_DIRECTORY, or ~/.local/state/stagger)")
-	flags.StringVar(&c.Store, "store", c.Store, "share them through this redis:// or rediss:// `URL`, or keep nothing with \"memory\" (default $STAGGER_STORE)")
+	flags.StringVar(&c.Store, "store", c.Store, "share quota, pauses, copies and slots through this redis:// or rediss:// `URL`, or keep nothing with \"memory\" (default $STAGGER_STORE)")
 	flags.StringVar(&c.StorePrefix, "store-prefix", c.StorePrefix, "`prefix` of the keys in Redis")
-	flags.IntVar(&c.Replicas, "replicas", c.Replicas, "how many proxies share the store, at least; without Redis each keeps to its share of the limit")
+	flags.IntVar(&c.Replicas, "replicas", c.Replicas, "how many proxies share the store; they divide --concurrency among them")
 	return flags
 }
 

@@ -62,6 +62,9 @@ func parse(text []byte, override func(*Config)) (c Config, line int, err error) 
 	}
 	if err != nil {
 		line, err = explain(err)
+		if lines := bytes.Split(text, []byte("\n")); line >= 1 && line <= len(lines) && bytes.ContainsRune(lines[line-1], '\u00a0') {
+			err = fmt.Errorf("%w; the line has a no-break space, as text copied from a web page may; type a plain one", err)
+		}
 		return c, line, err
 	}
 	override(&c)

@@ -36,6 +36,7 @@ func TestFaultsComeWithTheirLine(t *testing.T) {
 		{valid + "    tll: 5m", `:9: unknown field "tll"`},
 		{valid + "lisen: x", `:9: unknown field "lisen"`},
 		{valid + "    ttl: 1m", `:9: mapping key "ttl" already defined`},
+		{valid + "    stale:\u00a01h", "no-break space"},
 		{valid + "    stale: soon", `:9: "soon": not a duration`},
 		{valid + "    stale: [1]", ":9: this takes a single value"},
 		{valid + "    weight: heavy", ":9: this takes a number"},

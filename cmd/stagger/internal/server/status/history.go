@@ -116,9 +116,12 @@ func (h *History) read() (base sample, perSecond []int) {
 // runsOut returns the seconds until a limit is spent, if it goes on falling as it
 // has since the sample. It returns 0 if the limit lasts for its span, by when
 // what has been used comes back.
+//
+// The rate is never taken over less than recent. The first seconds, in which the
+// cache fills, would make any limit look short.
 func (s sample) runsOut(now time.Time, upstream string, l proxy.LimitStatus) float64 {
 	used := s.remaining[quota{upstream, l.Limit}] - l.Remaining
-	if seconds := l.Remaining / used * now.Sub(s.at).Seconds(); used > 0 && seconds < l.Limit.Per.Seconds() {
+	if seconds := l.Remaining / used * max(now.Sub(s.at), recent).Seconds(); used > 0 && seconds < l.Limit.Per.Seconds() {
 		return math.Ceil(seconds)
 	}
 	return 0

@@ -17,6 +17,10 @@ const (
 	mostOverdue    = 0.05 // some batteries are always flat
 )
 
+// plentyLeft is the part of a limit above which a fast rate is no problem yet, as
+// it may be one burst.
+const plentyLeft = 0.75
+
 // A Report is the status at one moment. Its JSON is in docs/operating.md.
 type Report struct {
 	OK            bool       `json:"ok"`
@@ -116,8 +120,12 @@ func (r *Report) addRoute(s proxy.RouteStatus) {
 		out.Ages = append(out.Ages, age{a.UpTo.Seconds(), a.Count})
 	}
 	r.Routes = append(r.Routes, out)
-	r.problemIf(float64(out.Unanswered) > mostUnanswered*float64(out.Requests), "%s of %s to %s got no answer, %s of them for lack of quota.",
-		report.Count(int64(out.Unanswered)), report.Counted(int64(out.Requests), "request"), s.Path, report.Count(int64(s.Limited)))
+	var cause string
+	if s.Limited > 0 {
+		cause = ", " + report.Count(int64(s.Limited)) + " of them for lack of quota"
+	}
+	r.problemIf(float64(out.Unanswered) > mostUnanswered*float64(out.Requests), "%s of %s to %s got no answer%s.",
+		report.Count(int64(out.Unanswered)), report.Counted(int64(out.Requests), "request"), s.Path, cause)
 }
 
 func (r *Report) addUpstream(s proxy.UpstreamStatus, base sample, now time.Time) {
@@ -131,7 +139,7 @@ func (r *Report) addUpstream(s proxy.UpstreamStatus, base sample, now time.Time)
 	for _, l := range s.Limits {
 		name, runsOut := units.Limit(l.Limit).String(), base.runsOut(now, s.Name, l)
 		out.Limits = append(out.Limits, limit{name, l.Remaining, runsOut})
-		if uncovered && l.Limit.Per >= time.Hour {
+		if uncovered && l.Limit.Per >= time.Hour && l.Remaining < plentyLeft*float64(l.Limit.Count) {
 			r.problemIf(l.Remaining < 1, "The limit %s of %s is used up.", name, s.Name)
 			r.problemIf(l.Remaining >= 1 && runsOut > 0, "At this rate the limit %s of %s runs out in %s.", name, s.Name, roughly(runsOut))
 		}

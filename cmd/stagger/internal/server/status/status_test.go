@@ -48,8 +48,8 @@ func TestLateSampleIsNoSpike(t *testing.T) {
 func TestPageNamesEachProblem(t *testing.T) {
 	var h status.History
 	short, long := proxy.Limit{Count: 50, Per: time.Minute}, proxy.Limit{Count: 10_000, Per: 24 * time.Hour}
-	h.Add(start, proxy.Status{Upstreams: []proxy.UpstreamStatus{{Name: "<api>", Limits: []proxy.LimitStatus{{Limit: short, Remaining: 50}, {Limit: long, Remaining: 1210}}}}})
-	r := h.Report(start.Add(time.Minute), proxy.Status{
+	h.Add(start, proxy.Status{Upstreams: []proxy.UpstreamStatus{{Name: "<api>", Limits: []proxy.LimitStatus{{Limit: short, Remaining: 50}, {Limit: long, Remaining: 1350}}}}})
+	r := h.Report(start.Add(15*time.Minute), proxy.Status{
 		Upstreams: []proxy.UpstreamStatus{{Name: "<api>", Paused: 90 * time.Second, Failing: true, Limits: []proxy.LimitStatus{
 			{Limit: short, Remaining: 3},
 			{Limit: long, Remaining: 1200},
@@ -99,5 +99,17 @@ func TestProxyThatCanMakeNoCallsNeedsAttention(t *testing.T) {
 		if r := h.Report(start, s, nil, nil); len(r.Problems) != 1 || !strings.Contains(r.Problems[0], want) {
 			t.Errorf("got %q, want %q", r.Problems, want)
 		}
+	}
+}
+
+func TestCacheThatFillsAtTheStartIsNoProblem(t *testing.T) {
+	left := func(remaining float64) proxy.Status {
+		limits := []proxy.LimitStatus{{Limit: proxy.Limit{Count: 5000, Per: time.Hour}, Remaining: remaining}}
+		return proxy.Status{Upstreams: []proxy.UpstreamStatus{{Limits: limits}}}
+	}
+	var h status.History
+	h.Add(start, left(5000))
+	if r := h.Report(start.Add(40*time.Second), left(4868), nil, nil); !r.OK || r.Upstreams[0].Limits[0].RunsOutSeconds != 0 {
+		t.Errorf("got %q and %+v", r.Problems, r.Upstreams)
 	}
 }
