@@ -26,7 +26,10 @@ func measureFleet(b *bench) error {
 		func() error { return f.wakes(2000, "memory") },
 		func() error { return f.wakes(50_000, "memory") },
 		func() error { return f.wakes(50_000, redis.URL()) },
-		f.replicas, f.restart, f.trips, f.missTrips, f.missCost,
+		f.replicas, f.restart,
+		func() error { return f.overCable(hitTrips, "--wake-period", "5m") },
+		func() error { return f.overCable(missTrips, "--limit", "100000/s") },
+		f.missCost,
 	} {
 		if err := measure(); err != nil {
 			return err
@@ -137,7 +140,8 @@ func (f fleet) restart() error {
 	return nil
 }
 
-func (f fleet) trips() error {
+// overCable measures a proxy that reaches Redis through a cable.
+func (f fleet) overCable(measure func(origin, *fake.Cable, *server) error, flags ...string) error {
 	o := startOrigin(document(smallAnswer, "max-age=3600"))
 	defer o.Close()
 	cable, err := fake.NewCable(f.redis.Addr)
@@ -145,18 +149,22 @@ func (f fleet) trips() error {
 		return err
 	}
 	defer cable.Close()
-	s, err := startProxy(f.stagger, o.addr, "--store", "redis://"+cable.Addr, "--wake-period", "5m")
+	s, err := startProxy(f.stagger, o.addr, append(flags, "--store", "redis://"+cable.Addr)...)
 	if err != nil {
 		return err
 	}
 	defer s.stop()
+	return measure(o, cable, s)
+}
+
+func hitTrips(_ origin, cable *fake.Cable, s *server) error {
 	wake := func(c caller, i int) response { return c.get("/", "Stagger-Device: d"+strconv.Itoa(i%100)) }
 	if err := stream(s, 100, wake); err != nil {
 		return err
 	}
 	time.Sleep(time.Second)
 	before, start := cable.Trips(), time.Now()
-	err = stream(s, 50_000, wake)
+	err := stream(s, 50_000, wake)
 	busy := cable.Trips()
 	time.Sleep(time.Since(start))
 	row("Trips to Redis during 50,000 hits by known devices", strconv.Itoa(busy-before), fmt.Sprint("idle for as long: ", cable.Trips()-busy))
@@ -165,20 +173,8 @@ func (f fleet) trips() error {
 
 // missTrips counts the trips that a caller waits for, by how much longer a miss
 // takes when Redis is far away.
-func (f fleet) missTrips() error {
+func missTrips(o origin, cable *fake.Cable, s *server) error {
 	const lag, misses = 50 * time.Millisecond, 21
-	o := startOrigin(document(smallAnswer, "max-age=3600"))
-	defer o.Close()
-	cable, err := fake.NewCable(f.redis.Addr)
-	if err != nil {
-		return err
-	}
-	defer cable.Close()
-	s, err := startProxy(f.stagger, o.addr, "--store", "redis://"+cable.Addr, "--limit", "100000/s")
-	if err != nil {
-		return err
-	}
-	defer s.stop()
 	shortestWait := func(firstKey int) time.Duration {
 		waits := make([]time.Duration, misses)
 		for i := range waits {

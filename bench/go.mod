@@ -12,20 +12,31 @@ require (
 	github.com/maypok86/otter/v2 v2.4.0
 	github.com/robfig/cron/v3 v3.0.1
 	github.com/stagger/stagger v0.0.0
+	github.com/stagger/stagger/cmd/stagger v0.0.0
+	github.com/stagger/stagger/proxy v0.0.0
+	github.com/stagger/stagger/refresh/oauth v0.0.0
 	golang.org/x/oauth2 v0.38.0
 	golang.org/x/sync v0.25.0
+	golang.org/x/time v0.16.0
 	k8s.io/apimachinery v0.37.2
 )
 
-require golang.org/x/time v0.16.0
-
 require (
+	github.com/VictoriaMetrics/metrics v1.45.0 // indirect
+	github.com/cespare/xxhash/v2 v2.3.0 // indirect
+	github.com/dustin/go-humanize v1.1.0 // indirect
 	github.com/go-logr/logr v1.4.3 // indirect
+	github.com/goccy/go-yaml v1.19.2 // indirect
+	github.com/gofrs/flock v0.13.2 // indirect
 	github.com/google/uuid v1.6.0 // indirect
 	github.com/hashicorp/go-cleanhttp v0.5.2 // indirect
 	github.com/jonboulle/clockwork v0.5.0 // indirect
-	github.com/stagger/stagger/cmd/stagger v0.0.0
-	github.com/stagger/stagger/refresh/oauth v0.0.0
+	github.com/redis/go-redis/v9 v9.24.0 // indirect
+	github.com/valyala/fastrand v1.1.0 // indirect
+	github.com/valyala/histogram v1.2.0 // indirect
+	go.etcd.io/bbolt v1.5.0 // indirect
+	go.uber.org/atomic v1.12.0 // indirect
+	golang.org/x/sys v0.50.0 // indirect
 	golang.org/x/text v0.44.0 // indirect
 	k8s.io/klog/v2 v2.140.0 // indirect
 	k8s.io/utils v0.0.0-20260626114624-be93311217bd // indirect

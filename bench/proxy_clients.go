@@ -91,13 +91,13 @@ func (c caller) get(target string, header ...string) response {
 	return response{resp.StatusCode, resp.Header, string(body), time.Now()}
 }
 
-func getOnce(addr, target string, header ...string) response {
+func getOnce(addr, target string) response {
 	c, err := dial(addr)
 	if err != nil {
 		return response{}
 	}
 	defer c.Close()
-	return c.get(target, header...)
+	return c.get(target)
 }
 
 func keyPath(i int) string { return "/item?n=" + strconv.Itoa(i) }
