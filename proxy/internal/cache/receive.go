@@ -55,7 +55,7 @@ func (f *fetch) receive(callers *flight) *outcome {
 		e.Body = f.old.Body
 	case x.Status/100 == 5 && (!storable || f.standIn != nil):
 		return f.serverError(o)
-	case !storable && !o.rejected && !(f.trims(e) && claimsJSON(e.Header)):
+	case !storable && !o.rejected && (!f.trims(e) || !claimsJSON(e.Header)):
 		f.supersede(x.Status)
 		return f.stream(o, resp.Body)
 	default:

@@ -181,6 +181,7 @@ type planJSON struct {
 	MinTTLSeconds         float64     `json:"min_ttl_seconds,omitempty"`
 	Keys                  int         `json:"keys,omitempty"`
 	FinestStep            float64     `json:"finest_step,omitempty"`
+	AdvisedStep           float64     `json:"advised_step,omitempty"`
 }
 
 type usageJSON struct {
@@ -206,6 +207,7 @@ func planObject(plan sizing.Plan) planJSON {
 	}
 	if grid := plan.Grid; grid != nil {
 		object.Keys, object.FinestStep, object.Fits, object.MinTTLSeconds = grid.Keys, grid.FinestStep, grid.Fits, seconds(grid.Age)
+		object.AdvisedStep = grid.AdvisedStep
 	}
 	for _, u := range plan.Limits {
 		object.Limits = append(object.Limits, usageJSON{u.Limit.String(), u.Needed, u.Fits})

@@ -94,13 +94,16 @@ func gridBlocks(q sizing.Question, plan sizing.GridPlan) []report.Block {
 		return blocks
 	}
 	say("The finest grid that fits has a step of %v, and %s.", plan.FinestStep, report.Counted(plan.FinestKeys, "key"))
-	if !plan.Fits {
-		var pairs []string
-		for _, axis := range q.Grid.Axes {
-			pairs = append(pairs, fmt.Sprintf("%s=%v", axis.Name, plan.FinestStep))
-		}
-		say("Round to that. Or keep your grid, and let an answer from nearby stand in where the quota does not reach:")
-		blocks = append(blocks, report.Code(fmt.Sprintf("--stale %s --stale-round %s", stale, strings.Join(pairs, ","))))
+	if plan.Spare || plan.AdvisedStep == 0 {
+		return blocks
 	}
-	return blocks
+	var pairs []string
+	for _, axis := range q.Grid.Axes {
+		pairs = append(pairs, fmt.Sprintf("%s=%v", axis.Name, max(plan.AdvisedStep, axis.Step)))
+	}
+	grid := strings.Join(pairs, ",")
+	say("A proxy needs quota to spare, so use a step of %v. Keep your grid, and let an answer from nearby stand in where the quota does not reach:", plan.AdvisedStep)
+	blocks = append(blocks, report.Code(fmt.Sprintf("--stale %s --stale-round %s", stale, grid)))
+	say("Or round to that step, and fetch each cell no more often than you must:")
+	return append(blocks, report.Code(fmt.Sprintf("--ttl %s --round %s", stale, grid)))
 }

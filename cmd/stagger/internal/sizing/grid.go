@@ -28,12 +28,20 @@ type GridPlan struct {
 	Keys int // the cells that have a device
 	// Age is how old answers get when the quota is spread over the cells. It is
 	// 0 if not even a year is enough.
-	Age  time.Duration
-	Fits bool // Age is within Stale
+	Age   time.Duration
+	Fits  bool // Age is within Stale
+	Spare bool // it fits with quota to spare
 
-	FinestStep float64 // that fits, for all axes; 0 if none does
-	FinestKeys int
+	FinestStep  float64 // that fits, for all axes; 0 if none does
+	FinestKeys  int
+	AdvisedStep float64 // the finest that leaves quota to spare; 0 if none does
 }
+
+// advisedPart is how much of a limit the cells of a grid should need at most. The proxy
+// refreshes busy cells more often than it must, and what it spends on them in its
+// first hours is lacking when the quiet ones expire. With 50,000 devices it
+// answered all requests at 0.6, 99.5 % in its worst hour at 0.7, and half at 0.87.
+const advisedPart = 0.6
 
 // cells says how many cells have each number of devices.
 type cells map[int]int
@@ -76,36 +84,44 @@ func (g Grid) cells(step func(Axis) float64) cells {
 
 func (f fleet) planGrid(g Grid) *GridPlan {
 	given := g.cells(func(a Axis) float64 { return a.Step })
-	plan := &GridPlan{Keys: given.count(), Fits: f.covers(given, g.Stale)}
+	plan := &GridPlan{Keys: given.count(), Fits: f.covers(given, g.Stale, 1), Spare: f.covers(given, g.Stale, advisedPart)}
 	if len(f.limits) == 0 {
 		return plan
 	}
-	if age, ok := fewestSeconds(sleep.MaxInterval, func(age time.Duration) bool { return f.covers(given, age) }); ok {
+	if age, ok := fewestSeconds(sleep.MaxInterval, func(age time.Duration) bool { return f.covers(given, age, 1) }); ok {
 		plan.Age = age
 	}
-	steps := roundSteps()
-	_ = sort.Search(len(steps), func(i int) bool {
-		c := g.cells(func(Axis) float64 { return steps[i] })
-		fits := f.covers(c, g.Stale)
-		if fits { // and it is finer than any before
-			plan.FinestStep, plan.FinestKeys = steps[i], c.count()
-		}
-		return fits
-	})
+	plan.FinestStep, plan.FinestKeys = f.finest(g, 1)
+	plan.AdvisedStep, _ = f.finest(g, advisedPart)
 	return plan
 }
 
-// covers reports whether the limits pay for keeping every cell's answer within
-// an age. A cell costs a call in each such time, or else one for each request if
-// its devices ask less often than that.
-func (f fleet) covers(c cells, age time.Duration) bool {
+// finest returns the finest step whose cells a part of the limits pays for, and
+// their number. Both are 0 if there is none.
+func (f fleet) finest(g Grid, part float64) (step float64, keys int) {
+	steps := roundSteps()
+	_ = sort.Search(len(steps), func(i int) bool {
+		c := g.cells(func(Axis) float64 { return steps[i] })
+		fits := f.covers(c, g.Stale, part)
+		if fits { // and it is finer than any before
+			step, keys = steps[i], c.count()
+		}
+		return fits
+	})
+	return step, keys
+}
+
+// covers reports whether a part of the limits pays for keeping every cell's
+// answer within an age. A cell costs a call in each such time, or else one for
+// each request if its devices ask less often than that.
+func (f fleet) covers(c cells, age time.Duration, part float64) bool {
 	for _, limit := range f.limits {
 		requests := min(float64(limit.Per)/float64(f.interval), f.mostRequests(limit.Per))
 		var calls float64
 		for devices, with := range c {
 			calls += float64(with) * min(float64(devices)*requests, float64(limit.Per)/float64(age))
 		}
-		if tidy(max(calls, 1)*f.weight) > float64(limit.Count) {
+		if tidy(max(calls, 1)*f.weight) > part*float64(limit.Count) {
 			return false
 		}
 	}

@@ -65,6 +65,10 @@ func TestFinestGridFits(t *testing.T) {
 	if finest := plan(fine.FinestStep); fine.FinestStep != 0.1 || !finest.Fits || finest.Keys != fine.FinestKeys || plan(0.08).Fits {
 		t.Errorf("got %+v, and at that step %+v", fine, finest)
 	}
+	// The 441 cells of 0.1 would take 88 % of the quota, which leaves too little.
+	if fine.AdvisedStep != 0.15 || plan(0.1).Spare || !plan(0.15).Spare {
+		t.Errorf("the advised step is %v", fine.AdvisedStep)
+	}
 }
 
 func TestCellCostsNoMoreThanItsDevicesAsk(t *testing.T) {
