@@ -141,7 +141,11 @@ func TestSilentHTTP2ConnectionIsReplaced(t *testing.T) {
 
 		var first atomic.Pointer[mutedConn]
 		dial := func(ctx context.Context, network, address string) (net.Conn, error) {
-			conn := &mutedConn{Conn: must(h2.dial(ctx, network, address))}
+			plain, err := h2.dial(ctx, network, address)
+			if err != nil {
+				return nil, err
+			}
+			conn := &mutedConn{Conn: plain}
 			first.CompareAndSwap(nil, conn)
 			return conn, nil
 		}

@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -146,8 +147,29 @@ func (v *versioned) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	fake.Slow(delay, say(status, body.String()))(w, r)
 }
 
+var callerName = regexp.MustCompile(`caller-\d+`)
+
+// namesAnother reports whether the answer holds a caller's name that is not in the
+// request's header.
+func (a answer) namesAnother(header []string) bool {
+	return slices.ContainsFunc(callerName.FindAllString(a.text(), -1), func(name string) bool { return !slices.Contains(header, name) })
+}
+
+func randomMethod(random *rand.Rand) string {
+	method := pick(random, http.MethodPut, http.MethodPost, http.MethodDelete, http.MethodHead)
+	if random.IntN(8) > 0 {
+		return http.MethodGet
+	}
+	return method
+}
+
+func raise(n *atomic.Int64, to int64) {
+	for old := n.Load(); old < to && !n.CompareAndSwap(old, to); {
+		old = n.Load()
+	}
+}
+
 func TestNoAnswerIsAnothersOrOlderThanAWrite(t *testing.T) {
-	owner := regexp.MustCompile(`caller-\d+`)
 	var reused atomic.Int64
 	for seed := range uint64(25) {
 		virtual(t, func(r *rig) {
@@ -164,24 +186,19 @@ func TestNoAnswerIsAnothersOrOlderThanAWrite(t *testing.T) {
 				for range 30 {
 					time.Sleep(pick(random, 0, 100*time.Millisecond, time.Second))
 					url, header := random.IntN(len(written)), pick(random, own, own, nil)
-					method := pick(random, http.MethodPut, http.MethodPost, http.MethodDelete, http.MethodHead)
-					if random.IntN(8) > 0 {
-						method = http.MethodGet
-					}
+					method := randomMethod(random)
 					floor := written[url].Load()
 					a = p.send(r.Context(), method, fmt.Sprint("/", url), nil, header...)
 
-					for _, found := range owner.FindAllString(a.text(), -1) {
-						if found != self || header == nil {
-							r.Errorf("seed %d: %s with %q got %q", seed, self, header, a.text())
-						}
+					if a.namesAnother(header) {
+						r.Errorf("seed %d: %s with %q got %q", seed, self, header, a.text())
 					}
 					version, err := strconv.ParseInt(a.header.Get("Version"), 10, 64)
 					if err == nil && version < floor {
 						r.Errorf("seed %d: got version %d after the write of %d, as %s", seed, version, floor, a.header.Get("Cache-Status"))
 					}
-					for method != http.MethodGet && method != http.MethodHead && floor < version && !written[url].CompareAndSwap(floor, version) {
-						floor = written[url].Load()
+					if method != http.MethodGet && method != http.MethodHead {
+						raise(&written[url], version)
 					}
 					if status := a.header.Get("Cache-Status"); strings.Contains(status, "hit") || strings.Contains(status, "collapsed") {
 						reused.Add(1)

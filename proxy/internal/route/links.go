@@ -84,7 +84,7 @@ func (r *Route) routeTo(target *url.URL) (*Route, *url.URL) {
 	for _, candidate := range append([]*Route{r}, r.table.Routes...) {
 		base := candidate.settings.Upstream
 		basePath := strings.TrimSuffix(base.Path, "/")
-		if _, under := cutPath(target.Path, basePath); !under || !sameServer(target, base) {
+		if !isUnder(target.Path, basePath) || !sameServer(target, base) {
 			continue
 		}
 		path := skipDecoded(target.EscapedPath(), len(basePath))

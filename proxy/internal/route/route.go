@@ -104,17 +104,17 @@ func (r *Route) digestSettings() [16]byte {
 // Match returns the route with the longest path that covers a path, or nil.
 func (t *Table) Match(path string) *Route {
 	for _, r := range t.Routes {
-		if _, ok := cutPath(path, r.prefix); ok {
+		if isUnder(path, r.prefix) {
 			return r
 		}
 	}
 	return nil
 }
 
-// cutPath is strings.CutPrefix for whole segments.
-func cutPath(path, prefix string) (rest string, ok bool) {
-	rest, ok = strings.CutPrefix(path, prefix)
-	return rest, ok && (rest == "" || rest[0] == '/')
+// isUnder is strings.HasPrefix for whole segments.
+func isUnder(path, prefix string) bool {
+	rest, ok := strings.CutPrefix(path, prefix)
+	return ok && (rest == "" || rest[0] == '/')
 }
 
 // ID names the route among those of all proxies that share a store.

@@ -54,18 +54,18 @@ func open(t *testing.T, period time.Duration, c slots.Config) *table {
 	return one
 }
 
-func inMemory(t *testing.T, period time.Duration, limit int) *table {
+func inMemory(t *testing.T, limit int) *table {
 	return open(t, period, slots.Config{MaxDevices: limit})
 }
 
 func (t *table) count(now time.Time) slots.Count { return t.all.Counts(now)[0] }
 
 // bothStores gives a test two views of one table.
-func bothStores(t *testing.T, period time.Duration, limit int, test func(t *testing.T, a, b *table)) {
+func bothStores(t *testing.T, limit int, test func(t *testing.T, a, b *table)) {
 	t.Parallel()
 	t.Run("memory", func(t *testing.T) {
 		t.Parallel()
-		table := inMemory(t, period, limit)
+		table := inMemory(t, limit)
 		test(t, table, table)
 	})
 	t.Run("redis", func(t *testing.T) {
@@ -94,7 +94,7 @@ func peak(wakes []time.Time) int {
 }
 
 func TestHerdLandsOnTheFloorAndStaysThere(t *testing.T) {
-	bothStores(t, period, 1e6, func(t *testing.T, a, b *table) {
+	bothStores(t, 1e6, func(t *testing.T, a, b *table) {
 		tables, ids, now := []*table{a, b}, randomIDs(2000), time.Now()
 		wakes := make([]time.Time, len(ids))
 		for i, id := range ids {
@@ -118,7 +118,7 @@ func TestHerdLandsOnTheFloorAndStaysThere(t *testing.T) {
 
 func TestLargeHerd(t *testing.T) {
 	for _, lasting := range []time.Duration{0, 5 * time.Second, time.Minute} {
-		table, start := inMemory(t, period, 1e6), time.Now()
+		table, start := inMemory(t, 1e6), time.Now()
 		var wakes []time.Time
 		for i, id := range randomIDs(50_000) {
 			now := start.Add(lasting * time.Duration(i) / 50_000)
@@ -136,7 +136,7 @@ func TestFleetThatArrivesOverTimeLandsOnTheFloor(t *testing.T) {
 		over    time.Duration
 		floor   int
 	}{{200, period, 1}, {2000, period, 7}, {50_000, period, 167}, {2000, time.Minute, 7}} {
-		table, start := inMemory(t, period, 1e6), time.Unix(2e9, 0)
+		table, start := inMemory(t, 1e6), time.Unix(2e9, 0)
 		var wakes []time.Time
 		for i, id := range randomIDs(c.devices) {
 			now := start.Add(c.over * time.Duration(i) / time.Duration(c.devices))
@@ -152,7 +152,7 @@ func TestFleetThatArrivesOverTimeLandsOnTheFloor(t *testing.T) {
 }
 
 func TestWakeAfterOfWholePeriodsIsKeptAsAnInterval(t *testing.T) {
-	bothStores(t, period, 1e6, func(t *testing.T, a, b *table) {
+	bothStores(t, 1e6, func(t *testing.T, a, b *table) {
 		const boot = 2 * time.Second
 		for _, periods := range []time.Duration{1, 2, 12} {
 			id, now := fmt.Sprint("every-", periods), time.Now()
@@ -168,7 +168,7 @@ func TestWakeAfterOfWholePeriodsIsKeptAsAnInterval(t *testing.T) {
 }
 
 func TestNightIsNeverCutShort(t *testing.T) {
-	table, now := inMemory(t, period, 10), time.Now()
+	table, now := inMemory(t, 10), time.Now()
 	for _, after := range []time.Duration{0, 7 * time.Hour, 0, 7 * time.Hour, 7*time.Hour + time.Second, 7*time.Hour + time.Second} {
 		sleep := table.Sleep("lamp", now, after)
 		if after > 0 && (sleep < after || sleep > after+period) {
@@ -213,7 +213,7 @@ func TestDevicesPastTheLimitCostRedisNothing(t *testing.T) {
 }
 
 func TestOverdueDevicesAreCounted(t *testing.T) {
-	bothStores(t, period, 10, func(t *testing.T, a, b *table) {
+	bothStores(t, 10, func(t *testing.T, a, b *table) {
 		start := time.Now()
 		a.Sleep("gone", start, 0)
 		a.Sleep("asleep for the night", start, 8*time.Hour)
@@ -231,7 +231,7 @@ func TestOverdueDevicesAreCounted(t *testing.T) {
 }
 
 func TestFullTableFallsBackOnThePhase(t *testing.T) {
-	bothStores(t, period, 3, func(t *testing.T, a, b *table) {
+	bothStores(t, 3, func(t *testing.T, a, b *table) {
 		now := time.Now()
 		byPhase := func(id string) time.Duration {
 			return stagger.Schedule{Period: period, Phase: stagger.PhaseOf(id, "")}.Next(now.Add(period / 2)).Sub(now)
@@ -260,7 +260,7 @@ func eventually(t *testing.T, what string, ok func() bool) {
 }
 
 func TestAbsentDevicesLoseTheirSlots(t *testing.T) {
-	table, now := inMemory(t, period, 10), time.Now()
+	table, now := inMemory(t, 10), time.Now()
 	table.Sleep("gone", now, 0)
 	table.Sleep("asleep for the night", now, 8*time.Hour)
 	table.Sleep("new", now.Add(3*period), 0)

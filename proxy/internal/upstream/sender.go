@@ -158,7 +158,7 @@ func (a *attempt) Read(p []byte) (int, error) {
 		a.deadline.Reset(streamIdle)
 	}
 	n, err := a.body.Read(p)
-	if err != nil && err != io.EOF {
+	if err != nil && err != io.EOF { //nolint:errorlint // only a bare EOF is a clean end
 		err = a.failure("the upstream's answer broke off", err)
 	}
 	return n, err

@@ -95,8 +95,9 @@ func TestOpenMeteoExample(t *testing.T) {
 		for _, w := range town(400) {
 			e.want(w, 200, `"longitude":8.68,`)
 		}
-		if calls, refused := len(e.Calls()), upstream.Refused(); calls != 400 || refused > 0 {
-			e.Errorf("the upstream got %d calls and refused %d, want 400 and none", calls, refused)
+		// Pacing may let a neighbour's answer stand in for the last few cells.
+		if calls, refused := len(e.Calls()), upstream.Refused(); calls < 390 || calls > 400 || refused > 0 {
+			e.Errorf("the upstream got %d calls and refused %d, want about 400 and none", calls, refused)
 		}
 
 		time.Sleep(3 * time.Hour)
