@@ -1,6 +1,7 @@
 package proxy_test
 
 import (
+	"crypto/rand"
 	"fmt"
 	"net/http"
 	"strings"
@@ -160,6 +161,7 @@ func TestReplicaThatDiesWhileFetchingIsNotWaitedFor(t *testing.T) {
 // The story can wait for a replica to serve more misses.
 func (r *rig) press(nodes []*node, story func(progress func(replica int))) {
 	var over atomic.Bool
+	own := rand.Text() // or it might find the answers of another press in Redis
 	served := make([]atomic.Int32, len(nodes))
 	for _, n := range nodes {
 		n.get("/cached")
@@ -169,7 +171,7 @@ func (r *rig) press(nodes []*node, story func(progress func(replica int))) {
 		defer close(done)
 		together(10*len(nodes), func(i int) (last answer) {
 			for n := 0; n < 10_000 && !over.Load(); n++ {
-				if nodes[i%len(nodes)].get(fmt.Sprintf("/%d/%d", i, n)).status == 200 {
+				if nodes[i%len(nodes)].get(fmt.Sprintf("/%s/%d/%d", own, i, n)).status == 200 {
 					served[i%len(nodes)].Add(1)
 				}
 				last = nodes[i%len(nodes)].get("/cached").want(200, "/cached")
