@@ -11,7 +11,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/stagger/stagger/internal/fake"
 	"github.com/stagger/stagger/internal/testenv"
 	"github.com/stagger/stagger/proxy"
 )
@@ -33,9 +32,9 @@ func certificate(t *testing.T) (certFile, keyFile string, client *http.Client) {
 func TestRedisWithPasswordAndTLS(t *testing.T) {
 	program := testenv.Program(t, "redis-server", "valkey-server")
 	cert, key, _ := certificate(t)
-	plain := must(fake.StartRedis(program, "--requirepass", "hunter2"))
+	plain := must(startRedis(program, "--requirepass", "hunter2"))
 	defer plain.Kill()
-	secure := must(fake.StartRedis(program, "--tls-cert-file", cert, "--tls-key-file", key, "--tls-auth-clients", "no", "--requirepass", "hunter2"))
+	secure := must(startRedis(program, "--tls-cert-file", cert, "--tls-key-file", key, "--tls-auth-clients", "no", "--requirepass", "hunter2"))
 	defer secure.Kill()
 
 	for url, want := range map[string]string{
