@@ -17,7 +17,7 @@ func withEachServer(t *testing.T, args []string, test func(*rig)) {
 	for _, program := range []string{"redis-server", "valkey-server"} {
 		t.Run(program, func(t *testing.T) {
 			t.Parallel()
-			server := must(startRedis(testenv.Program(t, program), args...))
+			server := must(fake.StartRedis(testenv.Program(t, program), args...))
 			t.Cleanup(server.Kill)
 			r := newRig(t)
 			r.redis = server

@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stagger/stagger/internal/fake"
 	"github.com/stagger/stagger/internal/testenv"
 	"github.com/stagger/stagger/proxy"
 )
@@ -32,9 +33,9 @@ func certificate(t *testing.T) (certFile, keyFile string, client *http.Client) {
 func TestRedisWithPasswordAndTLS(t *testing.T) {
 	program := testenv.Program(t, "redis-server", "valkey-server")
 	cert, key, _ := certificate(t)
-	plain := must(startRedis(program, "--requirepass", "hunter2"))
+	plain := must(fake.StartRedis(program, "--requirepass", "hunter2"))
 	defer plain.Kill()
-	secure := must(startRedis(program, "--tls-cert-file", cert, "--tls-key-file", key, "--tls-auth-clients", "no", "--requirepass", "hunter2"))
+	secure := must(fake.StartRedis(program, "--tls-cert-file", cert, "--tls-key-file", key, "--tls-auth-clients", "no", "--requirepass", "hunter2"))
 	defer secure.Kill()
 
 	for url, want := range map[string]string{

@@ -58,20 +58,10 @@ func virtual(t *testing.T, test func(*rig)) {
 	synctest.Test(t, func(t *testing.T) { test(newRig(t)) })
 }
 
-var startingRedis sync.Mutex
-
-// startRedis starts one server at a time. Two that start together may pick the
-// same free port, and then both tests talk to one of them.
-func startRedis(program string, args ...string) (*fake.Redis, error) {
-	startingRedis.Lock()
-	defer startingRedis.Unlock()
-	return fake.StartRedis(program, args...)
-}
-
 // withRedis runs a test on a real Redis, and so on real time.
 func withRedis(t *testing.T, test func(*rig)) {
 	t.Parallel()
-	redis, err := startRedis(testenv.Program(t, "redis-server", "valkey-server"))
+	redis, err := fake.StartRedis(testenv.Program(t, "redis-server", "valkey-server"))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -16,14 +16,25 @@ type Redis struct {
 	cmd  *exec.Cmd
 }
 
-// FreeAddr returns a loopback address that nothing listens on just now.
+// FreeAddr returns a loopback address for a server that is about to start. A
+// closed connection is left on it in TIME_WAIT. The server can still listen
+// there, but for a minute the kernel gives the port to nobody who asks for any.
 func FreeAddr() (string, error) {
 	l, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		return "", err
 	}
 	defer l.Close()
-	return l.Addr().String(), nil
+	client, err := net.Dial("tcp", l.Addr().String())
+	if err != nil {
+		return "", err
+	}
+	defer client.Close()
+	server, err := l.Accept()
+	if err != nil {
+		return "", err
+	}
+	return l.Addr().String(), server.Close() // the end that closes first waits
 }
 
 // AwaitAddr waits until something listens on an address.
