@@ -17,7 +17,9 @@ func withEachServer(t *testing.T, args []string, test func(*rig)) {
 	for _, program := range []string{"redis-server", "valkey-server"} {
 		t.Run(program, func(t *testing.T) {
 			t.Parallel()
-			server := must(fake.StartRedis(testenv.Program(t, program), args...))
+			// A cluster also listens on a second port, by default one that may be taken.
+			_, busPort, _ := strings.Cut(must(fake.FreeAddr()), ":")
+			server := must(fake.StartRedis(testenv.Program(t, program), append([]string{"--cluster-port", busPort}, args...)...))
 			t.Cleanup(server.Kill)
 			r := newRig(t)
 			r.redis = server

@@ -24,28 +24,43 @@ func FreeAddr() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	defer l.Close()
+	addr := l.Addr().String()
+	if err := errors.Join(hangUpOnce(l), l.Close()); err != nil {
+		return "", err
+	}
+	// A child that was forked meanwhile holds the listener open until its exec, and
+	// would be taken for the server.
+	return addr, await(addr, false)
+}
+
+func hangUpOnce(l net.Listener) error {
 	client, err := net.Dial("tcp", l.Addr().String())
 	if err != nil {
-		return "", err
+		return err
 	}
 	defer client.Close()
 	server, err := l.Accept()
 	if err != nil {
-		return "", err
+		return err
 	}
-	return l.Addr().String(), server.Close() // the end that closes first waits
+	return server.Close() // the end that closes first is the one in TIME_WAIT
 }
 
 // AwaitAddr waits until something listens on an address.
-func AwaitAddr(addr string) error {
+func AwaitAddr(addr string) error { return await(addr, true) }
+
+func await(addr string, listening bool) error {
 	for range 2000 {
-		if conn, err := net.Dial("tcp", addr); err == nil {
-			return conn.Close()
+		conn, err := net.Dial("tcp", addr)
+		if err == nil {
+			_ = conn.Close()
+		}
+		if (err == nil) == listening {
+			return nil
 		}
 		time.Sleep(10 * time.Millisecond)
 	}
-	return fmt.Errorf("nothing listens on %s", addr)
+	return fmt.Errorf("waited in vain for %s: listening is still %t", addr, !listening)
 }
 
 // StartRedis starts a redis-server on a free port, which is for TLS if the
