@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"slices"
+	"path/filepath"
 	"strconv"
 	"sync"
 	"sync/atomic"
@@ -126,8 +127,9 @@ func (f fleet) restart() error {
 	o := startOrigin(document(smallAnswer, "max-age=3600"))
 	defer o.Close()
 	var calls []int
+	state := filepath.Join(f.dir, "restarted")
 	for _, keys := range []int{200, 200, 400} {
-		s, err := startProxy(f.stagger, o.addr, "--store", f.redis.URL(), "--limit", "300/d")
+		s, err := startProxy(f.stagger, o.addr, "--store", f.redis.URL(), "--state", state, "--limit", "300/d")
 		if err != nil {
 			return err
 		}

@@ -64,12 +64,11 @@ func measureManyURLs(b *bench) error {
 	}
 	defer s.stop()
 	const urls = 1_000_000
-	if err := stream(s, urls, func(c caller, i int) response { return c.get(keyPath(i)) }); err != nil {
-		return err
-	}
-	peak, err := s.peakMB()
+	ownMemory := s.watchOwnMemory()
+	streamErr := stream(s, urls, func(c caller, i int) response { return c.get(keyPath(i)) })
+	resident, err := s.peakMB()
 	row(fmt.Sprintf("A million different URLs, cache of %d MB", boundMB),
-		fmt.Sprintf("%.0f MB resident at most, %d µs CPU a miss", peak, (s.cpu()/urls).Microseconds()),
+		fmt.Sprintf("%.0f MB at most, %.0f MB with mapped files, %d µs CPU a miss", ownMemory(), resident, (s.cpu()/urls).Microseconds()),
 		fmt.Sprintf("allowed %d MB", 2*boundMB+100))
-	return err
+	return errors.Join(streamErr, err)
 }
