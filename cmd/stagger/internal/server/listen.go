@@ -38,7 +38,7 @@ func listen(ctx context.Context, address string, maxConnections int, log *slog.L
 		return nil, err
 	}
 	connections := newConnections(maxConnections, log)
-	return &port{wakeListener{listener}, &http.Server{
+	return &port{listener, &http.Server{
 		ReadTimeout:    headerTimeout, // the proxy gives a body longer
 		WriteTimeout:   clientTimeout,
 		IdleTimeout:    idleTimeout,
