@@ -4,6 +4,8 @@ import (
 	"context"
 	"sync"
 	"time"
+
+	"github.com/stagger/stagger/internal/pace"
 )
 
 // Every runs job once each period, in this member's own slot, until ctx ends
@@ -25,7 +27,7 @@ func Every(ctx context.Context, period time.Duration, job func(context.Context),
 	stop = r.stop
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.timer = time.AfterFunc(r.pacer.nap(now), r.wake)
+	r.timer = pace.AfterNap(r.pacer.nap(now), r.wake)
 	r.unwatch = context.AfterFunc(ctx, stop)
 	return stop
 }
@@ -36,7 +38,7 @@ type repeater struct {
 
 	mu        sync.Mutex
 	pacer     pacer
-	timer     *time.Timer // nil once stopped
+	timer     *pace.Timer // nil once stopped
 	unwatch   func() bool
 	cancelRun context.CancelFunc // nil between runs
 }

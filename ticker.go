@@ -4,6 +4,8 @@ import (
 	"runtime"
 	"sync"
 	"time"
+
+	"github.com/stagger/stagger/internal/pace"
 )
 
 // A Ticker is a [time.Ticker] that ticks in its member's own slot of each
@@ -55,7 +57,7 @@ type sender struct {
 
 	mu     sync.Mutex
 	pacer  pacer
-	timer  *time.Timer // nil while stopped
+	timer  *pace.Timer // nil while stopped
 	arming uint64      // tells the current timer from one that fired just before it was stopped
 }
 
@@ -79,7 +81,7 @@ func (s *sender) reset(period time.Duration) {
 
 func (s *sender) arm(now time.Time) {
 	arming := s.arming
-	s.timer = time.AfterFunc(s.pacer.nap(now), func() { s.pacer.report(s.wake(arming)) })
+	s.timer = pace.AfterNap(s.pacer.nap(now), func() { s.pacer.report(s.wake(arming)) })
 }
 
 func (s *sender) disarm() {

@@ -8,6 +8,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/stagger/stagger/internal/pace"
 )
 
 // ErrExpired is the failure of a load whose value expired before it could be
@@ -32,7 +34,7 @@ type Value[T any] struct {
 
 	mu      sync.Mutex
 	plan    plan
-	timer   *time.Timer
+	timer   *pace.Timer
 	next    *flight[T] // the load that is running, or else the coming one
 	loading bool
 	stuck   bool  // the running load has outlived its context
@@ -79,7 +81,7 @@ func newValue[T any](ctx context.Context, clock func() time.Time, load func(cont
 	}
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	v.timer = time.AfterFunc(v.plan.Nap(now), v.wake)
+	v.timer = pace.AfterNap(v.plan.Nap(now), v.wake)
 	context.AfterFunc(ctx, v.stop)
 	return v
 }

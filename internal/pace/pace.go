@@ -1,6 +1,6 @@
 // Package pace is the arithmetic of waiting for a time on the wall clock, shared
-// by the timers, package refresh and stagger run. It reads no clock and sets no
-// timer. What follows a missed start is each caller's own policy.
+// by the timers, package refresh and stagger run. An [Alarm] reads no clock, and a
+// [Timer] takes its naps. What follows a missed start is each caller's own policy.
 package pace
 
 import "time"
