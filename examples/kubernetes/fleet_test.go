@@ -9,6 +9,7 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"runtime"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -19,6 +20,13 @@ import (
 	"github.com/stagger/stagger/internal/load"
 	"github.com/stagger/stagger/proxy"
 )
+
+// Package bufconn sets timers that are due already. If two threads do that at once
+// in a synctest bubble, Go 1.26's race detector crashes.
+func TestMain(m *testing.M) {
+	runtime.GOMAXPROCS(1)
+	m.Run()
+}
 
 // A meter counts events by the second, from when it was made.
 type meter struct {

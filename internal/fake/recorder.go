@@ -83,6 +83,9 @@ func Status(status int, header ...string) http.HandlerFunc {
 
 // Slow delays a handler.
 func Slow(delay time.Duration, handler http.Handler) http.HandlerFunc {
+	if delay <= 0 {
+		return handler.ServeHTTP // pace.Timer says why no timer may be due already
+	}
 	return func(w http.ResponseWriter, r *http.Request) {
 		select {
 		case <-time.After(delay):

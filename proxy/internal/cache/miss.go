@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/stagger/stagger/internal/pace"
 	"github.com/stagger/stagger/proxy/internal/httpcache"
 )
 
@@ -108,7 +109,10 @@ func (m *miss) follow(ctx context.Context, f *flight) (Answer, bool) {
 
 // await waits for done, unless the caller leaves or a copy stands in first.
 func (m *miss) await(ctx context.Context, f *flight, done <-chan struct{}) (_ Answer, interrupted bool) {
-	for slow := time.After(standInAfter - time.Since(f.started)); ; {
+	slow := make(chan struct{}, 1)
+	timer := pace.AfterNap(standInAfter-time.Since(f.started), func() { slow <- struct{}{} })
+	defer timer.Stop()
+	for {
 		select {
 		case <-done:
 			return Answer{}, false
