@@ -1,0 +1,57 @@
+package cache
+
+import (
+	"crypto/sha256"
+	"net/http"
+	"time"
+
+	"github.com/stagger/stagger/proxy/internal/httpcache"
+	"github.com/stagger/stagger/proxy/internal/upstream"
+)
+
+// A Key is the digest of everything that selects an answer.
+type Key = [sha256.Size]byte
+
+// A Tag names a group of copies that are invalidated together: those of one
+// resource, or those of one route.
+type Tag = [16]byte
+
+// Rules are what the cache knows of a route.
+type Rules struct {
+	Route     Tag
+	Policy    httpcache.Policy
+	MaxAnswer int64 // larger answers are streamed
+
+	Upstream http.RoundTripper
+	// Patience is the longest that a call takes, with its time in the queue.
+	Patience time.Duration
+
+	// Varies reports whether a header that an answer's Vary names can matter.
+	Varies func(header string) bool
+	// Trim, unless it is nil, returns what to keep of the body of a 200, or
+	// false if that is not JSON.
+	Trim func(body []byte) ([]byte, bool)
+	// Nearby says that a coarse key stands for places near each other.
+	Nearby bool
+	// Uncached is told of each successful answer that cannot be reused.
+	Uncached func(httpcache.Reason)
+}
+
+// A Request is a caller's GET or HEAD.
+type Request struct {
+	Rules      *Rules
+	Key        Key
+	Header     http.Header // the cache does not change it
+	Directives httpcache.RequestDirectives
+}
+
+// A Plan is how to ask the upstream, which a hit has no need to work out. It
+// shares nothing with the caller's request, which a fetch may outlive.
+type Plan struct {
+	Out      *http.Request
+	Call     upstream.Call
+	Resource Tag
+	// Coarse is the key of the latest answer that may stand in for this one,
+	// or zero if only its own copy may.
+	Coarse Key
+}
