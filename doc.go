@@ -10,6 +10,7 @@
 //
 // [NewTicker] stands in for [time.NewTicker] in a select loop, and [Schedule]
 // is the arithmetic under both, for callers who do their own waiting.
+// [RequeueAfter] gives each object of a controller a slot.
 //
 // Without an ID a timer takes a random phase, and the fleet peaks at about
 // twice the lowest possible rate. Numbered IDs (web-0, web-1, or consecutive

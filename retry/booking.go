@@ -6,16 +6,32 @@ import (
 	"time"
 )
 
-// booking returns the exact wait that a server has booked for this caller, as
-// package admit does, given the wait that its Retry-After asked for.
-//
-// To a device, stagger proxy sends the same header with another meaning: the time
-// until its next wake. So the header counts as a booking only if it is within a
-// second of Retry-After, which is the same wait rounded up.
-func booking(req *http.Request, resp *http.Response, asked time.Duration) (wait time.Duration, ok bool) {
-	if asked <= 0 || req.Header.Get("Stagger-Device") != "" {
-		return 0, false
+// FromResponse marks err with the wait that resp asks for: as [Booked] does if
+// the server booked it, as package admit does, and otherwise as [After] does
+// with what [ParseWait] reads. It suits the results of a WebSocket dial. If err
+// or resp is nil, or resp asks for no wait, it returns err.
+func FromResponse(err error, resp *http.Response) error {
+	if resp == nil {
+		return err
 	}
-	wait, err := time.ParseDuration(strings.TrimSpace(resp.Header.Get("Stagger-Sleep")) + "s")
-	return wait, err == nil && wait > 0 && (asked-wait).Abs() < time.Second
+	return markWait(err, resp.Request, resp)
+}
+
+func markWait(err error, req *http.Request, resp *http.Response) error {
+	asked, _ := ParseWait(resp, time.Now())
+	// To a device, stagger proxy sends Stagger-Sleep with another meaning: the
+	// time until its next wake. So the header counts as a booking only if it is
+	// within a second of Retry-After, which is the same wait rounded up.
+	device := req != nil && req.Header.Get("Stagger-Device") != ""
+	exact, malformed := time.ParseDuration(strings.TrimSpace(resp.Header.Get("Stagger-Sleep")) + "s")
+	if !device && malformed == nil && asked > 0 && exact > 0 && (asked-exact).Abs() < time.Second {
+		return Booked(err, exact)
+	}
+	return After(err, asked)
+}
+
+// unhandled reports whether the server says that it refused a request before
+// any handler saw it, as package admit does.
+func unhandled(resp *http.Response) bool {
+	return resp != nil && resp.Header.Get("Stagger-Unhandled") == "1"
 }

@@ -74,10 +74,14 @@ func (p *Policy) plan(ctx context.Context, attempt int, err error) (at time.Time
 	if f.Stop == nil {
 		f.Wait, f.Stop = p.Next(attempt, err, left, randomPhase())
 	}
+	p.report(f)
+	return now.Add(f.Wait), f.Stop
+}
+
+func (p *Policy) report(f Failure) {
 	if p.OnFailure != nil {
 		p.OnFailure(f)
 	}
-	return now.Add(f.Wait), f.Stop
 }
 
 func sleepUntil(ctx context.Context, at time.Time) error {

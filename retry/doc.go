@@ -9,6 +9,8 @@
 //
 //	client := &http.Client{Transport: &retry.Transport{}}
 //
+// [Keep] is the loop of a client that stays connected.
+//
 // Waits are drawn at random, so clients that failed together come back apart.
 // That lowers the peak but not the total, which is the job of a [Budget].
 package retry

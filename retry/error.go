@@ -42,8 +42,12 @@ func (e *Error) Unwrap() []error { return []error{e.Reason, e.Last} }
 // Timeout reports whether the call, or its last attempt, ran out of time. The
 // errors of an HTTP client ask their cause this without unwrapping it.
 func (e *Error) Timeout() bool {
-	var last net.Error
-	return errors.As(e.Last, &last) && last.Timeout() || errors.Is(e.Reason, context.DeadlineExceeded)
+	return isTimeout(e.Last) || errors.Is(e.Reason, context.DeadlineExceeded)
+}
+
+func isTimeout(err error) bool {
+	var failure net.Error
+	return errors.As(err, &failure) && failure.Timeout()
 }
 
 // Permanent marks err as one that another attempt cannot cure. The mark
@@ -54,6 +58,8 @@ func Permanent(err error) error {
 	}
 	return permanentError{err}
 }
+
+func isPermanent(err error) bool { return errors.As(err, new(permanentError)) }
 
 type permanentError struct{ error }
 

@@ -1,7 +1,6 @@
 package retry
 
 import (
-	"errors"
 	"math"
 	"math/rand/v2"
 	"time"
@@ -18,6 +17,14 @@ const (
 	defaultMaxAfter = 5 * time.Minute
 )
 
+const (
+	// forever is the number of Attempts that means "until the context ends".
+	forever = math.MaxInt
+	// Such a call has time for any wait that a server could mean, as for a daily
+	// quota. A longer one is a mistake, and to obey it would be to give up.
+	defaultMaxAfterForever = 24 * time.Hour
+)
+
 // NoDeadline is the time left, for [Policy.Next], of a call without a deadline.
 const NoDeadline time.Duration = math.MaxInt64
 
@@ -28,14 +35,18 @@ const NoDeadline time.Duration = math.MaxInt64
 // its default. Goroutines may share a Policy.
 type Policy struct {
 	// Attempts is the most tries of one call, counting the first. The default
-	// is 5. Use math.MaxInt to go on until the context ends.
+	// is 5. Use math.MaxInt to go on until the context ends: then a spent Budget
+	// only raises the window to Cap, and MaxAfter only shortens a wait.
 	Attempts int
-	// Base bounds the first wait. The default is 200 ms.
+	// Base bounds the first wait. The default is 200 ms, or 5 s for [Keep] and
+	// [Policy.Backoff].
 	Base time.Duration
-	// Cap bounds every wait but those a server asks for. The default is 30 s.
+	// Cap bounds every wait but those a server asks for. The default is 30 s, or
+	// Base if that is more.
 	Cap time.Duration
 	// MaxAfter is the longest wait that a server may ask for (see [After]).
-	// A longer one ends the call. The default is 5 min.
+	// A longer one ends the call. The default is 5 min, or a day for [Keep] and
+	// for a call that goes on until the context ends.
 	MaxAfter time.Duration
 	// Budget, if set, limits the retries of all the calls that share it.
 	Budget *Budget
@@ -61,7 +72,7 @@ func (p Policy) Delay(failures int) time.Duration {
 
 // Window returns the span within which [Policy.Delay] draws its wait.
 func (p Policy) Window(failures int) time.Duration {
-	base, limit := positiveOr(p.Base, defaultBase), positiveOr(p.Cap, defaultCap)
+	base, limit := p.bounds(defaultBase)
 	doublings := max(failures, 1) - 1
 	if base > limit>>doublings { // shifting the limit down cannot overflow
 		return limit
@@ -76,32 +87,58 @@ func (p Policy) Window(failures int) time.Duration {
 // It is the core of [Policy.Do] without the clock and the dice, for event loops
 // and simulations. They must call [Budget.Earn] once for each call.
 func (p Policy) Next(failures int, err error, left time.Duration, jitter stagger.Phase) (wait time.Duration, stop error) {
-	if errors.As(err, new(permanentError)) {
-		return 0, ErrPermanent
-	}
-	if failures >= positiveOr(p.Attempts, defaultAttempts) {
-		return 0, ErrAttempts
-	}
 	mark := markOf(err)
-	switch asked := mark.wait; {
-	case asked > min(positiveOr(p.MaxAfter, defaultMaxAfter), NoDeadline/2):
+	mayGiveUp := p.Attempts != forever
+	switch {
+	case isPermanent(err):
+		return 0, ErrPermanent
+	case failures >= positiveOr(p.Attempts, defaultAttempts):
+		return 0, ErrAttempts
+	case mayGiveUp && mark.wait > p.maxAfter():
 		return 0, ErrTooLong
-	case mark.booked:
-		wait = asked
-	case asked > 0:
-		// A server tells all its clients the same, so its word is only the
-		// start of the window.
-		wait = asked + jitter.Offset(asked)
+	case mark.wait > 0:
+		wait = p.obey(mark, jitter)
 	default:
 		wait = jitter.Offset(p.Window(failures))
+	}
+	if wait < left && !mark.booked && !p.Budget.Spend() {
+		if mayGiveUp {
+			return 0, ErrBudget
+		}
+		// The budget cannot stop this call, so it slows it to the longest waits.
+		wait = max(wait, jitter.Offset(p.Window(forever)))
 	}
 	if wait >= left {
 		return 0, ErrDeadline
 	}
-	if !mark.booked && !p.Budget.Spend() {
-		return 0, ErrBudget
-	}
 	return wait, nil
+}
+
+// obey returns the wait that follows a server's word, or 0 if it gave none.
+func (p Policy) obey(mark afterError, jitter stagger.Phase) time.Duration {
+	asked := min(mark.wait, p.maxAfter())
+	if mark.booked && asked == mark.wait {
+		return asked
+	}
+	// A server tells all its clients the same, so its word is only the start of
+	// the window.
+	return asked + jitter.Offset(asked)
+}
+
+func (p Policy) maxAfter() time.Duration {
+	fallback := defaultMaxAfter
+	if p.Attempts == forever {
+		fallback = defaultMaxAfterForever
+	}
+	return min(positiveOr(p.MaxAfter, fallback), NoDeadline/2) // obey may double it
+}
+
+// bounds returns Base and Cap. A default gives way to a setting that the caller
+// made, and if both were set, Cap holds.
+func (p Policy) bounds(fallbackBase time.Duration) (base, limit time.Duration) {
+	base = positiveOr(p.Base, fallbackBase)
+	limit = positiveOr(p.Cap, max(base, defaultCap))
+	return min(base, limit), limit
 }
 
 func randomPhase() stagger.Phase { return stagger.Phase(rand.Uint64()) }

@@ -20,9 +20,9 @@ const (
 // returns at the exact moment, as in [Booked].
 //
 // It repeats only what is safe to repeat: GET, HEAD, OPTIONS, TRACE, QUERY, PUT
-// and DELETE, and any request with an Idempotency-Key or X-Idempotency-Key
-// header. A request with a body also needs GetBody, which [http.NewRequest]
-// sets for bodies held in memory.
+// and DELETE, any request with an Idempotency-Key or X-Idempotency-Key header,
+// and any that admit refused before a handler saw it. A request with a body
+// also needs GetBody, which [http.NewRequest] sets for bodies held in memory.
 //
 // When the policy stops, the caller gets the last response, unread, or an
 // [*Error] if the last attempt got none.
@@ -56,7 +56,7 @@ func (t *Transport) RoundTrip(req *http.Request) (*http.Response, error) {
 		return resp, err
 	}
 	failure := failureOf(req, resp, err)
-	again := failure != nil && repeatable(req)
+	again := failure != nil && repeatable(req, resp)
 	policy := t.Policy
 	if policy.Budget == nil {
 		policy.Budget = t.budgets.of(req.URL.Host, again)
@@ -93,6 +93,9 @@ func (t *Transport) repeat(policy Policy, req *http.Request, resp *http.Response
 		var err error
 		resp, err = t.base().RoundTrip(next)
 		failure = failureOf(req, resp, err)
+		if !repeatable(req, resp) { // this time it may have reached the handler
+			return resp, err
+		}
 	}
 	return resp, nil
 }
@@ -118,24 +121,25 @@ func failureOf(req *http.Request, resp *http.Response, err error) error {
 		return err
 	}
 	switch resp.StatusCode {
-	case http.StatusForbidden, http.StatusTooManyRequests, http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout:
-		asked, stated := ParseWait(resp, time.Now())
-		if resp.StatusCode == http.StatusForbidden && !stated {
+	case http.StatusTooManyRequests, http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout:
+	case http.StatusForbidden:
+		if _, stated := ParseWait(resp, time.Now()); !stated {
 			return nil
 		}
-		failure := StatusError{Host: req.URL.Host, Code: resp.StatusCode}
-		if wait, ok := booking(req, resp, asked); ok {
-			return Booked(failure, wait)
-		}
-		return After(failure, asked)
+	default:
+		return nil
 	}
-	return nil
+	return markWait(StatusError{Host: req.URL.Host, Code: resp.StatusCode}, req, resp)
 }
 
-func repeatable(req *http.Request) bool {
-	if hasBody(req) && req.GetBody == nil {
-		return false
-	}
+// repeatable reports whether req can safely be sent again after an attempt that
+// got resp, or nil.
+func repeatable(req *http.Request, resp *http.Response) bool {
+	replayable := !hasBody(req) || req.GetBody != nil
+	return replayable && (idempotent(req) || unhandled(resp))
+}
+
+func idempotent(req *http.Request) bool {
 	switch req.Method {
 	case "", http.MethodGet, http.MethodHead, http.MethodOptions, http.MethodTrace, "QUERY", http.MethodPut, http.MethodDelete:
 		return true
