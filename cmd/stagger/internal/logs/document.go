@@ -8,6 +8,8 @@ import (
 	"io"
 	"regexp"
 	"sync"
+
+	"github.com/stagger/stagger/cmd/stagger/internal/tables"
 )
 
 // eventList matches JSON up to the bracket that opens a list of events: at the
@@ -38,7 +40,7 @@ func holdsEvents(start []byte) bool {
 // A jsonDocument turns a list of objects, or indented objects one after the
 // other, into one object a line.
 type jsonDocument struct {
-	in      io.LimitedReader // to maxLine for each object
+	in      io.LimitedReader // to tables.MaxLine for each object
 	decoder *json.Decoder
 	opening int // tokens before a list's first object; 0 if there is no list
 	inList  bool
@@ -60,7 +62,7 @@ func newJSONDocument(in io.Reader, start []byte) *jsonDocument {
 
 func (d *jsonDocument) Read(p []byte) (int, error) {
 	if d.line.Len() == 0 {
-		d.in.N = 2 * maxLine // the decoder reads ahead
+		d.in.N = 2 * tables.MaxLine // the decoder reads ahead
 		switch err := d.next(); {
 		case err == nil:
 		case d.in.N == 0:

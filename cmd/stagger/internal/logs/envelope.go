@@ -36,7 +36,7 @@ func wrap(outer *format, message int, inner *format) *format {
 				if kind := splitOuter(l, cells[count:]); kind != entry {
 					return kind
 				}
-				if l.text = bytes.TrimSpace(cells[count+message]); len(l.text) == 0 || splitInner(l, cells[:count]) != entry {
+				if l.Text = bytes.TrimSpace(cells[count+message]); len(l.Text) == 0 || splitInner(l, cells[:count]) != entry {
 					return otherMessage
 				}
 				return entry

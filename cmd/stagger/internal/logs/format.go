@@ -8,6 +8,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/stagger/stagger/cmd/stagger/internal/tables"
 )
 
 // A format splits the lines of one file into named fields.
@@ -30,6 +32,8 @@ type format struct {
 // entry. The cells stay valid as long as the line does.
 type splitter func(l line, cells [][]byte) lineKind
 
+type line = tables.Line
+
 type lineKind int
 
 const (
@@ -44,9 +48,9 @@ func fixed(name, fields string, split func(text []byte, cells [][]byte) bool) *f
 	return &format{name: name, fields: strings.Fields(fields), newSplitter: func([]bool) splitter {
 		return func(l line, cells [][]byte) lineKind {
 			switch {
-			case l.text[0] == '#' || bytes.HasPrefix(l.text, []byte("-- ")): // journalctl's "-- Boot … --"
+			case l.Text[0] == '#' || bytes.HasPrefix(l.Text, []byte("-- ")): // journalctl's "-- Boot … --"
 				return heading
-			case split(l.text, cells):
+			case split(l.Text, cells):
 				return entry
 			}
 			return unreadable
@@ -70,7 +74,7 @@ func patternFormat(pattern *regexp.Regexp) *format {
 	}
 	f.newSplitter = func([]bool) splitter {
 		return func(l line, cells [][]byte) lineKind {
-			match := pattern.FindSubmatch(l.text)
+			match := pattern.FindSubmatch(l.Text)
 			if match == nil {
 				return otherMessage
 			}
@@ -179,14 +183,14 @@ func detect(head []line, options Options) (*layout, error) {
 		}
 	}
 	switch {
-	case most <= 0 && slices.ContainsFunc(head, func(l line) bool { return bytes.IndexByte(l.text, 0) >= 0 }):
+	case most <= 0 && slices.ContainsFunc(head, func(l line) bool { return bytes.IndexByte(l.Text, 0) >= 0 }):
 		return nil, errors.New("this is neither text nor an intact compressed file; unpack it, or save it as CSV (UTF-8)")
 	case most <= 0 && firstErr != nil:
 		return nil, firstErr
 	case best != nil:
 		return best, nil
 	}
-	return nil, fmt.Errorf("this is no format that stagger knows; line %d is %q\n%w", head[0].number, excerpt(head[0].text), errWayOut)
+	return nil, fmt.Errorf("this is no format that stagger knows; line %d is %q\n%w", head[0].Number, excerpt(head[0].Text), errWayOut)
 }
 
 // A certain error comes from a format whose times could be read, so there is

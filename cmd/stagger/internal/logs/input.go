@@ -19,6 +19,7 @@ import (
 
 	"github.com/stagger/stagger/cmd/stagger/internal/series"
 	"github.com/stagger/stagger/cmd/stagger/internal/setting"
+	"github.com/stagger/stagger/cmd/stagger/internal/tables"
 	"github.com/stagger/stagger/cmd/stagger/internal/traffic"
 )
 
@@ -141,7 +142,7 @@ func (r *Reader) read(name string, in io.Reader) error {
 		return err
 	}
 	defer closer.Close()
-	start, err := text.Peek(blockSize / 2)
+	start, err := text.Peek(text.Size())
 	if err != nil && !errors.Is(err, io.EOF) {
 		return err
 	}
@@ -150,9 +151,9 @@ func (r *Reader) read(name string, in io.Reader) error {
 		r.input.Sources = append(r.input.Sources, Source{Name: name, Format: "a Prometheus range query"})
 		return r.samples.ReadPrometheus(text, r.options.Value)
 	}
-	f := &file{Reader: r, name: name, blocks: newBlockReader(text, start)}
+	f := &file{Reader: r, name: name, blocks: tables.NewLines(text, start)}
 	if document && holdsEvents(start) {
-		f.blocks = newBlockReader(newJSONDocument(text, start), nil)
+		f.blocks = tables.NewLines(newJSONDocument(text, start), nil)
 	}
 	return f.read()
 }
@@ -168,7 +169,7 @@ func (r *Reader) warn(warning error) {
 type file struct {
 	*Reader
 	name   string
-	blocks *blockReader
+	blocks *tables.Lines
 	layout *layout
 	tally
 }
@@ -186,7 +187,7 @@ func (t *tally) skip(l line, kind lineKind) {
 		return
 	}
 	if t.skipped++; t.skipped == 1 {
-		t.firstSkipped = Line{Number: l.number, Text: excerpt(l.text)}
+		t.firstSkipped = Line{Number: l.Number, Text: excerpt(l.Text)}
 	}
 	if kind != otherMessage {
 		t.faults++
@@ -201,7 +202,7 @@ func (t *tally) add(later tally) {
 }
 
 func (f *file) read() error {
-	head, err := f.blocks.head()
+	head, err := f.blocks.Head()
 	if err != nil || len(head) == 0 {
 		return err
 	}
@@ -211,7 +212,7 @@ func (f *file) read() error {
 	if err := f.calendar.learn(f.layout.times()); err != nil {
 		return err
 	}
-	f.blocks.rows = f.layout.format.rows
+	f.blocks.Rows = f.layout.format.rows
 	for _, warning := range f.layout.warnings {
 		f.warn(warning)
 	}
@@ -229,7 +230,7 @@ func (f *file) read() error {
 // goOn returns an error if the lines so far are too many, or so seldom
 // readable that the user need not wait for the end of the file.
 func (f *file) goOn() error {
-	if f.lines+f.blocks.number > f.maxLines {
+	if f.lines+f.blocks.Count() > f.maxLines {
 		return fmt.Errorf("there are over %d million lines, the limit; analyze a shorter stretch of time", f.maxLines/1e6)
 	}
 	if f.faults > 50_000 && f.faults > 20*f.entries {
@@ -248,7 +249,7 @@ func (f *file) finish() error {
 	}
 	f.input.Skipped += f.skipped
 	f.input.Sources = append(f.input.Sources, f.layout.source(f.name))
-	f.lines += f.blocks.number
+	f.lines += f.blocks.Count()
 	return nil
 }
 

@@ -78,7 +78,7 @@ func (s *keySurvey) format(name string, fill func(text []byte, keys *key, cells 
 		keys := cmp.Or(s.root.only(wanted), &key{})
 		return func(l line, cells [][]byte) lineKind {
 			clear(cells)
-			return fill(l.text, keys, cells)
+			return fill(l.Text, keys, cells)
 		}
 	}}
 }
@@ -87,7 +87,7 @@ func (s *keySurvey) format(name string, fill func(text []byte, keys *key, cells 
 func jsonFormat(head []line) *format {
 	var s keySurvey
 	for _, l := range head {
-		if object := jsonObject(l.text); object != nil {
+		if object := jsonObject(l.Text); object != nil {
 			s.seeJSON(object, &s.root, "")
 		}
 	}
@@ -170,7 +170,7 @@ func jsonText(value []byte, kind jsonparser.ValueType) []byte {
 func logfmtFormat(head []line) *format {
 	var s keySurvey
 	for _, l := range head {
-		eachPair(l.text, func(name, value []byte) { s.see(&s.root, "", name, len(value) > 0) })
+		eachPair(l.Text, func(name, value []byte) { s.see(&s.root, "", name, len(value) > 0) })
 	}
 	return s.format("logfmt", func(text []byte, keys *key, cells [][]byte) lineKind {
 		pairs := 0

@@ -20,6 +20,9 @@ const (
 	freeExpansion = 128 << 20
 )
 
+// startSize is how much of a text shows whether it is made of lines.
+const startSize = 64 << 10
+
 // open returns the UTF-8 text of a file, which may be compressed.
 func open(in io.Reader) (*bufio.Reader, io.Closer, error) {
 	packed := &counter{Reader: in}
@@ -38,7 +41,7 @@ func open(in io.Reader) (*bufio.Reader, io.Closer, error) {
 			return nil, nil, err
 		}
 	}
-	return bufio.NewReaderSize(tables.Decode(&expansion{counter{Reader: text}, packed}), blockSize/2), text, nil
+	return bufio.NewReaderSize(tables.Decode(&expansion{counter{Reader: text}, packed}), startSize), text, nil
 }
 
 // A counter counts the bytes read through it, perhaps by a decompressor's own

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/stagger/stagger/cmd/stagger/internal/tables"
 	"github.com/stagger/stagger/cmd/stagger/internal/traffic"
 )
 
@@ -32,7 +33,7 @@ func (f *file) newLineParser() lineParser {
 // shift for its other reading. It counts a line that is no entry as skipped.
 func (p *lineParser) parse(l line) (milli, shift int64, ok bool) {
 	kind := p.split(l, p.cells)
-	if kind == entry && !l.tooLong {
+	if kind == entry && !l.TooLong {
 		stamp := p.layout.stamp(p.cells, &p.joined)
 		if at, ok := p.clock.parse(stamp); ok {
 			if at = at.plus(-p.layout.took(p.cells)); at.isValid() {
@@ -49,20 +50,20 @@ func (p *lineParser) parse(l line) (milli, shift int64, ok bool) {
 // A batch is one block on its way from text to entries.
 type batch struct {
 	lineParser
-	block    block
+	block    tables.Block
 	requests traffic.Batch
 }
 
 func (b *batch) parseBlock() {
 	layout, cells := b.layout, b.cells
 	var e traffic.Entry
-	for l := range b.block.lines() {
+	for l := range b.block.Lines() {
 		milli, shift, ok := b.parse(l)
 		if !ok || layout.stage >= 0 && slices.Contains(layout.ignoredStages, string(cells[layout.stage])) {
 			continue
 		}
 		if layout.wholeMinutes {
-			milli += randomMilli(l.number)
+			milli += randomMilli(l.Number)
 		}
 		e.Milli, e.Shift, e.Client = milli, shift, clientName(cell(cells, layout.client))
 		e.Workload, e.Agent = cell(cells, layout.workload), cell(cells, layout.agent)
@@ -114,10 +115,10 @@ func (f *file) readRequests() (err error) {
 func (f *file) refill(b *batch) (more bool, err error) {
 	f.requests.Take(&b.requests)
 	f.take(&b.lineParser)
-	if err := f.goOn(); err != nil || !f.blocks.more() {
+	if err := f.goOn(); err != nil || !f.blocks.More() {
 		return false, err
 	}
-	b.block, err = f.blocks.next(b.block.text)
+	b.block, err = f.blocks.Next(b.block)
 	return err == nil, err
 }
 

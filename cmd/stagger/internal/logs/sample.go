@@ -44,7 +44,7 @@ func (s *sample) cells(field int) (values [][]byte) {
 // lines returns the values of a field as lines of their own.
 func (s *sample) lines(field int) (lines []line) {
 	for i, text := range s.cells(field) {
-		lines = append(lines, line{text: text, number: i + 1})
+		lines = append(lines, line{Text: text, Number: i + 1})
 	}
 	return lines
 }

@@ -5,19 +5,20 @@ import (
 	"fmt"
 
 	"github.com/stagger/stagger/cmd/stagger/internal/series"
+	"github.com/stagger/stagger/cmd/stagger/internal/tables"
 )
 
 // readSamples adds each value of each row to its series.
 func (f *file) readSamples() error {
 	p := f.newLineParser()
 	byLabels := map[string][]*series.Samples{}
-	var b block
-	for f.blocks.more() {
+	var b tables.Block
+	for f.blocks.More() {
 		var err error
-		if b, err = f.blocks.next(b.text); err != nil {
+		if b, err = f.blocks.Next(b); err != nil {
 			return err
 		}
-		for l := range b.lines() {
+		for l := range b.Lines() {
 			if err := f.addRow(&p, l, byLabels); err != nil {
 				return err
 			}

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"slices"
 	"strings"
+
+	"github.com/stagger/stagger/cmd/stagger/internal/tables"
 )
 
 const fieldsDirective = "#Fields:"
@@ -14,8 +16,8 @@ const fieldsDirective = "#Fields:"
 func w3cFormat(head []line) *format {
 	f := &format{name: "W3C extended", named: true, inOrder: true}
 	for _, l := range head {
-		for _, name := range directiveNames(l.text) {
-			if len(f.fields) < maxColumns && !slices.Contains(f.fields, name) {
+		for _, name := range directiveNames(l.Text) {
+			if len(f.fields) < tables.MaxColumns && !slices.Contains(f.fields, name) {
 				f.fields = append(f.fields, name)
 			}
 		}
@@ -26,16 +28,16 @@ func w3cFormat(head []line) *format {
 	f.newSplitter = func([]bool) splitter {
 		var fields []int // of each place in a line; -1 for one that the first lines lacked
 		return func(l line, cells [][]byte) lineKind {
-			if l.text[0] == '#' {
-				if names := directiveNames(l.text); names != nil {
+			if l.Text[0] == '#' {
+				if names := directiveNames(l.Text); names != nil {
 					fields = fields[:0]
-					for _, name := range names[:min(len(names), maxColumns)] {
+					for _, name := range names[:min(len(names), tables.MaxColumns)] {
 						fields = append(fields, slices.Index(f.fields, name))
 					}
 				}
 				return heading
 			}
-			return splitW3C(l.text, fields, cells)
+			return splitW3C(l.Text, fields, cells)
 		}
 	}
 	return f

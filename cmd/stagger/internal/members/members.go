@@ -18,7 +18,6 @@ import (
 // Limits of a member list.
 const (
 	maxListBytes = 2 << 30
-	maxLineBytes = 1 << 20
 	maxMembers   = 20_000_000
 	maxIDBytes   = 1024
 )
@@ -33,16 +32,12 @@ type List struct {
 // name or by number, from 1. If it is "", the table must have exactly one
 // column that is named like an ID.
 func Read(r io.Reader, column string) (List, error) {
-	limited := &io.LimitedReader{R: tables.Decode(r), N: maxListBytes + 1}
-	head, text, err := peek(limited)
+	limited := &io.LimitedReader{R: r, N: maxListBytes + 1}
+	c, err := openColumn(limited, column)
 	if err != nil {
 		return List{}, err
 	}
-	l, err := findLayout(head, column)
-	if err != nil {
-		return List{}, err
-	}
-	list, err := l.read(text)
+	list, err := c.read()
 	switch {
 	case limited.N == 0:
 		return List{}, errors.New("larger than 2 GiB, the limit for a list; keep only the column of IDs")
@@ -58,7 +53,7 @@ var (
 )
 
 // FirstRows returns, for each row, the first row that names the same member.
-// Rows with one MAC address, however spelled, are one device. Any other row is
+// Rows with one MAC address, however spelled, are one device. Any other tables.Row is
 // a member of its own, since two machines can carry one name.
 func FirstRows(ids []string) []int {
 	first, byMAC := make([]int, len(ids)), map[uint64]int{}
@@ -75,24 +70,24 @@ func FirstRows(ids []string) []int {
 	return first
 }
 
-func (l layout) read(text io.Reader) (List, error) {
-	list := List{Notes: l.notes}
+func (c *idColumn) read() (List, error) {
+	list, header := List{Notes: c.notes}, c.Header.Cell(c.place)
 	var blanks, firstBlank int
-	for r, err := range l.split.rows(text, l.firstLine, l.column == 0) {
+	for r, err := range c.Rows() {
 		if err != nil {
 			return List{}, err
 		}
-		switch id := r.cell(l.column); {
-		case r.ignored(), l.header != "" && strings.EqualFold(id, l.header):
-		case l.header != "" && list.endsWith(r):
+		switch id := r.Cell(c.place); {
+		case r.Number < c.firstLine, c.place == 0 && r.Text[0] == '#', header != "" && strings.EqualFold(id, header):
+		case header != "" && list.endsWith(r):
 			list.Notes = append(list.Notes, footerNote(r))
-		case l.alone && (r.filled() > 1 || strings.Contains(id, "  ")):
-			return List{}, setting.Errorf("line %d has several columns where earlier lines have one; mend it, or pass %s 1", r.line, setting.Column)
+		case c.alone && (r.Filled() > 1 || strings.Contains(id, "  ")):
+			return List{}, setting.Errorf("line %d has several columns where earlier lines have one; mend it, or pass %s 1", r.Number, setting.Column)
 		case id == "":
-			blanks, firstBlank = blanks+1, cmp.Or(firstBlank, r.line)
+			blanks, firstBlank = blanks+1, cmp.Or(firstBlank, r.Number)
 		default:
 			if err := list.add(id); err != nil {
-				return List{}, fmt.Errorf("line %d: %w", r.line, err)
+				return List{}, fmt.Errorf("line %d: %w", r.Number, err)
 			}
 		}
 	}
@@ -104,18 +99,13 @@ func (l layout) read(text io.Reader) (List, error) {
 
 // endsWith reports whether a row is a footer: a total, or a lone sentence under
 // IDs that have no space in them.
-func (l *List) endsWith(r row) bool {
-	label := r.cell(r.first())
-	return isTotal(r) || len(l.IDs) > 1 && strings.Count(label, " ") > 1 && r.filled() == 1 && !strings.Contains(l.IDs[0]+l.IDs[len(l.IDs)-1], " ")
+func (l *List) endsWith(r tables.Row) bool {
+	label := r.Cell(r.First())
+	return r.IsTotal() || len(l.IDs) > 1 && strings.Count(label, " ") > 1 && r.Filled() == 1 && !strings.Contains(l.IDs[0]+l.IDs[len(l.IDs)-1], " ")
 }
 
-func isTotal(r row) bool {
-	label := r.cell(r.first())
-	return strings.EqualFold(label, "total") || strings.EqualFold(label, "grand total")
-}
-
-func footerNote(r row) string {
-	return fmt.Sprintf("took line %d, %s, for a footer and left it out", r.line, r)
+func footerNote(r tables.Row) string {
+	return fmt.Sprintf("took line %d, %s, for a footer and left it out", r.Number, r)
 }
 
 // add refuses text that is not the ID its owner would compute a phase from.
@@ -134,6 +124,6 @@ func (l *List) add(id string) error {
 	case tables.Rounded(id):
 		return fmt.Errorf("%q is a long number that a spreadsheet has rounded; format the column as text and export it again", id)
 	}
-	l.IDs = append(l.IDs, strings.Clone(id)) // or it would keep its whole row in memory
+	l.IDs = append(l.IDs, id)
 	return nil
 }

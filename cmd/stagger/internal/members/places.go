@@ -24,31 +24,31 @@ var spellings = [][]string{{"latitude", "lat"}, {"longitude", "lon", "lng", "lon
 
 // ReadPlaces reads the named columns of a table, which must hold numbers.
 func ReadPlaces(r io.Reader, names []string) (Places, error) {
-	head, text, err := peek(tables.Decode(r))
+	table, err := tables.Open(r, tables.Named(spellingsOf(names[0])...))
 	if err != nil {
 		return Places{}, err
 	}
-	layouts := make([]layout, len(names))
+	columns := make([]int, len(names))
 	for i, name := range names {
-		if layouts[i], err = findCoordinate(head, name); err != nil {
-			return Places{}, err
+		columns[i] = table.Column(spellingsOf(name)...)
+		if len(table.Header.Find(tables.Named(table.Header.Cell(columns[i])).IsName)) != 1 || columns[i] < 0 {
+			return Places{}, fmt.Errorf("no single column is called %q; the table needs a header such as latitude,longitude", name)
 		}
 	}
 
-	places, first := Places{Columns: make([][]float64, len(names))}, layouts[0]
+	places := Places{Columns: make([][]float64, len(names))}
 	var blanks, firstBlank int
-	for r, err := range first.split.rows(text, first.firstLine, false) {
+	for r, err := range table.Rows() {
 		switch {
 		case err != nil:
 			return Places{}, err
-		case r.ignored(), strings.EqualFold(r.cell(first.column), first.header):
-		case isTotal(r):
+		case r.IsTotal():
 			places.Notes = append(places.Notes, footerNote(r))
-		case !slices.ContainsFunc(layouts, func(l layout) bool { return r.cell(l.column) != "" }):
-			blanks, firstBlank = blanks+1, cmp.Or(firstBlank, r.line)
+		case !slices.ContainsFunc(columns, func(column int) bool { return r.Cell(column) != "" }):
+			blanks, firstBlank = blanks+1, cmp.Or(firstBlank, r.Number)
 		default:
-			if err := places.add(r, layouts); err != nil {
-				return Places{}, fmt.Errorf("line %d: %w", r.line, err)
+			if err := places.add(r, table.Header, columns); err != nil {
+				return Places{}, fmt.Errorf("line %d: %w", r.Number, err)
 			}
 		}
 	}
@@ -61,36 +61,30 @@ func ReadPlaces(r io.Reader, names []string) (Places, error) {
 	return places, nil
 }
 
-func findCoordinate(head, name string) (layout, error) {
-	headers := []string{name}
+func spellingsOf(name string) []string {
 	for _, same := range spellings {
 		if slices.Contains(same, tables.Fold(name)) {
-			headers = append(headers, same...)
+			return append([]string{name}, same...)
 		}
 	}
-	for _, header := range headers {
-		if l, err := findLayout(head, header); err == nil && l.header != "" {
-			return l, nil
-		}
-	}
-	return layout{}, fmt.Errorf("no single column is called %q; the table needs a header such as latitude,longitude", name)
+	return []string{name}
 }
 
 // No coordinate has thousands, so a comma is a decimal one.
 var plainNumber = strings.NewReplacer(",", ".", "−", "-", "°", "")
 
-func (p *Places) add(r row, layouts []layout) error {
+func (p *Places) add(r, header tables.Row, columns []int) error {
 	if len(p.Columns[0]) == maxMembers {
 		return errTooMany
 	}
-	for i, l := range layouts {
-		x, err := strconv.ParseFloat(plainNumber.Replace(r.cell(l.column)), 64)
+	for i, column := range columns {
+		x, err := strconv.ParseFloat(plainNumber.Replace(r.Cell(column)), 64)
 		if err != nil || math.IsNaN(x) || math.IsInf(x, 0) {
-			return fmt.Errorf("%s is %.40q; write a decimal number, like 50.1109", l.header, r.cell(l.column))
+			return fmt.Errorf("%s is %.40q; write a decimal number, like 50.1109", header.Cell(column), r.Cell(column))
 		}
 		p.Columns[i] = append(p.Columns[i], x)
 	}
-	if width := layouts[0].width; r.cell(width) != "" {
+	if width := len(header.Cells); r.Cell(width) != "" {
 		return fmt.Errorf("it has more cells than the header's %d; quote any cell that holds the separator", width)
 	}
 	return nil

@@ -1,5 +1,3 @@
-// Package tables holds what the readers of member lists and of logs share: the
-// encodings, headers and numbers of files as people save them.
 package tables
 
 import (
@@ -7,9 +5,10 @@ import (
 	"io"
 	"strconv"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 
-	"golang.org/x/text/encoding/unicode"
+	encoding "golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
 
@@ -21,7 +20,7 @@ func Decode(r io.Reader) io.Reader {
 	if first, err := buffered.Peek(1); err == nil && first[0] < utf8.RuneSelf {
 		return buffered
 	}
-	return transform.NewReader(buffered, unicode.BOMOverride(transform.Nop))
+	return transform.NewReader(buffered, encoding.BOMOverride(transform.Nop))
 }
 
 // Rounded reports whether text is a long number as a spreadsheet shortens it,
@@ -32,4 +31,15 @@ func Rounded(text string) bool {
 	}
 	_, err := strconv.ParseFloat(strings.Replace(text, ",", ".", 1), 64)
 	return err == nil
+}
+
+// Fold drops what varies between spellings of one header, so that Client-IP,
+// client_ip and clientIp are one name.
+func Fold(header string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsLetter(r) || unicode.IsDigit(r) {
+			return unicode.ToLower(r)
+		}
+		return -1
+	}, header)
 }

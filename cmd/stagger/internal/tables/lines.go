@@ -1,4 +1,4 @@
-package logs
+package tables
 
 import (
 	"bytes"
@@ -11,21 +11,21 @@ import (
 const (
 	// blockSize lets a block stay in the processor's cache while it is parsed.
 	blockSize = 128 << 10
-	// maxLine is far above the few kilobytes that servers allow a request line.
-	maxLine = 1 << 20
+	// MaxLine is far above the few kilobytes that servers allow a request line.
+	MaxLine = 1 << 20
 	// headLines is how many lines decide a file's format and fields.
 	headLines = 1000
 )
 
-// A line is one that is not blank. Its text is cut short if it is tooLong.
-type line struct {
-	text    []byte
-	number  int
-	tooLong bool
+// A Line is one that is not blank. Its text is cut short if it is TooLong.
+type Line struct {
+	Text    []byte
+	Number  int
+	TooLong bool
 }
 
-// A block is whole lines, or the start of one that is too long.
-type block struct {
+// A Block is whole lines, or the start of one that is too long.
+type Block struct {
 	text    []byte
 	number  int // of the line before its first
 	ending  byte
@@ -33,18 +33,18 @@ type block struct {
 	tooLong bool
 }
 
-// lines yields the block's lines.
-func (b block) lines() iter.Seq[line] {
-	return func(yield func(line) bool) {
+// Lines yields the block's lines.
+func (b Block) Lines() iter.Seq[Line] {
+	return func(yield func(Line) bool) {
 		for rest, number := b.text, b.number; len(rest) > 0; {
-			l := line{text: rest[:b.lineLength(rest)], number: number + 1, tooLong: b.tooLong}
-			if rest, number = rest[len(l.text):], l.number; b.rows {
-				number += bytes.Count(l.text[:len(l.text)-1], []byte{b.ending})
+			l := Line{Text: rest[:b.lineLength(rest)], Number: number + 1, TooLong: b.tooLong}
+			if rest, number = rest[len(l.Text):], l.Number; b.rows {
+				number += bytes.Count(l.Text[:len(l.Text)-1], []byte{b.ending})
 			}
-			for n := len(l.text); n > 0 && (l.text[n-1] == '\n' || l.text[n-1] == '\r'); n-- {
-				l.text = l.text[:n-1]
+			for n := len(l.Text); n > 0 && (l.Text[n-1] == '\n' || l.Text[n-1] == '\r'); n-- {
+				l.Text = l.Text[:n-1]
 			}
-			if !isBlank(l.text) && !yield(l) {
+			if !isBlank(l.Text) && !yield(l) {
 				return
 			}
 		}
@@ -52,7 +52,7 @@ func (b block) lines() iter.Seq[line] {
 }
 
 // lineLength returns the length of the first line of text, with its ending.
-func (b block) lineLength(text []byte) int {
+func (b Block) lineLength(text []byte) int {
 	length := bytes.IndexByte(text, b.ending) + 1
 	if length == 0 {
 		return len(text)
@@ -65,7 +65,7 @@ func (b block) lineLength(text []byte) int {
 
 // wholeLines returns how much of the block's text is lines that no later text
 // could add to.
-func (b block) wholeLines() (length int) {
+func (b Block) wholeLines() (length int) {
 	if !b.rows || bytes.IndexByte(b.text, '"') < 0 {
 		return bytes.LastIndexByte(b.text, b.ending) + 1
 	}
@@ -79,20 +79,22 @@ func (b block) wholeLines() (length int) {
 	}
 }
 
-// A blockReader cuts a text into blocks.
-type blockReader struct {
+// Lines cuts a text into blocks of lines, which can be worked on side by side.
+type Lines struct {
+	// Rows keeps a line break in a quoted cell from ending a line. It is set at first.
+	Rows bool
+
 	in      io.Reader
 	ending  byte
-	rows    bool
 	number  int     // of the last line in a block so far
 	carried []byte  // read, but not yet in a block
-	held    []block // that head has seen
+	held    []Block // that Head has seen
 	ended   bool
 }
 
-// newBlockReader is shown the start of the text.
-func newBlockReader(in io.Reader, start []byte) *blockReader {
-	r := &blockReader{in: in, ending: '\n', rows: true}
+// NewLines is shown the start of the text, from which it takes the line ending.
+func NewLines(in io.Reader, start []byte) *Lines {
+	r := &Lines{in: in, ending: '\n', Rows: true}
 	// Some spreadsheets on the Mac end their lines with a carriage return alone.
 	if returns := bytes.Count(start, []byte("\r")); returns > 0 && returns > 2*bytes.Count(start, []byte("\n")) {
 		r.ending = '\r'
@@ -100,16 +102,16 @@ func newBlockReader(in io.Reader, start []byte) *blockReader {
 	return r
 }
 
-// head returns the first lines, and leaves them to be read again. They are
+// Head returns the first lines, and leaves them to be read again. They are
 // valid until then.
-func (r *blockReader) head() (lines []line, err error) {
-	for size := 0; len(lines) < headLines && size < maxLine && !r.ended; {
+func (r *Lines) Head() (lines []Line, err error) {
+	for size := 0; len(lines) < headLines && size < MaxLine && !r.ended; {
 		b, err := r.read(nil)
 		if err != nil {
 			return nil, err
 		}
 		before := len(lines)
-		for l := range b.lines() {
+		for l := range b.Lines() {
 			if len(lines) < headLines {
 				lines = append(lines, l)
 			}
@@ -121,27 +123,49 @@ func (r *blockReader) head() (lines []line, err error) {
 	return lines, nil
 }
 
-// more reports whether next has a block to return.
-func (r *blockReader) more() bool { return len(r.held) > 0 || !r.ended }
+// More reports whether Next has a block to return.
+func (r *Lines) More() bool { return len(r.held) > 0 || !r.ended }
 
-// next returns the next block, for which it may use the buffer.
-func (r *blockReader) next(buffer []byte) (block, error) {
+// Count returns how many lines have been read so far.
+func (r *Lines) Count() int { return r.number }
+
+// Next returns the next block, in the memory of one that is used up.
+func (r *Lines) Next(used Block) (Block, error) {
 	if len(r.held) == 0 {
-		return r.read(buffer)
+		return r.read(used.text)
 	}
 	b := r.held[0]
-	r.held[0], r.held = block{}, r.held[1:]
-	b.rows = r.rows
+	r.held[0], r.held = Block{}, r.held[1:]
+	b.rows = r.Rows
 	return b, nil
 }
 
-func (r *blockReader) read(buffer []byte) (block, error) {
-	b := block{text: append(buffer[:0], r.carried...), number: r.number, ending: r.ending, rows: r.rows}
+// All yields the lines that are left. Each is valid until the next.
+func (r *Lines) All() iter.Seq2[Line, error] {
+	return func(yield func(Line, error) bool) {
+		var b Block
+		for r.More() {
+			var err error
+			if b, err = r.Next(b); err != nil {
+				yield(Line{}, err)
+				return
+			}
+			for l := range b.Lines() {
+				if !yield(l, nil) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func (r *Lines) read(buffer []byte) (Block, error) {
+	b := Block{text: append(buffer[:0], r.carried...), number: r.number, ending: r.ending, rows: r.Rows}
 	r.carried = r.carried[:0]
 	for size := blockSize; ; size *= 2 {
 		var err error
 		if b.text, err = r.fill(b.text, size); err != nil {
-			return block{}, err
+			return Block{}, err
 		}
 		length := len(b.text)
 		if !r.ended {
@@ -152,14 +176,14 @@ func (r *blockReader) read(buffer []byte) (block, error) {
 			b.text, r.carried = b.text[:length], append(r.carried, b.text[length:]...)
 			r.number += bytes.Count(b.text, []byte{r.ending})
 			return b, nil
-		case size >= maxLine:
+		case size >= MaxLine:
 			return r.skipLine(b)
 		}
 	}
 }
 
 // fill reads until text has the given size, or the input ends.
-func (r *blockReader) fill(text []byte, size int) ([]byte, error) {
+func (r *Lines) fill(text []byte, size int) ([]byte, error) {
 	text = slices.Grow(text, max(size-len(text), 0))
 	for len(text) < size && !r.ended {
 		n, err := r.in.Read(text[len(text):size])
@@ -171,18 +195,19 @@ func (r *blockReader) fill(text []byte, size int) ([]byte, error) {
 }
 
 // skipLine reads on to the end of the line that fills b.
-func (r *blockReader) skipLine(b block) (block, error) {
-	start, _, _ := cut(b.text, r.ending)
-	kept := block{text: []byte(excerpt(start)), number: b.number, ending: r.ending, tooLong: true}
+func (r *Lines) skipLine(b Block) (Block, error) {
+	const room = 200 // for a message to quote
+	start, _, _ := bytes.Cut(b.text[:room], []byte{r.ending})
+	kept := Block{text: bytes.Clone(start), number: b.number, ending: r.ending, tooLong: true}
 	r.number++
 	for text := b.text; ; {
-		if _, rest, found := cut(text, r.ending); found || r.ended {
+		if _, rest, found := bytes.Cut(text, []byte{r.ending}); found || r.ended {
 			r.carried, r.ended = append(r.carried, rest...), r.ended && len(rest) == 0
 			return kept, nil
 		}
 		var err error
 		if text, err = r.fill(text[:0], blockSize); err != nil {
-			return block{}, err
+			return Block{}, err
 		}
 	}
 }

@@ -1,4 +1,4 @@
-package logs
+package tables
 
 import (
 	"bytes"
@@ -16,7 +16,7 @@ func endsInCell(text []byte) bool {
 	if bytes.Count(text, []byte(`"`))%2 == 0 {
 		return false
 	}
-	before, _, _ := cut(text, '"')
+	before, _, _ := bytes.Cut(text, []byte(`"`))
 	before = bytes.TrimRight(before, " ")
 	return len(before) == 0 || strings.IndexByte(separators, before[len(before)-1]) >= 0
 }
