@@ -25,6 +25,7 @@ type File struct {
 
 // An Entry is a schedule as it is written.
 type Entry struct {
+	File      string
 	Line      int
 	Name      string
 	Namespace string // of a Kubernetes object
