@@ -45,7 +45,8 @@ func (t *Ticker) Stop() { t.sender.stop() }
 
 // Reset changes the period and keeps the phase. It restarts a stopped ticker.
 // Unlike [time.Ticker.Reset] it does not put the next tick off: with an
-// unchanged period, a running ticker goes on as it was.
+// unchanged period, a running ticker goes on as it was. For an idle timeout
+// that is reset on activity, use package time.
 // It panics if period is not positive.
 func (t *Ticker) Reset(period time.Duration) { t.sender.reset(period) }
 

@@ -12,17 +12,17 @@ const defaultReconnectBase = 5 * time.Second
 // A Backoff gives the waits between the dials of one client, for a library that
 // owns its reconnect loop. It never says to stop. Goroutines may share one.
 //
-// The first wait is random below Base, which spreads the fleet. Each later one
-// is between half and all of the waits so far, taken as at least Base and at
-// most Cap. So after an outage of ten seconds, every client has dialled again
-// within ten more. With the doubling windows of [Policy.Do], a client that drew
-// a few short waits would by then draw a very long one, and the fleet is not
-// back until that client is.
+// The first wait is random up to Base, which spreads the fleet. Each later one
+// is from a third to two thirds of all the waits so far, with that upper bound
+// kept between Base and Cap. So waits grow by half on average, and 10 s after
+// an outage of 15 s every client has dialled again. With the doubling windows
+// of [Policy.Do], a client that drew a few short waits would by then draw a
+// very long one, and the fleet is not back until that client is.
 type Backoff struct {
 	base, limit time.Duration
 
-	mu     sync.Mutex
-	waited time.Duration // since Reset, counted up to limit
+	mu    sync.Mutex
+	grown time.Duration // two thirds of the waits since Reset, up to limit
 }
 
 // Backoff returns a new Backoff with the policy's Base and Cap. Here Base
@@ -36,13 +36,13 @@ func (p Policy) Backoff() *Backoff {
 func (b *Backoff) NextBackOff() time.Duration {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	longest := max(b.base, b.waited)
+	longest := max(b.base, b.grown)
 	window := longest / 2
-	if b.waited == 0 {
+	if b.grown == 0 {
 		window = longest
 	}
 	wait := longest - randomPhase().Offset(window)
-	b.waited += min(wait, b.limit-b.waited)
+	b.grown += min(wait-wait/3, b.limit-b.grown)
 	return wait
 }
 
@@ -50,5 +50,5 @@ func (b *Backoff) NextBackOff() time.Duration {
 func (b *Backoff) Reset() {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.waited = 0
+	b.grown = 0
 }

@@ -89,7 +89,7 @@ func TestKeepStartsAgainOnlyAfterAHealthySession(t *testing.T) {
 		"a day":                       {24 * time.Hour, errDown, true},
 		"a day, then a missed answer": {24 * time.Hour, timeout, true},
 	} {
-		const failures = 12 // enough to reach Cap
+		const failures = 15 // enough to reach Cap
 		waits := keepWaits(t, retry.Policy{}, failures+1, func(i int) error {
 			if i < failures {
 				return errDown
@@ -123,7 +123,7 @@ func TestKeepNeverGivesUp(t *testing.T) {
 }
 
 func TestKeepBacksOffFromAShortRetryAfterButNotFromBookings(t *testing.T) {
-	const refusals = 12
+	const refusals = 15
 	after := keepWaits(t, retry.Policy{}, refusals, func(int) error { return retry.After(errDown, time.Second) })
 	booked := keepWaits(t, retry.Policy{}, refusals+1, func(i int) error {
 		if i < refusals {
@@ -164,9 +164,9 @@ func TestKeepEnds(t *testing.T) {
 	})
 }
 
-func TestFleetIsBackWithinTheLengthOfTheOutage(t *testing.T) {
+func TestFleetIsBackSoonAfterAnOutage(t *testing.T) {
 	for outage, within := range map[time.Duration]time.Duration{
-		time.Second: 5 * time.Second, 10 * time.Second: 10 * time.Second, time.Hour: 30 * time.Second,
+		time.Second: 5 * time.Second, 15 * time.Second: 10 * time.Second, time.Hour: 30 * time.Second,
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			start := time.Now()
@@ -215,7 +215,7 @@ func TestBackoffKeepsToItsSettings(t *testing.T) {
 		for range 100 {
 			b.Reset()
 			longestFirst = max(longestFirst, b.NextBackOff())
-			for range 100 {
+			for range 200 {
 				b.NextBackOff()
 			}
 			if wait := b.NextBackOff(); wait < c.last/2 || wait > c.last {
