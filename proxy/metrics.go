@@ -25,6 +25,25 @@ func (p *Proxy) WriteMetrics(w io.Writer) {
 	}
 	p.metrics.set.GetOrCreateCounter("stagger_log_dropped_total").Set(p.logQueue.Dropped())
 	p.metrics.set.WritePrometheus(w)
+	statusGauges(p.Status()).WritePrometheus(w)
+}
+
+// statusGauges are made anew for each scrape, so that a route or a limit that a
+// reload has removed keeps no alert firing.
+func statusGauges(s Status) *metrics.Set {
+	set := metrics.NewSet()
+	for _, r := range s.Routes {
+		if failing := set.NewGauge(fmt.Sprintf("stagger_route_failing{route=%q}", r.Path), nil); r.Fault != nil {
+			failing.Set(1)
+		}
+	}
+	for _, u := range s.Upstreams {
+		for _, l := range u.Limits {
+			name := fmt.Sprintf("stagger_quota_wait_seconds{upstream=%q,limit=%q}", u.Name, units.Limit(l.Limit))
+			set.GetOrCreateGauge(name, nil).Set(l.Wait.Seconds())
+		}
+	}
+	return set
 }
 
 type metricSet struct {
@@ -57,6 +76,7 @@ type routeCounts struct {
 	byResult         [cache.Failed + 1]*metrics.Counter
 	limited, refused *metrics.Counter
 	ages             [len(ageBounds) + 1]atomic.Uint64
+	health           health
 }
 
 var ageBounds = [...]time.Duration{
@@ -87,11 +107,16 @@ func (c *routeCounts) answered(a *cache.Answer, now time.Time) {
 		bar, _ := slices.BinarySearch(ageBounds[:], a.Copy.Age(now))
 		c.ages[bar].Add(1)
 	}
-	if a.Result == cache.Failed && a.Failure.Quota {
-		c.limited.Inc()
-	} else {
+	switch {
+	case a.Failure == nil:
 		c.byResult[a.Result].Inc()
+		return
+	case a.Failure.Quota:
+		c.limited.Inc()
+	default:
+		c.byResult[cache.Failed].Inc()
 	}
+	c.health.unanswered(a.Failure, now)
 }
 
 // reused returns how many callers got an answer that was fetched for another.

@@ -73,6 +73,8 @@ func (p *Proxy) newEndpoint(s *settings, r *route.Route) *endpoint {
 		Varies:    r.Varies,
 		Nearby:    len(e.StaleRound) > 0,
 		Uncached:  e.advice.uncached,
+		Calling:   e.counts.health.calling,
+		Called:    e.counts.health.called,
 	}
 	if len(e.Keep) > 0 {
 		fields := trim.FieldsOf(e.Keep)

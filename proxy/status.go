@@ -33,11 +33,18 @@ type UpstreamStatus struct {
 type LimitStatus struct {
 	Limit     Limit
 	Remaining float64
+	Wait      time.Duration // until it has room for a call of every route; zero if it has now
 }
 
-// A RouteStatus counts a route's requests by how they were answered.
+// A RouteStatus says how a route's calls go, and counts its requests by how they
+// were answered.
 type RouteStatus struct {
-	Path string
+	Path     string
+	Upstream string // its name
+
+	Fault      *Fault // nil while the route's calls go well
+	Unanswered Unanswered
+	Paced      uint64 // refreshes that were put off so that a limit lasts
 
 	Hit       uint64 // by a copy that needed no call
 	Miss      uint64 // by a call made for that caller
@@ -49,6 +56,27 @@ type RouteStatus struct {
 	Refused   uint64 // with an error, as the request was at fault
 
 	Ages []AgeCount // of the copies that were served, the youngest first
+}
+
+// A Fault is what is wrong with a route's calls to its upstream.
+type Fault struct {
+	Since time.Time
+	// Status is that of the last bad call, or zero if the upstream gave none.
+	Status int
+	// Error says how the last bad call went. It holds no secret, and nothing that
+	// a caller or the upstream wrote.
+	Error string
+	// Slow says that the upstream takes calls, and is late with its answers.
+	Slow bool
+}
+
+// Unanswered is the latest request that got an error in place of an answer.
+type Unanswered struct {
+	At    time.Time // zero if there has been none
+	Error string    // as its caller was told
+	// Reason is why no call was made for it, as stagger_upstream_refusals_total
+	// has it, or empty if one was.
+	Reason string
 }
 
 // An AgeCount is a bar of a histogram: the answers that were older than those of
@@ -76,20 +104,33 @@ func (p *Proxy) Status() Status {
 	} else if p.folder != nil {
 		status.Store = "disk"
 	}
+	now := time.Now()
+	heaviest, lastGood := map[string]float64{}, map[string]time.Time{}
+	for _, e := range s.endpoints {
+		heaviest[e.Upstream] = max(heaviest[e.Upstream], e.Weight)
+		if good := e.counts.health.lastGoodCall(); good.After(lastGood[e.Upstream]) {
+			lastGood[e.Upstream] = good
+		}
+	}
+	running := map[string]bool{}
 	for _, name := range slices.Sorted(maps.Keys(s.targets)) {
-		status.Upstreams = append(status.Upstreams, s.targets[name].status(name))
+		u := s.targets[name].status(name, heaviest[name])
+		status.Upstreams, running[name] = append(status.Upstreams, u), u.Running > 0
 	}
 	for _, e := range s.endpoints {
-		status.Routes = append(status.Routes, e.counts.status())
+		r := e.counts.status()
+		r.Upstream = e.Upstream
+		e.counts.health.describe(&r, now, lastGood[e.Upstream], running[e.Upstream])
+		status.Routes = append(status.Routes, r)
 	}
 	return status
 }
 
-func (t *target) status(name string) UpstreamStatus {
-	s := t.Status()
+func (t *target) status(name string, weight float64) UpstreamStatus {
+	s := t.Status(weight)
 	status := UpstreamStatus{Name: name, Running: s.Running, Queued: s.Queued, Paused: s.Paused, Pauses: s.Pauses, Failing: s.Failing, NoShare: s.NoShare}
 	for _, l := range s.Limits {
-		status.Limits = append(status.Limits, LimitStatus{Limit(l.Limit), l.Remaining})
+		status.Limits = append(status.Limits, LimitStatus{Limit(l.Limit), l.Remaining, l.Wait})
 	}
 	return status
 }

@@ -90,6 +90,9 @@ type Failure struct {
 	Until  time.Time // asking again any sooner is pointless
 	Quota  bool      // the upstream's limit is the cause
 
+	Refusal upstream.Reason // why the call was held back, if it was
+	Detail  string          // the network's own error, for the operator alone
+
 	refused        bool // the call was held back, for no fault of its key
 	upstreamStatus int
 }
@@ -98,11 +101,11 @@ func failureOf(err error) *Failure {
 	if r, ok := errors.AsType[*upstream.Refusal](err); ok {
 		return &Failure{
 			Status: http.StatusServiceUnavailable, Text: r.Error(), Until: time.Now().Add(r.Wait),
-			Quota: r.Quota(), refused: true, upstreamStatus: r.Status,
+			Quota: r.Quota(), Refusal: r.Reason, refused: true, upstreamStatus: r.Status,
 		}
 	}
 	if f, ok := errors.AsType[*upstream.Failure](err); ok {
-		return &Failure{Status: f.Status, Text: f.Text}
+		return &Failure{Status: f.Status, Text: f.Text, Detail: f.Detail}
 	}
 	if errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) {
 		return &Failure{Status: http.StatusServiceUnavailable, Text: "the request was canceled", refused: true}

@@ -35,6 +35,10 @@ type Rules struct {
 	Nearby bool
 	// Uncached is told of each successful answer that cannot be reused.
 	Uncached func(httpcache.Reason)
+	// Calling is told that the upstream is about to be asked, and Called how
+	// that ended.
+	Calling func()
+	Called  func(CallResult)
 }
 
 // A Request is a caller's GET or HEAD.

@@ -136,6 +136,7 @@ func (r *Refusal) Quota() bool {
 type Failure struct {
 	Status int // 502 or 504
 	Text   string
+	Detail string // for the operator: it may name the upstream's address
 
 	hungUp bool
 }

@@ -191,7 +191,8 @@ func (a *attempt) failure(text string, err error) error {
 	case errors.Is(err, errStatus):
 		f.Text = "the upstream's answer is not valid HTTP"
 	}
-	a.report.failed(a.route, text+": "+describe(err))
+	f.Detail = describe(err)
+	a.report.failed(a.route, text+": "+f.Detail)
 	return f
 }
 

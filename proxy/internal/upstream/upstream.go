@@ -22,6 +22,7 @@ import (
 
 	"github.com/stagger/stagger/internal/units"
 	"github.com/stagger/stagger/proxy/internal/disk"
+	"github.com/stagger/stagger/proxy/internal/ledger"
 	"github.com/stagger/stagger/proxy/internal/pause"
 	"github.com/stagger/stagger/proxy/internal/quota"
 	"github.com/stagger/stagger/proxy/internal/redis"
@@ -121,7 +122,7 @@ func (u *Upstream) Reload(s Settings) error {
 	u.settings.Store(&s)
 	l.mu.Unlock()
 	l.wake()
-	u.report.watch(u.Status)
+	u.report.watch(func() Status { return u.Status(1) })
 	return nil
 }
 
@@ -149,10 +150,11 @@ type Status struct {
 type LimitStatus struct {
 	Limit     units.Limit
 	Remaining float64
+	Wait      time.Duration // until it has room for a call
 }
 
-// Status returns how the upstream stands now.
-func (u *Upstream) Status() Status {
+// Status returns how the upstream stands now, for calls of a weight.
+func (u *Upstream) Status(weight float64) Status {
 	var s Status
 	s.Paused, s.Pauses = u.pauses.Longest()
 	l := u.limiter
@@ -160,9 +162,9 @@ func (u *Upstream) Status() Status {
 	defer l.mu.Unlock()
 	s.Running, s.Queued, s.Failing = l.places.running, l.queue.length, l.breaker.open()
 	s.NoShare = l.quota.Stranded()
-	usage, _ := l.quota.Usage()
+	usage, now := l.quota.Usage()
 	for _, limit := range usage {
-		s.Limits = append(s.Limits, LimitStatus{limitOf(limit), limit.Remaining().Calls()})
+		s.Limits = append(s.Limits, LimitStatus{limitOf(limit), limit.Remaining().Calls(), limit.Wait(now, ledger.WeightOf(weight))})
 	}
 	return s
 }

@@ -232,7 +232,7 @@ func TestOldestCopiesGetAShortQuota(t *testing.T) {
 					*count++
 				}
 			}
-			if time.Sleep(time.Minute); u.Status().Limits[0].Remaining < 10 {
+			if time.Sleep(time.Minute); u.Status(1).Limits[0].Remaining < 10 {
 				t.Fatalf("after %d minutes nothing is left for misses", minute)
 			}
 		}
