@@ -5,7 +5,6 @@ import (
 	"io"
 	"os"
 	"regexp"
-	"runtime/debug"
 	"slices"
 	"strings"
 
@@ -62,9 +61,6 @@ func (f *inputFlags) read(cmd *cobra.Command, files []string) (*logs.Input, erro
 	if err != nil {
 		return nil, err
 	}
-	if input.Log != nil {
-		limitGarbage(len(input.Log.Requests))
-	}
 	if first := input.FirstSkipped; input.Skipped > 0 {
 		why := "could not be read"
 		if f.pattern != "" {
@@ -102,18 +98,7 @@ func readLogs(cmd *cobra.Command, files []string, options logs.Options) (*logs.I
 			return nil, err
 		}
 	}
-	debug.FreeOSMemory() // makes room for the log, which is built in one piece
 	return reader.Input()
-}
-
-// limitGarbage keeps the process little larger than a long log. By default the
-// collector would let garbage grow to the log's own size.
-func limitGarbage(requests int) {
-	const fewest = 500_000 // below which more collecting would cost more than it saves
-	if requests > fewest {
-		debug.FreeOSMemory()
-		debug.SetGCPercent(max(100*fewest/requests, 10))
-	}
 }
 
 func readLog(cmd *cobra.Command, reader *logs.Reader, meter io.Writer, name string) error {

@@ -18,9 +18,9 @@ type layout struct {
 	warnings []error
 
 	// For a log.
-	client, workload, agent, path, chosen int
-	stage                                 int // of a log that has a line for each stage of a request
-	ignoredStages                         []string
+	client, workload, replica, agent, path, chosen int
+	stage                                          int // of a log that has a line for each stage of a request
+	ignoredStages                                  []string
 
 	// For series; values is nil for a log.
 	values, labels []int
@@ -32,7 +32,7 @@ func newLayout(s *sample, options Options) (*layout, error) {
 		return nil, err
 	}
 	l.path, l.agent = l.filled(pathNames), l.filled(agentNames)
-	l.workload, l.client = l.filled(workloadNames), l.usualClient()
+	l.workload, l.replica, l.client = l.filled(workloadNames), l.filled(replicaNames), l.usualClient()
 	err := l.chooseSeries(options)
 	if err == nil && l.values == nil {
 		if s.format.onlySeries {
@@ -144,7 +144,7 @@ func (l *layout) chooseStage() {
 // newSplitter returns a splitter that fills the cells in use.
 func (l *layout) newSplitter() splitter {
 	wanted := make([]bool, len(l.format.fields))
-	for _, i := range slices.Concat([]int{l.date, l.time, l.duration, l.client, l.workload, l.agent, l.path, l.chosen, l.stage}, l.values, l.labels) {
+	for _, i := range slices.Concat([]int{l.date, l.time, l.duration, l.client, l.workload, l.replica, l.agent, l.path, l.chosen, l.stage}, l.values, l.labels) {
 		if i >= 0 {
 			wanted[i] = true
 		}

@@ -25,7 +25,8 @@ const (
 
 	podNames       = "sourcepod clientpod pod podname"
 	forwardedNames = "xforwardedfor httpxforwardedfor forwarded"
-	workloadNames  = "sourceworkload clientworkload workload sourceapp deployment userusername " + podNames
+	workloadNames  = "sourceworkload clientworkload workload sourceapp deployment"
+	replicaNames   = "userusername " + podNames
 	agentNames     = "useragent httpuseragent csuseragent requestuseragent clientrequestuseragent agent ua"
 	pathNames      = "path csuristem uri requesturi requestpath clientrequesturi url requesturl endpoint route"
 )

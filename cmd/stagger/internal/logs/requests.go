@@ -66,7 +66,7 @@ func (b *batch) parseBlock() {
 			milli += randomMilli(l.Number)
 		}
 		e.Milli, e.Shift, e.Client = milli, shift, clientName(cell(cells, layout.client))
-		e.Workload, e.Agent = cell(cells, layout.workload), cell(cells, layout.agent)
+		e.Workload, e.Replica, e.Agent = cell(cells, layout.workload), cell(cells, layout.replica), cell(cells, layout.agent)
 		e.Path, e.Chosen = cell(cells, layout.path), cell(cells, layout.chosen)
 		b.requests.Add(&e)
 	}

@@ -5,6 +5,8 @@ import (
 	"encoding/binary"
 	"math/bits"
 	"slices"
+
+	"github.com/cespare/xxhash/v2"
 )
 
 // An Entry is a request as a log writes it. All but the time may be left out.
@@ -16,6 +18,8 @@ type Entry struct {
 	Shift int64
 
 	Client, Workload, Agent, Path, Chosen []byte
+	// Replica is a pod or the like, whose name shows a Workload that is left out.
+	Replica []byte
 }
 
 // maxClients is how many clients a log tells apart, if their names fit in
@@ -27,20 +31,20 @@ const (
 
 // A Builder gathers requests, in any order, into a Log.
 //
-// It holds them as variable-length numbers, about five bytes each, until their
+// It holds them as variable-length numbers, about seven bytes each, until their
 // count is known. A slice that grew as they came would need twice the log's
 // final size at its last copy.
 type Builder struct {
 	clients *names
 	labels  *labels
 	unnamed int
-	warmed  uint64 // only keeps the compiler from dropping the reads that warm the cache
+	single  Batch // for Add
 
-	chunks      [][]byte
-	count       int
-	disordered  bool
-	previous    Entry // only its times
-	first, last int64 // bounds of all times, shifted or not
+	chunks       [][]byte
+	count        int
+	disordered   bool
+	milli, shift int64 // of the last request
+	first, last  int64 // bounds of all times, shifted or not
 }
 
 const chunkSize = 64 << 10
@@ -58,70 +62,89 @@ func (b *Builder) Len() int { return b.count }
 func (b *Builder) Unnamed() int { return b.unnamed }
 
 // Add adds one request. It keeps none of the entry's slices.
-func (b *Builder) Add(e *Entry) { b.add(e, hashOf(e.Client), labelHash(e)) }
+func (b *Builder) Add(e *Entry) {
+	b.single.Add(e)
+	b.Take(&b.single)
+}
 
 // A Batch is entries that wait for a Builder. Filling one does the part of the
 // work that needs no Builder, so that other goroutines can take it on.
-type Batch struct{ entries []hashedEntry }
-
-type hashedEntry struct {
-	Entry
-	client, label uint64
+type Batch struct {
+	entries []waiting
+	texts   []byte // each entry's client, and then its label
+	route   []byte
 }
 
-// Add adds an entry, whose slices must not change until [Builder.Take].
+type waiting struct {
+	milli, shift        int64
+	clientEnd, labelEnd int
+	target              uint16
+}
+
+// Add adds an entry, and keeps none of its slices.
 func (b *Batch) Add(e *Entry) {
-	b.entries = slices.Grow(b.entries, 1)[:len(b.entries)+1]
-	h := &b.entries[len(b.entries)-1]
-	h.Entry, h.client, h.label = *e, hashOf(e.Client), labelHash(e)
+	w := waiting{milli: e.Milli, shift: e.Shift}
+	if len(e.Path) > 0 {
+		w.target = uint16(1 + xxhash.Sum64(e.Path)%(1<<TargetBits-1))
+	}
+	workload := e.Workload
+	if len(workload) == 0 {
+		workload = workloadOf(e.Replica)
+	}
+	b.route = appendRoute(b.route[:0], e.Path)
+	texts := appendName(b.texts, e.Client)
+	w.clientEnd = len(texts)
+	b.texts = label(texts).with(workload).with(e.Agent).with(b.route).with(e.Chosen) // in the order of the fields
+	w.labelEnd = len(b.texts)
+	b.entries = append(b.entries, w)
 }
 
 // Take adds the requests of a batch, and empties it.
 func (b *Builder) Take(batch *Batch) {
-	// A loop that does nothing else lets the processor wait for many cache
-	// misses at once.
+	start := 0
 	for i := range batch.entries {
-		b.warmed |= b.clients.table[batch.entries[i].client&uint64(len(b.clients.table)-1)]
+		w := &batch.entries[i]
+		b.add(w, b.client(batch.texts[start:w.clientEnd]), b.labels.number(batch.texts[w.clientEnd:w.labelEnd]))
+		start = w.labelEnd
 	}
-	for i := range batch.entries {
-		h := &batch.entries[i]
-		b.add(&h.Entry, h.client, h.label)
-	}
-	batch.entries = batch.entries[:0]
+	batch.entries, batch.texts = batch.entries[:0], batch.texts[:0]
 }
 
-func (b *Builder) add(e *Entry, clientHash, labelHash uint64) {
-	if n := len(b.chunks); n == 0 || len(b.chunks[n-1]) > chunkSize-4*binary.MaxVarintLen64 {
+func (b *Builder) add(w *waiting, client, label uint32) {
+	if n := len(b.chunks); n == 0 || len(b.chunks[n-1]) > chunkSize-5*binary.MaxVarintLen64 {
 		b.chunks = append(b.chunks, make([]byte, 0, chunkSize))
 	}
 	chunk := b.chunks[len(b.chunks)-1]
-	chunk = binary.AppendVarint(chunk, e.Milli-b.previous.Milli)
-	chunk = binary.AppendUvarint(chunk, uint64(b.client(e.Client, clientHash)))
-	// The label's lowest bit says whether a new shift follows.
-	if label := uint64(b.labels.number(e, labelHash)) << 1; e.Shift == b.previous.Shift {
-		chunk = binary.AppendUvarint(chunk, label)
+	chunk = binary.AppendVarint(chunk, w.milli-b.milli)
+	chunk = binary.AppendUvarint(chunk, uint64(client))
+	chunk = binary.AppendUvarint(chunk, uint64(label))
+	if w.shift == b.shift {
+		chunk = binary.LittleEndian.AppendUint16(chunk, w.target)
 	} else {
-		chunk = binary.AppendVarint(binary.AppendUvarint(chunk, label|1), e.Shift)
+		chunk = binary.AppendVarint(binary.LittleEndian.AppendUint16(chunk, w.target|shiftFollows), w.shift)
 	}
 	b.chunks[len(b.chunks)-1] = chunk
 	b.count++
-	b.disordered = b.disordered || e.Milli < b.last
-	b.previous.Milli, b.previous.Shift = e.Milli, e.Shift
-	b.first, b.last = min(b.first, e.Milli, e.Milli+e.Shift), max(b.last, e.Milli, e.Milli+e.Shift)
+	b.disordered = b.disordered || w.milli < b.last
+	b.milli, b.shift = w.milli, w.shift
+	b.first, b.last = min(b.first, w.milli, w.milli+w.shift), max(b.last, w.milli, w.milli+w.shift)
 }
 
-func (b *Builder) client(name []byte, hash uint64) uint32 {
+// shiftFollows is a bit above the target, set if the shift has changed.
+const shiftFollows = 1 << TargetBits
+
+func (b *Builder) client(name []byte) uint32 {
 	if len(name) == 0 {
 		return 0
 	}
-	if number := b.clients.find(hash); number != 0 {
+	if number := b.clients.find(name); number != 0 {
 		return number
 	}
-	if b.clients.len() == maxClients || b.clients.size() >= maxClientBytes {
+	if b.clients.len() == maxClients || len(b.clients.texts) >= maxClientBytes {
 		b.unnamed++
 		return 0
 	}
-	return b.clients.add(name, hash)
+	return b.clients.add(name)
 }
 
 // Log returns the requests added so far.
@@ -131,7 +154,7 @@ func (b *Builder) Log() *Log { return b.log(false) }
 func (b *Builder) ShiftedLog() *Log { return b.log(true) }
 
 func (b *Builder) log(shifted bool) *Log {
-	log := &Log{clients: b.clients.withoutTable(), labels: b.labels}
+	log := &Log{clients: b.clients, labels: b.labels.names}
 	if b.disordered || shifted {
 		log.Requests = b.sorted(shifted)
 	} else {
@@ -174,14 +197,17 @@ func (b *Builder) each(shifted bool, visit func(Request)) {
 			step, i := binary.Varint(chunk)
 			client, j := binary.Uvarint(chunk[i:])
 			label, k := binary.Uvarint(chunk[i+j:])
-			if chunk = chunk[i+j+k:]; label&1 != 0 {
+			target := binary.LittleEndian.Uint16(chunk[i+j+k:])
+			chunk = chunk[i+j+k+2:]
+			if target&shiftFollows != 0 {
 				newShift, n := binary.Varint(chunk)
-				if chunk = chunk[n:]; shifted {
+				chunk = chunk[n:]
+				if shifted {
 					shift = newShift
 				}
 			}
 			milli += step
-			visit(newRequest(milli+shift, uint32(client), uint32(label>>1)))
+			visit(newRequest(milli+shift, uint32(client), uint32(label), uint32(target&^shiftFollows)))
 		}
 	}
 }

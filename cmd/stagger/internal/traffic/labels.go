@@ -1,51 +1,62 @@
 package traffic
 
-import (
-	"encoding/binary"
-	"math/bits"
-)
+import "github.com/cespare/xxhash/v2"
 
-// labels numbers the combinations of field values that requests have.
-type labels struct {
-	values       [fields]commonNames
-	combinations commonNames     // of four bytes for each field's number
-	recent       [1 << 14]uint64 // by labelHash: the top of it, then the label
-	path         []byte
-	key          [4 * fields]byte
+// A label is the values of a request's fields, each behind a byte that gives
+// its length. Most requests share theirs with many others.
+type label []byte
+
+func (l label) with(value []byte) label {
+	start := len(l)
+	l = appendName(append(l, 0), value)
+	l[start] = byte(len(l) - start - 1)
+	return l
 }
 
+func (l label) value(f Field) []byte {
+	for ; len(l) > 0; f-- {
+		end := 1 + int(l[0])
+		if f == 0 {
+			return l[1:end]
+		}
+		l = l[end:]
+	}
+	return nil
+}
+
+// labels numbers the labels of a log.
+type labels struct {
+	commonNames
+	values [fields]commonNames
+	common label
+}
+
+// A report shows a handful of values, so these many are ample.
+const freeValues, freeLabels = 1 << 12, 1 << 14
+
 func newLabels() *labels {
-	l := &labels{combinations: commonNames{names: newNames(), free: 1 << 15, most: 1<<labelBits - 1}}
+	l := &labels{commonNames: commonNames{names: newNames(), free: freeLabels}}
 	for f := range l.values {
-		l.values[f] = commonNames{names: newNames(), free: 1 << 12, most: 1 << 17}
+		l.values[f] = commonNames{names: newNames(), free: freeValues}
 	}
 	return l
 }
 
-// labelHash is the same for entries whose fields are written the same.
-func labelHash(e *Entry) uint64 {
-	path := withoutQuery(e.Path)
-	return hashOf(e.Workload) ^ bits.RotateLeft64(hashOf(e.Agent), 16) ^ bits.RotateLeft64(hashOf(path), 32) ^ bits.RotateLeft64(hashOf(e.Chosen), 48)
-}
-
-func (l *labels) number(e *Entry, hash uint64) uint32 {
-	const labelMask = 1<<labelBits - 1
-	recent := &l.recent[hash%uint64(len(l.recent))]
-	if *recent^hash <= labelMask {
-		return uint32(*recent & labelMask)
+// number leaves a rare value out of the label, so that the request keeps its
+// other values.
+func (l *labels) number(whole label) uint32 {
+	if number := l.find(whole); number != 0 {
+		return number
 	}
-	l.path = appendRoute(l.path[:0], e.Path)
-	complete := true
-	for f, text := range [fields][]byte{Workload: workloadOf(e.Workload), Agent: e.Agent, Path: l.path, Chosen: e.Chosen} {
-		number := l.values[f].number(text)
-		binary.LittleEndian.PutUint32(l.key[4*f:], number)
-		complete = complete && (number != 0 || len(text) == 0)
+	l.common = l.common[:0]
+	for f := range fields {
+		value := whole.value(f)
+		if len(value) > 0 && l.values[f].number(value) == 0 {
+			value = nil
+		}
+		l.common = l.common.with(value)
 	}
-	label := l.combinations.number(l.key[:])
-	if complete && label != 0 { // else the entry must be seen again, to count towards being kept
-		*recent = hash&^labelMask | uint64(label)
-	}
-	return label
+	return l.commonNames.number(l.common)
 }
 
 // commonNames keeps only the texts that recur, once it has many. A report
@@ -54,7 +65,7 @@ func (l *labels) number(e *Entry, hash uint64) uint32 {
 // be seen, which leaves room for a herd that begins late in a long log.
 type commonNames struct {
 	*names
-	free, most int // how many texts are kept at first sight, and at all
+	free       int // how many texts are kept at first sight
 	candidates []candidate
 }
 
@@ -62,27 +73,28 @@ type commonNames struct {
 // to its place.
 type candidate struct{ hash, votes uint32 }
 
+// number returns 0 for a text that is not kept.
 func (c *commonNames) number(text []byte) uint32 {
-	if len(text) == 0 {
-		return 0
-	}
-	hash := hashOf(text)
-	if number := c.find(hash); number != 0 || !c.admit(hash) {
+	if number := c.find(text); number != 0 || !c.admit(text) {
 		return number
 	}
-	return c.add(text, hash)
+	return c.add(text)
 }
 
-func (c *commonNames) admit(hash uint64) bool {
-	if c.len() < c.free || c.len() >= c.most {
-		return c.len() < c.most
-	}
-	if c.candidates == nil {
+func (c *commonNames) admit(text []byte) bool {
+	fullness := c.len() / c.free
+	switch {
+	case fullness == 0:
+		return true
+	case c.len() == 1<<labelBits-1:
+		return false
+	case c.candidates == nil:
 		c.candidates = make([]candidate, 1<<14)
 	}
+	hash := xxhash.Sum64(text)
 	switch leader := &c.candidates[hash>>32%uint64(len(c.candidates))]; {
 	case leader.hash == uint32(hash):
-		if leader.votes++; int(leader.votes) > c.len()/c.free {
+		if leader.votes++; int(leader.votes) > fullness*fullness {
 			*leader = candidate{}
 			return true
 		}

@@ -2,8 +2,6 @@
 // of single requests, or series of evenly spaced samples.
 package traffic
 
-import "encoding/binary"
-
 // A Log is requests in order of time. The zero value is not usable; a
 // [Builder] makes one.
 type Log struct {
@@ -11,14 +9,24 @@ type Log struct {
 	Requests []Request
 
 	clients *names
-	labels  *labels
+	labels  *names
 }
 
-// A Request is one line of a log, packed into 12 bytes: 44 bits of time, 20 of
-// label and 32 of client. The label numbers its combination of [Field] values.
-type Request struct{ high, low, client uint32 }
+// A Request is one line of a log, packed into 12 bytes.
+type Request struct {
+	high   uint32 // of the time
+	low    uint32 // the rest of the time, the top of the target, and the label
+	client uint32 // below the rest of the target
+}
 
-const labelBits = 20
+// The 96 bits of a Request.
+const (
+	timeBits   = 44
+	labelBits  = 16
+	clientBits = 23
+	// TargetBits is the width of [Request.Target].
+	TargetBits = 96 - timeBits - labelBits - clientBits
+)
 
 // Earliest and Latest bound the times that a Request can hold, in Unix
 // milliseconds. They are the years 1900 and 2190, so that the span of any log
@@ -28,24 +36,32 @@ const (
 	Latest   = 6_942_585_600_000
 )
 
-func newRequest(milli int64, client, label uint32) Request {
-	packed := uint64(milli-Earliest)<<labelBits | uint64(label)
-	return Request{uint32(packed >> 32), uint32(packed), client}
+func newRequest(milli int64, client, label, target uint32) Request {
+	packed := uint64(milli-Earliest)<<(64-timeBits) | uint64(target>>(32-clientBits)<<labelBits|label)
+	return Request{uint32(packed >> 32), uint32(packed), target<<clientBits | client}
 }
 
-func (r Request) packed() uint64 { return uint64(r.high)<<32 | uint64(r.low) }
+func (r Request) sinceEarliest() uint64 {
+	return (uint64(r.high)<<32 | uint64(r.low)) >> (64 - timeBits)
+}
 
 func (r Request) label() uint32 { return r.low & (1<<labelBits - 1) }
 
 // Milli returns when the request began, in Unix milliseconds.
-func (r Request) Milli() int64 { return int64(r.packed()>>labelBits) + Earliest }
+func (r Request) Milli() int64 { return int64(r.sinceEarliest()) + Earliest }
 
 // Second returns the Unix second in which the request began.
-func (r Request) Second() int64 { return int64(r.packed()>>labelBits/1000) + Earliest/1000 }
+func (r Request) Second() int64 { return int64(r.sinceEarliest()/1000) + Earliest/1000 }
 
 // Client returns the number of the request's client, from 1 to
 // [Log.Clients], or 0 if it names none.
-func (r Request) Client() uint32 { return r.client }
+func (r Request) Client() uint32 { return r.client & (1<<clientBits - 1) }
+
+// Target returns a fingerprint of the request's whole path and query, or 0 if
+// it has none. It is the same on every run. Different targets may share one.
+func (r Request) Target() uint32 {
+	return (r.low>>labelBits<<(32-clientBits) | r.client>>clientBits) & (1<<TargetBits - 1)
+}
 
 // Clients returns how many different clients the log names.
 func (l *Log) Clients() int { return l.clients.len() }
@@ -58,7 +74,7 @@ type Field int
 
 // The fields of a request.
 const (
-	Workload Field = iota // the workload or pod that the log names, else the client, without a replica's suffix
+	Workload Field = iota // the one that the log names, else that of the pod or client
 	Agent
 	Path   // without its query, and with * for each segment that is an ID
 	Chosen // whichever the user asked for
@@ -68,12 +84,9 @@ const (
 // Value returns a field of a request. It is empty if the log has none, or if
 // the value is too rare to keep among very many others.
 func (l *Log) Value(r Request, f Field) string {
-	var number uint32
-	if combination := l.labels.combinations.text(r.label()); len(combination) > 0 {
-		number = binary.LittleEndian.Uint32(combination[4*f:])
+	value := label(l.labels.text(r.label())).value(f)
+	if f == Workload && len(value) == 0 {
+		value = workloadOf(l.clients.text(r.Client()))
 	}
-	if f == Workload && number == 0 {
-		return string(workloadOf(l.clients.text(r.client)))
-	}
-	return string(l.labels.values[f].text(number))
+	return string(value)
 }

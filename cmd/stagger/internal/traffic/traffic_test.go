@@ -103,3 +103,40 @@ func TestRoutes(t *testing.T) {
 		}
 	}
 }
+
+func TestAWorkloadThatTheLogNamesKeepsItsDigits(t *testing.T) {
+	b := NewBuilder()
+	b.Add(&Entry{Milli: 1, Workload: []byte("job7"), Replica: []byte("other-1")})
+	b.Add(&Entry{Milli: 2, Replica: []byte("job7-29977920-lsl88")})
+	b.Add(&Entry{Milli: 3, Client: []byte("job7-29977920-lsl88")})
+	log := b.Log()
+	for _, r := range log.Requests {
+		if got := log.Value(r, Workload); got != "job7" {
+			t.Errorf("request %d belongs to %q", r.Milli(), got)
+		}
+	}
+}
+
+func TestARequestKeepsItsParts(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		milli, client := rapid.Int64Range(Earliest, Latest).Draw(t, "time"), rapid.Uint32Max(maxClients).Draw(t, "client")
+		label, target := rapid.Uint32Max(1<<labelBits-1).Draw(t, "label"), rapid.Uint32Max(1<<TargetBits-1).Draw(t, "target")
+		if r := newRequest(milli, client, label, target); r.Milli() != milli || r.Client() != client || r.label() != label || r.Target() != target {
+			t.Fatalf("got %d, %d, %d, %d", r.Milli(), r.Client(), r.label(), r.Target())
+		}
+	})
+}
+
+func TestTargetsTellIDsAndQueriesApart(t *testing.T) {
+	b := NewBuilder()
+	for i, path := range []string{"", "/a/1", "/a/2", "/a/1?b", "/a/1"} {
+		b.Add(&Entry{Milli: int64(i), Path: []byte(path)})
+	}
+	var targets []uint32
+	for _, r := range b.Log().Requests {
+		targets = append(targets, r.Target())
+	}
+	if targets[0] != 0 || targets[1] != targets[4] || len(slices.Compact(slices.Sorted(slices.Values(targets)))) != 4 {
+		t.Errorf("got %v", targets)
+	}
+}
