@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stagger/stagger/internal/fake"
@@ -17,13 +18,14 @@ import (
 // afterKill returns a copy of a state folder, as a proxy that was killed just
 // now would have left it.
 func (r *rig) afterKill(folder string) string {
+	synctest.Wait()
 	left := r.TempDir()
 	must(0, os.CopyFS(left, os.DirFS(folder)))
 	return left
 }
 
-func fileOfCopies(folder string) string {
-	return must(filepath.Glob(filepath.Join(folder, "copies-*.db")))[0]
+func filesOfCopies(folder string) []string {
+	return must(filepath.Glob(filepath.Join(folder, "copies.v2", "*", "*")))
 }
 
 func TestCopiesOutlastAKill(t *testing.T) {
@@ -34,7 +36,7 @@ func TestCopiesOutlastAKill(t *testing.T) {
 		p.get("/own", "Authorization", "Bearer alice")
 		time.Sleep(time.Second)
 		folder = r.afterKill(folder)
-		if bytes.Contains(must(os.ReadFile(fileOfCopies(folder))), []byte("/item")) {
+		if bytes.Contains(must(os.ReadFile(filesOfCopies(folder)[0])), []byte("/item")) {
 			r.Error("the file shows an answer")
 		}
 
@@ -86,7 +88,7 @@ func TestWriteOutlastsAKill(t *testing.T) {
 	}
 }
 
-func TestFileOfCopiesIsBounded(t *testing.T) {
+func TestFilesOfCopiesAreBounded(t *testing.T) {
 	virtual(t, func(r *rig) {
 		const size = 1 << 20
 		folder := r.TempDir()
@@ -95,36 +97,58 @@ func TestFileOfCopiesIsBounded(t *testing.T) {
 		}
 		r.Answer(say(200, strings.Repeat("x", 10_000)))
 		p := start()
-		for i := range 1000 {
+		for i := range 500 {
 			p.get(numbered(i))
 			time.Sleep(50 * time.Millisecond)
 		}
 		p.stop()
-		if got := must(os.Stat(fileOfCopies(folder))).Size(); got > 2*size {
-			r.Errorf("the file has %d bytes, want at most %d", got, 2*size)
+		var got int64
+		for _, path := range filesOfCopies(folder) {
+			got += must(os.Stat(path)).Size()
 		}
-		start().get(numbered(950)).wantHeader("Cache-Status", "stagger; hit")
+		if got > 2*size || got < size {
+			r.Errorf("the files have %d bytes, want %d to %d", got, size, 2*size)
+		}
+		start().get(numbered(450)).wantHeader("Cache-Status", "stagger; hit")
 	})
 }
 
-func TestDamagedFileCostsOnlyCopies(t *testing.T) {
-	for _, spared := range []int{0, 8 << 10, 40 << 10} {
-		virtual(t, func(r *rig) {
-			folder := r.TempDir()
-			for range 2 {
-				p := r.start(proxy.Upstream{}, proxy.Route{TTL: time.Hour}, onDisk(folder))
-				together(200, func(i int) answer { return p.get(numbered(i)).want(200, numbered(i)) })
-				p.stop()
-				if len(r.Calls()) > 200 && !strings.Contains(p.told(), "damaged") {
-					r.Errorf("with %d bytes spared, the loss is not logged", spared)
-				}
-				text := must(os.ReadFile(fileOfCopies(folder)))
-				copy(text[spared:], bytes.Repeat([]byte("rust"), len(text)/4))
-				must(0, os.WriteFile(fileOfCopies(folder), text, 0o600))
-			}
-			r.wantCalls(400)
-		})
-	}
+func TestDamageCostsOnlyTheCopiesThatItHits(t *testing.T) {
+	virtual(t, func(r *rig) {
+		folder := r.TempDir()
+		run := func() {
+			p := r.start(proxy.Upstream{}, proxy.Route{TTL: time.Hour}, onDisk(folder))
+			together(20, func(i int) answer { return p.get(numbered(i)).want(200, numbered(i)) })
+			p.stop()
+		}
+		run()
+		files := filesOfCopies(folder)
+		must(0, os.Truncate(files[0], 0))
+		must(0, os.Truncate(files[1], 100))
+		for _, path := range []string{files[2], filepath.Join(folder, "changes.v1")} {
+			must(0, os.WriteFile(path, bytes.Repeat([]byte("rust"), 1000), 0o600))
+		}
+		run()
+		run()
+		r.wantCalls(23)
+	})
+}
+
+func TestExpiredCopiesLeaveTheFolder(t *testing.T) {
+	virtual(t, func(r *rig) {
+		folder := r.TempDir()
+		p := r.start(proxy.Upstream{}, proxy.Route{TTL: time.Minute, Stale: time.Minute}, onDisk(folder))
+		p.get("/a")
+		p.stop()
+		if len(filesOfCopies(folder)) != 1 {
+			r.Fatal("the copy was not saved")
+		}
+		time.Sleep(30 * 24 * time.Hour)
+		r.start(proxy.Upstream{URL: "http://other.test"}, proxy.Route{}, onDisk(folder))
+		if synctest.Wait(); len(filesOfCopies(folder)) != 0 {
+			r.Error("the copy is still there")
+		}
+	})
 }
 
 func TestLongLimitNeedsAPlaceToLast(t *testing.T) {

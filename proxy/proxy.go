@@ -36,10 +36,11 @@ type Proxy struct {
 	log      *slog.Logger
 	logQueue *asynclog.Queue
 
-	changing sync.Mutex // held by Reload and Close
-	targets  map[upstream.ID]*target
-	names    map[string][]string // of the upstreams of each URL, by their numbers
-	closed   bool
+	changing  sync.Mutex // held by Reload and Close
+	targets   map[upstream.ID]*target
+	names     map[string][]string // of the upstreams of each URL, by their numbers
+	slotsName string              // in the names of the files of wake slots
+	closed    bool
 }
 
 // New checks c and returns its proxy, which must be closed. A wrong setting is
@@ -60,6 +61,7 @@ func New(c Config) (*Proxy, error) {
 		_ = p.Close()
 		return nil, err
 	}
+	p.attachStores(p.settings.Load())
 	return p, nil
 }
 

@@ -1,10 +1,12 @@
 package proxy
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/stagger/stagger/internal/units"
@@ -12,6 +14,7 @@ import (
 	"github.com/stagger/stagger/proxy/internal/disk"
 	"github.com/stagger/stagger/proxy/internal/redis"
 	"github.com/stagger/stagger/proxy/internal/slots"
+	"github.com/stagger/stagger/proxy/internal/upstream"
 )
 
 // openStores opens the places where state lasts, and what lives in them.
@@ -29,32 +32,62 @@ func (p *Proxy) openStores(c Config) (err error) {
 		if p.redis, err = redis.Open(c.Store, c.StorePrefix, p.log); err != nil {
 			return err
 		}
-		p.cache = cache.NewShared(c.CacheSize, p.redis)
+		p.cache = cache.NewShared(c.CacheSize, p.redis, p.folder)
 	case c.usesFolder():
-		p.cache = p.openCacheOnDisk(c)
+		if p.cache, err = cache.NewInFolder(c.CacheSize, p.folder, p.log); err != nil {
+			return unusableFolder(err)
+		}
 	default:
 		p.cache = cache.New(c.CacheSize)
 	}
-	p.slots = slots.New(slots.Config{MaxDevices: c.MaxDevices, Redis: p.redis, Disk: p.folder, Name: c.fileName("slots"), Log: p.log})
+	p.slots = slots.New(slots.Config{MaxDevices: c.MaxDevices, Redis: p.redis, Disk: p.folder})
 	return nil
 }
 
-// openCacheOnDisk does without the disk if it must. That costs only copies.
-func (p *Proxy) openCacheOnDisk(c Config) *cache.Cache {
-	file, err := p.folder.Own(c.fileName("copies"))
-	if err != nil {
-		p.log.Error("copies cannot be kept in the state folder, and will not outlast a restart", "error", err)
-		return cache.New(c.CacheSize)
+// attachStores tells the stores which upstreams the routes have, as that is what
+// their files belong to. The order and the names in the settings play no part.
+func (p *Proxy) attachStores(s *settings) {
+	urls := map[cache.Tag]string{}
+	for _, e := range s.endpoints {
+		urls[e.rules.Route] = s.config.Upstreams[e.Upstream].URL
 	}
-	return cache.NewOnDisk(c.CacheSize, file)
+	p.cache.SetRoutes(urls)
 }
 
-// fileName tells apart the proxies that share a folder, so that each finds its
-// own files again. It goes by the first route's upstream alone, which stays the
-// same as routes are added.
-func (c Config) fileName(kind string) string {
-	sum := sha256.Sum256([]byte(c.Upstreams[c.Routes[0].Upstream].URL))
-	return fmt.Sprintf("%s-%x", kind, sum[:6])
+// nameSlots tells the wake slots the name of their files. All of a proxy's
+// upstreams share them, and each of those with a wake period remembers the name.
+// So the slots stay for as long as one of these upstreams does.
+func (p *Proxy) nameSlots(c Config) {
+	const key = "slots"
+	if p.folder == nil || p.redis != nil {
+		return
+	}
+	var all, waking []string
+	for _, r := range c.Routes {
+		url := c.Upstreams[r.Upstream].URL
+		if all = append(all, url); r.WakePeriod > 0 {
+			waking = append(waking, strings.TrimSuffix(url, "/"))
+		}
+	}
+	slices.Sort(waking)
+	waking = slices.Compact(waking)
+	names := make([]string, len(waking))
+	for i, url := range waking {
+		_ = upstream.ID{URL: url}.File(p.folder).Use(func(f *disk.File) (err error) {
+			names[i], err = disk.Load[string](f, key)
+			return err
+		})
+		p.slotsName = cmp.Or(p.slotsName, names[i])
+	}
+	for i, url := range waking {
+		if p.slotsName == "" {
+			p.slotsName = fmt.Sprintf("%.12x", sha256.Sum256([]byte(url)))
+		}
+		if names[i] != p.slotsName {
+			_ = upstream.ID{URL: url}.File(p.folder).Use(func(f *disk.File) error { return disk.Store(f, key, p.slotsName) })
+		}
+	}
+	p.slots.SetFiles(p.slotsName, all)
 }
 
 func unusableFolder(err error) error {

@@ -46,6 +46,7 @@ func (p *Proxy) targetsFor(c Config) (map[string]*target, error) {
 		}
 		targets[name] = p.targets[id]
 	}
+	p.nameSlots(c)
 	for _, t := range added {
 		t.Ready()
 	}

@@ -49,11 +49,22 @@ func (c *Cache) Close() {
 func (c *Cache) Usage() (copies int, bytes int64) { return c.memory.copies.usage(time.Now()) }
 
 // Invalidate removes the copies of a resource for all callers, and keeps the
-// fetches that are under way from storing theirs. Copies that version 1 left in
-// Redis belong to no resource, so they are removed by their keys.
-func (c *Cache) Invalidate(resource Tag, version1 ...Key) {
-	c.outdate(resource, func() { c.store.invalidate(resource, version1) })
+// fetches that are under way from storing theirs.
+func (c *Cache) Invalidate(resource Tag, _ ...Key) {
+	c.outdate(resource, func() { c.store.invalidate(resource) })
 }
+
+// drop removes some of a resource's copies, and leaves the others.
+func (c *Cache) drop(l lineage, keys ...Key) {
+	c.store.drop(l.resource(), keys)
+	for _, k := range keys {
+		c.memory.copies.delete(k)
+	}
+}
+
+// SetRoutes gives the URL of each route's upstream. It must come before the
+// route's first request.
+func (c *Cache) SetRoutes(upstreams map[Tag]string) { c.store.setRoutes(upstreams) }
 
 // Purge removes the copies of a route or, with the zero Tag, of all.
 func (c *Cache) Purge(route Tag) {
@@ -79,6 +90,7 @@ func (c *Cache) outdate(tag Tag, changeStore func()) {
 
 // Lookup returns the answer to a request if it is in memory. It never waits.
 func (c *Cache) Lookup(r Request, now time.Time) (_ Answer, ok bool) {
+	c.store.catchUp(now)
 	slot, found := c.memory.find(r.Key, r.Header, now)
 	if found == nil || !r.Directives.Accept(found.Entry, now) {
 		return Answer{}, false

@@ -3,7 +3,6 @@ package cache
 import (
 	"context"
 	"encoding/hex"
-	"maps"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -11,6 +10,7 @@ import (
 	goredis "github.com/redis/go-redis/v9"
 
 	"github.com/stagger/stagger/internal/units"
+	"github.com/stagger/stagger/proxy/internal/disk"
 	"github.com/stagger/stagger/proxy/internal/redis"
 )
 
@@ -22,35 +22,34 @@ const (
 	// still deal with one by one. Past that it takes all copies for outdated.
 	maxChanges = 10_000
 
-	changesTTL    = 30 * units.Day
-	purgesTTL     = 400 * units.Day
+	changesTTL    = 400 * units.Day // longer than copies are kept
 	retryInterval = 250 * time.Millisecond
 )
 
-// A change is a write to a resource, or else a purge of a route.
+// A change is a write to a resource, unless it is a purge of a route, or drops
+// only some of the resource's copies.
 type change struct {
-	version1 []Key
-	purgedAt time.Time
+	PurgedAt time.Time `json:"purged_at,omitzero"`
+	dropped  []Key
 }
 
 // A changeLog tells Redis and the other replicas which copies are outdated, and
 // hears the same from them. A change outlasts an outage on either side: the
-// sender keeps it until Redis has it, and Redis keeps it in a stream for the
-// replicas that were not listening.
+// sender keeps it until Redis has it, also in its state folder, and Redis keeps it
+// in a stream for the replicas that were not listening.
 type changeLog struct {
 	conn   *redis.Conn
 	memory *generations
-
-	mu     sync.Mutex
-	unsent map[Tag]*change
+	outbox *outbox
 
 	reading sync.Mutex
 	lastID  string      // of the last change read
 	behind  atomic.Bool // the last attempt to read has failed
 }
 
-func newChangeLog(conn *redis.Conn, memory *generations) *changeLog {
-	l := &changeLog{conn: conn, memory: memory, unsent: map[Tag]*change{}, lastID: "0"}
+func newChangeLog(conn *redis.Conn, memory *generations, folder *disk.Folder) *changeLog {
+	l := &changeLog{conn: conn, memory: memory, outbox: newOutbox(folder, conn), lastID: "0"}
+	l.outbox.empty(l.send)
 	_ = conn.Do(func(ctx context.Context, c *goredis.Client) error {
 		last, err := c.XRevRangeN(ctx, conn.Key(changesName), "+", "-", 1).Result()
 		if len(last) > 0 {
@@ -60,7 +59,7 @@ func newChangeLog(conn *redis.Conn, memory *generations) *changeLog {
 	})
 	conn.Listen(changesName, func(string) { l.read() })
 	conn.Every(retryInterval, func() {
-		l.resend()
+		l.outbox.empty(l.send)
 		if l.behind.Load() {
 			l.read()
 		}
@@ -68,59 +67,35 @@ func newChangeLog(conn *redis.Conn, memory *generations) *changeLog {
 	return l
 }
 
-func (l *changeLog) invalidate(resource Tag, version1 []Key) {
-	l.add(resource, &change{version1: version1})
-}
+func (l *changeLog) invalidate(resource Tag) { l.add(resource, change{}) }
+func (l *changeLog) purge(route Tag)         { l.add(route, change{PurgedAt: time.Now()}) }
 
-func (l *changeLog) purge(route Tag) { l.add(route, &change{purgedAt: time.Now()}) }
-
-func (l *changeLog) add(tag Tag, c *change) {
-	if l.send(map[Tag]*change{tag: c}) == nil {
-		return
+func (l *changeLog) drop(resource Tag, keys []Key) {
+	if len(keys) > 0 {
+		l.add(resource, change{dropped: keys})
 	}
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if len(l.unsent) >= maxChanges {
-		clear(l.unsent)
-		tag, c = everything, &change{purgedAt: time.Now()}
+}
+
+func (l *changeLog) add(tag Tag, c change) {
+	if l.send(map[Tag]change{tag: c}) != nil {
+		l.outbox.add(tag, change{PurgedAt: c.PurgedAt})
 	}
-	l.unsent[tag] = c
 }
 
-// isUnsent reports whether Redis has yet to hear of a change that bears on a
-// fetch.
-func (l *changeLog) isUnsent(of lineage) bool {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.unsent[of.resource()] != nil || l.unsent[of.route()] != nil || l.unsent[everything] != nil
-}
-
-func (l *changeLog) resend() {
-	l.mu.Lock()
-	changes := maps.Clone(l.unsent)
-	l.mu.Unlock()
-	if len(changes) == 0 || l.send(changes) != nil {
-		return
-	}
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	maps.DeleteFunc(l.unsent, func(tag Tag, c *change) bool { return changes[tag] == c })
-}
-
-func (l *changeLog) send(changes map[Tag]*change) error {
+func (l *changeLog) send(changes map[Tag]change) error {
 	stream, purges := l.conn.Key(changesName), l.conn.Key(purgesName)
 	return l.conn.Do(func(ctx context.Context, c *goredis.Client) error {
 		_, err := c.TxPipelined(ctx, func(p goredis.Pipeliner) error {
 			for tag, change := range changes {
-				if change.purgedAt.IsZero() {
-					names := []string{generationName(l.conn, tag)}
-					for _, k := range change.version1 {
-						names = append(names, entryName(l.conn, k))
-					}
-					p.Del(ctx, names...)
-				} else {
-					p.HSet(ctx, purges, purgeField(tag), change.purgedAt.UnixNano())
-					p.PExpire(ctx, purges, purgesTTL)
+				switch {
+				case !change.PurgedAt.IsZero():
+					p.HSet(ctx, purges, purgeField(tag), change.PurgedAt.UnixNano())
+					p.PExpire(ctx, purges, changesTTL)
+				case change.dropped == nil:
+					p.Del(ctx, generationName(l.conn, tag))
+				}
+				for _, k := range change.dropped {
+					p.Del(ctx, entryName(l.conn, k))
 				}
 				p.XAdd(ctx, &goredis.XAddArgs{Stream: stream, MaxLen: maxChanges, Approx: true, Values: []string{"tag", string(tag[:]), "from", l.conn.Replica}})
 			}
@@ -149,8 +124,14 @@ func (l *changeLog) read() {
 	}
 	for _, c := range changes {
 		l.lastID = c.ID
-		if tag, _ := c.Values["tag"].(string); len(tag) == len(Tag{}) && c.Values["from"] != l.conn.Replica {
-			l.memory.end(Tag([]byte(tag)))
+		if tag, ok := tagOf(c); ok && c.Values["from"] != l.conn.Replica {
+			l.memory.end(tag)
 		}
 	}
+}
+
+func tagOf(change goredis.XMessage) (tag Tag, ok bool) {
+	text, _ := change.Values["tag"].(string)
+	copy(tag[:], text)
+	return tag, len(text) == len(tag)
 }

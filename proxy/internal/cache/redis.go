@@ -9,6 +9,7 @@ import (
 
 	goredis "github.com/redis/go-redis/v9"
 
+	"github.com/stagger/stagger/proxy/internal/disk"
 	"github.com/stagger/stagger/proxy/internal/redis"
 )
 
@@ -50,13 +51,15 @@ const (
 type redisStore struct {
 	conn *redis.Conn
 	*changeLog
+	version1 *redisVersion1
 }
 
 // NewShared returns a cache that shares its copies and its fetches with other
-// replicas. It must be closed before conn is.
-func NewShared(size int64, conn *redis.Conn) *Cache {
+// replicas. It must be closed before conn is. The folder, which may be nil, holds
+// the writes and purges that Redis was away for.
+func NewShared(size int64, conn *redis.Conn, folder *disk.Folder) *Cache {
 	c := New(size)
-	c.store = redisStore{conn, newChangeLog(conn, &c.generations)}
+	c.store = redisStore{conn, newChangeLog(conn, &c.generations, folder), newRedisVersion1(conn)}
 	return c
 }
 
@@ -69,7 +72,9 @@ func generationName(conn *redis.Conn, resource Tag) string {
 	return conn.Key("generation:" + hex.EncodeToString(resource[:]))
 }
 
-func (s redisStore) close() {}
+func (redisStore) setRoutes(map[Tag]string) {}
+func (redisStore) catchUp(time.Time)        {}
+func (redisStore) close()                   {}
 
 func (s redisStore) lease(l lineage, slot Key, patience time.Duration) lease {
 	name := nameOf(slot)
@@ -89,7 +94,7 @@ type redisLease struct {
 }
 
 func (l *redisLease) load(keys []Key, room *reservation, claim bool) (records []record, claimed bool) {
-	if l.isUnsent(l.lineage) {
+	if l.outbox.has(l.lineage.resource(), l.lineage.route(), everything) {
 		return nil, true // Redis still has what a write has replaced
 	}
 	var (
@@ -128,8 +133,8 @@ func (l *redisLease) load(keys []Key, room *reservation, claim bool) (records []
 		if !room.grow(int64(len(text))) {
 			continue
 		}
-		// Version 1 had no generations.
-		if r, ok := unseal(k, text); ok && (r.Generation == l.generation || !r.Keyed) && !purged(r, purges.Val()) {
+		r, ok := unseal(k, text)
+		if ok && !purged(r, purges.Val()) && (r.Generation == l.generation || l.version1.holds(r, l.lineage.resource())) {
 			records = append(records, r)
 		}
 	}

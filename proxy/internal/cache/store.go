@@ -8,8 +8,16 @@ type store interface {
 	// lease begins one fetch's use of the store, which takes about patience at
 	// most.
 	lease(l lineage, slot Key, patience time.Duration) lease
-	// invalidate removes the copies of a resource, and those with the keys.
-	invalidate(resource Tag, version1 []Key)
+	// setRoutes gives the URL of each route's upstream.
+	setRoutes(upstreams map[Tag]string)
+	// catchUp ends the generations that other users of the store have outdated,
+	// if the store does not do so by itself. It is on the path of a hit.
+	catchUp(now time.Time)
+	// invalidate removes the copies of a resource.
+	invalidate(resource Tag)
+	// drop removes those with some keys. Other users of the store forget all
+	// of the resource's copies, and load the rest again.
+	drop(resource Tag, keys []Key)
 	// purge removes the copies of a route, or of everything.
 	purge(route Tag)
 	close()
@@ -30,7 +38,10 @@ type lease interface {
 type noStore struct{}
 
 func (noStore) lease(lineage, Key, time.Duration) lease         { return noStore{} }
-func (noStore) invalidate(Tag, []Key)                           {}
+func (noStore) setRoutes(map[Tag]string)                        {}
+func (noStore) catchUp(time.Time)                               {}
+func (noStore) invalidate(Tag)                                  {}
+func (noStore) drop(Tag, []Key)                                 {}
 func (noStore) purge(Tag)                                       {}
 func (noStore) close()                                          {}
 func (noStore) load([]Key, *reservation, bool) ([]record, bool) { return nil, true }

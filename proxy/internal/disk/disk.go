@@ -1,6 +1,6 @@
-// Package disk is the state folder: bbolt files that are private to the user,
-// that several processes can keep side by side, and that start afresh when they
-// are damaged.
+// Package disk is the state folder, which any number of processes can use at
+// once. Its files are private to the user. Records are kept in bbolt files, which
+// start afresh when they are damaged.
 package disk
 
 import (
@@ -32,6 +32,18 @@ func Open(dir string, log *slog.Logger) (*Folder, error) {
 	}
 	_ = probe.Close()
 	return &Folder{dir, log}, os.Remove(probe.Name())
+}
+
+// Path returns the path of something in the folder.
+func (f *Folder) Path(name string) string { return filepath.Join(f.dir, name) }
+
+// SyncDir makes the removal of files from a directory outlast a power cut, on
+// the systems that have a way to.
+func SyncDir(path string) {
+	if dir, err := os.Open(path); err == nil {
+		_ = dir.Sync()
+		_ = dir.Close()
+	}
 }
 
 func (f *Folder) file(name string) *File {

@@ -29,6 +29,7 @@ type File struct {
 	warned atomic.Int64 // when a failed write was last logged, in Unix seconds
 
 	writing sync.Mutex   // bbolt's own lock stays held after some panics
+	updates int          // so far; guarded by writing
 	mu      sync.RWMutex // written to replace db
 	db      *bbolt.DB    // nil once closed
 }
@@ -135,6 +136,7 @@ func (f *File) View(work func(*bbolt.Bucket) error) error {
 func (f *File) Update(work func(*bbolt.Bucket) error) error {
 	f.writing.Lock()
 	defer f.writing.Unlock()
+	f.updates++
 	err := f.transact((*bbolt.DB).Update, work)
 	if err != nil && !errors.Is(err, ErrDamaged) {
 		f.warn(err)

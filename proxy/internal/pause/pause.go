@@ -40,7 +40,7 @@ func backoff(strikes int) time.Duration { return Backoff(strikes, 2*time.Second,
 type Table struct {
 	name  string
 	redis *redis.Conn
-	file  *disk.Shared
+	file  *disk.Watch
 
 	mu      sync.Mutex
 	pauses  map[string]*pause
@@ -60,7 +60,10 @@ func (p *pause) forgotten() bool { return p.probe == nil && time.Since(p.Until) 
 // Open returns a table that shares its pauses through Redis and keeps them in a
 // file. Either may be nil.
 func Open(name string, conn *redis.Conn, file *disk.Shared) *Table {
-	t := &Table{name: name, redis: conn, file: file, pauses: map[string]*pause{}}
+	t := &Table{name: name, redis: conn, pauses: map[string]*pause{}}
+	if file != nil {
+		t.file = file.Watch()
+	}
 	t.load()
 	return t
 }

@@ -42,11 +42,14 @@ func (t *Table) redisKey(account string) string {
 	return t.redis.Key("pause:" + t.name + ":" + account)
 }
 
-// Listen takes on the pauses that other replicas have been told of. It costs
-// one round trip.
+// Listen takes on the pauses that other replicas, or other proxies on the state
+// folder, have been told of. With Redis it costs one round trip.
 func (u *Turn) Listen() {
 	t := u.table
 	if t.redis == nil {
+		if t.file != nil && t.file.Changed() {
+			_ = t.file.Use(t.takeOn)
+		}
 		return
 	}
 	var found []int64
@@ -83,7 +86,9 @@ func (t *Table) keep(accounts []string) {
 			})
 		}
 		if t.file != nil && left > briefest {
-			_ = t.file.Use(func(f *disk.File) error { return disk.Store(f, filePrefix+account, p) })
+			_ = t.file.Use(func(f *disk.File, changed bool) error {
+				return errors.Join(t.takeOn(f, changed), disk.Store(f, filePrefix+account, p))
+			})
 		}
 		if prune {
 			t.load()
@@ -96,9 +101,17 @@ func (t *Table) load() {
 	if t.file == nil {
 		return
 	}
-	_ = t.file.Use(func(f *disk.File) error {
+	_ = t.file.Use(func(f *disk.File, _ bool) error {
 		return errors.Join(f.Update(t.loadFrom), f.Grow())
 	})
+}
+
+// takeOn reads the file, if others have written it.
+func (t *Table) takeOn(f *disk.File, changed bool) error {
+	if !changed {
+		return nil
+	}
+	return f.View(t.loadFrom)
 }
 
 func (t *Table) loadFrom(b *bbolt.Bucket) error {
@@ -113,7 +126,7 @@ func (t *Table) loadFrom(b *bbolt.Bucket) error {
 		}
 		if left := time.Until(p.Until); left > 0 {
 			t.extend(string(key[len(filePrefix):]), min(left, longest), p.Strikes)
-		} else {
+		} else if b.Writable() {
 			over = append(over, key)
 		}
 	}

@@ -2,9 +2,9 @@ package slots
 
 import (
 	"encoding/binary"
-	"errors"
 	"maps"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"go.etcd.io/bbolt"
@@ -12,57 +12,135 @@ import (
 	"github.com/stagger/stagger/proxy/internal/disk"
 )
 
-// diskLease is how much longer than needed the file holds a slot, in seconds.
-// A device's record is thus written once a day, however often it wakes.
-const diskLease = 24 * 60 * 60
+const (
+	// diskLease is how much longer than needed the file holds a slot, in seconds.
+	// A device's record is thus written once a day, however often it wakes.
+	diskLease = 24 * 60 * 60
 
-// A saved is the table of one process, which outlasts it in a file. A record's
-// key is the device, and its value the second and the end of the slot, all as
-// big-endian numbers.
+	// Reading what another proxy has written means reading the whole file. If
+	// that takes longer than slowRead, as for a very large fleet, it gets one
+	// part in readShare of the time.
+	slowRead  = 50 * time.Millisecond
+	readShare = 20
+)
+
+// A saved is a table that outlasts the process in a file, which other proxies may
+// be using too. If two give one device a slot, the first in the file holds.
+//
+// A record's key is the device, and its value the second and the end of the slot,
+// all as big-endian numbers.
 type saved struct {
 	*memory
-	file *disk.File
+	file     *disk.Watch
+	version1 *version1
+	nextRead atomic.Int64 // in Unix nanoseconds
+	writing  atomic.Bool  // the file has just been read, and is ours for the moment
 }
 
 // newSaved loads what the file has. Devices that are lost to damage, which the
 // file reports, get new slots.
-func newSaved(m *memory, file *disk.File) *saved {
+func newSaved(m *memory, file *disk.Shared, old *version1) *saved {
 	m.changed = map[device]bool{}
-	err := file.View(func(b *bbolt.Bucket) error {
+	s := &saved{memory: m, file: file.Watch(), version1: old}
+	s.sync()
+	return s
+}
+
+// assign looks in the file before it takes a device for new.
+func (s *saved) assign(v visit) (slot, bool) {
+	s.mu.Lock()
+	_, known := s.devices[v.device]
+	s.mu.Unlock()
+	if !known && !s.writing.Load() && s.readDue() {
+		_ = s.file.Use(s.read)
+	}
+	return s.memory.assign(v)
+}
+
+func (s *saved) readDue() bool { return time.Now().UnixNano() >= s.nextRead.Load() && s.file.Changed() }
+
+// sync takes on the slots that other proxies have written, and writes those that
+// have changed here.
+func (s *saved) sync() {
+	s.version1.takeOver(s)
+	s.mu.Lock()
+	idle := len(s.changed) == 0
+	s.mu.Unlock()
+	if idle && !s.readDue() {
+		return
+	}
+	defer s.writing.Store(false)
+	_ = s.file.Use(func(f *disk.File, changed bool) error {
+		if err := s.read(f, changed); err != nil {
+			return err
+		}
+		s.writing.Store(true)
+		return s.write(f)
+	})
+}
+
+// read makes the table agree with the file, if others have written that.
+func (s *saved) read(f *disk.File, changed bool) error {
+	if !changed {
+		return nil
+	}
+	began, found := time.Now(), map[device]bool{}
+	err := s.each(f, func(d device, stored slot) {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		found[d] = true
+		if held, known := s.devices[d]; !known || held.second != stored.second || held.stored < stored.stored {
+			s.adopt(d, stored)
+		}
+	})
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for d := range s.devices {
+		if !found[d] { // the file was damaged, or another proxy saw the device no more
+			s.change(d)
+		}
+	}
+	s.sweep(began)
+	if took := time.Since(began); took > slowRead {
+		s.nextRead.Store(began.Add(readShare * took).UnixNano())
+	}
+	return err
+}
+
+func (s *saved) each(f *disk.File, visit func(device, slot)) error {
+	return f.View(func(b *bbolt.Bucket) error {
 		return b.ForEach(func(key, value []byte) error {
-			if len(key) != 8 || len(value) != 8 || binary.BigEndian.Uint32(value) >= uint32(m.seconds) {
+			if len(key) != 8 || len(value) != 8 || binary.BigEndian.Uint32(value) >= uint32(s.seconds) {
 				return disk.ErrDamaged
 			}
 			until := binary.BigEndian.Uint32(value[4:])
-			m.adopt(device(binary.BigEndian.Uint64(key)), slot{second: int32(binary.BigEndian.Uint32(value)), until: until, stored: until})
+			visit(device(binary.BigEndian.Uint64(key)), slot{second: int32(binary.BigEndian.Uint32(value)), until: until, stored: until})
 			return nil
 		})
 	})
-	if err != nil {
-		m.changeAll()
-	}
-	m.sweep(time.Now())
-	return &saved{m, file}
 }
 
-// sync writes the slots that have changed.
-func (s *saved) sync() {
+// write saves the slots that have changed.
+func (s *saved) write(f *disk.File) error {
 	s.mu.Lock()
 	changed, slots := slices.Collect(maps.Keys(s.changed)), map[device]slot{}
 	s.changed = map[device]bool{}
 	for _, d := range changed {
 		if held, ok := s.devices[d]; ok {
-			held.stored = held.until + diskLease
+			if held.until > held.stored {
+				held.stored = held.until + diskLease
+			}
 			s.devices[d], slots[d] = held, held
 		}
 	}
 	s.mu.Unlock()
 	if len(changed) == 0 {
-		return
+		return nil
 	}
 
 	slices.Sort(changed) // bbolt is far quicker with keys in order
-	err := s.file.Update(func(b *bbolt.Bucket) (err error) {
+	err := f.Update(func(b *bbolt.Bucket) (err error) {
 		for _, d := range changed {
 			key := binary.BigEndian.AppendUint64(nil, uint64(d))
 			if held, ok := slots[d]; ok {
@@ -76,14 +154,12 @@ func (s *saved) sync() {
 		}
 		return err
 	})
-
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if errors.Is(err, disk.ErrDamaged) {
-		s.changeAll()
-	} else if err != nil {
+	if err != nil {
+		s.mu.Lock()
+		defer s.mu.Unlock()
 		for _, d := range changed {
-			s.changed[d] = true
+			s.change(d)
 		}
 	}
+	return err
 }

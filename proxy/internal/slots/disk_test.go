@@ -19,7 +19,7 @@ func onDisk(t *testing.T, dir string) *table {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return open(t, period, slots.Config{MaxDevices: 1e6, Disk: folder, Name: "slots-test", Log: log})
+	return open(t, period, slots.Config{MaxDevices: 1e6, Disk: folder})
 }
 
 // snapshot returns a folder as a kill would leave it.
@@ -63,7 +63,7 @@ func TestKnownDevicesCostNoWrites(t *testing.T) {
 		for range 3 {
 			table.Sleep("lamp", time.Now(), 0)
 			time.Sleep(period)
-			content, err := os.ReadFile(filepath.Join(dir, "slots-test-300.0.v1.db"))
+			content, err := os.ReadFile(filepath.Join(dir, "slots--300.v1.db"))
 			if contents = append(contents, string(content)); err != nil {
 				t.Fatal(err)
 			}

@@ -2,7 +2,6 @@ package slots
 
 import (
 	"fmt"
-	"log/slog"
 	"maps"
 	"slices"
 	"sync"
@@ -18,8 +17,6 @@ type Config struct {
 	MaxDevices int          // in each table
 	Redis      *redis.Conn  // shares the tables between replicas, unless nil
 	Disk       *disk.Folder // without Redis, makes them outlast the process, unless nil
-	Name       string       // begins the name of each file
-	Log        *slog.Logger
 }
 
 // Tables are the tables of one proxy. Routes with the same period share one.
@@ -31,6 +28,8 @@ type Tables struct {
 
 	mu       sync.Mutex
 	byPeriod map[time.Duration]*Table
+	name     string
+	urls     []string
 }
 
 // New returns a set with no tables yet.
@@ -42,6 +41,14 @@ func New(c Config) *Tables {
 
 // SetMaxDevices changes the bound on each table. It takes no slot away.
 func (t *Tables) SetMaxDevices(n int) { t.maxDevices.Store(int64(n)) }
+
+// SetFiles names the files of the tables that are yet to be made. Proxies that
+// give the same name share them. The URLs are those of the proxy's upstreams.
+func (t *Tables) SetFiles(name string, urls []string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.name, t.urls = name, urls
+}
 
 // For returns the table of a period, which must be a whole number of seconds.
 func (t *Tables) For(period time.Duration) *Table {
@@ -63,16 +70,9 @@ func (t *Tables) newStore(period time.Duration) store {
 	if t.config.Disk == nil {
 		return m
 	}
-	file, err := t.config.Disk.Own(fmt.Sprintf("%s-%d", t.config.Name, m.seconds))
-	if err != nil {
-		t.config.Log.Error("wake slots will not outlast a restart", "error", err)
-		return m
-	}
-	s := newSaved(m, file)
-	t.background.Go(func() {
-		defer file.Close()
-		t.keepInSync(s.sync, nil)
-	})
+	file := t.config.Disk.Share(fmt.Sprintf("slots-%s-%d", t.name, m.seconds))
+	s := newSaved(m, file, &version1{folder: t.config.Disk, urls: t.urls})
+	t.background.Go(func() { t.keepInSync(s.sync, nil) })
 	return s
 }
 

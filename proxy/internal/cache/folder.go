@@ -1,0 +1,239 @@
+package cache
+
+import (
+	"crypto/sha256"
+	"log/slog"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/stagger/stagger/proxy/internal/disk"
+)
+
+const (
+	// feedLag is how old a hit's reading of the feed may be. A write or a purge
+	// waits that long before it returns, so no later request can miss it.
+	feedLag = time.Millisecond
+	// retryEvery is how soon work that the folder has refused is tried again.
+	retryEvery = time.Second
+	// sweepEvery is how long expired copies may take up a disk that has room.
+	sweepEvery = time.Hour
+)
+
+// A folderStore keeps copies in the state folder, where every proxy for the same
+// upstream finds them, whether it runs later or at the same time.
+//
+// A copy is outdated by deleting its file, which needs no room on the disk. The
+// folder's feed tells the other proxies to forget what they have in memory. No
+// lock is held between a proxy that saves and one that removes. Instead they take
+// their steps in opposite orders:
+//
+//	save:    create the file; read the feed; fill the file, unless it is outdated
+//	remove:  append to the feed; delete the files that are there
+//
+// So either the one hears of the change, or the other finds the file.
+type folderStore struct {
+	folder *disk.Folder
+	files  *copyFiles
+	feed   *disk.Feed
+	cache  *Cache
+
+	started time.Time
+	readAt  atomic.Int64 // when the last reading of the feed began, since started
+
+	mu sync.Mutex
+	// upstreams has that of each route since the start, so that a purge also
+	// covers those that a reload has taken out.
+	upstreams map[Tag]Tag
+	urls      []string
+	unremoved map[Tag]bool // their files could not be deleted, and are not read
+
+	version1Left atomic.Bool // files of version 1 have yet to be taken over
+
+	begin      sync.Once
+	background sync.WaitGroup
+}
+
+// NewInFolder returns a cache whose copies outlast the process. They take up to
+// twice size bytes of the disk.
+func NewInFolder(size int64, folder *disk.Folder, log *slog.Logger) (*Cache, error) {
+	feed, err := folder.Feed()
+	if err != nil {
+		return nil, err
+	}
+	c := New(size)
+	s := &folderStore{folder: folder, feed: feed, cache: c, started: time.Now(), upstreams: map[Tag]Tag{}, unremoved: map[Tag]bool{}}
+	s.files = &copyFiles{dir: folder.Path("copies.v2"), size: &c.memory.size, ours: s.ours, log: log}
+	c.store = s
+	return c, nil
+}
+
+func (s *folderStore) close() {
+	s.background.Wait()
+	s.retryRemovals()
+	s.feed.Close()
+}
+
+func (s *folderStore) setRoutes(upstreams map[Tag]string) {
+	s.mu.Lock()
+	for route, url := range upstreams {
+		sum := sha256.Sum256([]byte("upstream " + strings.TrimSuffix(url, "/")))
+		s.upstreams[route] = Tag(sum[:])
+		if !slices.Contains(s.urls, url) {
+			s.urls = append(s.urls, url)
+		}
+	}
+	s.mu.Unlock()
+	s.takeOverVersion1()
+	s.begin.Do(func() { s.background.Go(s.maintain) })
+}
+
+func (s *folderStore) maintain() {
+	ticker := time.NewTicker(retryEvery)
+	defer ticker.Stop()
+	for swept := (time.Time{}); ; {
+		if time.Since(swept) >= sweepEvery {
+			swept = time.Now()
+			s.files.sweep(s.cache.ctx)
+		}
+		select {
+		case <-ticker.C:
+		case <-s.cache.ctx.Done():
+			return
+		}
+		s.retryRemovals()
+		if s.version1Left.Load() {
+			s.takeOverVersion1()
+		}
+	}
+}
+
+// ours returns the tags of this proxy's upstreams.
+func (s *folderStore) ours() []Tag {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	tags := map[Tag]bool{}
+	for _, upstream := range s.upstreams {
+		tags[upstream] = true
+	}
+	return slices.Collect(maps.Keys(tags))
+}
+
+func (s *folderStore) catchUp(now time.Time) {
+	if at := now.Sub(s.started); at-time.Duration(s.readAt.Load()) >= feedLag {
+		s.feed.Read(s.hear)
+		s.readAt.Store(int64(at))
+	}
+}
+
+// hear takes the tag of a resource, a route or an upstream. If it is everything,
+// because the feed has lost entries, the copies that still hold are loaded again.
+func (s *folderStore) hear(tag Tag) {
+	s.cache.generations.end(tag)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for route, upstream := range s.upstreams {
+		if upstream == tag {
+			s.cache.generations.end(route)
+		}
+	}
+}
+
+func (s *folderStore) invalidate(resource Tag) {
+	s.outdate(resource, func() error { return s.files.removeResource(resource) })
+}
+
+func (s *folderStore) drop(resource Tag, keys []Key) {
+	s.outdate(resource, func() error { return s.files.removeKeys(resource, keys) })
+}
+
+func (s *folderStore) purge(route Tag) {
+	tags := []Tag{route}
+	if route == everything {
+		tags = s.ours() // other upstreams are the business of other proxies
+	}
+	for _, tag := range tags {
+		s.outdate(tag, func() error { return s.files.removeTagged([]Tag{tag}) })
+	}
+}
+
+// outdate does for other proxies what [Cache.outdate] does for this one.
+func (s *folderStore) outdate(tag Tag, remove func() error) {
+	s.feed.Append(tag, s.hear)
+	if err := remove(); err != nil {
+		s.files.warn("outdated copies cannot be deleted from the state folder", err)
+		s.removeLater(tag)
+	}
+	s.feed.Append(tag, s.hear)
+	time.Sleep(feedLag)
+}
+
+func (s *folderStore) removeLater(tag Tag) {
+	ours := s.ours()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if len(s.unremoved) < maxChanges {
+		s.unremoved[tag] = true
+		return
+	}
+	for _, upstream := range ours {
+		s.unremoved[upstream] = true
+	}
+}
+
+func (s *folderStore) retryRemovals() {
+	s.mu.Lock()
+	tags := slices.Collect(maps.Keys(s.unremoved))
+	s.mu.Unlock()
+	if len(tags) == 0 || s.files.removeTagged(tags) != nil {
+		return
+	}
+	for _, tag := range tags {
+		s.feed.Append(tag, s.hear)
+		s.mu.Lock()
+		delete(s.unremoved, tag)
+		s.mu.Unlock()
+	}
+}
+
+func (s *folderStore) lease(l lineage, _ Key, _ time.Duration) lease {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	tags := fileTags{l.resource(), l.route(), s.upstreams[l.route()]}
+	if tags.upstream == (Tag{}) || tags.in(s.unremoved) {
+		return noStore{}
+	}
+	return folderLease{s, l, tags}
+}
+
+type folderLease struct {
+	store *folderStore
+	deps  lineage
+	tags  fileTags
+}
+
+// load always has the claim. Proxies on one folder seldom run side by side for
+// long, so two that miss at the same moment both fetch.
+func (l folderLease) load(keys []Key, room *reservation, _ bool) (records []record, claimed bool) {
+	for _, k := range keys {
+		if r, ok := unseal(k, l.store.files.read(l.tags, nameOf(k), room)); ok && time.Now().Before(r.Until) {
+			records = append(records, r)
+		}
+	}
+	return records, true
+}
+
+func (l folderLease) end(records []record) {
+	outdated := func() bool {
+		l.store.feed.Read(l.store.hear)
+		return l.deps.ended()
+	}
+	for _, r := range records {
+		if err := l.store.files.write(l.tags, nameOf(r.key), r.Until, r.seal(), outdated); err != nil {
+			l.store.files.warn("copies cannot be saved in the state folder, and will not outlast a restart", err)
+		}
+	}
+}
