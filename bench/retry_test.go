@@ -10,6 +10,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/cenkalti/backoff/v7"
 	"github.com/hashicorp/go-retryablehttp"
 	"golang.org/x/oauth2"
 
@@ -39,6 +40,7 @@ func TestRetryFigures(t *testing.T) {
 
 	sideBySide(t, "2,000 clients told `Retry-After: 30`", toldToWait, ourTransport, "retryablehttp", peerTransport)
 	sideBySide(t, "One transport, 10,000 calls to a dead server", deadServer, ourTransport, "retryablehttp", peerTransport)
+	sideBySide(t, "2,000 clients reconnect through an outage of 20 s", reconnecting, ourLoop, "cenkalti/backoff v7", peerLoop)
 	sideBySide(t, "2,000 one-hour tokens issued in one second", issuedTogether, ourSource, "x/oauth2", peerSource)
 	sideBySide(t, "Provider down, token still valid, 1,000 reads in the second of the first failure", providerDown, ourSource, "x/oauth2", peerSource)
 }
@@ -86,6 +88,57 @@ func fleetSeries(member func() time.Duration) load.Series {
 		series.Add(at)
 	}
 	return series
+}
+
+// A reconnectLoop runs session until it returns a nil error.
+type reconnectLoop = func(ctx context.Context, session func() error)
+
+func ourLoop(ctx context.Context, session func() error) {
+	ctx, connected := context.WithCancel(ctx)
+	defer connected()
+	_ = retry.Keep(ctx, retry.Policy{}, func(context.Context) error {
+		err := session()
+		if err == nil {
+			connected()
+		}
+		return err
+	})
+}
+
+// peerLoop is the usual loop: when a connection is lost, retry the dial.
+func peerLoop(ctx context.Context, session func() error) {
+	_ = session()
+	_, _ = backoff.Retry(ctx, func() (int, error) { return 0, session() })
+}
+
+func reconnecting(t *testing.T, loop reconnectLoop) string {
+	const outage = 20 * time.Second
+	down := time.Now().Add(time.Hour)
+	var mu sync.Mutex
+	var last time.Duration
+	dials := load.NewSeries(time.Hour)
+	back := fleetSeries(func() time.Duration {
+		loop(t.Context(), func() error {
+			if time.Now().Before(down) {
+				time.Sleep(time.Until(down)) // connected
+				return errServerDown
+			}
+			mu.Lock()
+			defer mu.Unlock()
+			last = time.Since(down)
+			dials.Add(last)
+			if last < outage {
+				return errServerDown
+			}
+			return nil
+		})
+		return time.Since(down)
+	})
+	if early := back[:outage/time.Second].Total(); early > 0 {
+		t.Errorf("%d clients gave up", early)
+	}
+	peak, _ := dials.Peak()
+	return fmt.Sprintf("peak %d a second, %.1f dials each, all back %.0f s after the server", peak, float64(dials.Total())/float64(back.Total()), (last - outage).Seconds())
 }
 
 func toldToWait(t *testing.T, wrap wrapTransport) string {
