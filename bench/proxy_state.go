@@ -14,7 +14,7 @@ import (
 )
 
 func measureState(b *bench) error {
-	for _, measure := range []func(*bench) error{measureHistories, measureManyKills, measureOneKill, measureKillInOutage, measureStateCost} {
+	for _, measure := range []func(*bench) error{measureHistories, measureCopyHistories, measureManyKills, measureOneKill, measureKillInOutage, measureStateCost} {
 		if err := measure(b); err != nil {
 			return err
 		}
@@ -29,6 +29,16 @@ func measureHistories(*bench) error {
 	usable, err := testOutput("../proxy/internal/ledger", tests, "at least ", "-histories=10000")
 	if err == nil {
 		row("10,000 histories of 1 to 5 replicas with faults, and 1,000 without", "the limit was never passed; without faults, at least "+usable[0])
+	}
+	return err
+}
+
+// measureCopyHistories runs the proxy's histories of a state folder, whose test
+// fails if a copy is revived or lost.
+func measureCopyHistories(*bench) error {
+	found, err := testOutput("../proxy", "TestNoHistoryWithAFullDiskRevivesOrLosesACopy", "in all, ", "-histories=200")
+	if err == nil {
+		row("200 histories of reads, writes, purges, reloads, overlapping restarts, kills and a full disk", found[0])
 	}
 	return err
 }

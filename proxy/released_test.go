@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"os"
+	"regexp"
 	"strconv"
 	"strings"
 	"testing"
@@ -34,8 +35,14 @@ const recordedAt = 1798909913
 // just now, and starts this proxy in its place.
 func upgrade(r *rig, changes ...func(*proxy.Config)) *node {
 	r.Helper()
-	client, shift := r.client(), time.Now().Unix()-recordedAt
-	for line := range strings.Lines(readFixture(r.T, "released.redis")) {
+	loadRecording(r, "released.redis", recordedAt)
+	return r.startConfig(releasedConfig, changes...)
+}
+
+func loadRecording(r *rig, name string, endedAt int64) {
+	r.Helper()
+	client, shift := r.client(), time.Now().Unix()-endedAt
+	for line := range strings.Lines(readFixture(r.T, name)) {
 		if strings.HasPrefix(line, "#") || strings.TrimSpace(line) == "" {
 			continue
 		}
@@ -47,7 +54,6 @@ func upgrade(r *rig, changes ...func(*proxy.Config)) *node {
 			r.Fatalf("%.100s: %v", line, err)
 		}
 	}
-	return r.startConfig(releasedConfig, changes...)
 }
 
 // releasedConfig is what the recording was made with. Names, URLs, paths, TTLs
@@ -81,7 +87,8 @@ func readFixture(t *testing.T, name string) string {
 }
 
 // recordedArgument decodes a word of a command. "base64:" marks bytes. "s:"
-// and "ms:" mark Unix times, which move on by shift seconds.
+// and "ms:" mark Unix times, which move on by shift seconds. So do those in
+// nanoseconds within a text that "ns:" marks.
 func recordedArgument(t *testing.T, word string, shift int64) string {
 	t.Helper()
 	switch kind, value, _ := strings.Cut(word, ":"); kind {
@@ -91,6 +98,10 @@ func recordedArgument(t *testing.T, word string, shift int64) string {
 			t.Fatal(err)
 		}
 		return string(bytes)
+	case "ns":
+		return regexp.MustCompile(`\d{19}`).ReplaceAllStringFunc(value, func(at string) string {
+			return fmt.Sprint(must(strconv.ParseInt(at, 10, 64)) + shift*1e9)
+		})
 	case "s", "ms":
 		at, err := strconv.ParseInt(value, 10, 64)
 		if err != nil {
@@ -102,6 +113,20 @@ func recordedArgument(t *testing.T, word string, shift int64) string {
 		return strconv.FormatInt(at+shift, 10)
 	}
 	return word
+}
+
+func TestKeysOfTheSecondReleaseOpenWhole(t *testing.T) {
+	withRedis(t, func(r *rig) {
+		loadRecording(r, "released-ledger2.redis", 1799087076)
+		p := r.start(proxy.Upstream{URL: "http://127.0.0.1:48641", Limit: limit("10/d")}, proxy.Route{}, func(c *proxy.Config) {
+			c.Routes = []proxy.Route{{Path: "/ttl", TTL: 10 * time.Minute}, {Path: "/plain"}, {Path: "/purged", TTL: 10 * time.Minute}}
+		})
+		r.Answer(say(200, "new"))
+		for path, body := range map[string]string{"/ttl/a": "recorded", "/plain/a": "recorded", "/ttl/written": "new", "/purged/a": "new"} {
+			p.get(path).want(200, body)
+		}
+		p.wantLeft(map[string]float64{"api": 10 - 5 - 2})
+	})
 }
 
 func TestVersion1AnswersAreHits(t *testing.T) {
@@ -160,7 +185,9 @@ func TestVersion1AnswersGoWithAWrite(t *testing.T) {
 	withRedis(t, func(r *rig) {
 		p := upgrade(r)
 		r.Answer(say(200, "new"))
-		p.send(t.Context(), http.MethodPut, "/ttl/a?x=1&y=2", nil, "Authorization", "Bearer alice")
+		p.send(t.Context(), http.MethodPut, "/ttl/a?x=1&y=2", nil, "Authorization", "Bearer bob")
+		p.stop()
+		p = r.startConfig(releasedConfig)
 		p.get("/ttl/a?x=1&y=2").want(200, "new")
 		p.get("/ttl/a?x=1&y=2", "Authorization", "Bearer alice").want(200, "new")
 	})

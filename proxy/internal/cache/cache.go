@@ -10,6 +10,7 @@ import (
 	"context"
 	"net/http"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/stagger/stagger/proxy/internal/httpcache"
@@ -22,6 +23,7 @@ type Cache struct {
 	setbacks    *table[setback]
 	generations generations
 	store       store
+	saveError   atomic.Pointer[SaveError]
 
 	mu      sync.Mutex
 	flights map[Key]*flight // those that callers can join

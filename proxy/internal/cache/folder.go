@@ -2,6 +2,8 @@ package cache
 
 import (
 	"crypto/sha256"
+	"errors"
+	"io/fs"
 	"log/slog"
 	"maps"
 	"slices"
@@ -51,7 +53,7 @@ type folderStore struct {
 	urls      []string
 	unremoved map[Tag]bool // their files could not be deleted, and are not read
 
-	version1Left atomic.Bool // files of version 1 have yet to be taken over
+	version1 folderVersion1
 
 	begin      sync.Once
 	background sync.WaitGroup
@@ -105,7 +107,7 @@ func (s *folderStore) maintain() {
 			return
 		}
 		s.retryRemovals()
-		if s.version1Left.Load() {
+		if s.version1.left.Load() {
 			s.takeOverVersion1()
 		}
 	}
@@ -200,6 +202,9 @@ func (s *folderStore) retryRemovals() {
 }
 
 func (s *folderStore) lease(l lineage, _ Key, _ time.Duration) lease {
+	if s.version1.held.Load() {
+		s.takeOverVersion1() // before a call is spent on what it may have
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	tags := fileTags{l.resource(), l.route(), s.upstreams[l.route()]}
@@ -232,8 +237,28 @@ func (l folderLease) end(records []record) {
 		return l.deps.ended()
 	}
 	for _, r := range records {
-		if err := l.store.files.write(l.tags, nameOf(r.key), r.Until, r.seal(), outdated); err != nil {
-			l.store.files.warn("copies cannot be saved in the state folder, and will not outlast a restart", err)
-		}
+		err := l.store.files.write(l.tags, nameOf(r.key), r.Until, r.seal(), outdated)
+		l.store.noteSave(err)
 	}
+}
+
+// A SaveError says why the state folder takes no copies.
+type SaveError struct {
+	Since time.Time
+	Cause string
+}
+
+// SaveError returns nil if the last copy was saved, or there is no folder.
+func (c *Cache) SaveError() *SaveError { return c.saveError.Load() }
+
+func (s *folderStore) noteSave(err error) {
+	if err == nil {
+		s.cache.saveError.Store(nil)
+		return
+	}
+	s.files.warn("copies cannot be saved in the state folder, and will not outlast a restart", err)
+	if onPath, ok := errors.AsType[*fs.PathError](err); ok {
+		err = onPath.Err // the path is a row of digests
+	}
+	s.cache.saveError.CompareAndSwap(nil, &SaveError{time.Now(), err.Error()})
 }

@@ -8,12 +8,21 @@ import (
 	"maps"
 	"os"
 	"slices"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"go.etcd.io/bbolt"
 
 	"github.com/stagger/stagger/proxy/internal/disk"
 )
+
+// folderVersion1 says what has yet to be taken over.
+type folderVersion1 struct {
+	mu   sync.Mutex
+	left atomic.Bool // some files are
+	held atomic.Bool // because their process still runs
+}
 
 // takeOverVersion1 moves the copies of the first state folder into files of their
 // own. If the process that wrote them still runs, or the disk is full, it is
@@ -22,10 +31,13 @@ import (
 // Only the file that was written last is read. Each process had its own, and told
 // the others of no write or purge, so the rest may hold outdated copies.
 func (s *folderStore) takeOverVersion1() {
+	s.version1.mu.Lock()
+	defer s.version1.mu.Unlock()
 	s.mu.Lock()
 	urls := slices.Clone(s.urls)
 	s.mu.Unlock()
 	files, left := s.folder.Version1("copies-%x", urls)
+	defer s.version1.held.Store(left)
 	if len(files) > 0 {
 		for _, older := range files[1:] {
 			older.Remove()
@@ -38,7 +50,7 @@ func (s *folderStore) takeOverVersion1() {
 			files[0].Remove()
 		}
 	}
-	s.version1Left.Store(left)
+	s.version1.left.Store(left)
 }
 
 // copyVersion1 reads these keys, and needs none of the others:

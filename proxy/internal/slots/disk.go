@@ -51,6 +51,9 @@ func (s *saved) assign(v visit) (slot, bool) {
 	s.mu.Lock()
 	_, known := s.devices[v.device]
 	s.mu.Unlock()
+	if !known && s.version1.held.Load() {
+		s.version1.takeOver(s)
+	}
 	if !known && !s.writing.Load() && s.readDue() {
 		_ = s.file.Use(s.read)
 	}

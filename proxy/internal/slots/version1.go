@@ -3,6 +3,8 @@ package slots
 import (
 	"slices"
 	"strconv"
+	"sync"
+	"sync/atomic"
 
 	"github.com/stagger/stagger/proxy/internal/disk"
 )
@@ -12,17 +14,23 @@ import (
 type version1 struct {
 	folder *disk.Folder
 	urls   []string
-	done   bool
+
+	mu   sync.Mutex
+	done bool
+	held atomic.Bool // their process still runs
 }
 
 // takeOver moves the slots into a table and its file. Where two files differ,
 // the later one holds. If the process that wrote them still runs, or the disk is
 // full, the next call tries again.
 func (v *version1) takeOver(s *saved) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
 	if v.done {
 		return
 	}
 	files, busy := v.folder.Version1("slots-%x-"+strconv.Itoa(s.seconds), v.urls)
+	defer v.held.Store(busy)
 	if len(files) == 0 {
 		v.done = !busy
 		return
