@@ -114,14 +114,10 @@ func (s *folderStore) maintain() {
 }
 
 // ours returns the tags of this proxy's upstreams.
-func (s *folderStore) ours() []Tag {
+func (s *folderStore) ours() map[Tag]bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	tags := map[Tag]bool{}
-	for _, upstream := range s.upstreams {
-		tags[upstream] = true
-	}
-	return slices.Collect(maps.Keys(tags))
+	return setOf(slices.Collect(maps.Values(s.upstreams))...)
 }
 
 func (s *folderStore) catchUp(now time.Time) {
@@ -153,12 +149,12 @@ func (s *folderStore) drop(resource Tag, keys []Key) {
 }
 
 func (s *folderStore) purge(route Tag) {
-	tags := []Tag{route}
+	tags := setOf(route)
 	if route == everything {
 		tags = s.ours() // other upstreams are the business of other proxies
 	}
-	for _, tag := range tags {
-		s.outdate(tag, func() error { return s.files.removeTagged([]Tag{tag}) })
+	for tag := range tags {
+		s.outdate(tag, func() error { return s.files.removeTagged(setOf(tag)) })
 	}
 }
 
@@ -179,21 +175,19 @@ func (s *folderStore) removeLater(tag Tag) {
 	defer s.mu.Unlock()
 	if len(s.unremoved) < maxChanges {
 		s.unremoved[tag] = true
-		return
-	}
-	for _, upstream := range ours {
-		s.unremoved[upstream] = true
+	} else {
+		maps.Copy(s.unremoved, ours)
 	}
 }
 
 func (s *folderStore) retryRemovals() {
 	s.mu.Lock()
-	tags := slices.Collect(maps.Keys(s.unremoved))
+	tags := maps.Clone(s.unremoved)
 	s.mu.Unlock()
 	if len(tags) == 0 || s.files.removeTagged(tags) != nil {
 		return
 	}
-	for _, tag := range tags {
+	for tag := range tags {
 		s.feed.Append(tag, s.hear)
 		s.mu.Lock()
 		delete(s.unremoved, tag)

@@ -41,8 +41,8 @@ const (
 // has cut short does not unseal, and so none needs to be synced.
 type copyFiles struct {
 	dir  string
-	size *atomic.Int64 // the cache's
-	ours func() []Tag  // the upstreams whose files count against that
+	size *atomic.Int64       // the cache's
+	ours func() map[Tag]bool // the upstreams whose files count against that
 	log  *slog.Logger
 
 	sweeping sync.Mutex
@@ -150,18 +150,17 @@ func (f *copyFiles) removeKeys(resource Tag, keys []Key) error {
 }
 
 // removeTagged removes the copies of some resources, routes or upstreams.
-func (f *copyFiles) removeTagged(tags []Tag) (err error) {
-	set := setOf(tags)
+func (f *copyFiles) removeTagged(tags map[Tag]bool) (err error) {
 	for first := range 256 {
 		err = cmp.Or(removeFrom(f.dirOf(byte(first)), func(file string) bool {
 			t, ok := parseName(file)
-			return ok && t.in(set)
+			return ok && t.in(tags)
 		}), err)
 	}
 	return err
 }
 
-func setOf(tags []Tag) map[Tag]bool {
+func setOf(tags ...Tag) map[Tag]bool {
 	set := map[Tag]bool{}
 	for _, tag := range tags {
 		set[tag] = true
@@ -227,7 +226,7 @@ type savedCopy struct {
 // shrink removes the expired copies of all upstreams, even of those that no proxy
 // has any more. Then ours go, the soonest to expire first, until they fit in size.
 func (f *copyFiles) shrink(ctx context.Context, size int64) {
-	before, ours := f.used.Load(), setOf(f.ours())
+	before, ours := f.used.Load(), f.ours()
 	var kept []savedCopy
 	var used int64
 	for first := 0; first < 256 && ctx.Err() == nil; first++ {

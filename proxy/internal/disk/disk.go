@@ -4,10 +4,12 @@
 package disk
 
 import (
+	"errors"
 	"fmt"
 	"log/slog"
 	"os"
 	"path/filepath"
+	"syscall"
 
 	"github.com/gofrs/flock"
 )
@@ -27,7 +29,9 @@ func Open(dir string, log *slog.Logger) (*Folder, error) {
 		return nil, err
 	}
 	probe, err := os.CreateTemp(dir, "probe")
-	if err != nil {
+	if errors.Is(err, syscall.ENOSPC) {
+		return &Folder{dir, log}, nil // the files that are there already still work
+	} else if err != nil {
 		return nil, err
 	}
 	_ = probe.Close()
