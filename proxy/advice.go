@@ -1,7 +1,6 @@
 package proxy
 
 import (
-	"bytes"
 	"hash/maphash"
 	"log/slog"
 	"net/http"
@@ -37,6 +36,7 @@ var waysOut = map[httpcache.Reason]string{
 	cache.NoRoom:         "too many large ones are being sent at once; raise cache_size (--cache-size)",
 	cache.Endless:        "their bodies do not end",
 	cache.BrokenJSON:     "they claim to be JSON, and are empty or broken",
+	cache.NoField:        "they have none of the fields in keep (--keep), and count as failures; check the spelling and the letter case",
 }
 
 // An advisor counts why a route's answers are not shared, and logs each cause
@@ -47,11 +47,12 @@ type advisor struct {
 	log    *slog.Logger
 	seed   maphash.Seed
 
-	mu            sync.Mutex
-	reasons       map[httpcache.Reason]int
-	headers       map[string]bool // those that have been logged
-	stored, trims int
-	keepMatches   bool
+	boardWarning sync.Once
+
+	mu      sync.Mutex
+	reasons map[httpcache.Reason]int
+	headers map[string]bool // those that have been logged
+	stored  int
 	// samples has the unknown headers of recent misses, as digests by name,
 	// under the key that each request would have had without them.
 	samples map[cache.Key]map[string]uint64
@@ -73,15 +74,11 @@ func (a *advisor) uncached(reason httpcache.Reason) {
 	}
 }
 
-// trimmed looks at what keep has left of an answer. A board may well be empty, so
-// only a run of them from the start points to a misspelled field.
-func (a *advisor) trimmed(kept []byte) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	a.keepMatches = a.keepMatches || bytes.ContainsRune(kept, ':')
-	if a.trims++; a.trims == uncachedEnough && !a.keepMatches {
-		a.log.Warn("no answer has had any of the fields in keep (--keep); check their spelling and their letter case")
-	}
+// unreadableBoard is told of each caller whose shared board could not be cut.
+func (a *advisor) unreadableBoard() {
+	a.boardWarning.Do(func() {
+		a.log.Warn("callers cannot share a board, as an answer is not JSON or has a row without a readable time; check list and times in rows")
+	})
 }
 
 // missed looks at a request that was not a hit.

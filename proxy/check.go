@@ -14,6 +14,8 @@ import (
 
 	"github.com/stagger/stagger/internal/units"
 	"github.com/stagger/stagger/proxy/internal/redis"
+	"github.com/stagger/stagger/proxy/internal/rows"
+	"github.com/stagger/stagger/proxy/internal/trim"
 )
 
 // A ConfigError is a setting that cannot be used. It never quotes a secret.
@@ -117,9 +119,14 @@ func (k *checker) route(at string, r Route, u Upstream) {
 	for _, name := range slices.Sorted(maps.Keys(r.StaleRound)) {
 		k.require(r.StaleRound[name] >= r.Round[name], at+".stale_round", "is finer for %s than round is; use a step over %v", name, r.Round[name])
 	}
-	for _, field := range r.Keep {
-		plain := !slices.Contains(strings.Split(field, "."), "") && field == strings.TrimSpace(field) && !strings.ContainsAny(field, "[]*")
-		k.require(plain, at+".keep", "has %q; write a field like Departure.time, which passes through arrays by itself", field)
+	k.fields(at+".keep", r.Keep...)
+	if field := r.UntilMidnight; field != "" {
+		k.fields(at+".until_midnight", field)
+		k.require(r.TTL > 0, at+".until_midnight", "needs a ttl")
+		k.require(len(r.Keep) == 0 || trim.FieldsOf(r.Keep).Covers(field), at+".keep", "must have %s, which until_midnight reads", field)
+	}
+	if r.Rows != nil {
+		k.rows(at, r)
 	}
 
 	k.require(len(r.Headers) == 0 || r.TTL > 0, at+".headers", "needs a ttl; without one, all headers go upstream")
@@ -129,6 +136,42 @@ func (k *checker) route(at string, r Route, u Upstream) {
 	k.require(!hasControl(r.Token), at+".token", "holds a control character")
 	if r.Key != nil {
 		k.key(at+".key", *r.Key)
+	}
+}
+
+func (k *checker) fields(at string, fields ...string) {
+	for _, field := range fields {
+		plain := !slices.Contains(strings.Split(field, "."), "") && field == strings.TrimSpace(field) && !strings.ContainsAny(field, "[]*")
+		k.require(plain, at, "has %q; write a field like Departure.time, which passes through arrays by itself", field)
+	}
+}
+
+func (k *checker) rows(route string, r Route) {
+	at, s := route+".rows", r.Rows
+	k.require(r.TTL > 0, at, "needs a ttl")
+	k.require(len(s.Times) > 0, at, "needs times, the fields that hold a row's time")
+	k.fields(at+".times", s.Times...)
+	for _, field := range s.Times {
+		field = strings.TrimPrefix(s.List+"."+field, ".")
+		k.require(trim.FieldsOf(r.Keep).Covers(field), at, "reads %s; list that in keep", field)
+	}
+	_, err := time.LoadLocation(s.Zone)
+	k.require(s.Zone != "" && err == nil, at+".zone", "is %q; name the zone of the upstream's clock, like Europe/Berlin", s.Zone)
+	k.require(s.TimeParam != "", at, "needs time_param, the query parameter that says from when rows are wanted")
+	k.require(s.Count.Param+s.Minutes.Param != "", at, "needs count or minutes, to tell where a caller's rows end")
+	k.bound(at+".count", s.Count, 10_000)
+	k.bound(at+".minutes", s.Minutes, rows.MaxMinutes)
+	for _, param := range slices.Concat(r.Drop, r.StaleIgnores) {
+		own := slices.Contains([]string{s.TimeParam, s.DateParam, s.Count.Param, s.Minutes.Param}, param)
+		k.require(!own, at, "reads %s; take that out of drop and stale_ignores, or callers would get rows of another time", param)
+	}
+}
+
+func (k *checker) bound(at string, b Bound, most int) {
+	if b != (Bound{}) {
+		k.require(b.Param != "", at, "needs param, the name of the query parameter")
+		k.require(b.Fetch > 0 && b.Fetch <= most, at+".fetch", "is %d; use 1 to %d", b.Fetch, most)
+		k.require(b.Default >= 0, at+".default", "is negative")
 	}
 }
 

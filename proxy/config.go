@@ -130,7 +130,18 @@ type Route struct {
 
 	// Keep lists the fields to keep of a JSON answer, like Departure.time. A
 	// path passes through arrays.
+	// A 200 that has none of them counts as a failure.
 	Keep []string
+	// Rows lets callers who ask for a list from different times share one call.
+	// It needs TTL, and a Keep that has the rows' times.
+	Rows *Rows
+	// UntilMidnight names a field of a JSON answer that holds its place's
+	// seconds east of UTC. No copy is served after midnight there.
+	UntilMidnight string
+
+	// PostReads says that a POST is a read, as in GraphQL or JSON-RPC, and that
+	// its body is part of the key. A body over 64 KiB passes the cache by.
+	PostReads bool
 
 	// Headers names further headers that go upstream on a route with a TTL.
 	// Each is part of the cache key.
@@ -142,8 +153,7 @@ type Route struct {
 	// carry a caller's credential.
 	KeyHeaders, KeyParams []string
 
-	// Key is the upstream's own key. A route that adds one serves only GET
-	// and HEAD.
+	// Key is the upstream's own key. A route that adds one serves only reads.
 	Key *Key
 	// Token is what callers must show, as a bearer token or as Stagger-Token.
 	Token string
@@ -151,6 +161,37 @@ type Route struct {
 	// WakePeriod gives each device a slot in this period, and tells it how
 	// long to sleep.
 	WakePeriod time.Duration
+}
+
+// Rows describe an API that answers with a list of rows from a given time on,
+// such as a departure board. The proxy fetches one long list, and gives each
+// caller the rows that it has asked for.
+//
+// A time is written 15:04, 15:04:05, as in RFC 3339 with or without an offset, or
+// in Unix seconds.
+type Rows struct {
+	// List is the field that holds the rows. It is empty if the answer is a list.
+	List string
+	// Times are the fields that hold a row's time. The first that a row has
+	// counts, so put the real time before the planned one.
+	Times []string
+	// Zone is the time zone of the upstream's clock, like Europe/Berlin.
+	Zone string
+	// TimeParam is the query parameter that says from when rows are wanted, and
+	// DateParam, if there is one, says on which day, as 2006-01-02.
+	TimeParam, DateParam string
+	// Count and Minutes are the parameters that limit the list. One is needed.
+	Count, Minutes Bound
+}
+
+// A Bound is a query parameter that limits a list of [Rows].
+type Bound struct {
+	Param string
+	// Default is what the upstream assumes without it. Zero is no limit.
+	Default int
+	// Fetch is what the proxy asks for. It should cover what any caller asks for,
+	// with the longest walk and the longest time that a copy stands in.
+	Fetch int
 }
 
 // A Key is an upstream's secret, which the proxy adds to each call and masks in

@@ -44,7 +44,7 @@ func (x *exchange) send(a *cache.Answer) {
 }
 
 func (x *exchange) sendCopy(a *cache.Answer) {
-	c, h, ranged := a.Copy, x.w.Header(), x.request.Header["Range"] != nil
+	c, h, ranged := a.Copy, x.w.Header(), x.request.Header["Range"] != nil && x.in.Method != http.MethodPost
 	if c.Packable && !ranged && httpcache.AcceptsGzip(x.request.Header) {
 		c = x.cache.Gzipped(c)
 	}
@@ -62,7 +62,7 @@ func (x *exchange) sendCopy(a *cache.Answer) {
 	x.finishHeader(a.CacheStatus(x.now), true)
 
 	switch ok := c.Status == http.StatusOK; {
-	case ok && httpcache.NotModified(x.request.Header, c.Header):
+	case ok && x.in.Method != http.MethodPost && httpcache.NotModified(x.request.Header, c.Header):
 		x.w.WriteHeader(http.StatusNotModified)
 	case ok && ranged:
 		modified, _ := http.ParseTime(c.Header.Get("Last-Modified"))
@@ -118,7 +118,7 @@ func (x *exchange) sendStream(a *cache.Answer) {
 		x.bookReturn(a.Failure)
 	}
 	x.finishHeader(a.CacheStatus(x.now), true)
-	if resp.StatusCode == http.StatusOK && x.request.IsRead() && httpcache.NotModified(x.request.Header, resp.Header) {
+	if resp.StatusCode == http.StatusOK && x.request.IsRead() && !x.isPostRead() && httpcache.NotModified(x.request.Header, resp.Header) {
 		x.w.WriteHeader(http.StatusNotModified)
 		return
 	}
@@ -164,8 +164,7 @@ func (x *exchange) bookReturn(f *cache.Failure) {
 	}
 	wait := max(f.Until.Sub(x.now), time.Second)
 	within := min(max(wait, 30*time.Second), 5*time.Minute)
-	at := x.endpoint.target.returns.Book(x.now.Add(wait), x.endpoint.returnRate, within)
-	admit.SetHeaders(x.w.Header(), at.Sub(x.now))
+	x.booked = x.endpoint.target.returns.Book(x.now.Add(wait), x.endpoint.returnRate, within)
 }
 
 // reject answers a request that is at fault itself.
@@ -175,7 +174,11 @@ func (x *exchange) reject(status int, text string) {
 	case http.StatusUnauthorized:
 		x.w.Header().Set("WWW-Authenticate", "Bearer")
 	case http.StatusMethodNotAllowed:
-		x.w.Header().Set("Allow", "GET, HEAD")
+		allowed := "GET, HEAD"
+		if x.endpoint.PostReads {
+			allowed += ", POST"
+		}
+		x.w.Header().Set("Allow", allowed)
 	}
 	x.sendText(status, text, "stagger; detail=refused")
 }
@@ -224,6 +227,13 @@ func (x *exchange) finishHeader(cacheStatus string, admitted bool) {
 	h["Cache-Status"] = append(h["Cache-Status"], cacheStatus)
 	if e.slots != nil {
 		e.slots.Tell(h, x.device, admitted, x.now)
+	}
+	if !x.booked.IsZero() {
+		slot := h[slots.SleepHeader]
+		admit.SetHeaders(h, x.booked.Sub(x.now))
+		if slot != nil && x.device.After > e.WakePeriod {
+			h[slots.SleepHeader] = slot // it has asked not to be woken, as for the night
+		}
 	}
 	if e.Token != "" || e.slots != nil && x.device.ID != "" {
 		httpcache.MakePrivate(h)

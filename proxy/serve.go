@@ -1,7 +1,8 @@
 package proxy
 
 import (
-	"bufio"
+	"bytes"
+	"cmp"
 	"io"
 	"net/http"
 	"net/netip"
@@ -16,7 +17,8 @@ import (
 )
 
 // readAhead is how much of a request's body must have come before it may queue,
-// so that a slow sender does not hold up the upstream.
+// so that a slow sender does not hold up the upstream. It is also the largest body
+// that can be part of a key.
 const readAhead = 64 << 10
 
 // An exchange is one caller's request, and the means to answer it.
@@ -27,7 +29,9 @@ type exchange struct {
 	endpoint *endpoint
 	cache    *cache.Cache
 	device   slots.Device
+	body     io.Reader // to stream upstream; nil if there is none
 	now      time.Time // when the answer was had
+	booked   time.Time // when to come back, for a caller who gets no answer
 }
 
 // ServeHTTP answers a request, and leaves it as it found it.
@@ -51,50 +55,102 @@ func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 
-	directives, cacheable := x.directives()
-	if !cacheable {
-		x.pass()
-		return
+	if x.hasBody() {
+		if err := x.readBody(); err != nil {
+			f := cache.BodyFailure(err)
+			x.reject(f.Status, f.Text)
+			return
+		}
 	}
-	lookup := cache.Request{Rules: &x.endpoint.rules, Key: x.request.Key, Header: x.request.Header, Directives: directives}
-	answer, hit := p.cache.Lookup(lookup, x.now)
-	switch {
-	case !hit:
-		answer = x.await(func() cache.Answer { return p.cache.Fetch(r.Context(), lookup, x.plan()) })
-		x.endpoint.advice.missed(&x.request, &answer)
-	case answer.Due:
-		p.cache.Refresh(lookup, x.plan())
-	}
+	answer := x.answer()
 	x.send(&answer)
 }
 
-// directives returns what the caller may ask of the cache, and whether the cache
-// can answer it at all.
-func (x *exchange) directives() (_ httpcache.RequestDirectives, cacheable bool) {
-	if !x.request.IsRead() || x.hasBody() {
-		return httpcache.RequestDirectives{}, false
-	}
-	if x.endpoint.TTL > 0 {
-		// One caller must not send everyone's request upstream.
-		return httpcache.RequestDirectives{}, true
-	}
-	d := httpcache.DirectivesOf(x.request.Header)
-	return d, !d.NoStore() && !httpcache.HasPrecondition(x.request.Header)
+// hasBody reports whether a body goes upstream. With the route's key, only that
+// of a POST that reads does.
+func (x *exchange) hasBody() bool {
+	return x.isPostRead() || x.in.ContentLength != 0 && x.endpoint.Key == nil
 }
 
-// hasBody reports whether a body goes upstream. None does with the route's key.
-func (x *exchange) hasBody() bool { return x.in.ContentLength != 0 && x.endpoint.Key == nil }
+func (x *exchange) isPostRead() bool { return x.in.Method == http.MethodPost && x.request.IsRead() }
+
+// readBody waits for the start of the request's body. If that is all of a POST
+// that reads, it becomes part of the request. Otherwise the body is streamed.
+func (x *exchange) readBody() error {
+	if x.in.ContentLength > x.endpoint.maxBody {
+		return &http.MaxBytesError{Limit: x.endpoint.maxBody}
+	}
+	control := http.NewResponseController(x.w)
+	_ = control.SetReadDeadline(time.Now().Add(callerTimeout))
+	body := http.MaxBytesReader(x.w, cmp.Or[io.ReadCloser](x.in.Body, http.NoBody), x.endpoint.maxBody)
+	start, err := io.ReadAll(io.LimitReader(body, readAhead+1))
+	if err != nil {
+		return err
+	}
+	if x.isPostRead() && len(start) <= readAhead {
+		_ = control.SetReadDeadline(time.Time{})
+		x.request.SetBody(start)
+	} else {
+		x.body = io.MultiReader(bytes.NewReader(start), body)
+	}
+	x.now = time.Now()
+	return nil
+}
+
+// answer gets the answer: past the cache, from a shared board, or by the request's
+// own key.
+func (x *exchange) answer() cache.Answer {
+	if !x.cacheable() {
+		return x.pass()
+	}
+	if x.endpoint.Rows != nil && !x.isPostRead() {
+		if a, ok := x.fromBoard(); ok {
+			return a
+		}
+	}
+	return x.get(&x.request, func() *cache.Plan { return x.plan(&x.request) })
+}
+
+func (x *exchange) cacheable() bool {
+	if !x.request.IsRead() || x.body != nil {
+		return false
+	}
+	return x.endpoint.TTL > 0 || !x.directives().NoStore() && !httpcache.HasPrecondition(x.request.Header)
+}
+
+// directives returns what the caller may ask of the cache.
+func (x *exchange) directives() httpcache.RequestDirectives {
+	if x.endpoint.TTL > 0 {
+		// One caller must not send everyone's request upstream.
+		return httpcache.RequestDirectives{}
+	}
+	return httpcache.DirectivesOf(x.request.Header)
+}
+
+// get answers a request through the cache. A hit has no need of a plan.
+func (x *exchange) get(q *route.Request, plan func() *cache.Plan) cache.Answer {
+	lookup := cache.Request{Rules: &x.endpoint.rules, Key: q.Key, Header: q.Header, Directives: x.directives()}
+	answer, hit := x.cache.Lookup(lookup, x.now)
+	switch {
+	case !hit:
+		answer = x.await(func() cache.Answer { return x.cache.Fetch(x.in.Context(), lookup, plan()) })
+		x.endpoint.advice.missed(q, &answer)
+	case answer.Due:
+		x.cache.Refresh(lookup, plan())
+	}
+	return answer
+}
 
 // plan says how to ask the upstream, for this caller.
-func (x *exchange) plan() *cache.Plan {
+func (x *exchange) plan(q *route.Request) *cache.Plan {
 	e := x.endpoint
-	call := upstream.Call{Route: e.Path, Weight: e.Weight * float64(x.request.Places()), Signal: (*upstream.Signal)(e.QuotaSignal)}
-	call.Credentials, call.Account = x.request.Credentials()
+	call := upstream.Call{Route: e.Path, Weight: e.Weight * float64(q.Places()), Signal: (*upstream.Signal)(e.QuotaSignal)}
+	call.Credentials, call.Account = q.Credentials()
 	call.Caller = x.caller(call.Account)
 	if e.Key != nil {
 		call.Secret, call.Account = e.Key.Value, []string{e.Key.Value}
 	}
-	return &cache.Plan{Out: x.request.Outgoing(), Call: call, Resource: x.request.Resource(), Coarse: x.request.CoarseKey()}
+	return &cache.Plan{Out: q.Outgoing(), Call: call, Resource: q.Resource(), Coarse: q.CoarseKey(), Released: q.ReleasedKeys()}
 }
 
 // caller tells apart those who share a quota.
@@ -115,35 +171,20 @@ func (x *exchange) caller(credentials []string) string {
 }
 
 // pass streams a request and its answer, past the cache but not past the limits.
-func (x *exchange) pass() {
-	plan := x.plan()
-	if x.hasBody() {
-		if err := x.attachBody(plan.Out); err != nil {
-			f := cache.BodyFailure(err)
-			x.reject(f.Status, f.Text)
-			return
-		}
+func (x *exchange) pass() cache.Answer {
+	plan := x.plan(&x.request)
+	if x.body != nil {
+		plan.Out.Body, plan.Out.ContentLength = io.NopCloser(x.body), x.in.ContentLength
 	}
 	answer := x.await(func() cache.Answer { return cache.Forward(x.in.Context(), &x.endpoint.rules, plan) })
 	if resp := answer.Stream; resp != nil && resp.StatusCode < http.StatusBadRequest {
 		for _, changed := range x.request.Changed(resp.Header) {
-			x.cache.Invalidate(changed.Resource(), changed.WriterKeys()...)
+			for _, resource := range changed.Resources() {
+				x.cache.Invalidate(resource)
+			}
 		}
 	}
-	x.send(&answer)
-}
-
-func (x *exchange) attachBody(out *http.Request) error {
-	if x.in.ContentLength > x.endpoint.maxBody {
-		return &http.MaxBytesError{Limit: x.endpoint.maxBody}
-	}
-	_ = http.NewResponseController(x.w).SetReadDeadline(time.Now().Add(callerTimeout))
-	body := bufio.NewReaderSize(http.MaxBytesReader(x.w, x.in.Body, x.endpoint.maxBody), readAhead)
-	if _, err := body.Peek(readAhead); err != nil && err != io.EOF {
-		return err
-	}
-	out.Body, out.ContentLength = io.NopCloser(body), x.in.ContentLength
-	return nil
+	return answer
 }
 
 // await waits for the upstream. The time is not the caller's fault, and on

@@ -3,11 +3,14 @@ package proxy
 import (
 	"math"
 	"net/url"
+	"slices"
+	"time"
 
 	"github.com/stagger/stagger/internal/units"
 	"github.com/stagger/stagger/proxy/internal/cache"
 	"github.com/stagger/stagger/proxy/internal/httpcache"
 	"github.com/stagger/stagger/proxy/internal/route"
+	"github.com/stagger/stagger/proxy/internal/rows"
 	"github.com/stagger/stagger/proxy/internal/slots"
 	"github.com/stagger/stagger/proxy/internal/trim"
 	"github.com/stagger/stagger/proxy/internal/upstream"
@@ -24,10 +27,11 @@ type settings struct {
 // An endpoint is a route, joined to the layers beneath it.
 type endpoint struct {
 	Route
-	rules   cache.Rules
-	target  *target
-	slots   *slots.Table // nil without a wake period
-	maxBody int64
+	rules    cache.Rules
+	target   *target
+	slots    *slots.Table // nil without a wake period
+	maxBody  int64
+	rowsName string
 	// returnRate is how many refused callers are told to come back each second.
 	returnRate float64
 
@@ -46,7 +50,11 @@ func (p *Proxy) apply(c Config) error {
 	for i, r := range c.Routes {
 		routes[i] = c.routeSettings(r)
 	}
-	s.table = route.NewTable(routes)
+	old := p.settings.Load()
+	if old == nil {
+		old = &settings{}
+	}
+	s.table = route.NewTable(routes, old.table)
 	s.endpoints = make([]*endpoint, len(routes))
 	for _, r := range s.table.Routes {
 		s.endpoints[r.Index] = p.newEndpoint(s, r)
@@ -54,7 +62,18 @@ func (p *Proxy) apply(c Config) error {
 	p.cache.Resize(c.CacheSize)
 	p.slots.SetMaxDevices(c.MaxDevices)
 	p.settings.Store(s)
+	for _, e := range s.endpoints {
+		if slices.ContainsFunc(old.endpoints, e.changesLifetimesOf) {
+			p.cache.Retime(&e.rules)
+		}
+	}
 	return nil
+}
+
+// changesLifetimesOf reports whether e is an old endpoint's route, with other
+// settings for how long copies last.
+func (e *endpoint) changesLifetimesOf(old *endpoint) bool {
+	return e.rules.Route == old.rules.Route && (e.rules.Policy != old.rules.Policy || e.UntilMidnight != old.UntilMidnight)
 }
 
 func (p *Proxy) newEndpoint(s *settings, r *route.Route) *endpoint {
@@ -75,13 +94,18 @@ func (p *Proxy) newEndpoint(s *settings, r *route.Route) *endpoint {
 		Uncached:  e.advice.uncached,
 		Calling:   e.counts.health.calling,
 		Called:    e.counts.health.called,
+
+		OffsetField: e.UntilMidnight,
 	}
 	if len(e.Keep) > 0 {
-		fields := trim.FieldsOf(e.Keep)
-		e.rules.Trim = func(body []byte) ([]byte, bool) {
-			kept, ok := fields.Apply(body)
-			e.advice.trimmed(kept)
-			return kept, ok
+		e.rules.Keep = trim.FieldsOf(e.Keep)
+	}
+	if r := e.Rows; r != nil {
+		zone, _ := time.LoadLocation(r.Zone) // Check has loaded it
+		e.rowsName = r.name()
+		e.rules.Rows = &rows.Layout{
+			List: r.List, Times: r.Times, Zone: zone, TimeParam: r.TimeParam, DateParam: r.DateParam,
+			Count: rows.Bound(r.Count), Minutes: rows.Bound(r.Minutes),
 		}
 	}
 	if e.WakePeriod > 0 {
@@ -117,7 +141,7 @@ func (c *Config) upstreamSettings(name string) upstream.Settings {
 func (c *Config) routeSettings(r Route) route.Settings {
 	u := c.Upstreams[r.Upstream]
 	s := route.Settings{
-		Path: r.Path, StripPath: r.StripPath, TTL: r.TTL, ForceTTL: r.ForceTTL, Token: r.Token,
+		Path: r.Path, StripPath: r.StripPath, TTL: r.TTL, ForceTTL: r.ForceTTL, PostReads: r.PostReads, Token: r.Token,
 		Round: r.Round, StaleRound: r.StaleRound, Drop: r.Drop, StaleIgnores: r.StaleIgnores, Keep: r.Keep,
 		Headers: r.Headers, IgnoreHeaders: r.IgnoreHeaders, KeyHeaders: r.KeyHeaders, KeyParams: r.KeyParams,
 		SendHeaders: u.SendHeaders,

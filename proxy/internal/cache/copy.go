@@ -3,13 +3,17 @@ package cache
 import (
 	"bytes"
 	"compress/gzip"
+	"encoding/json"
+	"maps"
 	"net/http"
 	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/stagger/stagger/proxy/internal/httpcache"
+	"github.com/stagger/stagger/proxy/internal/rows"
 )
 
 // minGzip is the size below which gzip's own header eats what it saves.
@@ -23,24 +27,40 @@ type Copy struct {
 	CacheControl []string
 	// Packable says that callers who accept gzip should get Gzipped instead.
 	Packable bool
+	// Board has the rows of a shared board. It is nil if they cannot be read.
+	Board *rows.Board
 
-	source  source
-	senders atomic.Int32
-	stoodIn atomic.Int64
-	item    atomic.Pointer[item[*Copy]] // which pays for gzipped
-	packing sync.Once
-	gzipped *Copy
+	midnight time.Time // zero unless the copy ends with its day
+	source   source
+	senders  atomic.Int32
+	stoodIn  atomic.Int64
+	item     atomic.Pointer[item[*Copy]] // which pays for gzipped
+	packing  sync.Once
+	gzipped  *Copy
 }
 
 // A source is the start of the key for which a copy was fetched.
 type source [8]byte
 
-func newCopy(e *httpcache.Entry, from source, p httpcache.Policy) *Copy {
+func newCopy(e *httpcache.Entry, from source, r *Rules) *Copy {
 	// Compressing weakens an ETag, and writers need it strong for If-Match.
 	// Without a TTL the upstream has had its own chance to compress.
-	keepsETag := p.TTL == 0 && strings.HasPrefix(e.Header.Get("Etag"), `"`)
+	keepsETag := r.Policy.TTL == 0 && strings.HasPrefix(e.Header.Get("Etag"), `"`)
 	packable := e.Status == http.StatusOK && len(e.Body) >= minGzip && httpcache.Compressible(e.Header) && !keepsETag
-	return &Copy{Entry: e, CacheControl: p.StateTTL(e), Packable: packable, source: from}
+	c := &Copy{Entry: e, Packable: packable, source: from, midnight: midnightOf(e, r.OffsetField)}
+	c.CacheControl = r.Policy.StateTTL(e, c.end(true))
+	if r.Rows != nil && !e.Start.IsZero() && e.Status == http.StatusOK && json.Valid(e.Body) {
+		c.Board = r.Rows.Read(e.Body, e.Start)
+	}
+	return c
+}
+
+// Part returns one caller's copy, with a part of the body.
+func (c *Copy) Part(body []byte) *Copy {
+	e := *c.Entry
+	e.Header = maps.Clone(e.Header)
+	replaceBody(&e, body)
+	return &Copy{Entry: &e, CacheControl: c.CacheControl}
 }
 
 // sizeOf estimates the heap that a stored entry takes. With small bodies most of

@@ -132,13 +132,47 @@ func (f *fetch) keys() (keys []Key) {
 // loadKeys brings into memory what the store has that is newer. It reports
 // whether this replica may call the upstream.
 func (f *fetch) loadKeys(l lease, keys []Key) (ours bool) {
-	records, claimed := l.load(keys, &f.room, f.audience != alone)
+	records, claimed := l.load(f.withReleased(keys), &f.room, f.audience != alone)
 	for _, r := range records {
-		if have := f.cache.memory.copies.get(r.key, time.Now()); have == nil || r.Entry.Received.After(have.Received) {
-			f.cache.memory.put(r.key, r.open(f.rules.Policy), r.Until, f.lineage)
+		for key, released := range f.plan.Released {
+			if r.key == released {
+				r.key = key
+			}
+			if r.Source == source(released[:]) {
+				r.Source = source(key[:])
+			}
 		}
+		f.adopt(r)
 	}
 	return claimed || f.audience == alone
+}
+
+// withReleased adds the keys that an earlier release had for some keys.
+func (f *fetch) withReleased(keys []Key) []Key {
+	all := slices.Clone(keys)
+	for _, key := range keys {
+		if released, ok := f.plan.Released[key]; ok {
+			all = append(all, released)
+		}
+	}
+	return all
+}
+
+// adopt takes a record into memory, unless that has a newer copy. If the present
+// settings give it a longer life, it is saved again.
+func (f *fetch) adopt(r record) {
+	now := time.Now()
+	if have := f.cache.memory.copies.get(r.key, now); have != nil && !r.Entry.Received.After(have.Received) {
+		return
+	}
+	brief := r.key == f.key && f.plan.Coarse != (Key{})
+	switch c, end := f.rules.reopen(r.open(f.rules.Policy), r.Source, brief); {
+	case !now.Before(end):
+	case end.After(r.Until):
+		f.put(r.key, c, end)
+	default:
+		f.cache.memory.put(r.key, c, end, f.lineage)
+	}
 }
 
 // overtaken returns the outcome if a copy has turned up that makes a call
@@ -194,7 +228,9 @@ func (f *fetch) ask(ctx context.Context, callers *flight) *outcome {
 // prepare says how urgent the call is, and how much of the answer it asks for.
 func (f *fetch) prepare(now time.Time) {
 	out, call := f.plan.Out, &f.plan.Call
-	out.Method = http.MethodGet
+	if out.Method == http.MethodHead {
+		out.Method = http.MethodGet
+	}
 	switch {
 	case f.audience == background:
 		call.Need = upstream.Background
@@ -203,6 +239,13 @@ func (f *fetch) prepare(now time.Time) {
 	}
 	if f.standIn != nil {
 		call.Age, call.StoodIn = now.Sub(f.standIn.Received), int(f.standIn.stoodIn.Load())
+		if midnight := f.standIn.midnight; !midnight.IsZero() {
+			call.Rush = upstream.Rush{At: midnight, Calls: f.cache.memory.endingBy(f.rules, midnight, now)}
+		}
+	}
+	if out.Method == http.MethodPost {
+		httpcache.Unconditional(out.Header) // a POST is answered 412, not 304
+		return
 	}
 
 	// The caller's own conditions and range go upstream unless the whole answer

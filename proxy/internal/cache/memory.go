@@ -49,8 +49,24 @@ func variantKey(index *httpcache.Entry, request http.Header) Key {
 
 func (m *memory) put(key Key, c *Copy, until time.Time, l lineage) {
 	it := &item[*Copy]{key: key, value: c, size: sizeOf(c.Entry), until: until, lineage: l}
+	if c.Board != nil {
+		it.size += c.Board.Size()
+	}
 	c.item.CompareAndSwap(nil, it)
 	m.copies.put(it, m.room(), time.Now())
+}
+
+// itemsOf returns those of a route's items that are still of use.
+func (m *memory) itemsOf(route Tag) (items []*item[*Copy]) {
+	m.copies.mu.RLock()
+	defer m.copies.mu.RUnlock()
+	now := time.Now()
+	for _, it := range m.copies.items {
+		if it.lineage.route() == route && now.Before(it.until) && !it.lineage.ended() {
+			items = append(items, it)
+		}
+	}
+	return items
 }
 
 func (m *memory) room() int64        { return m.size.Load() - max(-m.transitRoom(), 0) }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/stagger/stagger/proxy/internal/httpcache"
+	"github.com/stagger/stagger/proxy/internal/trim"
 	"github.com/stagger/stagger/proxy/internal/upstream"
 )
 
@@ -19,6 +20,7 @@ const (
 	NoRoom     httpcache.Reason = "no-room"     // too many large bodies are in transit
 	Endless    httpcache.Reason = "endless"     // its body did not end
 	BrokenJSON httpcache.Reason = "broken-json" // its body is not what its type says
+	NoField    httpcache.Reason = "no-field"    // it has none of the fields to keep
 )
 
 // receive decides what the upstream's response is good for, and stores it if it
@@ -55,7 +57,7 @@ func (f *fetch) receive(callers *flight) *outcome {
 		e.Body = f.old.Body
 	case x.Status/100 == 5 && (!storable || f.standIn != nil):
 		return f.serverError(o)
-	case !storable && !o.rejected && (!f.trims(e) || !claimsJSON(e.Header)):
+	case !storable && !o.rejected && !f.rewrites(e):
 		f.supersede(x.Status)
 		return f.stream(o, resp.Body)
 	default:
@@ -134,8 +136,57 @@ func (f *fetch) read(e *httpcache.Entry, o *outcome, callers *flight) *outcome {
 	return nil
 }
 
+// rewrites reports whether callers get another body than the upstream's JSON.
+func (f *fetch) rewrites(e *httpcache.Entry) bool {
+	return claimsJSON(e.Header) && (f.trims(e) || f.rules.Policy.TTL > 0 && e.Status/100 == 4)
+}
+
 func (f *fetch) trims(e *httpcache.Entry) bool {
-	return f.rules.Trim != nil && e.Status == http.StatusOK
+	return f.rules.Keep != nil && e.Status == http.StatusOK
+}
+
+// rewrite gives a new entry the body that callers get, or returns what is wrong
+// with it.
+func (f *fetch) rewrite(e *httpcache.Entry) *Failure {
+	if e.Status/100 == 4 && f.rewrites(e) {
+		asPlainText(e)
+	}
+	if e.Start = f.plan.Start; !e.Start.IsZero() {
+		// The next board has another URL, and each caller gets other bytes.
+		e.Header.Del("Etag")
+		e.Header.Del("Last-Modified")
+	}
+	if !f.trims(e) {
+		return nil
+	}
+	body, err := f.rules.Keep.Apply(withoutBOM(e.Body))
+	switch {
+	case err == nil:
+		replaceBody(e, body)
+	case errors.Is(err, trim.ErrNotJSON) && (f.standIn == nil || !claimsJSON(f.standIn.Header)):
+		// The route may serve other things besides.
+	default:
+		f.uncached(e.Status, NoField)
+		return badAnswer("has none of the fields that the route keeps")
+	}
+	return nil
+}
+
+// asPlainText puts words before an error's JSON, so that simple devices cannot
+// parse it and take it for data, and people can still read it.
+func asPlainText(e *httpcache.Entry) {
+	text := []byte("the upstream answered " + strconv.Itoa(e.Status))
+	if e.Header.Get("Content-Encoding") == "" {
+		text = slices.Concat(text, []byte(": "), e.Body)
+	}
+	e.Header.Del("Content-Encoding")
+	e.Header.Set("Content-Type", "text/plain; charset=utf-8")
+	e.Header.Set("X-Content-Type-Options", "nosniff")
+	replaceBody(e, text)
+}
+
+func badAnswer(fault string) *Failure {
+	return &Failure{Status: http.StatusBadGateway, Text: "the upstream's answer " + fault}
 }
 
 // finish makes a copy of an entry that is complete and stores it, unless its body
@@ -144,18 +195,19 @@ func (f *fetch) finish(e *httpcache.Entry, storable, newBody bool, o *outcome) *
 	shape := sound
 	if newBody {
 		shape = shapeOf(e, f.rules.MaxAnswer)
-	}
-	if shape == brokenJSON || shape != sound && f.standIn != nil && shapeOf(f.standIn.Entry, f.rules.MaxAnswer) == sound {
-		f.uncached(e.Status, BrokenJSON)
-		return &outcome{failure: &Failure{Status: http.StatusBadGateway, Text: "the upstream's answer is not the JSON that it claims to be"}}
-	}
-	if newBody && f.trims(e) {
-		if body, ok := f.rules.Trim(withoutBOM(e.Body)); ok {
-			replaceBody(e, body)
+		if shape == brokenJSON || shape != sound && f.standIn != nil && shapeOf(f.standIn.Entry, f.rules.MaxAnswer) == sound {
+			f.uncached(e.Status, BrokenJSON)
+			return &outcome{failure: badAnswer("is not the JSON that it claims to be")}
+		}
+		if failure := f.rewrite(e); failure != nil {
+			return &outcome{failure: failure}
 		}
 	}
 
-	o.copy, o.shared = newCopy(e, source(f.key[:]), f.rules.Policy), o.rejected || storable && e.Shareable()
+	o.copy, o.shared = newCopy(e, source(f.key[:]), f.rules), o.rejected || storable && e.Shareable()
+	if midnight := o.copy.midnight; !midnight.IsZero() && !time.Now().Before(midnight) {
+		return &outcome{failure: badAnswer("is about a day that has ended")}
+	}
 	switch {
 	case shape == emptyJSON:
 		f.uncached(e.Status, BrokenJSON)
@@ -174,13 +226,12 @@ func (f *fetch) finish(e *httpcache.Entry, storable, newBody bool, o *outcome) *
 
 // keep stores a copy under its own key, and as the latest under its coarse one.
 func (f *fetch) keep(c *Copy) {
-	until := c.Discard()
-	if f.plan.Coarse != (Key{}) && c.Status < http.StatusBadRequest {
-		f.keepVariant(f.plan.Coarse, c, until)
-		// That stands in from then on, and the own key may never come again.
-		until = c.Expires.Add(c.WhileRefreshing)
+	coarse := f.plan.Coarse != (Key{}) && c.Status < http.StatusBadRequest
+	if coarse {
+		f.keepVariant(f.plan.Coarse, c, c.end(false))
 	}
-	f.keepVariant(f.key, c, until)
+	// The coarse copy stands in from then on, and the own key may never come again.
+	f.keepVariant(f.key, c, c.end(coarse))
 }
 
 func (f *fetch) keepVariant(key Key, c *Copy, until time.Time) {
@@ -199,7 +250,7 @@ func (f *fetch) keepVariant(key Key, c *Copy, until time.Time) {
 
 func (f *fetch) put(key Key, c *Copy, until time.Time) {
 	f.cache.memory.put(key, c, until, f.lineage)
-	f.records = append(f.records, record{key: key, Entry: c.Entry, Until: until, Keyed: true, Source: c.source})
+	f.records = append(f.records, record{key: key, Entry: c.Entry, Until: until.Add(storeMargin), Keyed: true, Source: c.source})
 }
 
 // vary returns the request headers that a response depends on, beyond its key.

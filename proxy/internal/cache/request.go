@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/stagger/stagger/proxy/internal/httpcache"
+	"github.com/stagger/stagger/proxy/internal/rows"
+	"github.com/stagger/stagger/proxy/internal/trim"
 	"github.com/stagger/stagger/proxy/internal/upstream"
 )
 
@@ -28,9 +30,13 @@ type Rules struct {
 
 	// Varies reports whether a header that an answer's Vary names can matter.
 	Varies func(header string) bool
-	// Trim, unless it is nil, returns what to keep of the body of a 200, or
-	// false if that is not JSON.
-	Trim func(body []byte) ([]byte, bool)
+	// Keep, unless it is nil, is what to keep of the body of a 200.
+	Keep trim.Fields
+	// Rows, unless it is nil, is how to read a shared board.
+	Rows *rows.Layout
+	// OffsetField, unless it is empty, holds the seconds east of UTC of the
+	// place at whose midnight an answer ends.
+	OffsetField string
 	// Nearby says that a coarse key stands for places near each other.
 	Nearby bool
 	// Uncached is told of each successful answer that cannot be reused.
@@ -39,9 +45,11 @@ type Rules struct {
 	// that ended.
 	Calling func()
 	Called  func(CallResult)
+
+	midnights midnightCounts
 }
 
-// A Request is a caller's GET or HEAD.
+// A Request is a caller's read.
 type Request struct {
 	Rules      *Rules
 	Key        Key
@@ -58,4 +66,9 @@ type Plan struct {
 	// Coarse is the key of the latest answer that may stand in for this one,
 	// or zero if only its own copy may.
 	Coarse Key
+	// Released gives the keys under which an earlier release stored the copies
+	// of the request's key and of Coarse, where they differ.
+	Released map[Key]Key
+	// Start is when the rows begin, if Out asks for a shared board.
+	Start time.Time
 }

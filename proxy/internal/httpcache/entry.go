@@ -12,6 +12,7 @@ type Entry struct {
 	Header http.Header
 	Body   []byte
 
+	Sent     time.Time // zero in the copies of earlier releases
 	Received time.Time
 	Born     time.Time // when its age was zero
 	Expires  time.Time // when it turns stale
@@ -21,6 +22,9 @@ type Entry struct {
 	// place of a failure.
 	WhileRefreshing time.Duration
 	OnFailure       time.Duration
+
+	// Start is when the rows of a shared board begin. It is zero otherwise.
+	Start time.Time
 
 	// An index is no response. It stands in the place of responses that
 	// differ by the request headers in Vary, and that are stored under keys

@@ -45,7 +45,7 @@ func (p Policy) Admit(x Exchange) (*Entry, Reason) {
 	if p.ForceTTL && successful(x.Status) {
 		x.Header, cc = force(x.Header, cc)
 	}
-	e := &Entry{Status: x.Status, Header: x.Header.Clone(), Received: x.Received}
+	e := &Entry{Status: x.Status, Header: x.Header.Clone(), Sent: x.Sent, Received: x.Received}
 	DropOwn(e.Header)
 	e.Header.Del("Age")
 	if e.Header.Get("Date") == "" {
@@ -57,18 +57,8 @@ func (p Policy) Admit(x Exchange) (*Entry, Reason) {
 		lifetime = 0
 	}
 	e.Born = x.Received.Add(-age)
-	e.Expires = e.Born.Add(lifetime)
-	// Entries that are stored together come due apart, over the last fifth of
-	// their time here.
-	e.Due = e.Expires.Add(-rand.N(max((lifetime-age)/5, 1)))
-	if !cc.has("no-cache", "must-revalidate", "proxy-revalidate") {
-		e.WhileRefreshing, _ = cc.seconds("stale-while-revalidate")
-		var stated bool
-		// s-maxage implies proxy-revalidate, unless the upstream says otherwise.
-		if e.OnFailure, stated = cc.seconds("stale-if-error"); !stated && lifetime > 0 && !cc.has("s-maxage") {
-			e.OnFailure = p.Stale
-		}
-	}
+	e.expireAfter(lifetime)
+	p.allowStale(e, cc)
 
 	switch forbidden := p.forbids(x, cc); {
 	case forbidden != "":
@@ -84,15 +74,54 @@ func (p Policy) Admit(x Exchange) (*Entry, Reason) {
 	}
 }
 
+func (e *Entry) expireAfter(lifetime time.Duration) {
+	e.Expires = e.Born.Add(lifetime)
+	// Entries that are stored together come due apart, over the last fifth of
+	// their time here.
+	e.Due = e.Expires.Add(-rand.N(max(e.Expires.Sub(e.Received)/5, 1)))
+}
+
+// allowStale sets how long an entry may be served after it has expired.
+func (p Policy) allowStale(e *Entry, cc directives) {
+	if cc.has("no-cache", "must-revalidate", "proxy-revalidate") {
+		return
+	}
+	e.WhileRefreshing, _ = cc.seconds("stale-while-revalidate")
+	var stated bool
+	// s-maxage implies proxy-revalidate, unless the upstream says otherwise.
+	if e.OnFailure, stated = cc.seconds("stale-if-error"); !stated && e.Expires.After(e.Born) && !cc.has("s-maxage") {
+		e.OnFailure = p.Stale
+	}
+}
+
+// Retime returns an entry as it would be if it had been admitted under p's TTL
+// and Stale. What the upstream has stated holds as before.
+func (p Policy) Retime(stored *Entry) *Entry {
+	e := *stored
+	lifetime := e.Expires.Sub(e.Born)
+	if lifetime <= 0 {
+		return stored // no setting applies to it
+	}
+	header, cc := e.Header, parseDirectives(e.Header)
+	if p.ForceTTL && successful(e.Status) {
+		header, cc = force(header, cc)
+	}
+	if p.TTL > 0 && p.TTL != lifetime && !statesLifetime(header, cc) {
+		e.expireAfter(p.TTL)
+	}
+	p.allowStale(&e, cc)
+	return &e
+}
+
 // StateTTL returns a Cache-Control that says how long an entry lasts, if that
 // comes from the TTL and the upstream has not spoken against caching. Otherwise it
-// returns nil.
-func (p Policy) StateTTL(e *Entry) []string {
+// returns nil. The entry is of no use after end.
+func (p Policy) StateTTL(e *Entry, end time.Time) []string {
 	cc := parseDirectives(e.Header)
 	if p.TTL == 0 || !successful(e.Status) || statesLifetime(e.Header, cc) || cc.has("no-cache", "no-store") {
 		return nil
 	}
-	maxAge := "max-age=" + strconv.FormatInt(int64(p.TTL/time.Second), 10)
+	maxAge := "max-age=" + strconv.FormatInt(int64(min(p.TTL, end.Sub(e.Born))/time.Second), 10)
 	return []string{strings.Join(append(slices.Clip(e.Header["Cache-Control"]), maxAge), ", ")}
 }
 

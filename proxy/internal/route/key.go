@@ -27,12 +27,15 @@ func (q *Request) key(keyed func(role) bool, coarse bool) ([32]byte, error) {
 			b = appendPart(appendPart(b, name), value)
 		}
 	}
+	if q.question != nil {
+		b = appendPart(appendPart(b, ":question"), string(q.question)) // no header has this name
+	}
 	b = appendPart(b, "")
 	if coarse {
 		for _, g := range r.coarse.grids { // cells of two grids can have one name
 			b = binary.AppendUvarint(appendPart(b, g.name), math.Float64bits(g.step))
 		}
-		return sha256.Sum256(append(b, q.coarseQuery()...)), nil
+		return sha256.Sum256(append(b, q.coarseQuery(r.coarse)...)), nil
 	}
 	b, err := r.query.append(b, q.url.RawQuery)
 	return sha256.Sum256(b), err
@@ -60,9 +63,9 @@ func (q *Request) upstreamQuery() string {
 	return string(query)
 }
 
-func (q *Request) coarseQuery() string {
+func (q *Request) coarseQuery(rules queryRules) string {
 	fine := q.upstreamQuery()
-	query, err := q.route.coarse.append(nil, fine)
+	query, err := rules.append(nil, fine)
 	if err != nil {
 		return fine // what is not a number is near nothing
 	}
@@ -80,22 +83,28 @@ func (q *Request) CoarseKey() (key [32]byte) {
 
 // Resource names what the request is about, whoever asks and by whichever
 // route. A write to a resource outdates all copies of it.
-func (q *Request) Resource() [16]byte {
-	params := slices.DeleteFunc(strings.Split(q.coarseQuery(), "&"), func(text string) bool {
+func (q *Request) Resource() [16]byte { return q.resource(q.route.coarse) }
+
+// Resources returns the resource and the names that it had before a reload.
+func (q *Request) Resources() [][16]byte {
+	all := [][16]byte{q.Resource()}
+	for _, rules := range q.route.earlier {
+		all = append(all, q.resource(rules))
+	}
+	return all
+}
+
+func (q *Request) resource(coarse queryRules) [16]byte {
+	params := slices.DeleteFunc(strings.Split(q.coarseQuery(coarse), "&"), func(text string) bool {
 		return text == "" || q.route.isCredentialParam(paramName(text))
 	})
 	slices.Sort(params)
+	if q.body != nil {
+		params = append(params, string(q.question)) // one URL serves many queries
+	}
 	u := q.upstreamURL()
 	sum := sha256.Sum256(fmt.Appendf(nil, "resource %q %q %q", u.Host, u.Path, params))
 	return [16]byte(sum[:])
-}
-
-// WriterKeys returns the keys under which the caller of a write, and a caller
-// without credentials, would read its URL.
-func (q *Request) WriterKeys() [][32]byte {
-	own, _ := q.key(func(h role) bool { return h == credential || h == listed }, false)
-	anonymous, _ := q.key(func(role) bool { return false }, false)
-	return [][32]byte{own, anonymous}
 }
 
 // HasCredentialHeader reports whether the answer may be for this caller only,

@@ -1,24 +1,32 @@
 package route
 
 import (
+	"bytes"
 	"cmp"
+	"io"
 	"net/http"
 	"net/url"
 	"slices"
 	"strings"
 )
 
-// Outgoing returns the request for the upstream, without a body. It shares
-// nothing with the caller's. Its host is always the configured one, whatever
-// the caller asked for.
+// Outgoing returns the request for the upstream, with no body but that of
+// SetBody. It shares nothing with the caller's. Its host is always the configured
+// one, whatever the caller asked for.
 func (q *Request) Outgoing() *http.Request {
 	r := q.route
 	out := &http.Request{Method: q.method, URL: q.upstreamURL(), Header: make(http.Header, len(q.Header))}
 	out.URL.RawQuery = q.upstreamQuery()
+	read, post := q.IsRead(), q.method == http.MethodPost
 	for name, values := range q.Header {
-		if r.forwards(r.roleOf(name), q.IsRead()) {
+		if r.forwards(r.roleOf(name), read) || post && slices.Contains(bodyHeaders, name) {
 			out.Header[name] = slices.Clone(values)
 		}
+	}
+	if body := q.body; len(body) > 0 {
+		out.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(body)), nil }
+		out.Body, _ = out.GetBody()
+		out.ContentLength = int64(len(body))
 	}
 	switch secret := r.settings.Secret; {
 	case secret.Header != "":

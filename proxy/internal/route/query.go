@@ -19,6 +19,10 @@ type queryRules struct {
 
 func (q *queryRules) len() int { return len(q.drop) + len(q.grids) }
 
+func (q *queryRules) equal(other queryRules) bool {
+	return slices.Equal(q.drop, other.drop) && slices.Equal(q.grids, other.grids)
+}
+
 // append appends the rewritten query. Every hit runs it, so it allocates
 // nothing for a usual query.
 func (q *queryRules) append(b []byte, query string) ([]byte, error) {

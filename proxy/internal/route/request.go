@@ -1,7 +1,9 @@
 package route
 
 import (
+	"crypto/sha256"
 	"crypto/subtle"
+	"fmt"
 	"maps"
 	"net/http"
 	"net/url"
@@ -25,6 +27,10 @@ type Request struct {
 	url    *url.URL
 	host   string
 	copied bool // Header is no longer the caller's map
+
+	// question is what selects the answer besides the URL and the header, and
+	// body is that of a POST that reads. Both are nil for most requests.
+	question, body []byte
 }
 
 // A Rejection is why a route does not serve a request.
@@ -58,8 +64,37 @@ func (r *Route) Accept(in *http.Request) (Request, *Rejection) {
 	return q, nil
 }
 
-// IsRead reports whether the request is a GET or a HEAD.
-func (q *Request) IsRead() bool { return q.method == http.MethodGet || q.method == http.MethodHead }
+// IsRead reports whether the request changes nothing: a GET, a HEAD, or a POST on
+// a route with PostReads that does not stand for another method.
+func (q *Request) IsRead() bool {
+	if q.method == http.MethodPost && q.route.settings.PostReads {
+		return len(q.headers(nil, func(h role) bool { return h == writeOnly })) == 0
+	}
+	return q.method == http.MethodGet || q.method == http.MethodHead
+}
+
+// bodyHeaders say how to read a body, so they go wherever it goes.
+var bodyHeaders = []string{"Content-Type", "Content-Encoding"}
+
+// SetBody makes the whole body of a POST that reads a part of its key.
+func (q *Request) SetBody(body []byte) {
+	q.body = append([]byte{}, body...)
+	q.question = fmt.Appendf(nil, "POST %x", sha256.Sum256(body))
+	for _, name := range bodyHeaders {
+		q.question = fmt.Appendf(q.question, " %q", q.Header[name])
+	}
+	q.Key, _ = q.key(q.route.keys, false) // Accept has checked the query
+}
+
+// Instead returns the same caller's request with another query, which Accept
+// must be able to take. Its key is shared only with requests of the same name.
+func (q *Request) Instead(query, name string) Request {
+	other, u := *q, *q.url
+	u.RawQuery = query
+	other.url, other.question = &u, []byte(name)
+	other.Key, _ = other.key(q.route.keys, false)
+	return other
+}
 
 // takeToken reports whether the caller has shown the route's token, if there is
 // one.

@@ -24,6 +24,7 @@ type Settings struct {
 	StripPath bool
 	TTL       time.Duration
 	ForceTTL  bool
+	PostReads bool
 	Token     string
 	Secret    Secret
 
@@ -53,6 +54,11 @@ type Route struct {
 	query    queryRules // make the query that goes upstream
 	coarse   queryRules // make of that the query which stand-ins have in common
 	scope    [16]byte   // keeps apart the keys of routes that would answer differently
+
+	// earlier are the coarse rules that the route had before a reload. Copies
+	// from then are still in use, and a write must find them.
+	earlier       []queryRules
+	releasedScope [16]byte
 }
 
 // A Table is all the routes of a proxy.
@@ -60,8 +66,9 @@ type Table struct {
 	Routes []*Route // the longest path first
 }
 
-// NewTable returns the table of routes whose settings have been checked.
-func NewTable(settings []Settings) *Table {
+// NewTable returns the table of routes whose settings have been checked. It
+// replaces the table old, which may be nil.
+func NewTable(settings []Settings, old *Table) *Table {
 	t := &Table{}
 	for i, s := range settings {
 		r := &Route{
@@ -72,19 +79,31 @@ func NewTable(settings []Settings) *Table {
 		if s.Secret.Query != "" {
 			r.query.drop = append(r.query.drop, s.Secret.Query)
 		}
-		r.scope = r.digestSettings()
+		// Whether there is a TTL changes what goes upstream. Its length does not.
+		r.scope, r.releasedScope = r.digestSettings(min(s.TTL, 1)), r.digestSettings(s.TTL)
+		if old != nil {
+			r.inherit(old)
+		}
 		t.Routes = append(t.Routes, r)
 	}
 	slices.SortFunc(t.Routes, func(a, b *Route) int { return cmp.Compare(len(b.prefix), len(a.prefix)) })
 	return t
 }
 
+func (r *Route) inherit(old *Table) {
+	for _, before := range old.Routes {
+		if before.ID() == r.ID() {
+			r.earlier = slices.DeleteFunc(append(slices.Clone(before.earlier), before.coarse), r.coarse.equal)
+		}
+	}
+}
+
 // digestSettings covers the settings that change an answer without showing in
 // its request, so that copies from before such a change are not found after it.
 // The text is part of the stored format: a setting adds to it only when used.
-func (r *Route) digestSettings() [16]byte {
+func (r *Route) digestSettings(ttl time.Duration) [16]byte {
 	s := &r.settings
-	text := fmt.Appendf(nil, "%q %q %t %d %q", s.Upstream, r.prefix, s.StripPath, s.TTL, s.Secret.Value)
+	text := fmt.Appendf(nil, "%q %q %t %d %q", s.Upstream, r.prefix, s.StripPath, ttl, s.Secret.Value)
 	if s.ForceTTL {
 		text = append(text, " force_ttl"...)
 	}

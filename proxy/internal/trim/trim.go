@@ -4,8 +4,11 @@ package trim
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"io"
 	"strings"
+
+	"github.com/tidwall/gjson"
 )
 
 // Fields are the members of an object to keep, each with what to keep of its
@@ -34,79 +37,91 @@ func (f Fields) add(path []string) {
 	}
 }
 
+// Covers reports whether all of a path's value is kept.
+func (f Fields) Covers(path string) bool {
+	name, rest, _ := strings.Cut(path, ".")
+	inner, kept := f[name]
+	return kept && (inner == nil || inner.Covers(rest))
+}
+
+// Path returns a path such as Origin.time as package gjson takes it.
+func Path(path string) string { return strings.ReplaceAll(gjson.Escape(path), `\.`, ".") }
+
+// Why a text cannot be trimmed.
+var (
+	ErrNotJSON = errors.New("the text is not JSON")
+	ErrNoField = errors.New("the text has none of the fields")
+)
+
 // Apply returns text with only the fields, in their order and spelling and with
-// no space between. Several values come out one to a line. It reports false if
-// text is not JSON.
-func (f Fields) Apply(text []byte) (_ []byte, ok bool) {
-	var out bytes.Buffer
+// no space between. Several values come out one to a line. An empty array counts
+// as having the fields that its elements would have.
+func (f Fields) Apply(text []byte) ([]byte, error) {
+	var t trimmer
 	for d := json.NewDecoder(bytes.NewReader(text)); ; {
 		var value json.RawMessage
-		if err := d.Decode(&value); err != nil {
-			return bytes.Clone(out.Bytes()), err == io.EOF
+		switch err := d.Decode(&value); {
+		case err == io.EOF && t.found:
+			return bytes.Clone(t.out.Bytes()), nil
+		case err == io.EOF:
+			return nil, ErrNoField
+		case err != nil:
+			return nil, ErrNotJSON
 		}
-		if out.Len() > 0 {
-			out.WriteByte('\n')
+		if t.out.Len() > 0 {
+			t.out.WriteByte('\n')
 		}
-		t := trimmer{in: json.NewDecoder(bytes.NewReader(value)), out: &out}
-		t.in.UseNumber()
-		t.value(f)
+		t.value(gjson.ParseBytes(value), f, 0)
 	}
 }
 
-// A trimmer copies one value. That has been decoded once, so it is valid and not
-// nested too deeply, and nothing here can fail.
+// A trimmer copies values that are known to be valid.
 type trimmer struct {
-	in  *json.Decoder
-	out *bytes.Buffer
-	raw json.RawMessage
+	out   bytes.Buffer
+	found bool
 }
 
-func (t *trimmer) value(keep Fields) {
-	if keep == nil {
-		_ = t.in.Decode(&t.raw)
-		_ = json.Compact(t.out, t.raw)
-		return
-	}
-	switch token, _ := t.in.Token(); token {
-	case json.Delim('{'):
-		t.object(keep)
-	case json.Delim('['):
-		t.array(keep)
+// maxDepth is the nesting below which all is kept. Each level is scanned anew, so
+// thousands of them would take quadratic time.
+const maxDepth = 32
+
+func (t *trimmer) value(v gjson.Result, keep Fields, depth int) {
+	switch {
+	case keep == nil || depth == maxDepth:
+		t.found = true
+		_ = json.Compact(&t.out, []byte(v.Raw))
+	case v.IsObject():
+		t.object(v, keep, depth)
+	case v.IsArray():
+		t.array(v, keep, depth)
 	default: // such as null, where an object might have been
-		t.token(token)
+		t.out.WriteString(v.Raw)
 	}
 }
 
-func (t *trimmer) object(keep Fields) {
+func (t *trimmer) object(v gjson.Result, keep Fields, depth int) {
 	t.out.WriteByte('{')
-	for separator := ""; t.in.More(); {
-		name, _ := t.in.Token()
-		inner, wanted := keep[name.(string)]
-		if !wanted {
-			_ = t.in.Decode(&t.raw)
-			continue
+	separator := ""
+	for name, member := range v.ForEach {
+		if inner, wanted := keep[name.Str]; wanted {
+			t.out.WriteString(separator)
+			t.out.WriteString(name.Raw)
+			t.out.WriteByte(':')
+			t.value(member, inner, depth+1)
+			separator = ","
 		}
-		t.out.WriteString(separator)
-		t.token(name)
-		t.out.WriteByte(':')
-		t.value(inner)
-		separator = ","
 	}
-	_, _ = t.in.Token()
 	t.out.WriteByte('}')
 }
 
-func (t *trimmer) array(keep Fields) {
+func (t *trimmer) array(v gjson.Result, keep Fields, depth int) {
 	t.out.WriteByte('[')
-	for separator := ""; t.in.More(); separator = "," {
+	separator := ""
+	for _, element := range v.ForEach {
 		t.out.WriteString(separator)
-		t.value(keep)
+		t.value(element, keep, depth+1)
+		separator = ","
 	}
-	_, _ = t.in.Token()
+	t.found = t.found || separator == ""
 	t.out.WriteByte(']')
-}
-
-func (t *trimmer) token(token json.Token) {
-	text, _ := json.Marshal(token)
-	t.out.Write(text)
 }

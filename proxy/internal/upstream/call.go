@@ -26,10 +26,18 @@ type Call struct {
 	Need    Need
 	Age     time.Duration // of the newest copy that could stand in
 	StoodIn int           // how often that copy has done so
+	Rush    Rush          // that the call must leave quota for
 
 	// Needless, if set, is asked when the call's turn has come. If it reports
 	// true, the call ends with [ErrNeedless] and uses no quota.
 	Needless func() bool
+}
+
+// A Rush is a number of calls that will be needed at one moment, when as many
+// copies end together. The zero value is none.
+type Rush struct {
+	At    time.Time
+	Calls int // each as heavy as the call that tells of them
 }
 
 // A Signal is an upstream's own way of saying 429.

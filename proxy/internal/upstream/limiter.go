@@ -62,7 +62,7 @@ func (l *limiter) RoundTrip(req *http.Request) (*http.Response, error) {
 	t := &ticket{
 		caller: maphash.String(l.seed, x.Caller), url: maphash.String(l.seed, req.URL.RequestURI()),
 		endpoint: maphash.String(l.seed, endpoint(req.URL.Path)),
-		weight:   ledger.WeightOf(x.Weight), need: x.Need, age: x.Age, stoodIn: x.StoodIn,
+		weight:   ledger.WeightOf(x.Weight), need: x.Need, age: x.Age, stoodIn: x.StoodIn, rush: x.Rush,
 		deadline: x.deadline, verdict: make(chan *Refusal, 1),
 	}
 	if err := l.await(req.Context(), t); err != nil {

@@ -55,7 +55,8 @@ func (p *pace) allows(now time.Time, u ledger.Usage, quotaTime ledger.Time, t *t
 	if u.Span < pacedSpan {
 		return true
 	}
-	p.fill(now, u, quotaTime)
+	spare, left := spareBefore(t.rush, now, u, quotaTime, t.weight)
+	p.fill(now, u, min(lastingRate(u, quotaTime), spare/left))
 	limit, age := float64(u.Limit), float64(t.age)/float64(u.Span)
 
 	// Copies that have lasted for a tenth of the span cost ten calls each in it.
@@ -69,7 +70,7 @@ func (p *pace) allows(now time.Time, u ledger.Usage, quotaTime ledger.Time, t *t
 		debt = limit * overdraft * age * math.Pow(float64(1+t.stoodIn), 0.25)
 	}
 	kept := ledger.Weight(limit*forMisses/(1+age/mostSaved)) / max(t.weight, 1) * t.weight
-	if -p.balance <= debt && u.Remaining()-t.weight >= kept {
+	if -p.balance <= debt && u.Remaining()-t.weight >= kept && spare >= float64(t.weight) {
 		return true
 	}
 	if p.heldBack = now; !short {
@@ -78,16 +79,32 @@ func (p *pace) allows(now time.Time, u ledger.Usage, quotaTime ledger.Time, t *t
 	return false
 }
 
-func (p *pace) fill(now time.Time, u ledger.Usage, quotaTime ledger.Time) {
+func (p *pace) fill(now time.Time, u ledger.Usage, rate float64) {
 	replicas := float64(1 + u.BusyPeers)
 	if p.filled.IsZero() {
 		// A restart must not bring new savings.
 		p.balance = max(float64(u.Remaining())-(1-mostSaved)*float64(u.Limit), 0) / replicas
 	} else {
-		rate := lastingRate(u, quotaTime)/replicas - p.misses.perNanosecond(now, u.Span)
+		rate = rate/replicas - p.misses.perNanosecond(now, u.Span)
 		p.balance += max(rate, 0) * float64(now.Sub(p.filled))
 	}
 	p.balance, p.filled = min(p.balance, mostSaved*float64(u.Limit)/replicas), now
+}
+
+// spareBefore returns the weight that can be spent before a rush and still leave
+// enough for it, and the nanoseconds until then.
+func spareBefore(rush Rush, now time.Time, u ledger.Usage, quotaTime ledger.Time, each ledger.Weight) (spare, left float64) {
+	until := rush.At.Sub(now)
+	if until <= 0 || until > u.Span {
+		return math.Inf(1), 1 // a call of now will not count then
+	}
+	free := u.Remaining() - ledger.Weight(rush.Calls)*each
+	for _, b := range u.Ended {
+		if b.Expires <= quotaTime+until {
+			free += b.Weight
+		}
+	}
+	return float64(free), float64(until)
 }
 
 // lastingRate returns the most weight a nanosecond that never runs a limit dry.

@@ -19,6 +19,7 @@ type ticket struct {
 	need                  Need
 	age                   time.Duration
 	stoodIn               int
+	rush                  Rush
 	deadline              time.Time
 
 	line    *line         // while it waits

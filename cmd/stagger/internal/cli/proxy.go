@@ -45,7 +45,8 @@ Logs go to standard error, one JSON object a line. SIGHUP reloads the file.`,
 		Example: `  stagger proxy --upstream https://api.example.com --limit 50/s
   stagger proxy --upstream https://api.open-meteo.com --ttl 15m --stale 12h \
       --limit 600/m,5000/h,10000/d --weight 2.2 --concurrency 4 --wake-period 3h \
-      --round latitude=0.02,longitude=0.02 --stale-round latitude=0.2,longitude=0.2
+      --round latitude=0.02,longitude=0.02 --stale-round latitude=0.2,longitude=0.2 \
+      --until-midnight utc_offset_seconds
   stagger proxy --config examples/rmv.yaml --store redis://127.0.0.1:6379 --replicas 3`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return f.run(cmd) },
@@ -70,6 +71,8 @@ func (f *proxyFlags) defineRoute(cmd *cobra.Command) {
 	flags.StringSliceVar(&f.round, "round", nil, "snap query parameters to a grid: `NAME=STEP`,...")
 	flags.StringSliceVar(&f.staleRound, "stale-round", nil, "a coarser grid, within which an answer from nearby may stand in: `NAME=STEP`,...")
 	flags.StringSliceVar(&f.route.Keep, "keep", nil, "trim JSON answers to these `fields`, like Departure.time,Departure.Product.line")
+	flags.StringVar(&f.route.UntilMidnight, "until-midnight", "", "end each copy at midnight, going by the seconds east of UTC in this JSON `field`")
+	flags.BoolVar(&f.route.PostReads, "post-reads", false, "treat a POST as a read, with a body of up to 64KiB as part of the key")
 	flags.StringSliceVar(&f.route.Drop, "drop", nil, "`names` of query parameters to remove")
 	flags.StringSliceVar(&f.route.StaleIgnores, "stale-ignores", nil, "`names` of query parameters in which a stale copy may differ")
 	flags.StringSliceVar(&f.route.KeyHeaders, "key-header", nil, "`name` of a header that carries a credential, though it is not named like one")

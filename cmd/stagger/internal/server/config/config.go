@@ -52,6 +52,9 @@ type Route struct {
 	Drop          []string `yaml:"drop"`
 	StaleIgnores  []string `yaml:"stale_ignores"`
 	Keep          []string `yaml:"keep"`
+	Rows          *Rows    `yaml:"rows"`
+	UntilMidnight string   `yaml:"until_midnight"`
+	PostReads     bool     `yaml:"post_reads"`
 	Headers       []string `yaml:"headers"`
 	IgnoreHeaders []string `yaml:"ignore_headers"`
 	KeyHeaders    []string `yaml:"key_headers"`
@@ -60,6 +63,24 @@ type Route struct {
 	TokenEnv      string   `yaml:"token_env"`
 	QuotaSignal   *Signal  `yaml:"quota_signal"`
 	WakePeriod    Duration `yaml:"wake_period"`
+}
+
+// Rows describe an API that answers with a list of rows from a given time on.
+type Rows struct {
+	List      string   `yaml:"list"`
+	Times     []string `yaml:"times"`
+	Zone      string   `yaml:"zone"`
+	TimeParam string   `yaml:"time_param"`
+	DateParam string   `yaml:"date_param"`
+	Count     Bound    `yaml:"count"`
+	Minutes   Bound    `yaml:"minutes"`
+}
+
+// A Bound is a query parameter that limits a list of rows.
+type Bound struct {
+	Param   string `yaml:"param"`
+	Default int    `yaml:"default"`
+	Fetch   int    `yaml:"fetch"`
 }
 
 // A Key is an upstream's secret, which the proxy adds to each request as a

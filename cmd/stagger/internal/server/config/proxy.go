@@ -54,6 +54,13 @@ func (r *Route) proxy() proxy.Route {
 		Round: r.Round.Steps(), StaleRound: r.StaleRound.Steps(), Drop: r.Drop, StaleIgnores: r.StaleIgnores, Keep: r.Keep,
 		Headers: r.Headers, IgnoreHeaders: r.IgnoreHeaders, KeyHeaders: r.KeyHeaders, KeyParams: r.KeyParams,
 		Token: secret(r.TokenEnv), WakePeriod: time.Duration(r.WakePeriod),
+		UntilMidnight: r.UntilMidnight, PostReads: r.PostReads,
+	}
+	if s := r.Rows; s != nil {
+		p.Rows = &proxy.Rows{
+			List: s.List, Times: s.Times, Zone: s.Zone, TimeParam: s.TimeParam, DateParam: s.DateParam,
+			Count: proxy.Bound(s.Count), Minutes: proxy.Bound(s.Minutes),
+		}
 	}
 	if k := r.Key; k != nil {
 		p.Key = &proxy.Key{Value: secret(k.Env), Query: k.Query, Header: k.Header, Prefix: k.Prefix}
