@@ -71,8 +71,12 @@ func measureTLS(b *bench) error {
 	return errors.Join(b.measureWeatherWake(flags, nginx), b.measureBoardWake(flags, nginx))
 }
 
+// busyStop has two departures a minute in fake.RMV.
+const busyStop = "3000021"
+
 func (b *bench) measureBoardWake(flags []string, nginx starter) error {
-	const target = "/hapi/departureBoard?accessId=" + rmvKey + "&id=3000010&format=json&maxJourneys=22&duration=90&time=08:00"
+	// A busy stop, so that each answer is 22 rows of a board of 150.
+	target := fake.Board(busyStop, time.Now().Add(10*time.Minute)) + "&accessId=" + rmvKey
 	example, err := os.ReadFile("../examples/rmv.yaml")
 	if err != nil {
 		return err
@@ -98,7 +102,7 @@ func (b *bench) measureBoardWake(flags []string, nginx starter) error {
 		return err
 	}
 	kb := func(s *server) float64 { return float64(len(wakeOverTLS(s.addr, target).body)) / 1000 }
-	row("The same for a departure board through `examples/rmv.yaml`",
+	row("The same for a departure board, cut for its caller through `examples/rmv.yaml`",
 		fmt.Sprintf("%.0f µs (%.2f×) for %.1f KB", c[0], c[0]/c[1], kb(servers[0])), fmt.Sprintf("nginx %.0f for %.0f KB", c[1], kb(servers[1])))
 	return nil
 }

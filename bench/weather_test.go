@@ -1,10 +1,12 @@
 package main
 
 import (
+	"bytes"
 	"encoding/csv"
 	"flag"
 	"fmt"
 	"log/slog"
+	"math"
 	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
@@ -22,7 +24,11 @@ import (
 	"github.com/stagger/stagger/proxy"
 )
 
-var weatherDays = flag.Int("weather-days", 0, "how long TestWeatherFigures runs its fleet")
+var (
+	weatherDays = flag.Int("weather-days", 0, "how long TestWeatherFigures runs its fleet")
+	weatherHour = flag.Int("weather-hour", 12, "the hour of the day at which that fleet is switched on")
+	fleetShare  = flag.Float64("share", 1, "the part of a fleet's places or stops, and of its limits, to run with")
+)
 
 const (
 	weatherDevices = 50_000
@@ -35,7 +41,7 @@ const (
 // with examples/open-meteo.yaml on virtual time, and restarts it halfway.
 func TestWeatherFigures(t *testing.T) {
 	if *weatherDays == 0 {
-		t.Skip("it takes minutes; run the bench's weather section")
+		t.Skip("it takes minutes, or less with -share; run the bench's weather section")
 	}
 	file, err := config.Load("../examples/open-meteo.yaml", func(c *config.Config) { c.State = t.TempDir() })
 	if err != nil {
@@ -44,13 +50,10 @@ func TestWeatherFigures(t *testing.T) {
 	displays := newDisplays(t)
 
 	synctest.Test(t, func(t *testing.T) {
-		api := &fake.OpenMeteo{Delay: 100 * time.Millisecond}
-		upstream, settings := fake.Record(api), file.Proxy()
-		settings.Logger = slog.New(slog.DiscardHandler)
-		for name, u := range settings.Upstreams {
-			u.Transport = fake.Transport(upstream)
-			settings.Upstreams[name] = u
-		}
+		api := &fake.OpenMeteo{Delay: 100 * time.Millisecond, Share: *fleetShare}
+		upstream := fake.Record(api)
+		settings := fleetSettings(file, fake.Transport(upstream))
+		time.Sleep(time.Until(time.Date(2000, time.June, 10, *weatherHour, 0, 0, 0, fake.Berlin)))
 
 		seen, length := &weatherLog{start: time.Now()}, time.Duration(*weatherDays)*24*time.Hour
 		for _, until := range []time.Duration{length / 2, length} {
@@ -70,6 +73,21 @@ func TestWeatherFigures(t *testing.T) {
 	})
 }
 
+// fleetSettings are those of an example, with an imitation for its upstream and
+// with the share of its limits that the fleet gets.
+func fleetSettings(file config.Config, upstream http.RoundTripper) proxy.Config {
+	settings := file.Proxy()
+	settings.Logger = slog.New(slog.DiscardHandler)
+	for name, u := range settings.Upstreams {
+		u.Transport = upstream
+		for i := range u.Limit {
+			u.Limit[i].Count = int(math.Round(float64(u.Limit[i].Count) * *fleetShare))
+		}
+		settings.Upstreams[name] = u
+	}
+	return settings
+}
+
 // A display asks once at each wake, and sleeps for as long as it is told.
 type display struct {
 	id, target string
@@ -81,6 +99,11 @@ type display struct {
 func newDisplays(t *testing.T) (displays []display) {
 	random := rand.New(rand.NewPCG(1, 2))
 	add := func(latitude, longitude float64) {
+		// A smaller fleet has fewer coarse cells, each with all of its displays.
+		cell := rand.New(rand.NewPCG(uint64(math.Round(latitude/0.2)), uint64(math.Round(longitude/0.2))))
+		if cell.Float64() >= *fleetShare {
+			return
+		}
 		wake := time.Duration(random.Int64N(int64(weatherPeriod)))
 		displays = append(displays, display{fmt.Sprintf("%012x", random.Uint64()>>16), fake.Forecast(latitude, longitude), wake})
 	}
@@ -130,6 +153,7 @@ type weatherLog struct {
 	asked, answered map[time.Duration]int // by hour
 	ages            []time.Duration       // once the fleet has settled, as is nearby
 	nearby          int
+	otherDay        int
 }
 
 func (l *weatherLog) add(at time.Duration, w *httptest.ResponseRecorder) {
@@ -141,6 +165,9 @@ func (l *weatherLog) add(at time.Duration, w *httptest.ResponseRecorder) {
 	hour := at.Truncate(time.Hour)
 	if l.asked[hour]++; w.Code != http.StatusOK {
 		return
+	}
+	if !bytes.Contains(w.Body.Bytes(), time.Now().In(fake.Berlin).AppendFormat(nil, time.DateOnly)) {
+		l.otherDay++
 	}
 	if l.answered[hour]++; at >= settledAfter {
 		age, _ := strconv.Atoi(w.Header().Get("Age"))
@@ -165,6 +192,7 @@ func (l *weatherLog) print(displays int) {
 		fmt.Sprintf("%.2f %%, %.2f %%", 100*early, 100*settled))
 	slices.Sort(l.ages)
 	hours := func(share float64) float64 { return l.ages[int(share*float64(len(l.ages)-1))].Hours() }
-	row("Age of the answers: median, 99th percentile, oldest", fmt.Sprintf("%.1f h, %.1f h, %.1f h", hours(0.5), hours(0.99), hours(1)))
+	row("Age of the answers: median, 99th percentile, oldest", fmt.Sprintf("%.2f h, %.1f h, %.1f h", hours(0.5), hours(0.99), hours(1)))
+	row("Answers from another day", strconv.Itoa(l.otherDay))
 	row("Answers from a nearby cell", fmt.Sprintf("%.0f %%", 100*float64(l.nearby)/float64(len(l.ages))))
 }

@@ -5,9 +5,9 @@
 # Devices ask http://PROXY:8080/v1/forecast?... as they would ask Open-Meteo.
 #
 # This carries 50,000 displays across Germany that wake every 3 hours. The free
-# quota buys 4,545 calls a day: a fresh forecast for each of some 550 places.
-# Beyond that, displays get older ones, or one from up to 25 km away. For your
-# own fleet, see "stagger plan --from" in docs/plan.md.
+# quota buys 4,545 calls a day, so most displays get a forecast that is some hours
+# old, or from up to 25 km away. It is always one of today. For your own fleet,
+# see "stagger plan --from" in docs/plan.md.
 
 listen: 127.0.0.1:8080
 admin: 127.0.0.1:9090
@@ -30,6 +30,9 @@ routes:
     # often, and may get as old as stale allows.
     ttl: 15m
     stale: 12h
+    # Displays take the first day of a forecast for today, so no copy may outlive
+    # its day. The proxy keeps the quota to replace them all after midnight.
+    until_midnight: utc_offset_seconds
     # Its finest grid for Germany. It corrects for the height of the exact
     # point, so in hilly land a smaller step gives truer temperatures.
     round:

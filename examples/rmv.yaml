@@ -4,8 +4,8 @@
 #
 # Devices ask http://PROXY:8080/hapi/departureBoard?id=STOP&... and need no key.
 #
-# At 50 calls a second, some 8,000 displays that wake every 3 minutes each get
-# their own board. With drop, below, any number at up to 2,500 stops do.
+# All displays at a stop share one call a minute, whatever their walking times.
+# So 50 calls a second carry any number of displays at some 2,500 stops.
 
 listen: 127.0.0.1:8080
 admin: 127.0.0.1:9090
@@ -32,12 +32,18 @@ routes:
       # token_env: DEVICE_TOKEN
     ttl: 60s
     stale: 15m
-    # Devices ask for departures from now plus a walking time, so the URL is new
-    # every minute. In an outage, the stop's latest board stands in.
-    stale_ignores: [time, date]
-    # If your devices can skip the departures that they would miss, drop the
-    # parameters instead. All devices at a stop then share one call a minute.
-    # drop: [time, date]
+    # Each display asks from now plus its walking time. The proxy fetches one long
+    # board for the stop, and cuts each display's departures from it.
+    rows:
+      list: Departure
+      times: [rtTime, time] # a delayed train counts by its real time
+      zone: Europe/Berlin
+      time_param: time
+      date_param: date
+      # Enough for 22 departures or 90 minutes, after a walk of up to 30 minutes,
+      # from a copy that has stood in for 15.
+      count: {param: maxJourneys, fetch: 150}
+      minutes: {param: duration, default: 60, fetch: 150}
     wake_period: 3m
     # What a display shows. The rest of a board is 25 times as much.
     keep:
@@ -50,14 +56,29 @@ routes:
       - Departure.Product.line
       - Departure.Product.catOut
       - Departure.Messages.Message.head
+      # A stop without departures has no list. This tells its board from an error.
+      - planRtTs
 
-  # Connections between two stops, for displays that show those instead.
+  # Connections between two stops, for displays that show those instead. The best
+  # ones from a later time are not a part of those from an earlier time, so only
+  # displays that ask for the same minute share an answer.
   - path: /hapi/trip
     <<: *rmv
     ttl: 60s
     stale: 15m
-    stale_ignores: [time, date]
     wake_period: 3m
+    keep:
+      - Trip.duration
+      - Trip.LegList.Leg.type
+      - Trip.LegList.Leg.name
+      - Trip.LegList.Leg.direction
+      - Trip.LegList.Leg.cancelled
+      - Trip.LegList.Leg.Origin.time
+      - Trip.LegList.Leg.Origin.rtTime
+      - Trip.LegList.Leg.Origin.track
+      - Trip.LegList.Leg.Destination.time
+      - Trip.LegList.Leg.Destination.rtTime
+      - Trip.LegList.Leg.Destination.name
 
   # The searches for a stop, while a display is being set up.
   - path: /hapi/location.name

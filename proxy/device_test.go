@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stagger/stagger/internal/fake"
 	"github.com/stagger/stagger/proxy"
 )
 
@@ -36,8 +37,7 @@ func TestSleepComesWithEveryAnswer(t *testing.T) {
 		}
 		answers := []answer{miss, ask("/a"), ask("/b"), ask("/a?x=bad").want(400, "")}
 		r.wantCalls(4)
-		r.goDown()
-		for _, a := range append(answers, ask("/a/2").want(502, "")) {
+		for _, a := range answers {
 			if a.sleep() != miss.sleep() || !strings.HasPrefix(a.header.Get("Cache-Control"), "private") {
 				r.Errorf("got %v, want a private answer with a sleep of %v", a.header, miss.sleep())
 			}
@@ -70,6 +70,19 @@ func TestCallerWithoutTokenTakesNoSlot(t *testing.T) {
 		}
 		if want := `stagger_wake_devices{period="5m"} 0`; !strings.Contains(p.told(), want) {
 			r.Errorf("the metrics lack %s", want)
+		}
+	})
+}
+
+func TestDeviceWithNoAnswerIsToldWhenToTryAgain(t *testing.T) {
+	virtual(t, func(r *rig) {
+		r.Answer(fake.Status(503, "Retry-After", "60"))
+		p := r.start(proxy.Upstream{}, proxy.Route{TTL: time.Minute, WakePeriod: 3 * time.Hour})
+		for after, want := range map[string]time.Duration{"": time.Minute, "10800": time.Minute, "25200": 7 * time.Hour} {
+			a := p.get("/", "Stagger-Device", "display", "Stagger-Wake-After", after).want(503, "")
+			if sleep := must(time.ParseDuration(a.header.Get("Stagger-Sleep") + "s")); sleep < want || sleep > 2*want {
+				r.Errorf("with a Wake-After of %q, the sleep is %v", after, sleep)
+			}
 		}
 	})
 }

@@ -82,7 +82,7 @@ func TestKeepThatMatchesNothingIsLoggedOnce(t *testing.T) {
 		r.Answer(say(200, board, "Content-Type", jsonType))
 		p := r.start(proxy.Upstream{}, proxy.Route{TTL: time.Minute, Keep: []string{"departure.time"}})
 		for i := range 30 {
-			p.get(numbered(i)).want(200, "{}")
+			p.get(numbered(i)).want(502, "none of the fields")
 		}
 		p.wantLogged("--keep")
 	})

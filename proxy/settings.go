@@ -61,6 +61,7 @@ func (p *Proxy) apply(c Config) error {
 	}
 	p.cache.Resize(c.CacheSize)
 	p.slots.SetMaxDevices(c.MaxDevices)
+	p.attachStores(s)
 	p.settings.Store(s)
 	for _, e := range s.endpoints {
 		if slices.ContainsFunc(old.endpoints, e.changesLifetimesOf) {

@@ -1,6 +1,7 @@
 package fake
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
 	"strconv"
@@ -14,6 +15,8 @@ import (
 // zero value is ready for use.
 type OpenMeteo struct {
 	Delay time.Duration // before each forecast
+	// Share, unless it is zero, is the part of the limits that it allows.
+	Share float64
 
 	mu      sync.Mutex
 	running int
@@ -51,12 +54,14 @@ func (o *OpenMeteo) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		fail(http.StatusTooManyRequests, reason)
 		return
 	}
+	today := time.Now().In(Berlin)
+	_, offset := today.Zone()
 	time.Sleep(o.Delay)
 	o.mu.Lock()
 	o.running--
 	o.mu.Unlock()
-	fmt.Fprintf(w, `{"latitude":%v,"longitude":%v,"hourly":{"temperature_2m":[%s12.5]}}`,
-		latitude, longitude, strings.Repeat("12.5,", 505))
+	fmt.Fprintf(w, `{"latitude":%v,"longitude":%v,"utc_offset_seconds":%d,"daily":{"time":[%q]},"hourly":{"temperature_2m":[%s12.5]}}`,
+		latitude, longitude, offset, today.Format(time.DateOnly), strings.Repeat("12.5,", 493))
 }
 
 func (o *OpenMeteo) enter(weight float64) (refusal string) {
@@ -70,7 +75,7 @@ func (o *OpenMeteo) enter(weight float64) (refusal string) {
 		if start := time.Now().Truncate(span); !start.Equal(o.since[i]) {
 			o.since[i], o.used[i] = start, 0
 		}
-		if o.used[i]+weight > limits[i] {
+		if o.used[i]+weight > limits[i]*cmp.Or(o.Share, 1) {
 			refusal = "API request limit exceeded"
 		}
 	}

@@ -132,7 +132,8 @@ func (f *fetch) keys() (keys []Key) {
 // loadKeys brings into memory what the store has that is newer. It reports
 // whether this replica may call the upstream.
 func (f *fetch) loadKeys(l lease, keys []Key) (ours bool) {
-	records, claimed := l.load(f.withReleased(keys), &f.room, f.audience != alone)
+	absent := slices.DeleteFunc(slices.Clone(keys), func(k Key) bool { return f.cache.memory.copies.get(k, time.Now()) != nil })
+	records, claimed := l.load(slices.Concat(keys, f.released(absent)), &f.room, f.audience != alone)
 	for _, r := range records {
 		for key, released := range f.plan.Released {
 			if r.key == released {
@@ -147,15 +148,14 @@ func (f *fetch) loadKeys(l lease, keys []Key) (ours bool) {
 	return claimed || f.audience == alone
 }
 
-// withReleased adds the keys that an earlier release had for some keys.
-func (f *fetch) withReleased(keys []Key) []Key {
-	all := slices.Clone(keys)
+// released returns the other keys that an earlier release had for some keys.
+func (f *fetch) released(keys []Key) (earlier []Key) {
 	for _, key := range keys {
 		if released, ok := f.plan.Released[key]; ok {
-			all = append(all, released)
+			earlier = append(earlier, released)
 		}
 	}
-	return all
+	return earlier
 }
 
 // adopt takes a record into memory, unless that has a newer copy. If the present
@@ -167,6 +167,8 @@ func (f *fetch) adopt(r record) {
 	}
 	brief := r.key == f.key && f.plan.Coarse != (Key{})
 	switch c, end := f.rules.reopen(r.open(f.rules.Policy), r.Source, brief); {
+	case !c.Shareable(): // it is only ever revalidated, so no setting applies
+		f.cache.memory.put(r.key, c, r.Until, f.lineage)
 	case !now.Before(end):
 	case end.After(r.Until):
 		f.put(r.key, c, end)

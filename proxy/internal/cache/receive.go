@@ -268,7 +268,17 @@ func (r *Rules) vary(response http.Header) []string {
 // see.
 func (f *fetch) supersede(status int) {
 	revoked := []int{http.StatusUnauthorized, http.StatusForbidden, http.StatusNotFound, http.StatusGone}
-	if (f.old != nil || f.standIn != nil) && (status < http.StatusBadRequest || slices.Contains(revoked, status)) {
-		f.cache.Invalidate(f.plan.Resource, f.keys()...)
+	if f.old == nil && f.standIn == nil || status >= http.StatusBadRequest && !slices.Contains(revoked, status) {
+		return
 	}
+	if !f.rules.Nearby {
+		f.cache.Invalidate(f.plan.Resource)
+		return
+	}
+	// The resource is a whole coarse cell, and the answer is about one place in it.
+	keys := f.keys()
+	if _, latest := f.cache.memory.find(f.plan.Coarse, f.header, time.Now()); latest == nil || latest.source != source(f.key[:]) {
+		keys = keys[:1]
+	}
+	f.cache.drop(f.lineage, append(keys, f.released(keys)...)...)
 }
