@@ -10,7 +10,6 @@ require (
 
 require (
 	github.com/cespare/xxhash/v2 v2.3.0 // indirect
-	github.com/tidwall/gjson v1.22.1 // indirect
 	github.com/tidwall/match v1.2.2 // indirect
 	github.com/tidwall/pretty v1.3.2 // indirect
 	github.com/valyala/fastrand v1.1.0 // indirect
@@ -21,6 +20,7 @@ require (
 require (
 	github.com/gofrs/flock v0.13.2
 	github.com/stagger/stagger v0.0.0
+	github.com/tidwall/gjson v1.22.1
 	go.etcd.io/bbolt v1.5.0
 )
 
