@@ -4,9 +4,11 @@
 // A rate limiter tells a whole herd the same Retry-After, and gets it back
 // whole. A [Limiter] books each caller that it refuses a moment of its own:
 //
-//	mux.Handle("/connect", admit.New(100).Handler(connect))
+//	mux.Handle("/connect", admit.Auto().Handler(connect))
 //
-// [Limiter.Listener] paces clients that read no header, and [Limiter.Book]
-// serves any other protocol. A [Queue] is the booking alone, for a server that
-// decides by other means whom to refuse.
+// [Auto] finds the server's pace by itself, and [New] keeps to a rate that you
+// give. [Limiter.Listener] paces clients that read no header, and [Limiter.Begin]
+// serves any other protocol. [Drain] keeps a server that stops from making a herd.
+// A [Queue] is the booking alone, for a server that decides by other means whom
+// to refuse.
 package admit

@@ -6,41 +6,45 @@ import (
 	"time"
 )
 
-// maxHold is how long a request may be held in place of being refused. It absorbs
-// the random bursts of traffic that stays below the rate.
-const maxHold = 500 * time.Millisecond
-
-// Handler passes requests to next at the Limiter's rate, and answers the rest
-// with 503 and the headers of [SetHeaders]. Next gets the original
-// ResponseWriter, so it can upgrade to a WebSocket.
+// Handler passes to next the requests that the server can take, and answers the
+// rest as [Limiter.Refuse] does.
 //
-// It is stricter than [Limiter.Book]: no second passes more than the rate. A
-// request that would fit within half a second is held until then.
+// For a Limiter from [Auto], a request's work lasts until next begins its answer or
+// takes over the connection. So a WebSocket or an event stream counts only while it
+// is set up. The statuses 502, 503 and 504, and a panic, count as [Work.Fail].
+//
+// For one from [New], no second passes more than the rate. A request that would fit
+// within half a second is held until then.
 func (l *Limiter) Handler(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		turn, wait := l.bookRequest()
-		if wait == 0 && l.await(turn, r.Context().Done()) {
+		watched := &writer{ResponseWriter: w}
+		switch ok, wait := l.begin(r.Context(), &watched.work); {
+		case !ok:
+			answerBusy(w, wait)
+		case l.fixed != nil:
 			next.ServeHTTP(w, r)
-			return
+		default:
+			defer watched.work.Fail() // counts only after a panic
+			next.ServeHTTP(watched, r)
+			watched.work.Done()
 		}
-		if wait > 0 { // or else the request ended while it was held
-			SetHeaders(w.Header(), wait)
-		}
-		w.Header().Set("Cache-Control", "no-store") // a booking is for one caller
-		http.Error(w, "The server is busy. Try again later.", http.StatusServiceUnavailable)
 	})
 }
 
-// bookRequest returns a wait to tell the caller or, if that is 0, its turn.
-func (l *Limiter) bookRequest() (t turn, wait time.Duration) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	now := time.Now()
-	hold := l.requests.hold(now)
-	if wait = l.decide(now, hold <= maxHold); wait == 0 {
-		t = l.requests.add(now, hold)
+// Refuse books the caller a moment, and answers 503 with the headers of [SetHeaders].
+// A handler may call it when it cannot serve anyone, as when its database is down.
+//
+// The answer also has "Stagger-Unhandled: 1", which tells the caller that the request
+// had no effect, so that even a POST may be sent again. That must be true.
+func (l *Limiter) Refuse(w http.ResponseWriter) { answerBusy(w, l.refuse()) }
+
+func answerBusy(w http.ResponseWriter, wait time.Duration) {
+	if wait > 0 { // or else the request ended while it was held
+		SetHeaders(w.Header(), wait)
 	}
-	return t, wait
+	w.Header().Set("Stagger-Unhandled", "1")
+	w.Header().Set("Cache-Control", "no-store") // a booking is for one caller
+	http.Error(w, "The server is busy. Try again later.", http.StatusServiceUnavailable)
 }
 
 // SetHeaders tells a refused caller its booked wait: in whole seconds as

@@ -1,41 +1,35 @@
 package admit
 
 import (
-	"math"
 	"sync"
 	"time"
+
+	"github.com/stagger/stagger/internal/gate"
 )
 
-const (
-	// defaultMaxWait is also the longest wait that retry.Policy accepts by default.
-	defaultMaxWait = 5 * time.Minute
+// defaultMaxWait is also the longest wait that retry.Policy accepts by default.
+const defaultMaxWait = 5 * time.Minute
 
-	// maxDuration bounds the durations in a Limiter, so that their sums cannot overflow.
-	maxDuration = 365 * 24 * time.Hour
-)
-
-// A Limiter serves callers at a fixed rate, and books the rest a moment to come
-// back.
+// A Limiter serves the callers that a server can take, and books the rest a
+// moment to come back.
 //
-// It has two parts. A token bucket, which holds one second's worth, decides who
-// is served. A line of bookings, spaced at the same rate, decides what the
-// others are told. The Limiter does not know who is calling, so a booking is
-// advice and reserves nothing: if its holder stays away, anyone may have the turn.
+// It has two parts. The first decides who is served: a bound on the work in flight
+// for [Auto], and a rate for [New]. The second is a line of bookings, which decides
+// what the others are told. The Limiter does not know who is calling, so a booking
+// is advice and reserves nothing: if its holder stays away, anyone may have the turn.
 //
-// A Limiter starts no goroutine, and its memory does not grow with the callers.
-// Make one with [New]. Its methods are safe for use by several goroutines.
+// A Limiter starts no goroutine, and keeps nothing for a caller that it has
+// refused. Its methods are safe for use by several goroutines.
 type Limiter struct {
-	interval time.Duration // between two callers, at the rate
-	maxDebt  time.Duration // the debt at which the token bucket is empty
-	maxWait  time.Duration
+	// One of the two is set.
+	auto  *gate.Auto
+	fixed *fixedRate
 
-	mu   sync.Mutex
-	now  time.Time     // the latest time seen; debt and the herd's line are measured from it
-	debt time.Duration // until the token bucket is full again
-	herd herd
-
-	requests, connections window    // of Handler and of Listener
-	nextAccept            time.Time // an interval after the last connection that was held
+	mu               sync.Mutex
+	line             gate.Line
+	latest           time.Time     // the latest time seen
+	clock            time.Duration // the same, on a scale that never goes back
+	admitted, booked uint64
 }
 
 // An Option sets up a [Limiter].
@@ -47,23 +41,28 @@ func WithMaxWait(d time.Duration) Option {
 	if d <= 0 {
 		panic("admit: non-positive duration for WithMaxWait")
 	}
-	return func(l *Limiter) { l.maxWait = min(d, maxDuration) }
+	return func(l *Limiter) { l.line.MaxWait = min(d, gate.MaxDuration) }
+}
+
+// Auto returns a Limiter that finds the server's pace by itself. It lets in as much
+// work at once as the server is finishing in good time, holds a caller past that for
+// up to a second, and books the rest at the pace that it has measured.
+func Auto(opts ...Option) *Limiter {
+	l := newLimiter(opts)
+	l.auto = gate.NewAuto(&l.line)
+	return l
 }
 
 // New returns a Limiter that serves perSecond callers a second, which may be a
 // fraction. It panics if perSecond is not positive.
 func New(perSecond float64, opts ...Option) *Limiter {
-	interval := intervalOf(perSecond)
-	l := &Limiter{
-		interval: interval, maxDebt: time.Second, maxWait: defaultMaxWait,
-		requests: newWindow(interval), connections: newWindow(interval),
-	}
-	// Retry-After counts whole seconds, so clients return in batches of a second's
-	// worth. At a whole rate such as 100, the bucket must then take exactly 100 of
-	// a batch, and not a 101st with the token that accrues while they arrive.
-	if perSecond == math.Trunc(perSecond) {
-		l.maxDebt -= interval / 2
-	}
+	l := newLimiter(opts)
+	l.fixed = newFixedRate(perSecond, &l.line)
+	return l
+}
+
+func newLimiter(opts []Option) *Limiter {
+	l := &Limiter{line: gate.Line{MaxWait: defaultMaxWait}}
 	for _, opt := range opts {
 		opt(l)
 	}
@@ -71,50 +70,84 @@ func New(perSecond float64, opts ...Option) *Limiter {
 }
 
 // Book decides on a caller who arrives at now. It returns 0 if the caller is to
-// be served, and otherwise how long until it should come back. It does not
-// block or allocate.
+// be served, and otherwise how long until it should come back. It does not block.
 //
-// After a quiet time a second's worth is served at once, on top of the rate.
+// After a quiet time a Limiter from [New] serves a second's worth at once, on top of
+// the rate. One from [Auto] must hear when work ends, so use [Limiter.Begin] with it:
+// Book tells only whether it has room, and does not count the caller's work.
 func (l *Limiter) Book(now time.Time) (wait time.Duration) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return l.decide(now, true)
-}
-
-// decide books a caller, or serves it if it is allowed and the bucket has a token.
-func (l *Limiter) decide(now time.Time, allowed bool) (wait time.Duration) {
-	l.advance(now)
-	if allowed && l.debt < l.maxDebt {
-		l.debt += l.interval
-		return 0
+	switch at := l.advance(now); {
+	case l.fixed != nil:
+		wait = l.fixed.decide(at, true)
+	case !l.auto.HasRoom(at):
+		wait = l.auto.Book(at)
 	}
-	// Bookings begin a second from now, or the first to return would arrive in the
-	// same second as the burst that was just served.
-	return l.herd.book(max(l.debt, time.Second), l.maxWait, l.interval)
+	l.count(wait)
+	return wait
 }
 
-func (l *Limiter) advance(now time.Time) {
-	elapsed := min(now.Sub(l.now), maxDuration)
-	if elapsed <= 0 {
+// refuse books a caller whether or not there is room.
+func (l *Limiter) refuse() (wait time.Duration) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.booked++
+	if l.fixed != nil {
+		return l.fixed.book(l.now())
+	}
+	return l.auto.Book(l.now())
+}
+
+func (l *Limiter) count(wait time.Duration) {
+	if wait == 0 {
+		l.admitted++
+	} else {
+		l.booked++
+	}
+}
+
+func (l *Limiter) now() time.Duration { return l.advance(time.Now()) }
+
+// advance moves the clock to now, and returns its reading.
+func (l *Limiter) advance(now time.Time) time.Duration {
+	switch elapsed := now.Sub(l.latest); {
+	case l.latest.IsZero():
+		l.latest = now
+	case elapsed > 0:
+		l.latest, l.clock = now, l.clock+min(elapsed, gate.MaxDuration)
+	case elapsed < -time.Second:
 		// Goroutines bring their times a little out of order. A larger step means
 		// that the clock was set back, and time goes on from its new reading.
-		if elapsed < -time.Second {
-			l.now = now
-		}
-		return
+		l.latest = now
 	}
-	busy := min(elapsed, l.debt)
-	l.now, l.debt = now, l.debt-busy
-	l.herd.pass(busy, elapsed-busy)
-	if l.herd.gone(l.interval) {
-		l.herd = herd{}
-	}
+	return l.clock
 }
 
-// intervalOf rounds up, so that the rate is not passed.
-func intervalOf(perSecond float64) time.Duration {
-	if !(perSecond > 0) { // NaN too
-		panic("admit: non-positive rate")
+// Stats is what a [Limiter] has done and is doing, for metrics and logs.
+type Stats struct {
+	Admitted uint64  // calls let in so far
+	Booked   uint64  // calls refused so far, each with a booking
+	Waiting  int     // bookings that are still to come; above 0, a herd is being let in
+	Rate     float64 // calls a second that the server is taken to manage
+
+	// These are 0 for a Limiter from New.
+	InFlight int // calls being worked on
+	Limit    int // the most that may be
+	Held     int // calls that wait for one of those to end
+}
+
+// Stats returns the figures of this moment.
+func (l *Limiter) Stats() Stats {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	s := Stats{Admitted: l.admitted, Booked: l.booked}
+	if l.fixed != nil {
+		s.Rate = l.fixed.perSecond
+	} else {
+		s.Rate, s.InFlight, s.Limit, s.Held = l.auto.Rate(), l.auto.Working(), l.auto.Limit(), l.auto.Held()
 	}
-	return time.Duration(min(max(math.Ceil(float64(time.Second)/perSecond), 1), float64(maxDuration)))
+	// Reading must not move the clock, which the callers of Book may be setting.
+	s.Waiting = l.line.WaitingAt(l.clock + max(time.Since(l.latest), 0))
+	return s
 }

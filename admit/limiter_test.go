@@ -31,8 +31,10 @@ type group struct {
 	clients    int
 	from, over time.Duration
 	manner     manner
+	random     bool // in place of evenly
 
 	calls    int
+	overFour int // clients that needed more calls than that
 	lastDone time.Duration
 }
 
@@ -41,6 +43,7 @@ func (g *group) callsEach() float64 { return float64(g.calls) / float64(g.client
 type call struct {
 	at    time.Duration
 	group *group
+	nth   int
 }
 
 type agenda []call
@@ -60,23 +63,30 @@ func (a *agenda) Pop() any {
 func play(l *admit.Limiter, groups ...*group) (laterPeak int) {
 	random := rand.New(rand.NewPCG(1, 2))
 	var calls agenda
-	send := func(at time.Duration, g *group) {
-		heap.Push(&calls, call{at + time.Duration(random.Int64N(int64(5*time.Millisecond))), g})
+	send := func(at time.Duration, g *group, nth int) {
+		heap.Push(&calls, call{at + time.Duration(random.Int64N(int64(5*time.Millisecond))), g, nth})
 	}
 	for _, g := range groups {
 		for i := range g.clients {
-			send(g.from+g.over*time.Duration(i)/time.Duration(g.clients), g)
+			at := g.over * time.Duration(i) / time.Duration(g.clients)
+			if g.random {
+				at = time.Duration(random.Int64N(int64(g.over)))
+			}
+			send(g.from+at, g, 1)
 		}
 	}
 	series := load.NewSeries(time.Hour)
 	for len(calls) > 0 {
 		c := heap.Pop(&calls).(call)
 		c.group.calls++
+		if c.nth == 5 {
+			c.group.overFour++
+		}
 		series.Add(c.at)
 		if told := l.Book(start.Add(c.at)); told == 0 {
 			c.group.lastDone = c.at
 		} else if wait := c.group.manner(told); wait >= 0 {
-			send(c.at+wait, c.group)
+			send(c.at+wait, c.group, c.nth+1)
 		}
 	}
 	laterPeak, _ = series[1:].Peak()
@@ -228,5 +238,23 @@ func TestBadSettingsPanic(t *testing.T) {
 			}()
 			set()
 		}()
+	}
+}
+
+func TestBookingsAllowForSteadyTraffic(t *testing.T) {
+	for i := range 4 {
+		// The traffic begins with the herd or a minute before it.
+		before, random := time.Duration(i/2)*time.Minute, i%2 == 1
+		for name, m := range obedient {
+			herd := &group{clients: 10_000, from: before, manner: m}
+			span := before + 250*time.Second
+			steady := &group{clients: 50 * int(span.Seconds()), over: span, manner: m, random: random}
+			play(admit.New(100), herd, steady)
+			took := herd.lastDone - before
+			t.Logf("%s after %v: done in %v, %.2f calls each, %d with over four", name, before, took, herd.callsEach(), herd.overFour)
+			if herd.overFour > 100 || took > 220*time.Second {
+				t.Fail()
+			}
+		}
 	}
 }

@@ -1,40 +1,32 @@
 package admit
 
 import (
+	"context"
 	"net"
-	"sync"
-	"time"
+
+	"github.com/stagger/stagger/internal/gate"
 )
 
-// Listener paces the Accept of inner, so that no second has more new connections
-// than the rate. The others wait in the system's listen queue, and need no header
-// to tell them so. All the Listeners of a Limiter share one rate, which is
-// counted apart from that of Book and Handler.
+// Listener paces the Accept of inner. Connections that must wait do so in the
+// system's listen queue, and need no header to tell them so.
+//
+// For a Limiter from [New], no second has more new connections than the rate. All
+// its Listeners share one rate, which is counted apart from that of Book and Handler.
+// For one from [Auto], a connection's work lasts until the server first writes to it
+// or closes it. Give such a Listener a Limiter of its own.
 //
 // On Linux, a TCP client that gave up waiting is dropped and costs no turn. For
 // that, inner must be the TCP listener itself, with any TLS on top of the result.
 func (l *Limiter) Listener(inner net.Listener) net.Listener {
-	return &listener{Listener: inner, limiter: l, closed: make(chan struct{})}
-}
-
-// bookConnection returns a new connection's turn. Those that follow one that
-// waited are spaced evenly, or the first burst would be repeated each second.
-func (l *Limiter) bookConnection() turn {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	now := time.Now()
-	hold := max(l.connections.hold(now), l.nextAccept.Sub(now))
-	if hold > 0 {
-		l.nextAccept = now.Add(hold + l.interval)
-	}
-	return l.connections.add(now, hold)
+	open, stop := context.WithCancel(context.Background())
+	return &listener{Listener: inner, limiter: l, closed: open.Done(), stop: stop}
 }
 
 type listener struct {
 	net.Listener
 	limiter *Limiter
-	closed  chan struct{}
-	closing sync.Once
+	closed  <-chan struct{}
+	stop    func()
 }
 
 // Accept first takes a connection, and then waits for its turn. The other way
@@ -52,15 +44,45 @@ func (l *listener) Accept() (net.Conn, error) {
 			conn.Close()
 			continue
 		}
-		if !l.limiter.await(l.limiter.bookConnection(), l.closed) {
-			conn.Close()
-			return nil, &net.OpError{Op: "accept", Net: l.Addr().Network(), Addr: l.Addr(), Err: net.ErrClosed}
+		admit := l.limiter.acceptAtRate
+		if l.limiter.auto != nil {
+			admit = l.limiter.acceptWork
 		}
-		return conn, nil
+		if admitted, ok := admit(conn, l.closed); ok {
+			return admitted, nil
+		}
+		conn.Close()
+		return nil, &net.OpError{Op: "accept", Net: l.Addr().Network(), Addr: l.Addr(), Err: net.ErrClosed}
 	}
 }
 
 func (l *listener) Close() error {
-	l.closing.Do(func() { close(l.closed) })
+	l.stop()
 	return l.Listener.Close()
+}
+
+func (l *Limiter) acceptAtRate(conn net.Conn, closed <-chan struct{}) (net.Conn, bool) {
+	l.mu.Lock()
+	turn := l.fixed.connection(l.now())
+	l.admitted++
+	l.mu.Unlock()
+	return conn, l.await(turn, closed)
+}
+
+func (l *Limiter) acceptWork(conn net.Conn, closed <-chan struct{}) (net.Conn, bool) {
+	w := &Work{limiter: l, ticket: gate.Ticket{Caller: context.Background()}}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for {
+		l.auto.Hold(l.now(), &w.ticket)
+		if w.ticket.State() != gate.Held || l.awaitPlace(&w.ticket, closed) {
+			l.admitted++
+			return &hookedConn{Conn: conn, onWrite: w.Done, onClose: w.Done}, true
+		}
+		select {
+		case <-closed:
+			return nil, false
+		default:
+		}
+	}
 }

@@ -3,6 +3,8 @@ package admit
 import (
 	"sync"
 	"time"
+
+	"github.com/stagger/stagger/internal/gate"
 )
 
 // A Queue books moments for callers whom a server has already refused, and who
@@ -17,11 +19,11 @@ type Queue struct {
 }
 
 type datedLine struct {
-	line
+	gate.Spacing
 	opens time.Time // the line counts from here
 }
 
-func (d *datedLine) ends() time.Time { return d.opens.Add(d.end) }
+func (d *datedLine) ends() time.Time { return d.opens.Add(d.End) }
 
 // Book returns a moment from opens to opens+within. Successive callers get
 // moments perSecond to the second, and once those run out they are spread evenly
@@ -31,8 +33,8 @@ func (q *Queue) Book(opens time.Time, perSecond float64, within time.Duration) t
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	d := q.lineAt(opens)
-	d.opens, d.end = opens, d.ends().Sub(opens)
-	return opens.Add(d.book(0, min(max(within, 0), maxDuration), interval))
+	d.opens, d.End = opens, d.ends().Sub(opens)
+	return opens.Add(d.Next(0, 0, min(max(within, 0), gate.MaxDuration), interval))
 }
 
 // lineAt returns the line that is running at opens. If there is none, it starts

@@ -9,8 +9,8 @@ const maxRecent = 1 << 16
 // more than the rate. A token bucket alone lets twice the rate into one second.
 type window struct {
 	size   int
-	span   time.Duration // the least time between a turn and the one size later
-	recent []time.Time   // a ring, which grows to size
+	span   time.Duration   // the least time between a turn and the one size later
+	recent []time.Duration // a ring, which grows to size
 	oldest int
 }
 
@@ -20,11 +20,11 @@ func newWindow(interval time.Duration) window {
 }
 
 // hold returns how long after now the next turn can be.
-func (w *window) hold(now time.Time) time.Duration {
+func (w *window) hold(now time.Duration) time.Duration {
 	if len(w.recent) < w.size {
 		return 0
 	}
-	return max(w.recent[w.oldest].Add(w.span).Sub(now), 0)
+	return max(w.recent[w.oldest]+w.span-now, 0)
 }
 
 // A turn is a caller's place in a window.
@@ -35,13 +35,13 @@ type turn struct {
 }
 
 // add records a turn that begins hold after now.
-func (w *window) add(now time.Time, hold time.Duration) turn {
+func (w *window) add(now time.Duration, hold time.Duration) turn {
 	if len(w.recent) < w.size {
-		w.recent = append(w.recent, now.Add(hold))
+		w.recent = append(w.recent, now+hold)
 		return turn{w, len(w.recent) - 1, hold}
 	}
 	i := w.oldest
-	w.recent[i], w.oldest = now.Add(hold), (i+1)%w.size
+	w.recent[i], w.oldest = now+hold, (i+1)%w.size
 	return turn{w, i, hold}
 }
 
@@ -58,8 +58,6 @@ func (l *Limiter) await(t turn, done <-chan struct{}) bool {
 	// A timer that fired late has moved this caller into a later second.
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if now := time.Now(); now.After(t.window.recent[t.index]) {
-		t.window.recent[t.index] = now
-	}
+	t.window.recent[t.index] = max(t.window.recent[t.index], l.now())
 	return true
 }

@@ -1,0 +1,201 @@
+// Package gate decides whom package admit lets in, and when the others should come
+// back. It reads no clock, so that the simulator can run it too. A time is a
+// duration from an origin that the owner chooses, and never goes back. Nothing here
+// is safe for use by several goroutines.
+package gate
+
+import "time"
+
+const (
+	// MaxHold is how long a caller may wait for a place before it is booked. It lets
+	// a burst through, and gives a new server time to show its pace before a herd is
+	// booked at it. Callers' timeouts are several times as long.
+	MaxHold = time.Second
+
+	// earliest is the shortest booking. The server may have only that much work left.
+	earliest = 100 * time.Millisecond
+
+	// maxWork is how long work keeps its place. What lasts longer is usually waiting
+	// for an event, as a long poll does, and must not shut out everyone else.
+	maxWork = 10 * time.Second
+)
+
+// A Caller is whoever waits for a piece of work. A context.Context is one.
+type Caller interface {
+	// Err is not nil once the caller has given up.
+	Err() error
+}
+
+// A State is how far a Ticket has come.
+type State uint8
+
+// A Ticket starts as Working or Held, or is refused and stays Out.
+const (
+	Out     State = iota // has no place, and waits for none
+	Held                 // waits for a place
+	Working              // has a place
+	overdue              // still at work after maxWork, without a place
+)
+
+// A Ticket follows one call through an Auto.
+type Ticket struct {
+	Caller Caller
+	// Wake is called when a ticket that was Held becomes Working.
+	Wake func()
+
+	state      State
+	start      mark
+	prev, next *Ticket
+}
+
+// State returns how far t has come.
+func (t *Ticket) State() State { return t.state }
+
+// An Auto bounds the work in flight by what the server is finishing. Callers past
+// that are held for a moment, and then booked. Make one with NewAuto.
+type Auto struct {
+	line          *Line
+	limit         limit
+	held, working tickets
+}
+
+// NewAuto returns an Auto that books in line, and knows nothing of its server yet.
+func NewAuto(line *Line) *Auto {
+	return &Auto{line: line, limit: newLimit()}
+}
+
+// Arrive gives t a place or holds it, and returns 0, or else returns its booked
+// wait. If t is still Held after MaxHold, the owner must Withdraw it.
+func (a *Auto) Arrive(now time.Duration, t *Ticket) (wait time.Duration) {
+	a.line.Arrive(now, a.limit.rate())
+	// In a herd, a caller is held only if its place is likely to come in good time.
+	if a.line.waiting > 0 && float64(a.held.len) > a.limit.rate()*MaxHold.Seconds()/2+1 {
+		a.fill(now)
+		return a.Book(now)
+	}
+	a.Hold(now, t)
+	return 0
+}
+
+// Hold is Arrive for a caller who cannot be booked.
+func (a *Auto) Hold(now time.Duration, t *Ticket) {
+	if a.HasRoom(now) {
+		a.begin(now, t)
+		return
+	}
+	t.state = Held
+	a.held.push(t)
+}
+
+// HasRoom reports whether a caller would get a place at once.
+func (a *Auto) HasRoom(now time.Duration) bool {
+	a.fill(now)
+	return a.working.len < a.Limit()
+}
+
+// Withdraw ends the hold of t, unless t has a place by now. It reports whether it did.
+func (a *Auto) Withdraw(now time.Duration, t *Ticket) bool {
+	a.fill(now)
+	if t.state != Held {
+		return false
+	}
+	a.held.remove(t)
+	t.state = Out
+	return true
+}
+
+// Book returns the wait of a caller who is refused.
+func (a *Auto) Book(now time.Duration) time.Duration {
+	return a.line.Book(now, earliest, a.limit.pace())
+}
+
+// End records that the work of t is over, and whether the server did it. Work whose
+// caller has given up was of no use either way. Only the first call counts.
+func (a *Auto) End(now time.Duration, t *Ticket, done bool) {
+	switch t.state {
+	case Out, Held:
+		return
+	case Working:
+		a.working.remove(t)
+	case overdue:
+	}
+	t.state = Out
+	switch {
+	case t.Caller.Err() != nil:
+		a.limit.abandoned(now, t.start)
+	case done:
+		a.limit.served(now, t.start, a.working.len+1, a.inHerd())
+	default:
+		a.limit.failed(now)
+	}
+	a.fill(now)
+}
+
+func (a *Auto) inHerd() bool { return a.line.waiting > 0 || a.held.len > a.Limit() }
+
+// fill takes the places of overdue work, and gives free places to held callers.
+func (a *Auto) fill(now time.Duration) {
+	for t := a.working.first; t != nil && now-t.start.at >= maxWork; t = a.working.first {
+		a.working.remove(t)
+		t.state = overdue
+		if t.Caller.Err() != nil {
+			t.state = Out
+			a.limit.abandoned(now, t.start)
+		}
+	}
+	for a.held.len > 0 && a.working.len < a.Limit() {
+		t := a.held.first
+		a.held.remove(t)
+		a.begin(now, t)
+		t.Wake()
+	}
+}
+
+func (a *Auto) begin(now time.Duration, t *Ticket) {
+	a.working.push(t)
+	t.state, t.start = Working, a.limit.begin(now, a.working.len, a.inHerd())
+}
+
+// Limit returns the most work that may be in flight now.
+func (a *Auto) Limit() int { return int(a.limit.places) }
+
+// Working returns the number of tickets that have a place.
+func (a *Auto) Working() int { return a.working.len }
+
+// Held returns the number of tickets that wait for a place.
+func (a *Auto) Held() int { return a.held.len }
+
+// Rate returns the calls a second that the server is taken to finish.
+func (a *Auto) Rate() float64 { return a.limit.rate() }
+
+// tickets is a queue from which any ticket can leave. Unlike container/list it
+// allocates nothing.
+type tickets struct {
+	first, last *Ticket
+	len         int
+}
+
+func (q *tickets) push(t *Ticket) {
+	if q.last == nil {
+		q.first = t
+	} else {
+		q.last.next = t
+	}
+	t.prev, q.last = q.last, t
+	q.len++
+}
+
+func (q *tickets) remove(t *Ticket) {
+	if t.prev == nil {
+		q.first = t.next
+	} else {
+		t.prev.next = t.next
+	}
+	if t.next == nil {
+		q.last = t.prev
+	} else {
+		t.next.prev = t.prev
+	}
+	t.prev, t.next = nil, nil
+	q.len--
+}

@@ -1,0 +1,153 @@
+package gate
+
+import (
+	"math"
+	"time"
+)
+
+const (
+	// MaxDuration bounds the durations in this package, so that their sums cannot overflow.
+	MaxDuration = 365 * 24 * time.Hour
+
+	// steadyMemory is the number of seconds over which steady traffic is averaged.
+	// Random arrivals at 50 a second are then known to within 4 %.
+	steadyMemory = 8
+
+	// steadyMargin leaves steady traffic a little more than its mean, as it comes at random.
+	steadyMargin = 1.02
+
+	// leastShare is the part of the rate that is booked however much steady traffic
+	// there was. That traffic may have been the herd's own, and have stopped.
+	leastShare = 0.25
+)
+
+// A Pace is what a server is expected to take.
+type Pace struct {
+	PerSecond float64
+	// Doubling is the time in which PerSecond might double, or 0 if it is fixed.
+	// Bookings get closer together by that much. A caller who is booked too early
+	// costs one more call, but one who is booked too late cannot be fetched back.
+	Doubling time.Duration
+	// Measured is set if PerSecond is all that the server can do at present.
+	Measured bool
+}
+
+// A Line books each refused caller a moment to come back, at the pace that the
+// server has to spare.
+//
+// It cannot tell callers apart. It counts how many are due in each second, and
+// compares that with how many come. A surplus is steady traffic, for which later
+// bookings leave room. A lasting shortfall means that the booked callers have left.
+type Line struct {
+	MaxWait time.Duration
+
+	moments Spacing
+	began   time.Duration // when the line was last empty
+	due     map[int64]int // bookings by the second in which they fall
+	waiting int           // the sum of due
+
+	second  int64   // the one being counted
+	arrived int     // in that second
+	steady  float64 // callers a second who come without a booking
+	absent  float64 // grows while most booked callers stay away
+
+	refused  time.Duration // when the last caller was booked
+	pressure float64       // refusals in about the last second
+	peak     float64       // the greatest pressure since the line began
+}
+
+// Arrive counts a caller, whether or not it will be served.
+func (l *Line) Arrive(now time.Duration, perSecond float64) {
+	l.advance(now, perSecond)
+	l.arrived++
+}
+
+// advance closes the seconds before now.
+func (l *Line) advance(now time.Duration, perSecond float64) {
+	for second := int64(now / time.Second); l.second < second; l.second++ {
+		if l.waiting == 0 && l.arrived == 0 { // skip a quiet time in one step
+			l.steady *= math.Pow(1-1.0/steadyMemory, float64(second-l.second))
+			l.second = second
+			return
+		}
+		l.closeSecond(perSecond)
+	}
+}
+
+func (l *Line) closeSecond(perSecond float64) {
+	due, arrived := l.due[l.second], l.arrived
+	delete(l.due, l.second)
+	l.waiting, l.arrived = l.waiting-due, 0
+
+	// More than the server can take is no steady traffic, but a herd arriving.
+	if surplus := float64(arrived - due); math.Abs(surplus) <= perSecond {
+		l.steady += (surplus - l.steady) / steadyMemory
+	}
+
+	// Callers who round their wait up are a second late, and at a low rate a few may
+	// be absent in a row. Past that, nobody new should be put behind them.
+	l.absent = max(l.absent+float64(due)/2-float64(arrived), 0)
+	if l.absent > perSecond+2 {
+		l.moments.End, l.absent = 0, 0
+	}
+}
+
+// WaitingAt returns the number of bookings whose second has not passed by now.
+func (l *Line) WaitingAt(now time.Duration) (waiting int) {
+	for second, due := range l.due {
+		if second >= int64(now/time.Second) {
+			waiting += due
+		}
+	}
+	return waiting
+}
+
+// Book returns the wait of a caller who is refused at now. It is at least earliest,
+// if MaxWait allows.
+func (l *Line) Book(now, earliest time.Duration, pace Pace) time.Duration {
+	l.advance(now, pace.PerSecond)
+	if l.moments.End <= now {
+		l.began, l.peak, l.absent = now, 0, 0
+	}
+	spare := max(pace.PerSecond-steadyMargin*max(l.steady, 0), pace.PerSecond*leastShare)
+	if pace.Doubling > 0 {
+		// The longer a herd has lasted, the longer its pace is likely to hold. Where the
+		// pace is unknown, as in an outage, that only thins out the calls a little.
+		age := now - l.began
+		if !pace.Measured {
+			age /= 32
+		}
+		ahead := max(l.moments.End-now, 0)
+		spare *= math.Exp2(float64(ahead) / float64(pace.Doubling+age))
+	}
+	interval := Interval(spare / l.weigh(now, pace.PerSecond))
+	at := l.moments.Next(now, earliest, l.MaxWait, interval)
+
+	if l.due == nil {
+		l.due = map[int64]int{}
+	}
+	l.due[int64(at/time.Second)]++
+	l.waiting++
+	return at - now
+}
+
+// weigh returns how much of a place a refusal gets, from 0 to 1.
+//
+// A caller who ignores its wait is refused at every try. If each try took a whole
+// place, callers who obey would be sent far off while the server sat idle. So refusals
+// count in full while they come at half the herd's peak or more, and for steeply less
+// below that. Even so, steady traffic may displace callers in bursts, and enough count
+// that new callers, if such they are, do not come back as a herd.
+func (l *Line) weigh(now time.Duration, perSecond float64) float64 {
+	l.pressure = l.pressure*math.Exp((l.refused-now).Seconds()) + 1
+	l.refused, l.peak = now, max(l.peak, l.pressure)
+	nearPeak := 2 * l.pressure / l.peak
+	believed := max(2*l.steady, perSecond*leastShare)
+	return min(max(nearPeak*nearPeak*nearPeak, believed/l.pressure), 1)
+}
+
+// Interval returns the time between two callers at a positive rate. It rounds up,
+// so that the rate is not passed.
+func Interval(perSecond float64) time.Duration {
+	return time.Duration(min(max(math.Ceil(float64(time.Second)/perSecond), 1), float64(MaxDuration)))
+}
