@@ -109,6 +109,7 @@ func (h *history) vary(c *proxy.Config) {
 		r := &c.Routes[i]
 		name := r.Path[1:] + pick(h.random, "", "-renamed")
 		c.Upstreams[name], r.Upstream = old[r.Upstream], name
+		r.TTL, r.Stale = pick(h.random, time.Hour, 24*time.Hour), pick(h.random, time.Minute, time.Hour)
 	}
 	c.CacheSize = pick[int64](h.random, 1<<20, 64<<20)
 }

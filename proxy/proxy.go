@@ -61,7 +61,6 @@ func New(c Config) (*Proxy, error) {
 		_ = p.Close()
 		return nil, err
 	}
-	p.attachStores(p.settings.Load())
 	return p, nil
 }
 

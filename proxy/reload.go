@@ -44,7 +44,6 @@ func (p *Proxy) Reload(c Config) error {
 	if err := p.apply(c); err != nil {
 		return errors.Join(err, p.apply(old)) // some upstreams may have taken the new limits
 	}
-	p.attachStores(p.settings.Load())
 	return nil
 }
 

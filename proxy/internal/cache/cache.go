@@ -52,13 +52,13 @@ func (c *Cache) Usage() (copies int, bytes int64) { return c.memory.copies.usage
 
 // Invalidate removes the copies of a resource for all callers, and keeps the
 // fetches that are under way from storing theirs.
-func (c *Cache) Invalidate(resource Tag, _ ...Key) {
+func (c *Cache) Invalidate(resource Tag) {
 	c.outdate(resource, func() { c.store.invalidate(resource) })
 }
 
 // drop removes some of a resource's copies, and leaves the others.
-func (c *Cache) drop(l lineage, keys ...Key) {
-	c.store.drop(l.resource(), keys)
+func (c *Cache) drop(deps dependencies, keys ...Key) {
+	c.store.drop(deps.resource(), keys)
 	for _, k := range keys {
 		c.memory.copies.delete(k)
 	}

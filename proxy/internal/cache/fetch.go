@@ -36,7 +36,7 @@ type fetch struct {
 	header     http.Header
 	directives httpcache.RequestDirectives
 	audience   audience
-	lineage    lineage
+	deps       dependencies
 
 	old     *Copy // the request's own copy, which does not answer it
 	standIn *Copy // the copy that callers get if this fails
@@ -66,7 +66,7 @@ type outcome struct {
 func (c *Cache) newFetch(r Request, plan *Plan, slot Key, a audience) *fetch {
 	f := &fetch{
 		cache: c, rules: r.Rules, plan: plan, key: r.Key, slot: slot, header: r.Header.Clone(), directives: r.Directives,
-		audience: a, lineage: c.generations.take(plan.Resource, r.Rules.Route),
+		audience: a, deps: c.generations.take(plan.Resource, r.Rules.Route),
 	}
 	f.room.memory = c.memory
 	return f
@@ -75,8 +75,8 @@ func (c *Cache) newFetch(r Request, plan *Plan, slot Key, a audience) *fetch {
 // run takes a fetch through its phases. Callers have their answer before the
 // store does.
 func (f *fetch) run(ctx context.Context, callers *flight) {
-	defer f.lineage.release()
-	lease := f.cache.store.lease(f.lineage, f.slot, f.rules.Patience)
+	defer f.deps.release()
+	lease := f.cache.store.lease(f.deps, f.slot, f.rules.Patience)
 	o := f.load(ctx, lease)
 	if o == nil {
 		o = f.ask(ctx, callers)
@@ -168,12 +168,12 @@ func (f *fetch) adopt(r record) {
 	brief := r.key == f.key && f.plan.Coarse != (Key{})
 	switch c, end := f.rules.reopen(r.open(f.rules.Policy), r.Source, brief); {
 	case !c.Shareable(): // it is only ever revalidated, so no setting applies
-		f.cache.memory.put(r.key, c, r.Until, f.lineage)
+		f.cache.memory.put(r.key, c, r.Until, f.deps)
 	case !now.Before(end):
 	case end.After(r.Until):
 		f.put(r.key, c, end)
 	default:
-		f.cache.memory.put(r.key, c, end, f.lineage)
+		f.cache.memory.put(r.key, c, end, f.deps)
 	}
 }
 

@@ -33,7 +33,7 @@ func (c *Cache) join(slot Key, newFetch func() *fetch) (f *flight, leads bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	// A flight from before a write may bring what the write has replaced.
-	if f := c.flights[slot]; f != nil && !f.fetch.lineage.ended() {
+	if f := c.flights[slot]; f != nil && !f.fetch.deps.ended() {
 		return f, false
 	}
 	f = c.launch(c.ctx, newFetch())

@@ -195,22 +195,22 @@ func (s *folderStore) retryRemovals() {
 	}
 }
 
-func (s *folderStore) lease(l lineage, _ Key, _ time.Duration) lease {
+func (s *folderStore) lease(deps dependencies, _ Key, _ time.Duration) lease {
 	if s.version1.held.Load() {
 		s.takeOverVersion1() // before a call is spent on what it may have
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	tags := fileTags{l.resource(), l.route(), s.upstreams[l.route()]}
+	tags := fileTags{deps.resource(), deps.route(), s.upstreams[deps.route()]}
 	if tags.upstream == (Tag{}) || tags.in(s.unremoved) {
 		return noStore{}
 	}
-	return folderLease{s, l, tags}
+	return folderLease{s, deps, tags}
 }
 
 type folderLease struct {
 	store *folderStore
-	deps  lineage
+	deps  dependencies
 	tags  fileTags
 }
 

@@ -23,28 +23,28 @@ type generations struct {
 	current map[Tag]*generation
 }
 
-// A lineage is the generations that a fetch began in. Whoever keeps one has
-// taken or retained it, and must release it.
-type lineage struct {
+// dependencies are the generations that a fetch began in. Whoever keeps them has
+// taken or retained them, and must release them.
+type dependencies struct {
 	all *generations
 	of  [2]*generation
 }
 
-func (gs *generations) take(resource, route Tag) lineage {
+func (gs *generations) take(resource, route Tag) dependencies {
 	gs.mu.Lock()
 	defer gs.mu.Unlock()
 	if gs.current == nil {
 		gs.current = map[Tag]*generation{}
 	}
-	l := lineage{all: gs}
+	d := dependencies{all: gs}
 	for i, tag := range [...]Tag{resource, route} {
 		if gs.current[tag] == nil {
 			gs.current[tag] = &generation{tag: tag}
 		}
-		l.of[i] = gs.current[tag]
-		l.of[i].users++
+		d.of[i] = gs.current[tag]
+		d.of[i].users++
 	}
-	return l
+	return d
 }
 
 // everything is the tag that stands for all.
@@ -64,19 +64,19 @@ func (gs *generations) end(tag Tag) {
 	}
 }
 
-func (l lineage) resource() Tag { return l.of[0].tag }
-func (l lineage) route() Tag    { return l.of[1].tag }
-func (l lineage) ended() bool   { return l.of[0].ended.Load() || l.of[1].ended.Load() }
+func (d dependencies) resource() Tag { return d.of[0].tag }
+func (d dependencies) route() Tag    { return d.of[1].tag }
+func (d dependencies) ended() bool   { return d.of[0].ended.Load() || d.of[1].ended.Load() }
 
-func (l lineage) retain()  { l.addUsers(1) }
-func (l lineage) release() { l.addUsers(-1) }
+func (d dependencies) retain()  { d.addUsers(1) }
+func (d dependencies) release() { d.addUsers(-1) }
 
-func (l lineage) addUsers(n int) {
-	l.all.mu.Lock()
-	defer l.all.mu.Unlock()
-	for _, g := range l.of {
-		if g.users += n; g.users == 0 && l.all.current[g.tag] == g {
-			delete(l.all.current, g.tag)
+func (d dependencies) addUsers(n int) {
+	d.all.mu.Lock()
+	defer d.all.mu.Unlock()
+	for _, g := range d.of {
+		if g.users += n; g.users == 0 && d.all.current[g.tag] == g {
+			delete(d.all.current, g.tag)
 		}
 	}
 }

@@ -83,8 +83,8 @@ func (c *Cache) Retime(rules *Rules) {
 		if c.memory.copies.get(it.key, time.Now()) != it.value {
 			continue // a fetch has just replaced it
 		}
-		if c.memory.put(it.key, retimed, end, it.lineage); end.After(it.until) {
-			extended = append(extended, &item[*Copy]{key: it.key, until: end, lineage: it.lineage})
+		if c.memory.put(it.key, retimed, end, it.deps); end.After(it.until) {
+			extended = append(extended, &item[*Copy]{key: it.key, until: end, deps: it.deps})
 		}
 	}
 	c.running.Go(func() {
@@ -99,7 +99,7 @@ func (c *Cache) Retime(rules *Rules) {
 func (c *Cache) extendStored(it *item[*Copy], patience time.Duration) {
 	room := reservation{memory: c.memory}
 	defer room.release()
-	l := c.store.lease(it.lineage, it.key, patience)
+	l := c.store.lease(it.deps, it.key, patience)
 	records, _ := l.load([]Key{it.key}, &room, false)
 	for i := range records {
 		if end := it.until.Add(storeMargin); end.After(records[i].Until) {

@@ -47,8 +47,8 @@ func variantKey(index *httpcache.Entry, request http.Header) Key {
 	return sha256.Sum256(httpcache.AppendVariant(append(make([]byte, 0, 256), index.Family...), index.Vary, request))
 }
 
-func (m *memory) put(key Key, c *Copy, until time.Time, l lineage) {
-	it := &item[*Copy]{key: key, value: c, size: sizeOf(c.Entry), until: until, lineage: l}
+func (m *memory) put(key Key, c *Copy, until time.Time, deps dependencies) {
+	it := &item[*Copy]{key: key, value: c, size: sizeOf(c.Entry), until: until, deps: deps}
 	if c.Board != nil {
 		it.size += c.Board.Size()
 	}
@@ -62,7 +62,7 @@ func (m *memory) itemsOf(route Tag) (items []*item[*Copy]) {
 	defer m.copies.mu.RUnlock()
 	now := time.Now()
 	for _, it := range m.copies.items {
-		if it.lineage.route() == route && now.Before(it.until) && !it.lineage.ended() {
+		if it.deps.route() == route && now.Before(it.until) && !it.deps.ended() {
 			items = append(items, it)
 		}
 	}

@@ -249,7 +249,7 @@ func (f *fetch) keepVariant(key Key, c *Copy, until time.Time) {
 }
 
 func (f *fetch) put(key Key, c *Copy, until time.Time) {
-	f.cache.memory.put(key, c, until, f.lineage)
+	f.cache.memory.put(key, c, until, f.deps)
 	f.records = append(f.records, record{key: key, Entry: c.Entry, Until: until.Add(storeMargin), Keyed: true, Source: c.source})
 }
 
@@ -280,5 +280,5 @@ func (f *fetch) supersede(status int) {
 	if _, latest := f.cache.memory.find(f.plan.Coarse, f.header, time.Now()); latest == nil || latest.source != source(f.key[:]) {
 		keys = keys[:1]
 	}
-	f.cache.drop(f.lineage, append(keys, f.released(keys)...)...)
+	f.cache.drop(f.deps, append(keys, f.released(keys)...)...)
 }

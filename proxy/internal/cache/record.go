@@ -27,23 +27,6 @@ type record struct {
 	key Key
 }
 
-// open returns the record's entry.
-//
-// On a route without a TTL, version 1 sent upstream the credentials whose names
-// it did not know, and left them out of the key. So such a copy may be somebody
-// else's, and is served only once the upstream has confirmed its ETag for this
-// caller.
-func (r record) open(p httpcache.Policy) *httpcache.Entry {
-	if e := r.Entry; !r.Keyed && !e.IsIndex() {
-		httpcache.DropOwn(e.Header)
-		if p.TTL == 0 {
-			e.Expires, e.Due, e.WhileRefreshing, e.OnFailure = e.Born, e.Born, 0, 0
-			e.Header.Del("Last-Modified")
-		}
-	}
-	return r.Entry
-}
-
 // nameOf returns what a store knows a key by. The key itself unseals the record.
 func nameOf(k Key) [sha256.Size]byte { return sha256.Sum256(k[:]) }
 

@@ -76,16 +76,16 @@ func (redisStore) setRoutes(map[Tag]string) {}
 func (redisStore) catchUp(time.Time)        {}
 func (redisStore) close()                   {}
 
-func (s redisStore) lease(l lineage, slot Key, patience time.Duration) lease {
+func (s redisStore) lease(deps dependencies, slot Key, patience time.Duration) lease {
 	name := nameOf(slot)
-	return &redisLease{redisStore: s, lineage: l, patience: patience, claim: s.conn.Key("claim:" + hex.EncodeToString(name[:]))}
+	return &redisLease{redisStore: s, deps: deps, patience: patience, claim: s.conn.Key("claim:" + hex.EncodeToString(name[:]))}
 }
 
 // A redisLease takes one round trip to load and claim, and one to save and
 // release.
 type redisLease struct {
 	redisStore
-	lineage  lineage
+	deps     dependencies
 	patience time.Duration
 	claim    string
 
@@ -94,7 +94,7 @@ type redisLease struct {
 }
 
 func (l *redisLease) load(keys []Key, room *reservation, claim bool) (records []record, claimed bool) {
-	if l.outbox.has(l.lineage.resource(), l.lineage.route(), everything) {
+	if l.outbox.has(l.deps.resource(), l.deps.route(), everything) {
 		return nil, true // Redis still has what a write has replaced
 	}
 	var (
@@ -113,8 +113,8 @@ func (l *redisLease) load(keys []Key, room *reservation, claim bool) (records []
 				// What there is no room for comes cut short, and does not unseal.
 				sealed[i] = p.GetRange(ctx, entryName(l.conn, k), 0, room.most())
 			}
-			generation = p.Eval(ctx, beginScript, []string{generationName(l.conn, l.lineage.resource())}, rand.Text()[:12], 2*l.patience.Milliseconds()+1)
-			purges = p.HMGet(ctx, l.conn.Key(purgesName), purgeField(everything), purgeField(l.lineage.route()))
+			generation = p.Eval(ctx, beginScript, []string{generationName(l.conn, l.deps.resource())}, rand.Text()[:12], 2*l.patience.Milliseconds()+1)
+			purges = p.HMGet(ctx, l.conn.Key(purgesName), purgeField(everything), purgeField(l.deps.route()))
 			return nil
 		})
 		return err
@@ -134,7 +134,7 @@ func (l *redisLease) load(keys []Key, room *reservation, claim bool) (records []
 			continue
 		}
 		r, ok := unseal(k, text)
-		if ok && !purged(r, purges.Val()) && (r.Generation == l.generation || l.version1.holds(r, l.lineage.resource())) {
+		if ok && !purged(r, purges.Val()) && (r.Generation == l.generation || l.version1.holds(r, l.deps.resource())) {
 			records = append(records, r)
 		}
 	}
@@ -164,7 +164,7 @@ func (l *redisLease) renewClaim() {
 }
 
 func (l *redisLease) end(records []record) {
-	if l.generation == "" || l.lineage.ended() {
+	if l.generation == "" || l.deps.ended() {
 		records = nil
 	}
 	var claimant string
@@ -174,7 +174,7 @@ func (l *redisLease) end(records []record) {
 	} else if len(records) == 0 {
 		return
 	}
-	keys, args := []string{l.claim, generationName(l.conn, l.lineage.resource())}, []any{claimant, l.generation}
+	keys, args := []string{l.claim, generationName(l.conn, l.deps.resource())}, []any{claimant, l.generation}
 	for _, r := range records {
 		r.Generation = l.generation
 		keys = append(keys, entryName(l.conn, r.key))

@@ -82,6 +82,6 @@ func (f *fetch) remember(o *outcome) {
 	default:
 		s = setback{until: now.Add(aloneFor), alone: true, whole: unwanted}
 	}
-	it := &item[setback]{key: f.slot, value: s, size: size, until: s.until.Add(remembered), lineage: f.lineage}
+	it := &item[setback]{key: f.slot, value: s, size: size, until: s.until.Add(remembered), deps: f.deps}
 	f.cache.setbacks.put(it, setbacksSize, now)
 }

@@ -7,7 +7,7 @@ import "time"
 type store interface {
 	// lease begins one fetch's use of the store, which takes about patience at
 	// most.
-	lease(l lineage, slot Key, patience time.Duration) lease
+	lease(deps dependencies, slot Key, patience time.Duration) lease
 	// setRoutes gives the URL of each route's upstream.
 	setRoutes(upstreams map[Tag]string)
 	// catchUp ends the generations that other users of the store have outdated,
@@ -37,7 +37,7 @@ type lease interface {
 // noStore is the store of a cache that has only its memory.
 type noStore struct{}
 
-func (noStore) lease(lineage, Key, time.Duration) lease         { return noStore{} }
+func (noStore) lease(dependencies, Key, time.Duration) lease    { return noStore{} }
 func (noStore) setRoutes(map[Tag]string)                        {}
 func (noStore) catchUp(time.Time)                               {}
 func (noStore) invalidate(Tag)                                  {}

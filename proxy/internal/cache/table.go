@@ -9,7 +9,7 @@ import (
 )
 
 // A table is a map that is bounded in bytes. An item lasts until it expires,
-// its lineage ends, or its room is needed.
+// one of its dependencies ends, or its room is needed.
 //
 // A new item is always taken in, since it has cost quota. Expired items make
 // room first. Then the oldest goes, unless it has been read since it was last
@@ -23,11 +23,11 @@ type table[V any] struct {
 }
 
 type item[V any] struct {
-	key     Key
-	value   V
-	size    int64
-	until   time.Time
-	lineage lineage
+	key   Key
+	value V
+	size  int64
+	until time.Time
+	deps  dependencies
 
 	read      atomic.Bool
 	element   *list.Element
@@ -41,7 +41,7 @@ func (t *table[V]) get(key Key, now time.Time) (value V) {
 	t.mu.RLock()
 	it := t.items[key]
 	t.mu.RUnlock()
-	if it == nil || !now.Before(it.until) || it.lineage.ended() {
+	if it == nil || !now.Before(it.until) || it.deps.ended() {
 		return value
 	}
 	if !it.read.Load() {
@@ -54,13 +54,13 @@ func (t *table[V]) get(key Key, now time.Time) (value V) {
 func (t *table[V]) put(it *item[V], room int64, now time.Time) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if it.lineage.ended() {
+	if it.deps.ended() {
 		return // it must not replace what a later fetch has stored
 	}
 	t.remove(t.items[it.key])
 	t.shrink(room-it.size, now)
 
-	it.lineage.retain()
+	it.deps.retain()
 	t.items[it.key] = it
 	it.element = t.byAge.PushBack(it)
 	heap.Push(&t.byExpiry, it)
@@ -78,13 +78,13 @@ func (t *table[V]) grow(it *item[V], by, room int64) {
 	}
 }
 
-// sweep removes the items whose lineage has ended, which otherwise stay until
+// sweep removes the items that are outdated, which otherwise stay until
 // their room is needed, and then others until the rest fit in room.
 func (t *table[V]) sweep(room int64) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for _, it := range t.items {
-		if it.lineage.ended() {
+		if it.deps.ended() {
 			t.remove(it)
 		}
 	}
@@ -126,7 +126,7 @@ func (t *table[V]) remove(it *item[V]) {
 	t.byAge.Remove(it.element)
 	heap.Remove(&t.byExpiry, it.heapIndex)
 	t.bytes -= it.size
-	it.lineage.release()
+	it.deps.release()
 }
 
 // An expiryHeap is a heap.Interface whose first item expires first.
