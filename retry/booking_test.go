@@ -4,10 +4,12 @@ package retry_test
 
 import (
 	"errors"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -117,4 +119,28 @@ func TestFromResponseLeavesWhatItCannotMark(t *testing.T) {
 	if asked := retry.Asked(retry.FromResponse(errDown, refusal)); asked != 3*time.Second {
 		t.Errorf("asked for %v", asked)
 	}
+}
+
+func TestPostsThatAdmitRefusedAreEachHandledOnce(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var handled atomic.Int64
+		server := admit.New(10).Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			handled.Add(1)
+			_, _ = io.Copy(w, r.Body)
+		}))
+		transport := &retry.Transport{Base: handlerTransport{server}}
+		var clients sync.WaitGroup
+		for range 200 {
+			clients.Go(func() {
+				req := newRequest(t.Context(), http.MethodPost, "http://api.test/", strings.NewReader("order"))
+				if got, err := send(transport, req); got != "order" {
+					t.Errorf("got %q, %v", got, err)
+				}
+			})
+		}
+		clients.Wait()
+		if handled.Load() != 200 {
+			t.Errorf("200 orders were handled %d times", handled.Load())
+		}
+	})
 }
