@@ -2,10 +2,12 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/csv"
 	"flag"
 	"fmt"
 	"log/slog"
+	"maps"
 	"math"
 	"math/rand/v2"
 	"net/http"
@@ -47,7 +49,7 @@ func TestWeatherFigures(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	displays := newDisplays(t)
+	displays := shareOf(newDisplays(t))
 
 	synctest.Test(t, func(t *testing.T) {
 		api := &fake.OpenMeteo{Delay: 100 * time.Millisecond, Share: *fleetShare}
@@ -91,6 +93,7 @@ func fleetSettings(file config.Config, upstream http.RoundTripper) proxy.Config 
 // A display asks once at each wake, and sleeps for as long as it is told.
 type display struct {
 	id, target string
+	cell       [2]float64    // of the example's stale_round
 	wake       time.Duration // the next, since the start
 }
 
@@ -99,13 +102,9 @@ type display struct {
 func newDisplays(t *testing.T) (displays []display) {
 	random := rand.New(rand.NewPCG(1, 2))
 	add := func(latitude, longitude float64) {
-		// A smaller fleet has fewer coarse cells, each with all of its displays.
-		cell := rand.New(rand.NewPCG(uint64(math.Round(latitude/0.2)), uint64(math.Round(longitude/0.2))))
-		if cell.Float64() >= *fleetShare {
-			return
-		}
+		cell := [2]float64{math.Round(latitude / 0.2), math.Round(longitude / 0.2)}
 		wake := time.Duration(random.Int64N(int64(weatherPeriod)))
-		displays = append(displays, display{fmt.Sprintf("%012x", random.Uint64()>>16), fake.Forecast(latitude, longitude), wake})
+		displays = append(displays, display{fmt.Sprintf("%012x", random.Uint64()>>16), fake.Forecast(latitude, longitude), cell, wake})
 	}
 	if name := os.Getenv("STAGGER_PLACES"); name != "" {
 		text, err := os.ReadFile(name)
@@ -131,6 +130,24 @@ func newDisplays(t *testing.T) (displays []display) {
 		add(47.8+6.2*town.Float64()+0.01*random.NormFloat64(), 6.5+7.6*town.Float64()+0.01*random.NormFloat64())
 	}
 	return displays
+}
+
+// shareOf returns the displays of every so-manyth coarse cell, from the most
+// crowded to the emptiest, so that a smaller fleet is shaped like the whole.
+func shareOf(displays []display) (some []display) {
+	byCell := map[[2]float64][]display{}
+	for _, d := range displays {
+		byCell[d.cell] = append(byCell[d.cell], d)
+	}
+	cells := slices.SortedFunc(maps.Values(byCell), func(a, b []display) int {
+		return cmp.Or(len(b)-len(a), strings.Compare(a[0].id, b[0].id))
+	})
+	for i, cell := range cells {
+		if math.Round(float64(i+1)**fleetShare) > math.Round(float64(i)**fleetShare) {
+			some = append(some, cell...)
+		}
+	}
+	return some
 }
 
 func (d *display) run(p *proxy.Proxy, seen *weatherLog, until time.Duration) {
