@@ -102,7 +102,8 @@ type display struct {
 func newDisplays(t *testing.T) (displays []display) {
 	random := rand.New(rand.NewPCG(1, 2))
 	add := func(latitude, longitude float64) {
-		cell := [2]float64{math.Round(latitude / 0.2), math.Round(longitude / 0.2)}
+		coarse := func(x, step float64) float64 { return math.RoundToEven(math.Round(x*50) / 50 / step) }
+		cell := [2]float64{coarse(latitude, 0.2), coarse(longitude, 0.4)}
 		wake := time.Duration(random.Int64N(int64(weatherPeriod)))
 		displays = append(displays, display{fmt.Sprintf("%012x", random.Uint64()>>16), fake.Forecast(latitude, longitude), cell, wake})
 	}

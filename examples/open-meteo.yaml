@@ -6,7 +6,7 @@
 #
 # This carries 50,000 displays across Germany that wake every 3 hours. The free
 # quota buys 4,545 calls a day, so most displays get a forecast that is some hours
-# old, or from up to 25 km away. It is always one of today. For your own fleet,
+# old, or from up to 35 km away. It is always one of today. For your own fleet,
 # see "stagger plan --from" in docs/plan.md.
 
 listen: 127.0.0.1:8080
@@ -39,8 +39,10 @@ routes:
       latitude: 0.02
       longitude: 0.02
     # When the quota cannot pay for a display's own cell, the latest forecast
-    # within this coarser one stands in. Germany has some 1,200 of them.
+    # within this coarser one stands in. It is some 22 by 28 km, and Germany has
+    # 640 of them. Each must be fetched anew after midnight, so smaller cells leave
+    # less quota for the day: with 0.2 for both, forecasts get twice as old.
     stale_round:
       latitude: 0.2
-      longitude: 0.2
+      longitude: 0.4
     wake_period: 3h

@@ -150,7 +150,8 @@ func (x *exchange) plan(q *route.Request) *cache.Plan {
 	if e.Key != nil {
 		call.Secret, call.Account = e.Key.Value, []string{e.Key.Value}
 	}
-	return &cache.Plan{Out: q.Outgoing(), Call: call, Resource: q.Resource(), Coarse: q.CoarseKey(), Released: q.ReleasedKeys()}
+	coarse := q.CoarseKey()
+	return &cache.Plan{Out: q.Outgoing(), Call: call, Resource: q.Resource(), Coarse: coarse, Released: q.ReleasedKeys(coarse)}
 }
 
 // caller tells apart those who share a quota.

@@ -3,9 +3,9 @@ package route
 // Up to commit 27bc7b3, the length of a route's TTL was part of its keys. This
 // file finds the copies that were stored then.
 
-// ReleasedKeys returns the keys that Key and CoarseKey had then, by what they are
+// ReleasedKeys returns the keys that Key and the coarse key had then, by what they are
 // now. It leaves out those that are the same.
-func (q *Request) ReleasedKeys() map[[32]byte][32]byte {
+func (q *Request) ReleasedKeys(coarse [32]byte) map[[32]byte][32]byte {
 	if !q.route.hasTTL() || q.question != nil {
 		return nil
 	}
@@ -14,7 +14,7 @@ func (q *Request) ReleasedKeys() map[[32]byte][32]byte {
 	key, _ := then.key(route.keys, false)
 	keys := map[[32]byte][32]byte{q.Key: key}
 	if route.coarse.len() > 0 {
-		keys[q.CoarseKey()] = then.CoarseKey()
+		keys[coarse] = then.CoarseKey()
 	}
 	return keys
 }

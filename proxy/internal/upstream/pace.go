@@ -57,6 +57,7 @@ func (p *pace) allows(now time.Time, u ledger.Usage, quotaTime ledger.Time, t *t
 	}
 	spare, left := spareBefore(t.rush, now, u, quotaTime, t.weight)
 	p.fill(now, u, min(lastingRate(u, quotaTime), spare/left))
+	p.balance = min(p.balance, max(spare, 0)) // or refreshes would spend their savings during the rush
 	limit, age := float64(u.Limit), float64(t.age)/float64(u.Span)
 
 	// Copies that have lasted for a tenth of the span cost ten calls each in it.
