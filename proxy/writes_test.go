@@ -212,3 +212,17 @@ func TestNoAnswerIsAnothersOrOlderThanAWrite(t *testing.T) {
 		t.Errorf("only %d answers were reused, so the test shows little", n)
 	}
 }
+
+func TestWriteOutdatesACopyWhoseTTLHasChanged(t *testing.T) {
+	virtual(t, func(r *rig) {
+		p := r.start(proxy.Upstream{}, proxy.Route{TTL: time.Hour})
+		r.Answer(say(200, "old"))
+		p.get("/a")
+		time.Sleep(time.Second)
+		must(0, p.reload(func(c *proxy.Config, _ *proxy.Upstream) { c.Routes = []proxy.Route{{TTL: 2 * time.Hour}} }))
+		r.Answer(say(200, "new"))
+		p.get("/a").want(200, "old")
+		p.send(r.Context(), http.MethodPut, "/a", nil)
+		p.get("/a").want(200, "new")
+	})
+}

@@ -77,6 +77,7 @@ func (d dependencies) addUsers(n int) {
 	for _, g := range d.of {
 		if g.users += n; g.users == 0 && d.all.current[g.tag] == g {
 			delete(d.all.current, g.tag)
+			g.ended.Store(true) // it would hear of no later write
 		}
 	}
 }

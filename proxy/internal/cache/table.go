@@ -57,10 +57,10 @@ func (t *table[V]) put(it *item[V], room int64, now time.Time) {
 	if it.deps.ended() {
 		return // it must not replace what a later fetch has stored
 	}
+	it.deps.retain() // first, as the item that it replaces may be their last user
 	t.remove(t.items[it.key])
 	t.shrink(room-it.size, now)
 
-	it.deps.retain()
 	t.items[it.key] = it
 	it.element = t.byAge.PushBack(it)
 	heap.Push(&t.byExpiry, it)
