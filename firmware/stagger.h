@@ -32,20 +32,23 @@ enum {
 };
 
 /* A part of each day by the local clock. It runs past midnight if to_s is less
- * than from_s. Zeros set no hours. */
+ * than from_s. From 0 to 24:00 is the whole day, and two equal times are none of
+ * it. Zeros set no hours. */
 typedef struct {
     uint32_t from_s, to_s;
 } stagger_hours;
 
 /* The hours of some days, each from midnight to midnight: 23:00 to 07:00 on
  * Saturday is Saturday until 07:00 and Saturday from 23:00. From 0 to 24:00 is
- * the whole day, and from 0 to 0 is none of it. */
+ * the whole day, and from 0 to 0 is none of it. With no days, they count for
+ * nothing. */
 typedef struct {
     uint8_t days;
     uint32_t from_s, to_s;
 } stagger_day_hours;
 
-/* One thing that a device fetches, either at an interval or daily. */
+/* One thing that a device fetches, either at an interval or daily. A task of
+ * zeros is off, and keeps its index. */
 typedef struct {
     uint32_t interval_s;
     stagger_hours active; /* with neither this nor active_on, all day */
@@ -53,6 +56,7 @@ typedef struct {
     bool daily; /* once a day at at_s plus the offset, quiet or not */
     uint32_t at_s;
     uint32_t window_s; /* replaces that of the config */
+    bool at_boot; /* also runs after a cold boot, whatever the hour, once its offset has passed */
 } stagger_task;
 
 /* The settings of one device. Only mac and one task are required. */
@@ -73,7 +77,8 @@ typedef struct {
 
 typedef struct {
     int64_t slot, next; /* next is the slot, or a retry before it */
-    uint32_t failures, spare;
+    uint32_t failures; /* the top bit is set while next is the run at boot */
+    uint32_t unchecked; /* of the sleep clock; the first task has room for it */
 } stagger_progress_;
 
 /* All that is remembered between wakes: 224 bytes, with private fields. Keep it
@@ -85,42 +90,67 @@ typedef struct {
     int16_t drift;
     uint32_t request_ms;
     int64_t alarm, nap;
-    stagger_progress_ tasks[STAGGER_MAX_TASKS];
+    stagger_progress_ tasks[STAGGER_MAX_TASKS]; /* of the tasks that can run */
 } stagger_state;
 
 typedef struct {
     const stagger_config *config;
     const stagger_task *task;
     int64_t interval, offset;
+    uint32_t window_s;
+    uint8_t index;
+    bool has_hours;
 } stagger_schedule_;
 
 /* One spell between two sleeps, with private fields. */
 typedef struct {
     const stagger_config *config;
     stagger_state *state;
-    int count, due, failed, saw_wall, requested;
-    uint32_t awake_ms, wake_in_ms;
+    int count, due, tried, failed, in_hours, requested;
+    uint32_t awake_ms, wake_in_ms, min_sleep_s, max_sleep_s, together_s;
+    int32_t unchecked, nap, slack; /* in ticks */
     uint64_t digest;
     int64_t now, began, horizon, request;
-    int64_t fell_asleep, slack; /* of the last sleep */
     stagger_state m;
-    stagger_schedule_ schedules[STAGGER_MAX_TASKS];
+    stagger_schedule_ schedules[STAGGER_MAX_TASKS]; /* of the tasks that can run */
+    uint32_t retry_after_s[STAGGER_MAX_TASKS];
 } stagger_wake;
 
 /* Begins a wake. awake_ms is the time since the device woke. wall_ms is the
  * Unix time, and counts as unknown before 2020. The config and the state must
  * last until stagger_sleep_ms.
  *
- * Returns NULL, or what is wrong with the config. Then nothing is due, and the
- * sleep is a minute. */
+ * Returns NULL, or the first thing that is wrong with the config. Go on either
+ * way: a task that cannot run is off, and the others run. If none can, the
+ * device sleeps for 70 minutes at a time. */
 static inline const char *stagger_begin(stagger_wake *w, const stagger_config *config, stagger_state *state,
                                         uint32_t awake_ms, int64_t wall_ms);
+
+/* Returns what stagger_begin would, so that a settings form can ask before it saves. */
+static inline const char *stagger_check(const stagger_config *config);
+
+/* Returns NULL, or what is wrong with the task with this index. */
+static inline const char *stagger_check_task(const stagger_config *config, int task);
 
 /* Whether to fetch the task with this index during this wake. */
 static inline bool stagger_due(const stagger_wake *w, int task);
 
+/* Whether a task is in its hours, or is due a little before they begin. A daily
+ * task always is, and so is any while the time is unknown. A task that is off
+ * never is. */
+static inline bool stagger_open(const stagger_wake *w, int task, uint32_t awake_ms, int64_t wall_ms);
+
 /* Records that a fetch failed. Any other due task counts as fetched. */
 static inline void stagger_failed(stagger_wake *w, int task);
+
+/* Records that a fetch failed, due or not, and that the server said to wait
+ * this long. The task skips its slots until then, for at most 30 days. */
+static inline void stagger_retry_after(stagger_wake *w, int task, long seconds);
+
+/* Records that a task was fetched although it was not due. That takes the place
+ * of a retry, and of a slot that is less than half an interval away. No slot
+ * moves, and a daily task keeps its turn. */
+static inline void stagger_fetched(stagger_wake *w, int task);
 
 /* Whether this is the first wake since the state was lost. */
 static inline bool stagger_cold_boot(const stagger_wake *w);
@@ -132,8 +162,11 @@ static inline void stagger_wake_in(stagger_wake *w, uint32_t ms);
 /* Whether this is the wake that stagger_wake_in asked for. */
 static inline bool stagger_requested(const stagger_wake *w);
 
+/* Returns what stagger_sleep_ms would, and changes nothing. */
+static inline int64_t stagger_next_wake_ms(const stagger_wake *w, uint32_t awake_ms, int64_t wall_ms);
+
 /* Ends the wake: writes the state, and returns how long to sleep, at least 1.
- * Read both clocks anew for it. */
+ * Read both clocks anew for it. A second call replaces the first. */
 static inline int64_t stagger_sleep_ms(stagger_wake *w, uint32_t awake_ms, int64_t wall_ms);
 
 /* The device's offset in [0, window_ms), as "stagger offset" prints it. */
@@ -151,22 +184,36 @@ static inline int64_t stagger_header_sleep_ms(const char *value, uint32_t since_
 #define STAGGER_S_ INT64_C(1000000000)
 #define STAGGER_DAY_S_ UINT32_C(86400)
 #define STAGGER_LONGEST_S_ (366 * STAGGER_DAY_S_)
+#define STAGGER_LONGEST_WAIT_S_ (30 * STAGGER_DAY_S_)
+#define STAGGER_IDLE_S_ STAGGER_HM(1, 10)
 #define STAGGER_DAILY_SPAN_S_ STAGGER_HM(4, 0)
 #define STAGGER_DRIFT_BITS_ 16
 #define STAGGER_DRIFT_UNIT_ (INT32_C(1) << STAGGER_DRIFT_BITS_)
+#define STAGGER_TICK_BITS_ 22
+#define STAGGER_TICKS_(seconds) ((int32_t)((seconds) * STAGGER_S_ >> STAGGER_TICK_BITS_))
+#define STAGGER_MAX_TICKS_ ((INT32_C(1) << 30) - 1)
+#define STAGGER_WALL_NOISE_ (STAGGER_TICKS_(1) + 1)
+#define STAGGER_NOTICEABLE_ STAGGER_TICKS_(180)
+#define STAGGER_SHORTEST_TRIAL_ STAGGER_TICKS_(STAGGER_DAY_S_ / 2)
+#define STAGGER_LONGEST_TRIAL_ STAGGER_TICKS_(2 * STAGGER_DAY_S_)
+#define STAGGER_LONGEST_UNCHECKED_ STAGGER_TICKS_(40 * STAGGER_DAY_S_)
+#define STAGGER_BOOTING_ (UINT32_C(1) << 31)
 #define STAGGER_GOLDEN_ UINT64_C(0x9E3779B97F4A7C15)
 
 enum {
-    STAGGER_VERSION_ = 1,
-    STAGGER_OFFSET_APPLIED_ = 1, STAGGER_WALL_KNOWN_ = 2, STAGGER_SLEEP_TIMED_ = 4,
-    STAGGER_DRIFT_REPEATED_ = 8, STAGGER_DRIFT_CONFIRMED_ = 16, STAGGER_REQUEST_PENDING_ = 32
+    STAGGER_VERSION_ = 2,
+    STAGGER_OFFSET_APPLIED_ = 1, STAGGER_WALL_KNOWN_ = 2, STAGGER_DRIFT_LIKELY_ = 8, STAGGER_DRIFT_IN_USE_ = 16,
+    STAGGER_REQUEST_PENDING_ = 32, STAGGER_SET_MID_WAKE_ = 64,
+    STAGGER_TRUST_ = STAGGER_DRIFT_LIKELY_ | STAGGER_DRIFT_IN_USE_
 };
 
 static inline int64_t stagger_min_(int64_t a, int64_t b) { return a < b ? a : b; }
 static inline int64_t stagger_max_(int64_t a, int64_t b) { return a > b ? a : b; }
-static inline bool stagger_beyond_(int64_t a, int64_t limit) { return (uint64_t)(a + limit) > (uint64_t)(2 * limit); }
+static inline uint32_t stagger_least_(uint32_t a, uint32_t b) { return a < b ? a : b; }
+static inline int32_t stagger_abs_(int32_t a) { return a < 0 ? -a : a; }
 static inline int64_t stagger_ns_(uint32_t seconds) { return seconds * STAGGER_S_; }
 static inline uint32_t stagger_or_(uint32_t setting, uint32_t usual) { return setting ? setting : usual; }
+static inline int stagger_bit_(int task) { return 0 <= task && task < STAGGER_MAX_TASKS ? 1 << task : 0; }
 
 static inline void stagger_set_(stagger_wake *w, int flag, bool on) {
     w->m.flags = (uint8_t)(on ? w->m.flags | flag : w->m.flags & ~flag);
@@ -204,13 +251,7 @@ static inline uint32_t stagger_offset_ms(const uint8_t mac[6], uint32_t window_m
     return (uint32_t)stagger_offset_(mac, window_ms);
 }
 
-/* Schedules */
-
-static inline uint32_t stagger_interval_s_(const stagger_task *t) { return t->daily ? STAGGER_DAY_S_ : t->interval_s; }
-
-static inline uint32_t stagger_window_s_(const stagger_config *c, const stagger_task *t) {
-    return stagger_or_(t->window_s, stagger_or_(c->window_s, 60));
-}
+/* Hours */
 
 static inline stagger_hours stagger_active_(const stagger_task *t) {
     stagger_hours daily = {t->at_s, (t->at_s + STAGGER_DAILY_SPAN_S_) % STAGGER_DAY_S_};
@@ -218,17 +259,16 @@ static inline stagger_hours stagger_active_(const stagger_task *t) {
 }
 
 static inline bool stagger_is_set_(stagger_hours usual, const stagger_day_hours *on) {
-    return usual.from_s || usual.to_s || on->days;
-}
-
-static inline bool stagger_always_open_(const stagger_config *c, const stagger_task *t) {
-    return !t->daily && !stagger_is_set_(c->quiet, c->quiet_on) && !stagger_is_set_(t->active, t->active_on);
+    for (int i = 0; i < STAGGER_MAX_DAY_HOURS; i++)
+        if (on[i].days) return true;
+    return usual.from_s || usual.to_s;
 }
 
 static inline void stagger_stir_week_(stagger_wake *w, stagger_hours usual, const stagger_day_hours *on) {
     stagger_stir_s_(w, usual.from_s);
     stagger_stir_s_(w, usual.to_s);
-    for (int i = 0; i < STAGGER_MAX_DAY_HOURS && on[i].days; i++) {
+    for (int i = 0; i < STAGGER_MAX_DAY_HOURS; i++) {
+        if (!on[i].days) continue;
         w->digest = stagger_stir_(w->digest, on[i].days);
         stagger_stir_s_(w, on[i].from_s);
         stagger_stir_s_(w, on[i].to_s);
@@ -266,11 +306,28 @@ static inline bool stagger_open_at_(const stagger_config *c, const stagger_task 
     return !stagger_is_set_(active, t->active_on) || stagger_contains_(active, t->active_on, since_sunday, lasts);
 }
 
-static inline uint32_t stagger_since_sunday_(const stagger_config *c, int64_t unix_s) {
+/* Returns whether tm now holds the local time. */
+static inline bool stagger_local_time_(const stagger_config *c, int64_t unix_s, struct tm *tm) {
+#ifdef UNIX_OFFSET
+    /* avr-libc counts from 2000, but a firmware's own function may count from
+     * 1970. January 5 was a Wednesday in the one and a Monday in the other.
+     * avr-libc's localtime_r returns nothing. */
+    time_t when = 4 * STAGGER_DAY_S_ + STAGGER_HM(12, 0);
+    tm->tm_wday = -1;
+    c->local_time(&when, tm);
+    when = (time_t)(tm->tm_wday >= 3 ? unix_s - UNIX_OFFSET : unix_s);
+    c->local_time(&when, tm);
+    return tm->tm_wday >= 0;
+#else
     time_t when = (time_t)unix_s;
+    return c->local_time(&when, tm);
+#endif
+}
+
+static inline uint32_t stagger_since_sunday_(const stagger_config *c, int64_t unix_s) {
     struct tm tm;
     /* If local time fails, UTC keeps the device going. 1970 began on a Thursday. */
-    if (!c->local_time(&when, &tm)) return ((uint32_t)unix_s + 4 * STAGGER_DAY_S_) % (7 * STAGGER_DAY_S_);
+    if (!stagger_local_time_(c, unix_s, &tm)) return ((uint32_t)unix_s + 4 * STAGGER_DAY_S_) % (7 * STAGGER_DAY_S_);
     return STAGGER_HM((uint32_t)(tm.tm_wday * 24 + tm.tm_hour), (uint32_t)tm.tm_min) + (uint32_t)tm.tm_sec;
 }
 
@@ -300,50 +357,100 @@ static inline int64_t stagger_next_daily_(const stagger_schedule_ *s, int64_t at
     return open + s->offset;
 }
 
-/* Checks */
-
-static inline bool stagger_bad_hours_(uint32_t from, uint32_t to) {
-    return (from || to) && (from > STAGGER_DAY_S_ || to > STAGGER_DAY_S_ || from % STAGGER_DAY_S_ == to % STAGGER_DAY_S_);
-}
+/* Settings */
 
 static inline bool stagger_bad_week_(stagger_hours usual, const stagger_day_hours *on) {
-    for (int i = 0; i < STAGGER_MAX_DAY_HOURS; i++) {
-        bool all_day = on[i].from_s == 0 && on[i].to_s == STAGGER_DAY_S_;
-        if (on[i].days ? on[i].days > 127 || (i > 0 && !on[i - 1].days) : on[i].from_s || on[i].to_s) return true;
-        if (!all_day && stagger_bad_hours_(on[i].from_s, on[i].to_s)) return true;
-    }
-    return stagger_bad_hours_(usual.from_s, usual.to_s);
+    for (int i = 0; i < STAGGER_MAX_DAY_HOURS; i++)
+        if (on[i].days && (on[i].days > 127 || on[i].from_s > STAGGER_DAY_S_ || on[i].to_s > STAGGER_DAY_S_)) return true;
+    return usual.from_s > STAGGER_DAY_S_ || usual.to_s > STAGGER_DAY_S_;
 }
 
-static inline const char *stagger_check_task_(const stagger_config *c, const stagger_task *t) {
-    uint32_t interval = stagger_interval_s_(t), window = stagger_window_s_(c, t), start = 0;
-    if (t->daily ? t->interval_s || stagger_is_set_(t->active, t->active_on) : t->at_s || !interval)
-        return "a task needs interval_s, or else daily and at_s";
-    if (t->at_s >= STAGGER_DAY_S_) return "at_s must be under 24 h";
-    if (interval > STAGGER_LONGEST_S_ || window > STAGGER_LONGEST_S_) return "a span is over 366 days";
-    if (interval < c->min_sleep_s) return "interval_s is under min_sleep_s";
-    if (stagger_bad_week_(t->active, t->active_on)) return "bad active days or hours";
-    if (stagger_always_open_(c, t)) return NULL;
-    if (!c->local_time) return "local_time is not set";
-    if (t->daily) return NULL;
-    for (uint32_t now = 0, lasts; now < 14 * STAGGER_DAY_S_;) {
+static inline uint32_t stagger_longest_opening_(const stagger_config *c, const stagger_task *t) {
+    uint32_t longest = 0;
+    for (uint32_t now = 0, start = 0, lasts; now < 14 * STAGGER_DAY_S_;) {
         bool open = stagger_open_at_(c, t, now, &lasts);
         now += lasts;
         if (!open) start = now;
-        if (now - start >= window || now - start >= interval) return NULL;
+        if (now - start > longest) longest = now - start;
     }
-    return "a task's hours are shorter than its window";
+    return longest;
 }
 
-static inline const char *stagger_check_(const stagger_config *c, int count) {
-    if (!stagger_number_(c->mac)) return "mac is not set";
+/* Works out when a task runs, and returns what is wrong with it. A task that
+ * is off gets no interval. */
+static inline const char *stagger_schedule_task_(stagger_schedule_ *s, const stagger_config *c, int index) {
+    const stagger_task *t = &c->tasks[index];
+    const char *fault = NULL;
+    bool has_active = stagger_is_set_(t->active, t->active_on);
+    uint32_t interval = t->daily ? STAGGER_DAY_S_ : t->interval_s;
+    uint32_t window = stagger_or_(t->window_s, stagger_or_(c->window_s, 60));
+    s->interval = 0;
+    if (!(interval || t->at_s || t->window_s || t->at_boot || has_active)) return NULL;
+    if (t->daily ? t->interval_s || has_active : t->at_s || !interval)
+        return "a task needs interval_s, or else daily and at_s";
+    if (interval > STAGGER_LONGEST_S_ || window > STAGGER_LONGEST_S_) return "a span is over 366 days";
+    if (interval < c->min_sleep_s) return "interval_s is under min_sleep_s";
+    if (t->at_s > STAGGER_DAY_S_ || stagger_bad_week_(t->active, t->active_on)) return "bad days or hours of a task";
+    if (!t->daily && stagger_bad_week_(c->quiet, c->quiet_on)) return "bad quiet days or hours";
+    s->has_hours = t->daily || has_active || stagger_is_set_(c->quiet, c->quiet_on);
+    if (s->has_hours && !c->local_time) return "local_time is not set";
+    if (s->has_hours && !t->daily) {
+        uint32_t longest = stagger_longest_opening_(c, t);
+        if (!longest) return "a task's hours leave it no time";
+        if (longest < window && longest < interval) {
+            fault = "a task's hours are shorter than its window";
+            window = longest;
+        }
+    }
+    s->config = c;
+    s->task = t;
+    s->index = (uint8_t)index;
+    s->window_s = window;
+    s->interval = stagger_ns_(interval);
+    s->offset = stagger_offset_(c->mac, stagger_ns_(window)) % s->interval;
+    return fault;
+}
+
+/* Clears the wake, and works out the schedules and the digest of the settings
+ * that give a state its meaning. */
+static inline const char *stagger_configure_(stagger_wake *w, const stagger_config *c) {
+    memset(w, 0, sizeof *w);
+    w->config = c;
+    if (c->min_sleep_s > STAGGER_LONGEST_S_) return "a span is over 366 days";
+    if (c->max_sleep_s && c->max_sleep_s / 2 < c->min_sleep_s) return "max_sleep_s is under twice min_sleep_s";
+    w->min_sleep_s = c->min_sleep_s;
+    w->max_sleep_s = c->max_sleep_s;
+    uint64_t mac = stagger_number_(c->mac);
+    if (!mac) return "mac is not set";
     if (c->window_s > STAGGER_LONGEST_S_ || c->backoff_s > STAGGER_LONGEST_S_ || c->together_s > STAGGER_LONGEST_S_)
         return "a span is over 366 days";
-    if (c->max_sleep_s && c->max_sleep_s / 2 < c->min_sleep_s) return "max_sleep_s is under twice min_sleep_s";
-    if (stagger_bad_week_(c->quiet, c->quiet_on)) return "bad quiet days or hours";
-    const char *fault = NULL;
-    for (int i = 0; i < count && !fault; i++) fault = stagger_check_task_(c, &c->tasks[i]);
-    return fault;
+    w->together_s = stagger_or_(c->together_s, 1);
+    w->digest = stagger_stir_(mac, (uint64_t)stagger_offset_(c->mac, stagger_ns_(stagger_or_(c->window_s, 60))));
+    stagger_stir_week_(w, c->quiet, c->quiet_on);
+
+    const char *first_fault = NULL;
+    for (int i = 0; i < STAGGER_MAX_TASKS; i++) {
+        stagger_schedule_ *s = &w->schedules[w->count];
+        const char *fault = stagger_schedule_task_(s, c, i);
+        if (!first_fault) first_fault = fault;
+        if (!s->interval) continue;
+        if (i != w->count) w->digest = stagger_stir_(w->digest, (uint64_t)i);
+        stagger_stir_s_(w, s->task->interval_s);
+        stagger_stir_week_(w, stagger_active_(s->task), s->task->active_on);
+        if (s->task->window_s) stagger_stir_s_(w, s->task->window_s);
+        w->count++;
+    }
+    return first_fault || w->count ? first_fault : "no task is set";
+}
+
+static inline const char *stagger_check(const stagger_config *config) {
+    stagger_wake w;
+    return stagger_configure_(&w, config);
+}
+
+static inline const char *stagger_check_task(const stagger_config *config, int task) {
+    stagger_schedule_ s;
+    return stagger_bit_(task) ? stagger_schedule_task_(&s, config, task) : NULL;
 }
 
 /* The state */
@@ -358,70 +465,89 @@ static inline uint64_t stagger_checksum_(const stagger_wake *w, const stagger_st
     return sum;
 }
 
-/* Works out the schedules, and the digest of the settings that give a state its meaning. */
-static inline void stagger_plan_(stagger_wake *w) {
-    const stagger_config *c = w->config;
-    int64_t offset = stagger_offset_(c->mac, stagger_ns_(stagger_or_(c->window_s, 60)));
-    w->digest = stagger_stir_(stagger_number_(c->mac), (uint64_t)offset);
-    stagger_stir_week_(w, c->quiet, c->quiet_on);
-    for (int i = 0; i < w->count; i++) {
-        const stagger_task *t = &c->tasks[i];
-        stagger_schedule_ *s = &w->schedules[i];
-        s->config = c;
-        s->task = t;
-        s->interval = stagger_ns_(stagger_interval_s_(t));
-        s->offset = stagger_offset_(c->mac, stagger_ns_(stagger_window_s_(c, t))) % s->interval;
-        stagger_stir_s_(w, t->interval_s);
-        stagger_stir_week_(w, stagger_active_(t), t->active_on);
-        if (t->window_s) stagger_stir_s_(w, t->window_s);
-    }
-}
-
 /* The sleep clock's drift */
 
 static inline int32_t stagger_correction_(const stagger_wake *w) {
-    return w->m.flags & STAGGER_DRIFT_CONFIRMED_ ? w->m.drift : 0;
+    return w->m.flags & STAGGER_DRIFT_IN_USE_ ? w->m.drift : 0;
 }
 
-/* How long the nap really lasts. */
-static inline int64_t stagger_length_(const stagger_wake *w) {
-    return w->m.nap + (w->m.nap >> STAGGER_DRIFT_BITS_) * stagger_correction_(w);
+static inline int32_t stagger_ticks_(int64_t ns) {
+    int32_t excess = (int32_t)(ns >> (STAGGER_TICK_BITS_ + 30));
+    if (excess > 0) return STAGGER_MAX_TICKS_;
+    return excess < -1 ? -STAGGER_MAX_TICKS_ - 1 : (int32_t)(ns >> STAGGER_TICK_BITS_);
 }
 
-static inline void stagger_measure_drift_(stagger_wake *w) {
-    bool timed = w->saw_wall && w->m.flags & STAGGER_SLEEP_TIMED_;
-    int64_t late = w->began - w->fell_asleep - w->m.nap, unit = w->m.nap >> STAGGER_DRIFT_BITS_;
-    stagger_set_(w, STAGGER_SLEEP_TIMED_, w->saw_wall);
-    if (!timed || stagger_beyond_(late, w->m.nap >> 3)) return;
-    int32_t measured = (int32_t)(late / unit), noise = (int32_t)(STAGGER_S_ / unit);
-    int32_t change = measured - w->m.drift;
-    bool repeats = (change < 0 ? -change : change) <= STAGGER_DRIFT_UNIT_ / 100 + noise;
-    if ((measured < 0 ? -measured : measured) <= STAGGER_DRIFT_UNIT_ / 50 + noise) {
-        if (repeats) return;
-        measured = 0;
+static inline int32_t stagger_lag_(const stagger_wake *w) {
+    return (int32_t)((int64_t)w->unchecked * stagger_correction_(w) >> STAGGER_DRIFT_BITS_);
+}
+
+static inline bool stagger_measure_(stagger_wake *w, int32_t late, int32_t span, int trust) {
+    int32_t size = stagger_abs_(late), known = w->m.drift;
+    bool ordinary = size <= w->slack && size <= STAGGER_NOTICEABLE_;
+    if ((ordinary && !known) || span < STAGGER_WALL_NOISE_ || size > span >> 3) return false;
+    int32_t measured = (int32_t)((int64_t)late * STAGGER_DRIFT_UNIT_ / span);
+    int32_t noise = STAGGER_WALL_NOISE_ * STAGGER_DRIFT_UNIT_ / span;
+    bool agrees = stagger_abs_(measured - known) <= (stagger_abs_(known) >> 2) + noise;
+    if (ordinary) {
+        if (agrees) return false;
+        measured = trust = 0;
+    } else if (agrees) {
+        trust |= w->m.flags & STAGGER_TRUST_ ? STAGGER_TRUST_ : STAGGER_DRIFT_LIKELY_;
     }
     w->m.drift = (int16_t)measured;
-    stagger_set_(w, STAGGER_DRIFT_CONFIRMED_, repeats && w->m.flags & STAGGER_DRIFT_REPEATED_);
-    stagger_set_(w, STAGGER_DRIFT_REPEATED_, repeats);
+    w->m.flags = (uint8_t)((w->m.flags & ~(STAGGER_TRUST_ | STAGGER_SET_MID_WAKE_)) | trust);
+    return agrees;
 }
 
-/* A wake */
+static inline int stagger_first_trust_(const stagger_wake *w, bool at_start) {
+    bool hidden = !at_start || w->unchecked > w->nap;
+    bool trial = hidden && STAGGER_SHORTEST_TRIAL_ <= w->unchecked && w->unchecked <= STAGGER_LONGEST_TRIAL_;
+    return (trial ? STAGGER_DRIFT_IN_USE_ : STAGGER_DRIFT_LIKELY_) | (at_start ? 0 : STAGGER_SET_MID_WAKE_);
+}
+
+static inline int32_t stagger_wall_lag_(stagger_wake *w, int32_t step, bool at_start) {
+    int32_t late = step + stagger_lag_(w), nap = w->nap, unchecked = w->unchecked;
+    bool corrected = stagger_abs_(late) > STAGGER_WALL_NOISE_ || stagger_abs_(late) > stagger_abs_(step);
+    bool early = at_start && -nap - STAGGER_WALL_NOISE_ <= late && late < 0;
+    if (!corrected) {
+        if (at_start && !(w->m.flags & STAGGER_TRUST_)) stagger_measure_(w, late, nap, 0);
+    } else if (!early) {
+        stagger_measure_(w, late, unchecked, stagger_first_trust_(w, at_start));
+    } else if (!(w->m.flags & STAGGER_DRIFT_IN_USE_)) {
+        corrected = stagger_measure_(w, late, nap, 0);
+    } else if (w->m.flags & STAGGER_SET_MID_WAKE_) {
+        corrected = false;
+    } else {
+        stagger_measure_(w, late, unchecked, 0);
+    }
+    w->unchecked = corrected || unchecked + late < 0 ? 0 : unchecked + late;
+    if (w->unchecked > (w->m.flags & STAGGER_DRIFT_LIKELY_ ? STAGGER_LONGEST_UNCHECKED_ : STAGGER_LONGEST_TRIAL_))
+        stagger_set_(w, STAGGER_DRIFT_IN_USE_, false);
+    return stagger_lag_(w);
+}
+
+/* Slots */
+
+static inline bool stagger_keeps_hours_(const stagger_wake *w, const stagger_schedule_ *s) {
+    return s->has_hours && w->m.flags & STAGGER_WALL_KNOWN_;
+}
 
 static inline void stagger_keep_hours_(const stagger_wake *w, const stagger_schedule_ *s, stagger_progress_ *p,
                                        int64_t now) {
-    if (stagger_always_open_(s->config, s->task) || !(w->m.flags & STAGGER_WALL_KNOWN_)) return;
-    bool retrying = p->next < p->slot;
+    if (!stagger_keeps_hours_(w, s)) return;
+    bool booting = p->failures & STAGGER_BOOTING_, extra = p->next < p->slot || booting;
     if (!s->task->daily) {
         stagger_put_off_(s, &p->slot, now);
-        if (retrying) stagger_put_off_(s, &p->next, now);
-    } else if (stagger_next_daily_(s, p->slot) != p->slot) {
-        p->slot = stagger_next_daily_(s, stagger_max_(p->slot - STAGGER_DAY_S_ / 2 * STAGGER_S_, now));
+        if (extra && !booting) stagger_put_off_(s, &p->next, now);
+    } else if (stagger_cold_boot(w) || stagger_next_daily_(s, p->slot) != p->slot) {
+        int64_t taken = stagger_min_(w->horizon, p->slot - stagger_ns_(STAGGER_DAY_S_ / 2));
+        p->slot = stagger_next_daily_(s, stagger_max_(now, taken));
     }
-    if (!retrying || p->next > p->slot) p->next = p->slot;
+    if (!extra || p->next > p->slot) p->next = p->slot;
 }
 
 static inline void stagger_boot_(stagger_wake *w) {
-    int64_t soonest = w->now + stagger_ns_(w->config->min_sleep_s);
+    int64_t soonest = w->now + stagger_ns_(w->min_sleep_s);
     for (int i = 0; i < w->count; i++) {
         const stagger_schedule_ *s = &w->schedules[i];
         stagger_progress_ *p = &w->m.tasks[i];
@@ -430,25 +556,58 @@ static inline void stagger_boot_(stagger_wake *w) {
             p->next = w->now;
         } else {
             p->slot = p->next = soonest + s->offset;
+            p->failures = s->task->at_boot ? STAGGER_BOOTING_ : 0;
             stagger_keep_hours_(w, s, p, soonest);
         }
     }
 }
 
-/* Sets w->now, and returns whether the clock has stepped. Only a reading at the
- * start of a wake can be early, or show a wall time that ran on the sleep clock. */
+/* Plans the next fetch of a task that was tried, and returns when it may run again. */
+static inline int64_t stagger_finish_(const stagger_wake *w, const stagger_schedule_ *s, stagger_progress_ *p) {
+    bool failed = w->failed >> s->index & 1;
+    uint32_t booting = p->failures & STAGGER_BOOTING_;
+    uint32_t pause = w->retry_after_s[s->index];
+    if (pause)
+        pause += w->together_s + pause / 50 + 2;
+    else if (!((w->failed | w->due) >> s->index & 1))
+        pause = s->task->interval_s / 2; /* 0 for a daily task */
+    int64_t resume = w->now + stagger_ns_(pause);
+    if (p->slot <= resume) p->slot = resume + s->interval - (resume - p->slot) % s->interval;
+    p->next = p->slot;
+    p->failures = failed ? p->failures - booting + 1 : 0;
+    if (!failed) return resume;
+
+    uint32_t backoff = stagger_or_(w->config->backoff_s, 60), delay = backoff;
+    for (uint32_t n = 1; n < p->failures && delay < STAGGER_LONGEST_S_; n++) delay *= 2;
+    if (delay > STAGGER_LONGEST_S_) delay = STAGGER_LONGEST_S_;
+    uint64_t random = stagger_stir_(stagger_stir_(w->digest, (uint64_t)p->slot), p->failures);
+    int64_t jitter = (int64_t)stagger_share_(random, (uint64_t)stagger_ns_(delay > s->window_s ? delay : s->window_s));
+    int64_t retry = w->now + stagger_ns_(delay > pause ? delay : pause) + jitter;
+    if (p->slot - retry >= backoff * (STAGGER_S_ / 2)) {
+        p->next = retry;
+        p->failures |= booting;
+    }
+    return resume;
+}
+
+/* A wake */
+
+/* Sets w->now, and returns whether the clock has stepped. */
 static inline bool stagger_read_(stagger_wake *w, uint32_t awake_ms, int64_t wall_ms, bool at_start) {
     if (awake_ms > w->awake_ms) w->awake_ms = awake_ms;
     w->now = w->began + w->awake_ms * STAGGER_MS_;
     if (wall_ms < INT64_C(1577836800000) || wall_ms >= INT64_C(7258118400000)) return false; /* 2020 to 2199 */
-    int64_t step = wall_ms * STAGGER_MS_ - w->now, slept = at_start ? w->began - w->fell_asleep + step : step;
-    if (at_start && stagger_correction_(w) && !stagger_beyond_(slept - w->m.nap, STAGGER_S_)) return false;
+    int64_t step = wall_ms * STAGGER_MS_ - w->now;
     bool learned = !(w->m.flags & STAGGER_WALL_KNOWN_);
+    if (learned)
+        w->unchecked = 0;
+    else
+        step += stagger_wall_lag_(w, stagger_ticks_(step), at_start) * (INT64_C(1) << STAGGER_TICK_BITS_);
     w->now += step;
     w->began += step;
-    w->saw_wall = true;
     w->m.flags |= STAGGER_WALL_KNOWN_;
-    if (!learned && slept + w->slack >= 0) return stagger_beyond_(step, w->slack);
+    int32_t ticks = stagger_ticks_(step), earliest = -w->slack - (at_start ? w->nap + (w->nap >> 3) : 0);
+    if (!learned && ticks >= earliest && ticks >= -STAGGER_MAX_TICKS_) return stagger_abs_(ticks) > w->slack;
     w->request += step;
     for (int i = 0; i < w->count; i++) {
         int64_t interval = w->schedules[i].interval;
@@ -459,106 +618,120 @@ static inline bool stagger_read_(stagger_wake *w, uint32_t awake_ms, int64_t wal
     return true;
 }
 
-static inline void stagger_finish_(stagger_wake *w, int i) {
-    const stagger_schedule_ *s = &w->schedules[i];
-    stagger_progress_ *p = &w->m.tasks[i];
-    if (p->slot <= w->now) p->slot = w->now + s->interval - (w->now - p->slot) % s->interval;
-    p->next = p->slot;
-    p->failures = w->failed >> i & 1 ? p->failures + 1 : 0;
-    if (!p->failures) return;
-    uint32_t backoff = stagger_or_(w->config->backoff_s, 60), delay = backoff;
-    uint32_t window = stagger_window_s_(s->config, s->task);
-    for (uint32_t n = 1; n < p->failures && delay < STAGGER_LONGEST_S_; n++) delay *= 2;
-    if (delay > STAGGER_LONGEST_S_) delay = STAGGER_LONGEST_S_;
-    uint64_t random = stagger_stir_(stagger_stir_(w->digest, (uint64_t)p->slot), p->failures);
-    int64_t jitter = (int64_t)stagger_share_(random, (uint64_t)stagger_ns_(delay > window ? delay : window));
-    int64_t retry = w->now + stagger_ns_(delay) + jitter;
-    if (p->slot - retry >= backoff * (STAGGER_S_ / 2)) p->next = retry;
-}
-
 static inline void stagger_set_alarm_(stagger_wake *w) {
     if (w->wake_in_ms) w->request = w->began + w->wake_in_ms * STAGGER_MS_;
     if (w->wake_in_ms || w->requested) stagger_set_(w, STAGGER_REQUEST_PENDING_, w->wake_in_ms);
     bool pending = w->m.flags & STAGGER_REQUEST_PENDING_;
-    int64_t next = pending ? w->request : INT64_MAX;
+    int64_t next = w->count ? INT64_MAX : w->now + stagger_ns_(STAGGER_IDLE_S_);
     for (int i = 0; i < w->count; i++) next = stagger_min_(next, w->m.tasks[i].next);
+    if (pending) next = stagger_min_(next, w->request);
 
     int32_t drift = stagger_correction_(w);
-    int64_t least = stagger_ns_(w->config->min_sleep_s), most = stagger_ns_(w->config->max_sleep_s);
+    int64_t least = stagger_ns_(w->min_sleep_s), most = stagger_ns_(w->max_sleep_s);
     int64_t nap = next - w->now;
     nap -= nap / (STAGGER_DRIFT_UNIT_ + drift) * drift;
     if (most && nap > most) nap = stagger_min_(most, nap - least);
     w->m.nap = stagger_max_(nap, least ? least : STAGGER_MS_);
-    w->m.alarm = w->now + stagger_length_(w);
+    w->m.alarm = w->now + w->m.nap + (w->m.nap >> STAGGER_DRIFT_BITS_) * drift;
     w->m.request_ms = pending && w->request > w->m.alarm ? (uint32_t)((w->request - w->m.alarm) / STAGGER_MS_) : 0;
+}
+
+/* Ends a copy of the wake, and writes its state unless state is NULL. */
+static inline int64_t stagger_end_(const stagger_wake *begun, uint32_t awake_ms, int64_t wall_ms, stagger_state *state) {
+    stagger_wake copy = *begun, *w = &copy;
+    bool stepped = stagger_read_(w, awake_ms, wall_ms, false);
+    if (stagger_cold_boot(w) && !w->due) stagger_boot_(w);
+    for (int i = 0; i < w->count; i++) {
+        const stagger_schedule_ *s = &w->schedules[i];
+        stagger_progress_ *p = &w->m.tasks[i];
+        bool tried = w->tried >> s->index & 1;
+        if (tried || stepped) stagger_keep_hours_(w, s, p, tried ? stagger_finish_(w, s, p) : w->now);
+    }
+    stagger_set_alarm_(w);
+    w->m.flags |= STAGGER_OFFSET_APPLIED_;
+    w->m.version = STAGGER_VERSION_;
+    w->m.tasks[0].unchecked = (uint32_t)w->unchecked;
+    w->m.checksum = stagger_checksum_(w, &w->m);
+    if (state) *state = w->m;
+    return w->m.nap / STAGGER_MS_;
 }
 
 static inline const char *stagger_begin(stagger_wake *w, const stagger_config *config, stagger_state *state,
                                         uint32_t awake_ms, int64_t wall_ms) {
-    int count = STAGGER_MAX_TASKS;
-    for (const stagger_task *t = &config->tasks[count - 1]; count > 1; t--, count--)
-        if (t->interval_s || t->daily || t->at_s || t->window_s || stagger_is_set_(t->active, t->active_on)) break;
-    memset(w, 0, sizeof *w);
-    const char *fault = stagger_check_(config, count);
-    if (fault) return fault;
-    w->config = config;
+    const char *fault = stagger_configure_(w, config);
     w->state = state;
-    w->count = count;
-    stagger_plan_(w);
-    if (state->checksum == stagger_checksum_(w, state) && state->version == STAGGER_VERSION_) w->m = *state;
+    if (state->checksum == stagger_checksum_(w, state) && state->version && state->version <= STAGGER_VERSION_)
+        w->m = *state;
     w->began = w->m.alarm;
     w->request = w->m.alarm + w->m.request_ms * STAGGER_MS_;
-    w->fell_asleep = w->m.alarm - stagger_length_(w);
-    w->slack = w->m.nap / 50 + STAGGER_S_;
+    w->nap = stagger_ticks_(w->m.nap);
+    w->slack = w->nap / 50 + STAGGER_WALL_NOISE_;
+    w->unchecked = (int32_t)stagger_least_(w->m.tasks[0].unchecked + (uint32_t)w->nap, STAGGER_MAX_TICKS_);
 
     bool stepped = stagger_read_(w, awake_ms, wall_ms, true), cold = stagger_cold_boot(w);
     if (cold)
         stagger_boot_(w);
-    else if (!stepped)
+    else if (stepped)
+        for (int i = 0; i < w->count; i++) stagger_keep_hours_(w, &w->schedules[i], &w->m.tasks[i], w->now);
+    else
         w->now = stagger_max_(w->now, w->m.alarm);
-    w->horizon = w->now + (cold ? STAGGER_MS_ : stagger_ns_(stagger_or_(config->together_s, 1)));
+    w->horizon = w->now + (cold ? STAGGER_MS_ : stagger_ns_(w->together_s));
     w->requested = w->m.flags & STAGGER_REQUEST_PENDING_ && w->request < w->now + STAGGER_S_;
-    for (int i = 0; i < count; i++) {
-        if (stepped && !cold) stagger_keep_hours_(w, &w->schedules[i], &w->m.tasks[i], w->now);
-        if (w->m.tasks[i].next < w->horizon) w->due |= 1 << i;
+    for (int i = 0; i < w->count; i++) {
+        const stagger_schedule_ *s = &w->schedules[i];
+        stagger_progress_ *p = &w->m.tasks[i];
+        if (p->next < w->horizon) w->due |= 1 << s->index;
+        if (p->slot >= w->horizon) continue;
+        p->slot += s->interval;
+        if (w->m.flags & STAGGER_WALL_KNOWN_) w->in_hours |= 1 << s->index;
     }
-    return NULL;
+    w->tried = w->due;
+    return fault;
 }
 
-static inline bool stagger_due(const stagger_wake *w, int task) {
-    return 0 <= task && task < w->count && w->due >> task & 1;
+static inline bool stagger_due(const stagger_wake *w, int task) { return w->due & stagger_bit_(task); }
+
+static inline bool stagger_open(const stagger_wake *w, int task, uint32_t awake_ms, int64_t wall_ms) {
+    stagger_wake later = *w;
+    stagger_read_(&later, awake_ms, wall_ms, false);
+    for (int i = 0; i < w->count; i++) {
+        const stagger_schedule_ *s = &w->schedules[i];
+        if (s->index != task) continue;
+        return s->task->daily || !stagger_keeps_hours_(&later, s) || w->in_hours >> task & 1 ||
+               stagger_opening_(s, later.now) == later.now;
+    }
+    return false;
 }
 
-static inline void stagger_failed(stagger_wake *w, int task) {
-    if (stagger_due(w, task)) w->failed |= 1 << task;
+static inline void stagger_failed(stagger_wake *w, int task) { w->failed |= stagger_bit_(task); }
+
+static inline void stagger_retry_after(stagger_wake *w, int task, long seconds) {
+    if (!stagger_bit_(task)) return;
+    w->tried |= 1 << task;
+    w->failed |= 1 << task;
+    if (seconds > (long)STAGGER_LONGEST_WAIT_S_) seconds = (long)STAGGER_LONGEST_WAIT_S_;
+    w->retry_after_s[task] = seconds > 0 ? (uint32_t)seconds : 0;
+}
+
+static inline void stagger_fetched(stagger_wake *w, int task) {
+    w->tried |= stagger_bit_(task);
+    w->failed &= ~stagger_bit_(task);
 }
 
 static inline bool stagger_cold_boot(const stagger_wake *w) { return !(w->m.flags & STAGGER_OFFSET_APPLIED_); }
 
 static inline void stagger_wake_in(stagger_wake *w, uint32_t ms) {
-    w->wake_in_ms = (uint32_t)stagger_min_(stagger_or_(ms, 1), 30 * STAGGER_DAY_S_ * 1000);
+    w->wake_in_ms = stagger_least_(stagger_or_(ms, 1), STAGGER_LONGEST_WAIT_S_ * 1000);
 }
 
 static inline bool stagger_requested(const stagger_wake *w) { return w->requested; }
 
+static inline int64_t stagger_next_wake_ms(const stagger_wake *w, uint32_t awake_ms, int64_t wall_ms) {
+    return stagger_end_(w, awake_ms, wall_ms, NULL);
+}
+
 static inline int64_t stagger_sleep_ms(stagger_wake *w, uint32_t awake_ms, int64_t wall_ms) {
-    if (!w->count) return 60000;
-    for (int i = 0; i < w->count; i++)
-        if (w->m.tasks[i].slot < w->horizon) w->m.tasks[i].slot += w->schedules[i].interval;
-    bool stepped = stagger_read_(w, awake_ms, wall_ms, false);
-    if (stagger_cold_boot(w) && !w->due) stagger_boot_(w);
-    for (int i = 0; i < w->count; i++) {
-        bool due = w->due >> i & 1;
-        if (due) stagger_finish_(w, i);
-        if (due || stepped) stagger_keep_hours_(w, &w->schedules[i], &w->m.tasks[i], w->now);
-    }
-    stagger_measure_drift_(w);
-    stagger_set_alarm_(w);
-    w->m.flags |= STAGGER_OFFSET_APPLIED_;
-    w->m.version = STAGGER_VERSION_;
-    w->m.checksum = stagger_checksum_(w, &w->m);
-    *w->state = w->m;
-    return w->m.nap / STAGGER_MS_;
+    return stagger_end_(w, awake_ms, wall_ms, w->state);
 }
 
 static inline int64_t stagger_header_sleep_ms(const char *value, uint32_t since_ms) {

@@ -7,64 +7,74 @@ import (
 	"time"
 )
 
-func (c *Config) check() error {
+// Check returns the error that [New] would, so that a settings form can ask
+// before it saves.
+func (c Config) Check() error {
+	_, err := New(c)
+	return err
+}
+
+// CheckTask returns what is wrong with the task with this index, so that a form
+// can show it beside that task's fields.
+func (c Config) CheckTask(task int) error {
+	if task < 0 || task >= len(c.Tasks) {
+		return nil
+	}
+	c = c.withDefaults()
+	_, err := c.schedule(task)
+	return err
+}
+
+func (c *Config) checkSleepLimits() error {
+	switch {
+	case c.MinSleep < 0 || c.MinSleep > MaxInterval:
+		return fmt.Errorf("MinSleep is %v; set one of up to %d days, or none", c.MinSleep, MaxInterval/day)
+	case c.MaxSleep != 0 && (c.MaxSleep < MinInterval || c.MaxSleep/2 < c.MinSleep):
+		return fmt.Errorf("MaxSleep is %v; set at least %v and twice MinSleep, or none", c.MaxSleep, MinInterval)
+	}
+	return nil
+}
+
+func (c *Config) checkDevice() error {
 	switch {
 	case c.MAC == 0:
 		return errors.New("the MAC is 0, which would give every device one offset; set the device's own address")
 	case c.MAC >= 1<<48:
 		return fmt.Errorf("the MAC %#x has more than 48 bits; set the address's six bytes", c.MAC)
-	case len(c.Tasks) == 0 || len(c.Tasks) > MaxTasks:
-		return fmt.Errorf("there are %d tasks; set 1 to %d", len(c.Tasks), MaxTasks)
-	case c.MinSleep < 0:
-		return fmt.Errorf("MinSleep is %v; set a positive one, or none", c.MinSleep)
-	case c.MaxSleep != 0 && (c.MaxSleep < MinInterval || c.MaxSleep/2 < c.MinSleep):
-		return fmt.Errorf("MaxSleep is %v; set at least %v and twice MinSleep, or none", c.MaxSleep, MinInterval)
 	}
-	err := cmp.Or(c.checkWindow(c.Window), checkSpan("backoff", c.Backoff), checkSpan("span of Together", c.Together), checkHours(c.Quiet, c.QuietOn))
-	if err != nil {
-		return err
-	}
-	for i := range c.Tasks {
-		if err := c.checkTask(&c.Tasks[i]); err != nil {
-			return fmt.Errorf("task %d: %w", i, err)
-		}
-	}
-	return nil
+	return cmp.Or(c.checkWindow(c.Window), checkSpan("backoff", c.Backoff), checkSpan("span of Together", c.Together))
 }
 
 func (c *Config) checkTask(task *Task) error {
-	if err := cmp.Or(task.checkRhythm(), checkHours(task.Active, task.ActiveOn), c.checkWindow(cmp.Or(task.Window, c.Window))); err != nil {
-		return err
+	if task.Daily {
+		return cmp.Or(task.checkDaily(), c.checkInterval(day))
 	}
-	s, quiet := c.schedule(task), newWeek(c.Quiet, c.QuietOn)
-	hours := s.timetable(&quiet)
+	if task.At != 0 {
+		return fmt.Errorf("the time At is %v, but the task is not daily; set Daily, or no At", task.At)
+	}
+	// Bad quiet hours count against the tasks that keep them, so that they do
+	// not stop a daily check for updates.
+	return cmp.Or(c.checkInterval(task.Interval), checkSpan("window", cmp.Or(task.Window, c.Window)),
+		checkHours("active", task.Active, task.ActiveOn), checkHours("quiet", c.Quiet, c.QuietOn))
+}
+
+func (t *Task) checkDaily() error {
+	active := newWeek(t.Active, t.ActiveOn)
 	switch {
-	case s.interval < c.MinSleep:
-		return fmt.Errorf("the interval of %v is less than MinSleep, %v; set a longer one", s.interval, c.MinSleep)
-	case hours.alwaysOpen():
-		return nil
-	case c.Zone == nil:
-		return errors.New("hours and daily tasks are in local time; set a Zone")
-	case s.daily:
-		return nil
-	}
-	// The task must get to run on every device, whatever that device's offset.
-	if longest, window := hours.longestOpening(), min(s.window, s.interval); longest < window {
-		return fmt.Errorf("quiet and active hours leave %v at a stretch, less than the window of %v; widen the hours or narrow the window", longest, window)
+	case t.Interval != 0 || active.isSet():
+		return errors.New("a daily task has no interval or active hours; set only At and Window")
+	case t.At < 0 || t.At > day:
+		return fmt.Errorf("the time At is %v; set one from 0 to 24h", t.At)
 	}
 	return nil
 }
 
-func (t *Task) checkRhythm() error {
-	switch {
-	case !t.Daily && t.At != 0:
-		return fmt.Errorf("the time At is %v, but the task is not daily; set Daily, or no At", t.At)
-	case !t.Daily:
-		return checkSpan("interval", t.Interval)
-	case t.Interval != 0 || t.Active.isSet() || len(t.ActiveOn) > 0:
-		return errors.New("a daily task has no interval or active hours; set only At and Window")
-	case t.At < 0 || t.At >= day:
-		return fmt.Errorf("the time At is %v; set one from 0 to under 24h", t.At)
+func (c *Config) checkInterval(interval time.Duration) error {
+	if err := checkSpan("interval", interval); err != nil {
+		return err
+	}
+	if interval < c.MinSleep {
+		return fmt.Errorf("the interval of %v is less than MinSleep, %v; set a longer one", interval, c.MinSleep)
 	}
 	return nil
 }
@@ -86,14 +96,25 @@ func checkSpan(name string, d time.Duration) error {
 	return nil
 }
 
-func checkHours(usual Hours, on []DayHours) error {
+func checkHours(kind string, usual Hours, on []DayHours) error {
 	if len(on) > MaxDayHours {
-		return fmt.Errorf("there are %d hours for particular days; set at most %d", len(on), MaxDayHours)
+		return fmt.Errorf("there are %d %s hours for particular days; set at most %d", len(on), kind, MaxDayHours)
 	}
+	err := usual.check(kind)
 	for _, hours := range on {
-		if err := hours.check(); err != nil {
-			return err
+		if hours.Days > Weekdays|Weekend {
+			return fmt.Errorf("the %s hours %v are for the days %#b; set days such as Weekend or Monday|Friday", kind, hours.hours(), hours.Days)
+		}
+		if hours.Days != 0 {
+			err = cmp.Or(err, hours.hours().check(kind))
 		}
 	}
-	return usual.check()
+	return err
+}
+
+func (h Hours) check(kind string) error {
+	if min(h.From, h.To) < 0 || max(h.From, h.To) > day {
+		return fmt.Errorf("the %s hours from %v to %v are not a part of the day; set times from 0 to 24h", kind, h.From, h.To)
+	}
+	return nil
 }

@@ -6,7 +6,10 @@ import "time"
 // driftUnit. A fast sleep clock has a negative one.
 type drift int16
 
-const driftUnit = 1 << 16
+const (
+	driftBits = 16
+	driftUnit = 1 << driftBits
+)
 
 // lengthOf returns how long a sleep lasts if the chip is told nap.
 func (d drift) lengthOf(nap time.Duration) time.Duration {
@@ -18,54 +21,130 @@ func (d drift) napFor(length time.Duration) time.Duration {
 	return length - length/(driftUnit+time.Duration(d))*time.Duration(d)
 }
 
+// A clock's errors are measured in ticks of about 4 ms. They fit 32 bits, which saves room
+// in a State and code on a small chip.
+type ticks int32
+
+const (
+	tickBits = 22
+	tick     = 1 << tickBits * time.Nanosecond
+	maxTicks = 1<<30 - 1 // 52 days; the sum of two does not overflow
+
+	// wallNoise is how far off a reading of the wall clock may be: many count
+	// whole seconds, and a chip's start-up is part of neither sleep nor wake.
+	wallNoise = ticks(time.Second/tick + 1)
+
+	// noticeable is an error that is worth correcting however long the sleep
+	// was: an owner sees that the morning's screen is late.
+	noticeable = ticks(3 * time.Minute / tick)
+
+	// A device that asks for the time daily cannot wait for a second
+	// measurement, so one that spans from half a day to two is used on trial. A
+	// single step of a true clock looks the same, so the trial ends unless the
+	// clock is corrected again within two days.
+	shortestTrial, longestTrial = ticks(day / 2 / tick), ticks(2 * day / tick)
+
+	// longestUnchecked is how long any drift stays in use without a correction.
+	// It lets a device ask monthly.
+	longestUnchecked = ticks(40 * day / tick)
+)
+
+func toTicks(d time.Duration) ticks { return ticks(min(max(d>>tickBits, -maxTicks-1), maxTicks)) }
+
+func abs[T ticks | drift](n T) T { return max(n, -n) }
+
 // slack is how far off its alarm a device may wake and be on time: twice the
-// 1 % of an ordinary sleep clock, and a second for a coarse wall clock.
-func slack(nap time.Duration) time.Duration { return nap/50 + time.Second }
+// 1 % of an ordinary sleep clock, and the noise.
+func slack(nap ticks) ticks { return nap/50 + wallNoise }
 
 // correction returns the drift that sleeps are corrected for.
 func (m *memory) correction() drift {
-	if m.flags&driftConfirmed == 0 {
+	if !m.flags.has(driftInUse) {
 		return 0
 	}
 	return m.drift
 }
 
-func (m *memory) fellAsleep() moment { return m.alarm.add(-m.correction().lengthOf(m.nap)) }
+// lag is how far a wall clock that runs on the sleep clock has fallen behind.
+func (m *memory) lag() ticks { return ticks(int64(m.unchecked) * int64(m.correction()) >> driftBits) }
 
-// measureDrift learns from the last sleep about a clock that is off by more
-// than the slack. One such sleep proves nothing, as a button or a step of the
-// wall clock looks the same. Two can agree by chance, so it takes three.
-func (w *Wake) measureDrift() {
-	timed := w.sawWall && w.flags&sleepTimed != 0
-	w.flags.set(sleepTimed, w.sawWall)
-	late := w.began.sub(w.fellAsleep()) - w.nap
-	if !timed || late.Abs() > w.nap/8 { // more than a clock that is 10 % off explains
-		return
-	}
-	if w.drift == 0 && late.Abs() <= w.nap/100 { // the usual case, which needs no division
-		return
-	}
-	unit := w.nap / driftUnit
-	measured, noise := late/unit, time.Second/unit // a wall clock may be a second off
-	repeats := (measured - time.Duration(w.drift)).Abs() <= driftUnit/100+noise
-	if measured.Abs() <= driftUnit/50+noise {
-		if repeats {
-			return // a true clock, or too short a sleep to show the drift
+// wallLag returns how far a reading of the wall clock, a step after the expected
+// moment, is behind the true time.
+//
+// Many chips keep the wall time with the sleep clock, so it hides the drift
+// until NTP corrects it. A reading that shows every nap as the chip was told it
+// is such a time, and lags. Any other reading is the true time and measures the
+// drift, unless a button has cut the sleep short.
+func (m *memory) wallLag(step ticks, atStart bool) ticks {
+	nap, late := toTicks(m.nap), step+m.lag() // later than the sleep clock says
+	corrected := abs(late) > min(wallNoise, abs(step))
+	early := atStart && -nap-wallNoise <= late && late < 0
+	switch {
+	case !corrected:
+		if atStart && !m.flags.has(driftLikely|driftInUse) {
+			m.measure(late, nap, 0) // this ends a run of early wakes
 		}
-		measured = 0
+	case !early:
+		m.measure(late, m.unchecked, m.firstTrust(atStart))
+	case !m.flags.has(driftInUse):
+		// A button, unless it happens at every sleep: then the clock is fast.
+		corrected = m.measure(late, nap, 0)
+	case m.flags.has(setMidWake):
+		corrected = false // a button: this firmware corrects its clock later in a wake
+	default:
+		m.measure(late, m.unchecked, 0)
 	}
-	w.drift = drift(measured)
-	w.flags.set(driftConfirmed, repeats && w.flags&driftRepeated != 0)
-	w.flags.set(driftRepeated, repeats)
+	if corrected {
+		m.unchecked = 0
+		return 0
+	}
+	m.unchecked = max(m.unchecked+late, 0)
+	if m.unchecked > longestUnchecked || m.unchecked > longestTrial && !m.flags.has(driftLikely) {
+		m.flags &^= driftInUse
+	}
+	return m.lag()
 }
 
-// wallRanOnSleepClock reports whether the wall time shows the last sleep as
-// the chip was told it, without the drift. Many chips keep the wall time with
-// the sleep clock, and it is then wrong until NTP answers.
-func (w *Wake) wallRanOnSleepClock(clock *Clock) bool {
-	if w.correction() == 0 {
+// firstTrust returns the flags for a measurement that no button explains.
+func (m *memory) firstTrust(atStart bool) flags {
+	trust := driftLikely
+	hidden := !atStart || m.unchecked > toTicks(m.nap) // so it is not just one late wake
+	if hidden && shortestTrial <= m.unchecked && m.unchecked <= longestTrial {
+		trust = driftInUse
+	}
+	if !atStart {
+		trust |= setMidWake
+	}
+	return trust
+}
+
+// measure learns from naps that added up to span and ended late by this much.
+// It reports whether they show the same drift as the last measurement, within a
+// quarter, since a sleep clock follows the temperature.
+//
+// Each measurement that agrees raises the trust in a drift, from none to
+// driftLikely to driftInUse. One that does not starts again at the given trust:
+// none if a button may explain it, as two of those can agree by chance.
+func (m *memory) measure(late, span ticks, trust flags) (agrees bool) {
+	ordinary := abs(late) <= min(slack(toTicks(m.nap)), noticeable)
+	if ordinary && m.drift == 0 || span < wallNoise {
 		return false
 	}
-	now, known := clock.wall()
-	return known && now.sub(w.fellAsleep().add(w.nap+clock.Awake)).Abs() <= time.Second
+	if abs(late) > span/8 { // more than a clock that is 10 % off explains
+		return false
+	}
+	measured := drift(int64(late) * driftUnit / int64(span))
+	agrees = abs(measured-m.drift) <= abs(m.drift)/4+drift(min(wallNoise*driftUnit/span, driftUnit/4))
+	switch {
+	case ordinary && agrees:
+		return false
+	case ordinary:
+		measured, trust = 0, 0
+	case agrees && m.flags.has(driftLikely|driftInUse):
+		trust |= driftLikely | driftInUse
+	case agrees:
+		trust |= driftLikely
+	}
+	m.drift, m.flags = measured, m.flags&^(driftLikely|driftInUse|setMidWake)|trust
+	return agrees
 }

@@ -62,3 +62,35 @@ func TestOneEarlyWakeIsNoDrift(t *testing.T) {
 		d.wantSleeps(t, 18*second)
 	}
 }
+
+// After half a day, one step looks like a sleep clock that is corrected daily.
+func TestOneStepOfATrueClockIsNotLearnedForGood(t *testing.T) {
+	const step = 20 * minute
+	for _, when := range []time.Duration{2 * hour, 20 * hour, 5 * day} {
+		d := powerOn(t, every(hour), noon)
+		d.wall = func(now time.Time) time.Time {
+			if now.Sub(noon) > when {
+				return now.Add(step)
+			}
+			return now
+		}
+		d.runFor(when + 2*day + 3*hour)
+		if shown := d.wall(d.now); shown.Sub(noon.Add(59*second))%hour != 0 {
+			t.Errorf("after a step at %v, the device wakes at %v", when, shown)
+		}
+	}
+}
+
+func TestButtonAtOneTimeEachDayIsNoDrift(t *testing.T) {
+	for _, early := range []time.Duration{40 * minute, 2 * hour} {
+		d := powerOn(t, daily(6*hour), friday)
+		d.cycle()
+		for range 5 {
+			d.now = d.now.Add(-early)
+			d.runFor(3 * hour)
+			if got := d.now.Format(time.TimeOnly); got != "06:00:59" {
+				t.Fatalf("with a button %v early, the next wake is at %s", early, got)
+			}
+		}
+	}
+}

@@ -8,7 +8,8 @@ import (
 
 // Hours is a part of each day, from one reading of the local clock until
 // another: 22:30 is 22*time.Hour + 30*time.Minute. It runs past midnight if To
-// is less than From. The zero value sets no hours.
+// is less than From. From 0 to 24h is the whole day, and two equal times are
+// none of it. The zero value sets no hours.
 type Hours struct{ From, To time.Duration }
 
 // ParseHours reads hours written as 22:30-05:30.
@@ -16,8 +17,8 @@ func ParseHours(text string) (Hours, error) {
 	from, to, _ := strings.Cut(strings.Replace(text, "–", "-", 1), "-")
 	start, startOK := parseTimeOfDay(from)
 	end, endOK := parseTimeOfDay(to)
-	if !startOK || !endOK || start%day == end%day {
-		return Hours{}, fmt.Errorf("%q is not a part of the day; write two different times, like 22:30-05:30", text)
+	if !startOK || !endOK {
+		return Hours{}, fmt.Errorf("%q is not a part of the day; write two times, like 22:30-05:30", text)
 	}
 	return Hours{start, end}, nil
 }
@@ -38,13 +39,6 @@ func (h Hours) String() string {
 }
 
 func (h Hours) isSet() bool { return h != Hours{} }
-
-func (h Hours) check() error {
-	if h.isSet() && (min(h.From, h.To) < 0 || max(h.From, h.To) > day || h.From%day == h.To%day) {
-		return fmt.Errorf("the hours from %v to %v are not a part of the day; set two different times from 0 to 24h, or none", h.From, h.To)
-	}
-	return nil
-}
 
 func (h Hours) contains(timeOfDay time.Duration) bool {
 	if h.From <= h.To {
@@ -75,7 +69,7 @@ const (
 )
 
 // DayHours are the hours of some days of the week. From 0 to 24h is the whole
-// day, and from 0 to 0 is none of it.
+// day, and from 0 to 0 is none of it. With no Days, they count for nothing.
 //
 // Each day follows its own hours from midnight to midnight. So 23:00 to 07:00
 // on Saturday is Saturday until 07:00 and Saturday from 23:00, and the night
@@ -86,13 +80,3 @@ type DayHours struct {
 }
 
 func (d DayHours) hours() Hours { return Hours{d.From, d.To} }
-
-func (d DayHours) check() error {
-	switch {
-	case d.Days == 0 || d.Days > Weekdays|Weekend:
-		return fmt.Errorf("the hours %v are for the days %#b; set days such as Weekend or Monday|Friday", d.hours(), d.Days)
-	case d.hours() == Hours{0, day}:
-		return nil
-	}
-	return d.hours().check()
-}

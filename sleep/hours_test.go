@@ -101,12 +101,14 @@ func TestParseHours(t *testing.T) {
 		"22:30-05:30":  night,
 		"22:30 – 5:30": night,
 		"18:00-24:00":  {From: 18 * hour, To: day},
+		"00:00-24:00":  {To: day},
+		"06:00-06:00":  {From: 6 * hour, To: 6 * hour},
 	} {
 		if got, err := sleep.ParseHours(text); got != want || err != nil {
 			t.Errorf("ParseHours(%q) = %v, %v", text, got, err)
 		}
 	}
-	for _, text := range []string{"", "22:30", "22-5", "25:00-05:00", "06:00-06:00", "00:00-24:00", "1:00-2:00-3:00"} {
+	for _, text := range []string{"", "22:30", "22-5", "25:00-05:00", "1:00-2:00-3:00"} {
 		if got, err := sleep.ParseHours(text); err == nil {
 			t.Errorf("ParseHours(%q) = %v, want an error", text, got)
 		}
@@ -126,6 +128,8 @@ func FuzzParseHours(f *testing.F) {
 		}
 		c := every(hour)
 		c.Quiet = hours
-		powerOn(t, c, noon)
+		if err := c.Check(); (err != nil) != (hours == sleep.Hours{To: day}) {
+			t.Errorf("quiet hours of %v give the error %v", hours, err)
+		}
 	})
 }

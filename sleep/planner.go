@@ -2,6 +2,7 @@ package sleep
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"time"
 )
@@ -33,6 +34,10 @@ const (
 	// onTime is how far ahead a moment may lie and still count as reached.
 	onTime = time.Second
 
+	// idleSleep is the sleep of a device with no task that can run. It spares
+	// the battery, and fits a timer that counts microseconds in 32 bits.
+	idleSleep = 70 * time.Minute
+
 	day = 24 * time.Hour
 )
 
@@ -53,8 +58,8 @@ type Config struct {
 	Formula func(mac uint64, window time.Duration) time.Duration
 
 	// FetchAtBoot makes every task due at a cold boot, whatever the hour, and
-	// adds the offset to the first interval instead. It is for devices that
-	// must show something at once: after a power cut, that one fetch is a herd.
+	// adds the offset to the first interval instead. After a power cut that one
+	// fetch is a herd, so prefer [Task.AtBoot].
 	FetchAtBoot bool
 
 	// Quiet is when only daily tasks run.
@@ -84,6 +89,7 @@ type Config struct {
 }
 
 // A Task is one thing that a device fetches, either at an interval or daily.
+// The zero Task is off, and keeps its index.
 type Task struct {
 	Interval time.Duration
 
@@ -101,12 +107,21 @@ type Task struct {
 	// Window replaces that of the Config for this task. Whatever the window,
 	// a task's offset is less than its interval.
 	Window time.Duration
+
+	// AtBoot makes the task run after a cold boot, whatever the hour, once its
+	// offset has passed. A daily task still runs at its time as well.
+	AtBoot bool
+}
+
+func (t *Task) isZero() bool {
+	active := newWeek(t.Active, t.ActiveOn)
+	return t.Interval == 0 && !t.Daily && t.At == 0 && t.Window == 0 && !t.AtBoot && !active.isSet()
 }
 
 // A Planner plans the wakes of one device. It never changes once made, so
 // goroutines may share it.
 type Planner struct {
-	tasks              [MaxTasks]schedule
+	tasks              [MaxTasks]schedule // of the tasks that can run
 	count              int
 	quiet              week
 	offset             time.Duration
@@ -116,51 +131,121 @@ type Planner struct {
 	digest             uint64 // of the settings that give a State its meaning
 }
 
-// A schedule is when one task runs.
+// A schedule is when one task runs. That of a task that is off has no interval.
 type schedule struct {
+	index                    int // in Config.Tasks
 	interval, window, offset time.Duration
 	active                   week
 	zone                     *time.Location
-	daily                    bool
+	daily, atBoot            bool
 }
 
-// New checks the settings and returns their planner. It is cheap enough to
-// call on every wake.
-func New(c Config) (Planner, error) {
+// New returns the planner for the settings. It is cheap enough to call on
+// every wake.
+//
+// The planner is usable even with an error, which names all that is wrong. A
+// task that cannot run is off, and the others go on. If none can run, the
+// device sleeps for 70 minutes at a time.
+func New(c Config) (p Planner, err error) {
+	if err := p.configure(c.withDefaults()); err != nil {
+		return p, fmt.Errorf("sleep: %w", err)
+	}
+	return p, nil
+}
+
+func (c Config) withDefaults() Config {
 	c.Window = cmp.Or(c.Window, DefaultWindow)
 	c.Backoff = cmp.Or(c.Backoff, defaultBackoff)
 	c.Together = cmp.Or(c.Together, onTime)
 	if c.Formula == nil {
 		c.Formula = Offset
 	}
-	if err := c.check(); err != nil {
-		return Planner{}, fmt.Errorf("sleep: %w", err)
-	}
-	p := Planner{
-		count: len(c.Tasks), quiet: newWeek(c.Quiet, c.QuietOn), offset: c.Formula(c.MAC, c.Window),
-		backoff: c.Backoff, together: c.Together, minSleep: c.MinSleep, maxSleep: c.MaxSleep, fetchAtBoot: c.FetchAtBoot,
-	}
-	p.digest = p.quiet.stirInto(stir(c.MAC, uint64(p.offset)))
-	for i := range c.Tasks {
-		task := &c.Tasks[i]
-		p.tasks[i] = c.schedule(task)
-		p.digest = p.tasks[i].active.stirInto(stir(p.digest, uint64(task.Interval)))
-		if task.Window != 0 {
-			p.digest = stir(p.digest, uint64(task.Window))
-		}
-	}
-	return p, nil
+	return c
 }
 
-func (c *Config) schedule(task *Task) schedule {
-	s := schedule{interval: task.Interval, window: cmp.Or(task.Window, c.Window), active: newWeek(task.Active, task.ActiveOn), zone: c.Zone}
+func (p *Planner) configure(c Config) error {
+	if err := c.checkSleepLimits(); err != nil {
+		return err
+	}
+	p.minSleep, p.maxSleep = c.MinSleep, c.MaxSleep
+	if err := c.checkDevice(); err != nil {
+		return err
+	}
+	p.quiet, p.offset = newWeek(c.Quiet, c.QuietOn), c.Formula(c.MAC, c.Window)
+	p.backoff, p.together, p.fetchAtBoot = c.Backoff, c.Together, c.FetchAtBoot
+	p.digest = p.quiet.stirInto(stir(c.MAC, uint64(p.offset)))
+
+	var faults []error
+	for i := range c.Tasks {
+		s, err := c.schedule(i)
+		if err != nil {
+			faults = append(faults, fmt.Errorf("task %d: %w", i, err))
+		}
+		if s.interval != 0 {
+			p.add(&s, &c.Tasks[i])
+		}
+	}
+	if p.count == 0 && faults == nil {
+		return errors.New("no task is set; give one an Interval, or make it Daily")
+	}
+	return errors.Join(faults...)
+}
+
+func (p *Planner) add(s *schedule, task *Task) {
+	if s.index != p.count { // an earlier task is off
+		p.digest = stir(p.digest, uint64(s.index))
+	}
+	p.digest = s.active.stirInto(stir(p.digest, uint64(task.Interval)))
+	if task.Window != 0 {
+		p.digest = stir(p.digest, uint64(task.Window))
+	}
+	p.tasks[p.count] = *s
+	p.count++
+}
+
+// schedule returns when a task runs, and what is wrong with it.
+func (c *Config) schedule(index int) (schedule, error) {
+	task := &c.Tasks[index]
+	if task.isZero() {
+		return schedule{}, nil
+	}
+	if index >= MaxTasks {
+		return schedule{}, fmt.Errorf("a device has room for %d tasks; set no more", MaxTasks)
+	}
+	if err := c.checkTask(task); err != nil {
+		return schedule{}, err
+	}
+	s := schedule{
+		index: index, interval: task.Interval, window: cmp.Or(task.Window, c.Window),
+		active: newWeek(task.Active, task.ActiveOn), zone: c.Zone, atBoot: task.AtBoot,
+	}
 	if task.Daily {
 		s.daily, s.interval, s.active.usual = true, day, Hours{task.At, (task.At + dailySpan) % day}
+	}
+
+	var fault error
+	quiet := newWeek(c.Quiet, c.QuietOn)
+	hours := s.timetable(&quiet)
+	if !hours.alwaysOpen() && c.Zone == nil {
+		return schedule{}, errors.New("hours and daily tasks are in local time; set a Zone")
+	}
+	if !hours.alwaysOpen() && !s.daily {
+		// The task must get to run on every device, whatever that device's offset.
+		switch longest := hours.longestOpening(); {
+		case longest < MinInterval:
+			return schedule{}, errors.New("quiet and active hours leave it no time; widen its hours or shorten the quiet ones")
+		case longest < min(s.window, s.interval):
+			fault = fmt.Errorf("quiet and active hours leave %v at a stretch, less than the window of %v; widen the hours or narrow the window", longest, s.window)
+			s.window = longest
+		}
+	}
+	if err := c.checkWindow(s.window); err != nil {
+		return schedule{}, err
 	}
 	// Dropping whole intervals shortens the wait for the first slot, and moves
 	// no later one.
 	s.offset = c.Formula(c.MAC, s.window) % s.interval
-	return s
+	return s, fault
 }
 
 // Offset returns the device's offset in the window of its [Config].

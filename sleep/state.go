@@ -15,13 +15,19 @@ type State [headerSize + MaxTasks*taskSize]byte
 // The layout of a State, little-endian.
 //
 //	header: checksum (8), version (1), flags (1), drift (2), request (4), alarm (8), nap (8)
-//	task:   slot (8), next (8), failures (8)
+//	task:   slot (8), next (8), failures (31 bits), booting (1 bit), spare (4)
 //
-// The request is in milliseconds after the alarm.
+// The request is in milliseconds after the alarm. Only tasks that can run are
+// stored, and the spare bytes of the first hold memory.unchecked.
+//
+// Version 1 has zeros for booting and the spare bytes, and is read the same way.
 const (
 	headerSize = 32
 	taskSize   = 24
-	version    = 1
+	version    = 2
+
+	bootingBit  = 1 << 31
+	uncheckedAt = headerSize + 20
 )
 
 type flags uint8
@@ -29,51 +35,52 @@ type flags uint8
 const (
 	offsetApplied  flags = 1 << iota
 	wallKnown            // moments count from the Unix epoch
-	sleepTimed           // the sleep began at a known wall time, so its length can be measured
-	driftRepeated        // two sleeps in a row have shown the drift
-	driftConfirmed       // three sleeps in a row have shown the drift
+	_                    // version 1 may have set this
+	driftLikely          // one more measurement that agrees will put the drift to use
+	driftInUse           // sleeps are corrected for the drift; on trial unless driftLikely
 	requestPending       // a call to WakeIn still waits for its wake
+	setMidWake           // the drift was measured when the wall clock was set during a wake
 )
 
-func (f *flags) set(flag flags, on bool) {
-	if *f &^= flag; on {
-		*f |= flag
-	}
-}
+func (f flags) has(flag flags) bool { return f&flag != 0 }
 
 // A memory is a State, unpacked.
 type memory struct {
-	flags   flags
-	drift   drift         // of the sleep clock, as last measured
-	request moment        // of the wake that WakeIn asked for
-	alarm   moment        // when the device should wake
-	nap     time.Duration // how long it was told to sleep
-	tasks   [MaxTasks]progress
+	flags     flags
+	drift     drift         // of the sleep clock, as last measured
+	unchecked ticks         // the sum of the naps since the true time was last seen
+	request   moment        // of the wake that WakeIn asked for
+	alarm     moment        // when the device should wake
+	nap       time.Duration // how long it was told to sleep
+	tasks     [MaxTasks]progress
 }
 
 // progress is where one task stands.
 type progress struct {
 	slot     moment // the next one
-	next     moment // of the next fetch: slot, or a retry before it
-	failures uint64 // in a row
+	next     moment // of the next fetch: slot, or a retry or run at boot before it
+	failures uint32 // in a row
+	booting  bool   // next is the run at boot or a retry of it, and keeps no hours
 }
 
 // load fills m from s, or leaves it alone if s is not one that p stored.
 func (p *Planner) load(m *memory, s *State) {
-	if s.word(0) != p.checksum(s) || s[8] != version {
+	if s.word(0) != p.checksum(s) || s[8] == 0 || s[8] > version {
 		return
 	}
 	m.flags, m.alarm, m.nap = flags(s[9]), moment(s.word(16)), time.Duration(s.word(24))
 	m.drift, m.request = drift(s.word(8)>>16), m.alarm.add(time.Duration(s.word(8)>>32)*time.Millisecond)
+	m.unchecked = ticks(min(binary.LittleEndian.Uint32(s[uncheckedAt:])+uint32(toTicks(m.nap)), maxTicks))
 	for i := range p.count {
 		at := headerSize + i*taskSize
-		m.tasks[i] = progress{moment(s.word(at)), moment(s.word(at + 8)), s.word(at + 16)}
+		failures := uint32(s.word(at + 16))
+		m.tasks[i] = progress{moment(s.word(at)), moment(s.word(at + 8)), failures &^ bootingBit, failures&bootingBit != 0}
 	}
 }
 
 func (p *Planner) store(s *State, m *memory) {
 	var request uint64
-	if m.flags&requestPending != 0 {
+	if m.flags.has(requestPending) {
 		request = uint64(max(m.request.sub(m.alarm), 0) / time.Millisecond)
 	}
 	s.setWord(8, version|uint64(m.flags)<<8|uint64(uint16(m.drift))<<16|request<<32)
@@ -81,10 +88,15 @@ func (p *Planner) store(s *State, m *memory) {
 	s.setWord(24, uint64(m.nap))
 	for i := range p.count {
 		at, task := headerSize+i*taskSize, &m.tasks[i]
+		failures := uint64(task.failures)
+		if task.booting {
+			failures |= bootingBit
+		}
 		s.setWord(at, uint64(task.slot))
 		s.setWord(at+8, uint64(task.next))
-		s.setWord(at+16, task.failures)
+		s.setWord(at+16, failures)
 	}
+	binary.LittleEndian.PutUint32(s[uncheckedAt:], uint32(m.unchecked))
 	s.setWord(0, p.checksum(s))
 }
 

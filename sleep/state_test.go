@@ -38,7 +38,7 @@ func TestStateOfOtherSettingsIsAColdBoot(t *testing.T) {
 	otherDevice, otherHours := every(day), every(day)
 	otherDevice.MAC += 60
 	otherHours.Quiet = night
-	for _, c := range []sleep.Config{every(minute), every(day, day), otherDevice, otherHours} {
+	for _, c := range []sleep.Config{every(minute), every(day, day), every(0, day), otherDevice, otherHours} {
 		d := powerOn(t, c, old.now)
 		if d.state = old.state; !d.coldBoot() {
 			t.Errorf("%+v accepted the state", c)

@@ -17,7 +17,12 @@ var noHours week
 
 func newWeek(usual Hours, on []DayHours) week {
 	w := week{usual: usual}
-	w.count = copy(w.on[:], on)
+	for _, hours := range on {
+		if hours.Days != 0 && w.count < MaxDayHours {
+			w.on[w.count] = hours
+			w.count++
+		}
+	}
 	return w
 }
 

@@ -2,22 +2,26 @@ package sleep
 
 import "time"
 
-// maxWakeIn fits the 32 bits of milliseconds that a State has for it.
-const maxWakeIn = 30 * day
+// longestWait bounds WakeIn and RetryAfter. It fits the 32 bits of milliseconds
+// that a State has for the first, and outlasts a monthly quota.
+const longestWait = 30 * day
 
 // A Wake is one spell between two sleeps. Ask it what is [Wake.Due], tell it
-// what [Wake.Failed], and end it with one call to [Wake.Sleep].
+// what [Wake.Failed], and end it with [Wake.Sleep].
 type Wake struct {
 	planner *Planner
 	state   *State
 	memory
-	began       moment        // when the device woke, by the latest reading of its clock
-	awake       time.Duration // at that reading
-	sawWall     bool          // a reading had the wall time
-	horizon     moment        // what was planned for before this is due
-	due, failed taskSet
-	requested   bool          // this is the wake that WakeIn asked for
-	wakeIn      time.Duration // 0 unless WakeIn was called
+	began     moment        // when the device woke, by the latest reading of its clock
+	awake     time.Duration // at that reading
+	horizon   moment        // what was planned for before this is due
+	requested bool          // this is the wake that WakeIn asked for
+	wakeIn    time.Duration // 0 unless WakeIn was called
+
+	// These go by a task's index in the Config.
+	due, tried, failed taskSet
+	inHours            taskSet          // due at a slot that is known to lie in their hours
+	retryAfter         [MaxTasks]uint32 // in seconds
 }
 
 // A taskSet has a bit for each task.
@@ -27,16 +31,15 @@ func (s taskSet) has(task int) bool { return s>>uint(task)&1 != 0 }
 
 func (s *taskSet) add(task int) { *s |= 1 << uint(task) }
 
+func (s *taskSet) remove(task int) { *s &^= 1 << uint(task) }
+
 // Wake begins a wake, from the state that the last one left. It does not
-// change that state; [Wake.Sleep] does.
+// change that state; only [Wake.Sleep] does.
 func (p *Planner) Wake(state *State, clock Clock) (w Wake) {
 	w.planner, w.state = p, state
 	p.load(&w.memory, state)
 	w.began = w.alarm
-	if w.wallRanOnSleepClock(&clock) {
-		clock.Wall = time.Time{}
-	}
-	now, stepped := w.read(&clock, w.correction().lengthOf(w.nap))
+	now, stepped := w.read(&clock, true)
 	switch {
 	case w.ColdBoot():
 		w.boot(now)
@@ -50,73 +53,119 @@ func (p *Planner) Wake(state *State, clock Clock) (w Wake) {
 	if w.horizon = now.add(p.together); w.ColdBoot() {
 		w.horizon = now.add(MinSleep)
 	}
-	w.requested = w.flags&requestPending != 0 && w.request < now.add(onTime)
+	w.requested = w.flags.has(requestPending) && w.request < now.add(onTime)
 	for i := range p.count {
-		if w.tasks[i].next < w.horizon {
-			w.due.add(i)
+		s, task := &p.tasks[i], &w.tasks[i]
+		if task.next < w.horizon {
+			w.due.add(s.index)
+		}
+		if task.slot < w.horizon { // a retry, or a run at boot, does not use up a slot
+			task.slot = task.slot.add(s.interval)
+			if w.flags.has(wallKnown) {
+				w.inHours.add(s.index)
+			}
 		}
 	}
+	w.tried = w.due
 	return w
 }
 
 // ColdBoot reports whether this is the first wake since the state was lost.
-func (w *Wake) ColdBoot() bool { return w.flags&offsetApplied == 0 }
+func (w *Wake) ColdBoot() bool { return !w.flags.has(offsetApplied) }
 
 // Due reports whether to fetch the task with this index during this wake.
 func (w *Wake) Due(task int) bool { return w.due.has(task) }
+
+// Open reports whether a task is in its hours, or is due a little before they
+// begin. A daily task always is, and so is any while the time is unknown. A
+// task that is off never is.
+func (w *Wake) Open(task int, clock Clock) bool {
+	later := *w
+	now, _ := later.read(&clock, false)
+	for i := range w.planner.count {
+		if s := &w.planner.tasks[i]; s.index == task {
+			hours := s.timetable(&w.planner.quiet)
+			return s.daily || !later.keepsHours(&hours) || w.inHours.has(task) || hours.opening(now) == now
+		}
+	}
+	return false
+}
 
 // Failed records that the fetch of a due task failed. Any other due task
 // counts as fetched.
 func (w *Wake) Failed(task int) { w.failed.add(task) }
 
+// RetryAfter records that a fetch failed, due or not, and that the server said
+// to wait this long. The task skips its slots until then. More than 30 days
+// count as 30.
+func (w *Wake) RetryAfter(task int, d time.Duration) {
+	if 0 <= task && task < MaxTasks {
+		w.tried.add(task)
+		w.failed.add(task)
+		w.retryAfter[task] = uint32((min(max(d, 0), longestWait) + time.Second - 1) / time.Second)
+	}
+}
+
+// Fetched records that a task was fetched although it was not due, as after a
+// button. That takes the place of a retry, and of a slot that is less than half
+// an interval away. No slot moves, and a daily task keeps its turn.
+func (w *Wake) Fetched(task int) {
+	w.tried.add(task)
+	w.failed.remove(task)
+}
+
 // WakeIn asks for one extra wake, d after this one began, as when a button
 // shows something for two minutes. It comes in quiet hours too, moves no task,
 // and replaces any earlier request. More than 30 days count as 30.
-func (w *Wake) WakeIn(d time.Duration) { w.wakeIn = min(max(d, MinSleep), maxWakeIn) }
+func (w *Wake) WakeIn(d time.Duration) { w.wakeIn = min(max(d, MinSleep), longestWait) }
 
 // Requested reports whether this is the wake that [Wake.WakeIn] asked for.
 func (w *Wake) Requested() bool { return w.requested }
 
+// NextWake returns what [Wake.Sleep] would, and changes nothing.
+func (w *Wake) NextWake(clock Clock) time.Duration {
+	ended := *w
+	ended.end(&clock)
+	return ended.nap
+}
+
 // Sleep ends the wake: it writes the state and returns how long to sleep. That
-// is never less than [MinSleep].
+// is never less than [MinSleep]. A second call replaces the first.
 func (w *Wake) Sleep(clock Clock) time.Duration {
+	ended := *w
+	ended.end(&clock)
+	w.planner.store(w.state, &ended.memory)
+	return ended.nap
+}
+
+// end plans each task's next fetch, and the sleep.
+func (w *Wake) end(clock *Clock) {
 	p := w.planner
-	if p.count == 0 {
-		return DefaultWindow // New refused the settings; even so, the device must wake again
-	}
-	for i := range p.count {
-		// A retry, or a fetch at boot, does not use up a slot.
-		if task := &w.tasks[i]; task.slot < w.horizon {
-			task.slot = task.slot.add(p.tasks[i].interval)
-		}
-	}
-	now, stepped := w.read(&clock, 0)
+	now, stepped := w.read(clock, false)
 	if w.ColdBoot() && w.due == 0 {
 		// Count the offset from here. Otherwise all devices whose offset is
 		// shorter than their start-up would fetch together.
 		w.boot(now)
 	}
 	for i := range p.count {
-		if w.Due(i) {
+		if w.tried.has(p.tasks[i].index) {
 			w.finish(i, now)
+		} else if stepped {
+			w.keepHours(i, now)
 		}
 	}
-	if stepped {
-		w.keepAllHours(now)
-	}
-	w.measureDrift()
 	w.setAlarm(now)
 	w.flags |= offsetApplied
-	p.store(w.state, &w.memory)
-	return w.nap
 }
 
 // setAlarm plans the sleep until the next task or request.
 func (w *Wake) setAlarm(now moment) {
 	p := w.planner
-	next := w.tasks[0].next
-	for i := 1; i < p.count; i++ {
-		next = min(next, w.tasks[i].next)
+	next := now.add(idleSleep)
+	for i := range p.count {
+		if i == 0 || w.tasks[i].next < next {
+			next = w.tasks[i].next
+		}
 	}
 	switch {
 	case w.wakeIn != 0:
@@ -125,7 +174,7 @@ func (w *Wake) setAlarm(now moment) {
 	case w.requested:
 		w.flags &^= requestPending
 	}
-	if w.flags&requestPending != 0 {
+	if w.flags.has(requestPending) {
 		next = min(next, w.request)
 	}
 
@@ -137,124 +186,42 @@ func (w *Wake) setAlarm(now moment) {
 	w.alarm = now.add(w.correction().lengthOf(w.nap))
 }
 
-// boot gives each task its first slot.
-func (w *Wake) boot(now moment) {
-	// Offsets count from the end of the shortest sleep. Otherwise all devices
-	// with a shorter offset would wake together.
-	soonest := now.add(w.planner.minSleep)
-	for i := range w.planner.count {
-		s := &w.planner.tasks[i]
-		if w.planner.fetchAtBoot {
-			w.tasks[i] = progress{slot: now.add(s.offset + s.interval), next: now}
-			continue
-		}
-		first := soonest.add(s.offset)
-		w.tasks[i] = progress{slot: first, next: first}
-		w.keepHours(i, soonest)
-	}
-}
-
 // read returns the present moment, and whether it is further from the expected
-// one than an inexact sleep clock explains. The device may have woken before
-// the expected moment by as much as early, as when a button is pressed.
-func (w *Wake) read(clock *Clock, early time.Duration) (now moment, stepped bool) {
+// one than an inexact sleep clock explains.
+func (w *Wake) read(clock *Clock, atStart bool) (now moment, stepped bool) {
 	w.awake = min(max(clock.Awake, w.awake), MaxInterval)
 	expected := w.began.add(w.awake)
-	now, known := clock.wall()
+	wall, known := clock.wall()
 	if !known {
 		return expected, false
 	}
-	step := now.sub(expected)
-	w.began, w.sawWall = w.began.add(step), true
-
-	switch {
-	case w.flags&wallKnown == 0:
-		// The wall time has just become known. Moments now count from the Unix
-		// epoch, so all are shifted, and every wait keeps its length.
+	step := wall.sub(expected)
+	if !w.flags.has(wallKnown) {
+		// Moments now count from the Unix epoch, so all are shifted, and every
+		// wait keeps its length.
 		w.flags |= wallKnown
-		w.request = w.request.add(step)
+		w.unchecked = 0
+		w.began, w.request = w.began.add(step), w.request.add(step)
 		for i := range w.planner.count {
 			w.tasks[i].shift(step)
 		}
-		return now, true
-	case step < -early-slack(w.nap):
+		return wall, true
+	}
+
+	step += time.Duration(w.wallLag(toTicks(step), atStart)) * tick
+	w.began = w.began.add(step)
+	nap := toTicks(w.nap)
+	earliest := -slack(nap)
+	if atStart {
+		// A button may cut short the whole sleep, even that of a slow clock.
+		earliest = max(earliest-nap-nap/8, -maxTicks)
+	}
+	if toTicks(step) < earliest {
 		// The clock was set back. Whole intervals keep each task in its slot.
 		w.request = w.request.add(step)
 		for i := range w.planner.count {
 			w.tasks[i].shift(step.Round(w.planner.tasks[i].interval))
 		}
 	}
-	return now, step.Abs() > slack(w.nap)
-}
-
-func (t *progress) shift(d time.Duration) { t.slot, t.next = t.slot.add(d), t.next.add(d) }
-
-// finish plans the next fetch of a task that was due.
-func (w *Wake) finish(i int, now moment) {
-	task, interval := &w.tasks[i], w.planner.tasks[i].interval
-	if task.slot <= now { // missed slots are skipped
-		task.slot = task.slot.add(now.sub(task.slot).Truncate(interval) + interval)
-	}
-	task.next = task.slot
-	if w.failed.has(i) {
-		task.failures++
-		// A retry just before the slot would fetch the same thing twice.
-		if retry := now.add(w.planner.retryDelay(i, task)); task.slot.sub(retry) >= w.planner.backoff/2 {
-			task.next = retry
-		}
-	} else {
-		task.failures = 0
-	}
-	w.keepHours(i, now)
-}
-
-// retryDelay returns the backoff, doubled for each earlier failure in a row,
-// plus a jitter of up to as much again, or up to the window if that is more.
-func (p *Planner) retryDelay(i int, task *progress) time.Duration {
-	delay := MaxInterval
-	if doublings := task.failures - 1; p.backoff <= MaxInterval>>doublings {
-		delay = p.backoff << doublings
-	}
-	random := stir(stir(p.digest, uint64(task.slot)), task.failures)
-	return delay + share(random, max(delay, p.tasks[i].window))
-}
-
-func (w *Wake) keepAllHours(now moment) {
-	for i := range w.planner.count {
-		w.keepHours(i, now)
-	}
-}
-
-// keepHours puts off a slot or retry that falls when the task may not run. Its
-// later slots count from the new one.
-func (w *Wake) keepHours(i int, now moment) {
-	s, task := &w.planner.tasks[i], &w.tasks[i]
-	hours := s.timetable(&w.planner.quiet)
-	if hours.alwaysOpen() || w.flags&wallKnown == 0 {
-		return
-	}
-	putOff := func(planned moment) moment {
-		start := max(planned, now)
-		if admitted := hours.admit(start); admitted != start {
-			return admitted
-		}
-		return planned
-	}
-	retrying := task.next < task.slot
-	switch {
-	case !s.daily:
-		task.slot = putOff(task.slot)
-	case hours.nextDaily(task.slot) != task.slot:
-		// The clocks have changed, or the time was not known. A slot that is
-		// merely overdue stays, so that a late wake loses no day.
-		task.slot = hours.nextDaily(max(task.slot.add(-day/2), now))
-	}
-	switch {
-	case !retrying:
-		task.next = task.slot
-	case s.daily:
-		task.next = min(task.next, task.slot)
-	default:
-		task.next = min(putOff(task.next), task.slot)
-	}
+	return expected.add(step), abs(toTicks(step)) > slack(nap)
 }

@@ -20,13 +20,13 @@ const (
 )
 
 var tasks = []sleep.Task{
-	weather:    {Interval: 3 * time.Hour},
+	weather:    {Interval: 3 * time.Hour, AtBoot: true},
 	departures: {Interval: 3 * time.Minute, ActiveOn: []sleep.DayHours{{Days: sleep.Weekdays, From: 6 * time.Hour, To: 9 * time.Hour}}},
 	update:     {Daily: true, At: 3 * time.Hour, Window: time.Hour},
 }
 
 // firmware is what runs on every wake. All memory but b.rtc is lost in between.
-func firmware(b *board) error {
+func firmware(b *board) {
 	planner, err := sleep.New(sleep.Config{
 		MAC:   b.mac,
 		Tasks: tasks,
@@ -34,7 +34,7 @@ func firmware(b *board) error {
 		Zone:  time.UTC,
 	})
 	if err != nil {
-		return err
+		log.Print(err) // and go on: the tasks that can run still do
 	}
 	wake := planner.Wake(&b.rtc, b.clock())
 	if wake.Due(weather) && b.fetch("weather") != nil {
@@ -47,15 +47,12 @@ func firmware(b *board) error {
 		wake.Failed(update)
 	}
 	b.deepSleep(wake.Sleep(b.clock()))
-	return nil
 }
 
 func main() {
 	b := newBoard()
 	fmt.Println("offset", sleep.Offset(b.mac, sleep.DefaultWindow).Round(time.Second))
 	for range 8 {
-		if err := firmware(b); err != nil {
-			log.Fatal(err)
-		}
+		firmware(b)
 	}
 }

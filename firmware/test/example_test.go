@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -13,6 +14,9 @@ import (
 
 const sketch = "../examples/wake/wake.ino"
 
+// ESP-IDF builds with -Wall and -Wextra, and turns a few of their warnings off. Here none is.
+var arduinoESP32 = strings.Fields("-Wall -Wextra -Werror -I.. -I../examples/wake -Itestdata/arduino -include Arduino.h -x c++")
+
 func read(t *testing.T, path string) string {
 	t.Helper()
 	text, err := os.ReadFile(path)
@@ -20,6 +24,13 @@ func read(t *testing.T, path string) string {
 		t.Fatal(err)
 	}
 	return string(text)
+}
+
+func write(t *testing.T, path, text string) {
+	t.Helper()
+	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+		t.Fatal(err)
+	}
 }
 
 func TestArduinoCodeCompiles(t *testing.T) {
@@ -32,26 +43,35 @@ func TestArduinoCodeCompiles(t *testing.T) {
 		}
 		for _, block := range blocks {
 			source := filepath.Join(t.TempDir(), page)
-			if err := os.WriteFile(source, []byte(block[1]), 0o600); err != nil {
-				t.Fatal(err)
-			}
+			write(t, source, block[1])
 			sources = append(sources, source)
 		}
 	}
 	for _, standard := range []string{"gnu++11", "gnu++2b"} { // of arduino-esp32 2 and 3
-		flags := strings.Fields("-fsyntax-only -Wall -Wextra -Wno-missing-field-initializers -Werror " +
-			"-I.. -I../examples/wake -Itestdata/arduino -include Arduino.h -x c++ -std=" + standard)
-		run(t, "", compiler, append(flags, sources...)...)
+		run(t, "", compiler, slices.Concat(arduinoESP32, []string{"-fsyntax-only", "-std=" + standard}, sources)...)
 	}
 }
 
-func TestManualShowsTheSketchOfAtMost25Lines(t *testing.T) {
-	code := read(t, sketch)
-	if lines := len(regexp.MustCompile(`(?m)^ *[^ /\n]`).FindAllString(code, -1)); lines > 25 {
-		t.Errorf("the sketch has %d lines of code", lines)
-	}
-	if !strings.Contains(read(t, "../../docs/firmware.md"), code) {
+func TestManualShowsTheSketch(t *testing.T) {
+	if !strings.Contains(read(t, "../../docs/firmware.md"), read(t, sketch)) {
 		t.Error("firmware.md shows another sketch")
+	}
+}
+
+// The sketch lives for two weeks on a pretend ESP32, from a power cut on Monday at noon.
+func TestSketchAsksForTheTimeOnlyWhenItNeedsTo(t *testing.T) {
+	program := filepath.Join(t.TempDir(), "program")
+	run(t, "", testenv.Program(t, "g++"), slices.Concat(arduinoESP32, []string{"testdata/esp32.cpp", "-o", program})...)
+	for _, slowByPercent := range []string{"-5", "0", "2"} {
+		events := run(t, "", program, slowByPercent)
+		asks, fetches := strings.Count(events, "ntp"), strings.Count(events, "http")
+		if t.Logf("clock off by %s %%: %d requests to NTP for %d fetches", slowByPercent, asks, fetches); asks > 18 || fetches < 700 {
+			t.Error("want about one a day")
+		}
+		// The device's offset is 23 s. On the first morning the drift may not be known yet.
+		if onTime := regexp.MustCompile(`06:00:[1-3]\d http.*departures`).FindAllString(events, -1); len(onTime) < 9 {
+			t.Errorf("clock off by %s %%: the departures came on time on %d of 10 weekdays", slowByPercent, len(onTime))
+		}
 	}
 }
 

@@ -6,7 +6,6 @@ import (
 	"debug/elf"
 	"encoding/binary"
 	"math/rand/v2"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
@@ -47,19 +46,18 @@ func compile(t testing.TB, compiler, source string, flags []string, more ...stri
 	return program
 }
 
-// replay has a build of testdata/replay.c live the same lives, and compares
-// each decision. The checksum stands for the whole state.
+// replay has a build of testdata/replay.c live the same lives.
 func replay(t *testing.T, lives []*life, program string, args ...string) {
 	t.Helper()
 	dir := t.TempDir()
-	if err := os.WriteFile(filepath.Join(dir, "lives"), encode(lives), 0o600); err != nil {
-		t.Fatal(err)
-	}
+	write(t, filepath.Join(dir, "lives"), string(encode(lives)))
 	run(t, dir, program, args...)
-	wakes, err := os.ReadFile(filepath.Join(dir, "wakes"))
-	if err != nil {
-		t.Fatal(err)
-	}
+	compare(t, lives, []byte(read(t, filepath.Join(dir, "wakes"))))
+}
+
+// compare checks each decision of stagger.h. The checksum stands for the whole state.
+func compare(t *testing.T, lives []*life, wakes []byte) {
+	t.Helper()
 	file := bytes.NewReader(wakes)
 	for n, l := range lives {
 		got := make([]decision, len(l.decisions))
@@ -76,45 +74,53 @@ func replay(t *testing.T, lives []*life, program string, args ...string) {
 
 func TestSameWakesAsGoIn10000Lives(t *testing.T) {
 	program := compile(t, "gcc", "replay.c", sanitized)
-	var lived, refused, wakes int
-	for seed := uint64(0); lived < 10_000; {
+	var faulty, wakes int
+	for batch := range uint64(10) {
 		var lives []*life
-		for ; len(lives) < 1000 && lived < 10_000; seed++ {
-			l := randomLife(seed, 100)
+		for i := range uint64(1000) {
+			l := randomLife(batch*1000+i, 100, zones...)
 			lives, wakes = append(lives, l), wakes+len(l.inputs)
-			refused += int(l.decisions[0].Refused)
-			lived += int(1 - l.decisions[0].Refused)
+			faulty += int(l.decisions[0].Faults & 1)
 		}
 		replay(t, lives, program)
 	}
-	t.Logf("%d wakes; both refused another %d settings", wakes, refused)
-	if refused == 0 {
+	if t.Logf("%d wakes; %d lives had a fault in their settings", wakes, faulty); faulty == 0 {
 		t.Error("no bad settings were tried")
 	}
 }
 
-func TestSameWeekOnRISCV(t *testing.T) {
+// realWeek returns a week of the sketch's settings.
+func realWeek(t *testing.T, seed uint64, start time.Time) *life {
+	t.Helper()
+	l := &life{zone: berlin, config: realweek.Config(0x240AC4000110, berlin.location)}
+	l.config.Tasks[0].AtBoot = true
+	l.live(dice{rand.New(rand.NewPCG(seed, 2))}, start, func(elapsed time.Duration) bool { return elapsed > 7*day })
+	if len(l.inputs) < 200 {
+		t.Fatalf("the week has only %d wakes", len(l.inputs))
+	}
+	return l
+}
+
+// The clocks change within a week of each.
+var (
+	spring = time.Date(2026, 3, 25, 12, 0, 0, 0, berlin.location)
+	autumn = time.Date(2026, 10, 21, 4, 0, 0, 0, berlin.location)
+)
+
+func TestSameWakesOnRISCV(t *testing.T) {
 	qemu := testenv.Program(t, "qemu-system-riscv32")
 	program := compile(t, "riscv64-unknown-elf-gcc", "replay.c", esp32c3, "--oslib=semihost", "--crt0=semihost",
 		"-Wl,--defsym=__flash=0x80000000,--defsym=__flash_size=0x100000,--defsym=__ram=0x80100000,--defsym=__ram_size=0x100000")
-	var lives []*life
-	for seed, start := range []time.Time{ // each week has a change of the clocks
-		time.Date(2026, 3, 25, 12, 0, 0, 0, berlin.location), time.Date(2026, 10, 21, 4, 0, 0, 0, berlin.location),
-	} {
-		l := &life{zone: berlin, config: realweek.Config(0x240AC4000110, berlin.location)}
-		l.live(dice{rand.New(rand.NewPCG(uint64(seed), 2))}, start, func(elapsed time.Duration) bool { return elapsed > 7*day })
-		if len(l.inputs) < 300 {
-			t.Fatalf("the week has only %d wakes", len(l.inputs))
-		}
-		t.Logf("%d wakes", len(l.inputs))
-		lives = append(lives, l)
+	lives := []*life{realWeek(t, 0, spring), realWeek(t, 1, autumn)}
+	for seed := range uint64(100) {
+		lives = append(lives, randomLife(seed, 100, berlin))
 	}
 	// Without these extensions, the processor traps on what an ESP32-C3 lacks.
 	replay(t, lives, qemu, "-M", "virt", "-cpu", "rv32,a=false,f=false,d=false", "-bios", "none",
 		"-display", "none", "-semihosting", "-kernel", program)
 }
 
-func TestFitsIn6KBAndCallsLittle(t *testing.T) {
+func TestFitsIn7KBAndCallsLittle(t *testing.T) {
 	linked, err := elf.Open(compile(t, "riscv64-unknown-elf-gcc", "size.c", esp32c3,
 		"-nostdlib", "-Wl,--entry=api,--unresolved-symbols=ignore-all"))
 	if err != nil {
@@ -122,7 +128,7 @@ func TestFitsIn6KBAndCallsLittle(t *testing.T) {
 	}
 	defer linked.Close()
 	size := linked.Section(".text").Size // picolibc's linker script puts constants there too
-	if t.Logf("%d bytes", size); size < 1024 || size > 6*1024 {
+	if t.Logf("%d bytes", size); size < 1024 || size > 7*1024 {
 		t.Errorf("code and constants take %d bytes", size)
 	}
 

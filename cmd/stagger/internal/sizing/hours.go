@@ -11,19 +11,25 @@ import (
 // openings returns the length of each stretch of a day in which devices ask, or
 // nil if they do all day.
 func (q Question) openings() []time.Duration {
-	if q.Quiet == (sleep.Hours{}) && q.Active == (sleep.Hours{}) {
-		return nil
-	}
 	within := func(h sleep.Hours, at time.Duration) bool {
-		return (at-h.From+units.Day)%units.Day < (h.To-h.From+units.Day)%units.Day
+		at %= units.Day
+		if h.From > h.To {
+			return h.From <= at || at < h.To
+		}
+		return h.From <= at && at < h.To
 	}
-	closed := q.Quiet.From // a moment that no stretch runs across
-	if q.Quiet == (sleep.Hours{}) {
-		closed = q.Active.To
+	isOpen := func(at time.Duration) bool {
+		return !within(q.Quiet, at) && (q.Active == sleep.Hours{} || within(q.Active, at))
+	}
+	var closed time.Duration // a moment that no stretch runs across
+	for isOpen(closed) {
+		if closed += time.Minute; closed == units.Day {
+			return nil
+		}
 	}
 	stretches, wasOpen := []time.Duration{}, false
 	for at := closed; at < closed+units.Day; at += time.Minute {
-		open := !within(q.Quiet, at) && (q.Active == sleep.Hours{} || within(q.Active, at))
+		open := isOpen(at)
 		if open && !wasOpen {
 			stretches = append(stretches, 0)
 		}
@@ -32,6 +38,11 @@ func (q Question) openings() []time.Duration {
 		}
 	}
 	return stretches
+}
+
+func (q Question) neverOpen() bool {
+	openings := q.openings()
+	return openings != nil && len(openings) == 0
 }
 
 // mostRequests returns the most that quiet and active hours leave one device in a

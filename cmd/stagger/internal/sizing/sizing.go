@@ -50,7 +50,9 @@ func (q Question) Check() error {
 		return setting.Errorf("%s %s is longer than %s %s; use %[4]s or less", setting.Window, units.FormatDuration(*q.Window), setting.Interval, interval)
 	case math.IsNaN(q.Weight) || q.Weight < 1e-3 || q.Weight > 1e9:
 		return setting.Errorf("%s %g is out of range; use 0.001 to 1e9", setting.Weight, q.Weight)
-	case q.openings() != nil && len(q.openings()) == 0:
+	case Question{Active: q.Active}.neverOpen():
+		return setting.Errorf("the active hours %s are empty, so no device ever asks; use two different times", q.Active)
+	case q.neverOpen():
 		return setting.Errorf("%s %s covers all the active hours, so no device ever asks", setting.Quiet, q.Quiet)
 	case q.Keys < 0:
 		return setting.Errorf("%s %d is negative; use the number of distinct answers", setting.Keys, q.Keys)

@@ -1,5 +1,6 @@
 // The headers in this folder declare what the examples use of arduino-esp32
-// and ESP-IDF, with the same signatures. They only serve to compile against.
+// and ESP-IDF, with the same signatures. ../esp32.cpp defines those
+// that the sketch calls.
 #pragma once
 #include <stdint.h>
 #include <stdio.h>
@@ -10,8 +11,11 @@
 
 class String {
  public:
-  String(const char *text = "");
-  const char *c_str() const;
+  String(const char *text = "") : text_(text) {}
+  const char *c_str() const { return text_; }
+
+ private:
+  const char *text_;
 };
 
 class Stream {};

@@ -1,7 +1,7 @@
 #pragma once
 #include <Arduino.h>
 
-enum wl_status_t { WL_CONNECTED = 3 };
+enum wl_status_t { WL_IDLE_STATUS, WL_CONNECTED = 3 };
 
 class WiFiClient : public Stream {};
 

@@ -100,11 +100,7 @@ func parseDayHours(text string) (on sleep.DayHours, err error) {
 		on.Days |= 1 << last
 	}
 	var hours sleep.Hours
-	switch span = strings.TrimSpace(span); span {
-	case "none":
-	case "00:00-24:00":
-		hours.To = units.Day
-	default:
+	if span = strings.TrimSpace(span); span != "none" {
 		hours, err = sleep.ParseHours(span)
 	}
 	on.From, on.To = hours.From, hours.To

@@ -37,7 +37,7 @@ func TestParseTask(t *testing.T) {
 		"at 25:00":                  "not a time of day",
 		"every 1h; window 0":        "window is 0",
 		"every 1h; s 06:00-09:00":   "not a list of days",
-		"every 1h; sat 06:00-06:00": "not a part of the day",
+		"every 1h; sat 06:00-25:00": "not a part of the day",
 	} {
 		if _, err := devices.ParseTask(text); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q gives the error %v, want one with %q", text, err, want)
