@@ -19,16 +19,15 @@ var accessFormats = []*format{
 func splitCommon(text []byte, cells [][]byte) bool {
 	who, stamp, rest := cutAtTime(text)
 	address, user := addressAndUser(who)
-	if len(address) == 0 {
+	request, rest := quoted(rest)
+	if len(address) == 0 || len(rest) < len(" 200") || !isDigit(rest[1]) && rest[1] != '-' {
 		return false
 	}
-	var request, status, referer, agent, forwarded, duration []byte
-	request, rest = quoted(rest)
-	if len(rest) > len(" 200") {
-		status = rest[1:len(" 200")]
-	}
-	referer, rest = quoted(rest)
-	if agent, rest = quoted(rest); len(rest) > 1 {
+	status := rest[1:len(" 200")]
+	referer, rest := quoted(rest)
+	agent, rest := quoted(rest)
+	var forwarded, duration []byte
+	if len(rest) > 1 {
 		var words [2][]byte
 		if after := cutWords(rest[1:], words[:]); len(after) > 0 && after[0] == '[' && isNumber(words[1]) {
 			duration = words[1]
@@ -47,7 +46,7 @@ func cutAtTime(text []byte) (before, stamp, after []byte) {
 	for after = text; len(after) > 0; {
 		_, after, _ = cut(after, '[')
 		open := len(text) - len(after) - 1
-		if stamp, after, _ = cut(after, ']'); len(after) > 1 && after[1] == '"' {
+		if stamp, after, _ = cut(after, ']'); len(after) > 1 && after[0] == ' ' && after[1] == '"' {
 			return bytes.TrimSuffix(text[:open], []byte(" ")), stamp, after
 		}
 	}
@@ -69,6 +68,9 @@ func addressAndUser(who []byte) (address, user []byte) {
 		}
 	}
 	before, address := cutLast(address, ' ')
+	if !found && !isAddress(address) { // other text, in which the address stands elsewhere
+		return nil, nil
+	}
 	for len(before) > 0 {
 		earlier, word := cutLast(before, ' ')
 		word, listed := bytes.CutSuffix(word, []byte(","))

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/stagger/stagger/cmd/stagger/internal/traffic"
@@ -40,169 +39,178 @@ func (i instant) isValid() bool { return earliest <= i.earliest() && i.latest() 
 // isRecent tells a time from a number that merely could be one.
 func (i instant) isRecent() bool { return i.latest() >= year2000 }
 
-// A clock reads times. It tries first what worked last.
+func (i instant) plus(micro int64) instant {
+	if i.dayFirst != impossible {
+		i.dayFirst += micro
+	}
+	if i.monthFirst != impossible {
+		i.monthFirst += micro
+	}
+	return i
+}
+
+// A clock reads timestamps. It finds one by its time of day, and reads the text
+// around that only once for each day, which is a hundred times as slow.
 type clock struct {
 	calendar calendar
-	day      day
-	spelling spelling
+	last     *day            // of the last written time
+	days     map[string]*day // by their text, for lines that come in any order
+	key      []byte
+	spelled  []byte
 }
 
-// A spelling is a layout for package time. The other two are set if nothing
-// shows the order of the date's numbers.
-type spelling struct{ dayFirst, monthFirst, yearFirst string }
-
-func (c *clock) parse(text []byte) (instant, bool) {
-	at, ok := c.day.parse(text)
-	if !ok {
-		if at, ok = c.parseNew(bytes.TrimSpace(text)); ok {
-			c.day.learn(text, at)
-		}
-	}
-	return at, ok && at.isValid()
-}
-
-func (c *clock) parseNew(field []byte) (instant, bool) {
+// parse reads a field that holds a timestamp and nothing else.
+func (c *clock) parse(field []byte) (instant, bool) {
 	const longest = 64
+	field = fieldValue(field)
 	if len(field) == 0 || len(field) > longest {
 		return instant{}, false
 	}
-	if isNumber(field) {
+	if n := compactLength(field); n > 0 {
+		c.spelled = append(append(c.spelled[:0], field[:n-4]...), ':', field[n-4], field[n-3], ':')
+		c.spelled = append(c.spelled, field[n-2:]...)
+		field = c.spelled
+	}
+	start, end, at := c.find(field)
+	if end == 0 && isNumber(field) {
 		micro, ok := parseNumber(field)
-		return instant{micro, micro}, ok
+		at = instant{micro, micro}
+		return at, ok && at.isValid()
 	}
-	text := string(field)
-	if at, ok := c.calendar.parse(c.spelling, text); ok {
-		return at, true
-	}
-	if !strings.ContainsAny(text, ":T") && !isCompact(field) || !strings.ContainsAny(text, "0123456789") {
-		return instant{}, false
-	}
-	text = strings.ToUpper(strings.Trim(strings.ReplaceAll(text, "\u202f", " "), "[]"))
-	if at, ok := c.calendar.parse(c.spelling, text); ok {
-		return at, true
-	}
-	for _, s := range spellings() {
-		if at, ok := c.calendar.parse(s, text); ok {
-			c.spelling = s
-			return at, true
-		}
-	}
-	return instant{}, false
+	return at, end > 0 && (start == 0 || start == 1 && field[0] == '[') && isZoneName(field[end:])
 }
 
-// isCompact reports whether text is digits alone, as in 081109 203015.
-func isCompact(text []byte) bool {
-	date, clock, _ := cut(text, ' ')
-	return isNumber(date) && isNumber(clock) && len(clock) >= len("150405")
+// isZoneName reports whether what is left of a field can be passed over, as
+// the name of a zone that has several meanings is.
+func isZoneName(rest []byte) bool {
+	return len(rest) <= len(" (CHADT)") && !slices.ContainsFunc(rest, func(c byte) bool {
+		return (c < 'A' || c > 'Z') && strings.IndexByte(" ()]", c) < 0
+	})
 }
 
-func (c calendar) parse(s spelling, text string) (instant, bool) {
-	read := func(layout string) int64 {
-		t, err := time.ParseInLocation(layout, text, time.UTC)
-		if err != nil {
-			return impossible
+// find returns the place of the first date with a time of day. The end is 0 if
+// there is none.
+func (c *clock) find(text []byte) (start, end int, at instant) {
+	// Reading a day is slow, and a line that is full of times has its date early.
+	const mostTries = 4
+	for colon, tries := 0, 0; tries < mostTries; colon++ {
+		next := bytes.IndexByte(text[colon:], ':')
+		if next < 0 {
+			break
 		}
-		if layout == time.Stamp { // syslog leaves out the year
-			t = c.inYear(t)
+		colon += next
+		start, end, micro := timeOfDay(text, colon)
+		if end == 0 {
+			continue
 		}
-		if name, offset := t.Zone(); offset == 0 {
-			t = t.Add(-zoneOffset(name))
+		if d := c.day(text[:start], text[end:]); d != nil {
+			if d.twelveHours {
+				micro %= halfDay
+			}
+			return start - len(d.before), end + len(d.after), d.midnight.plus(micro)
 		}
-		return t.UnixMicro()
+		tries++
 	}
-	at := instant{impossible, impossible}
-	if s.yearFirst == "" || c.order != YearFirst {
-		at.dayFirst = read(s.dayFirst)
-		if at.monthFirst = at.dayFirst; s.monthFirst != "" {
-			at.monthFirst = read(s.monthFirst)
+	return 0, 0, instant{}
+}
+
+// day returns the day that is written around a time of day, or nil.
+func (c *clock) day(before, after []byte) *day {
+	if d := c.last; d != nil && len(d.before) <= len(before) && len(d.after) <= len(after) {
+		start, end := len(before)-len(d.before), len(d.after)
+		// Neither end may be the middle of a number, or lack its zone.
+		if (start == 0 || !isDigit(before[start-1])) && (end == len(after) || !continuesTime(after[end:])) {
+			if bytes.Equal(before[start:], d.before) && bytes.Equal(after[:end], d.after) {
+				return d
+			}
+			if d = c.days[string(c.keyOf(before[start:], after[:end]))]; d != nil {
+				c.last = d
+				return d
+			}
 		}
 	}
-	// A date that cannot have its year last must have it first.
-	if s.yearFirst != "" && at.latest() == impossible && (c.order == YearFirst || c.order == "") {
-		at.dayFirst = read(s.yearFirst)
-		at.monthFirst = at.dayFirst
+	d := c.calendar.readDay(before, after)
+	if d == nil {
+		return nil
 	}
-	return at, at.latest() != impossible
+	const mostDays = 10_000 // decades, and a megabyte or two
+	if c.days == nil || len(c.days) == mostDays {
+		c.days = map[string]*day{}
+	}
+	c.last, c.days[string(c.keyOf(d.before, d.after))] = d, d
+	return d
+}
+
+func (c *clock) keyOf(before, after []byte) []byte {
+	c.key = append(append(append(c.key[:0], before...), 0), after...)
+	return c.key
+}
+
+// continuesTime reports whether text starts as a zone or PM does.
+func continuesTime(text []byte) bool {
+	if text[0] == ' ' && len(text) > 2 {
+		return (text[1] == '+' || text[1] == '-') && isDigit(text[2]) || text[2]|0x20 == 'm' && (len(text) == 3 || text[3] == ' ')
+	}
+	return text[0]|0x20 == 'z' || len(text) > 1 && (text[0] == '+' || text[0] == '-') && isDigit(text[1])
+}
+
+// timeOfDay reads the h:mm or hh:mm:ss.fff whose first colon is at the given
+// place. The end is 0 if there is none.
+func timeOfDay(text []byte, colon int) (start, end int, micro int64) {
+	digitAt := func(i int) bool { return uint(i) < uint(len(text)) && isDigit(text[i]) }
+	pairAt := func(i int) int64 { return int64(text[i]-'0')*10 + int64(text[i+1]-'0') }
+	if !digitAt(colon-1) || !digitAt(colon+1) || !digitAt(colon+2) {
+		return 0, 0, 0
+	}
+	start, end = colon-1, colon+3
+	hours, minutes, seconds := int64(text[start]-'0'), pairAt(colon+1), int64(0)
+	if digitAt(start - 1) {
+		start--
+		hours = pairAt(start)
+	}
+	if digitAt(end+2) && digitAt(end+1) && text[end] == ':' {
+		seconds, end = pairAt(end+1), end+3
+		if digitAt(end+1) && (text[end] == '.' || text[end] == ',') {
+			fraction := end + 1
+			for unit := int64(1e5); digitAt(fraction); unit /= 10 {
+				micro, fraction = micro+int64(text[fraction]-'0')*unit, fraction+1
+			}
+			if text[end] == ',' && digitAt(fraction+1) && text[fraction] == '.' { // the next cell, as in 14:00:05,10.0.0.1
+				micro, fraction = 0, end
+			}
+			end = fraction
+		}
+	}
+	if digitAt(start-1) || digitAt(end) || hours > 23 || minutes > 59 || seconds > 59 {
+		return 0, 0, 0
+	}
+	return start, end, micro + ((hours*60+minutes)*60+seconds)*1e6
+}
+
+// compactLength returns the length of the date and time without colons that
+// text starts with, as in 20240313T140005 or 081109 203015, or else 0.
+func compactLength(text []byte) int {
+	date := leadingDigits(text)
+	if date != len("060102") && date != len("20060102") || len(text) == date || strings.IndexByte("Tt _-", text[date]) < 0 ||
+		leadingDigits(text[date+1:]) != len("150405") {
+		return 0
+	}
+	return date + len("T150405")
+}
+
+func leadingDigits(text []byte) (n int) {
+	for n < len(text) && isDigit(text[n]) {
+		n++
+	}
+	return n
 }
 
 // namesZone reports whether a readable time says how far it is from UTC.
 func namesZone(text string) bool {
 	var c clock
 	c.parse([]byte(text))
-	sinceEpoch, hasOffset := c.spelling.dayFirst == "", strings.Contains(c.spelling.dayFirst, "07")
-	return sinceEpoch || hasOffset || slices.ContainsFunc(strings.Fields(text), func(word string) bool {
-		return word == "UTC" || word == "GMT" || zoneOffset(word) != 0
-	})
+	return c.last == nil || c.last.zoned // a number counts from the epoch
 }
-
-// zoneOffset knows the common abbreviations that have one meaning. Package
-// time takes them all for UTC, and the end of summer time would then lay two
-// hours on top of each other.
-func zoneOffset(name string) time.Duration {
-	switch name {
-	case "PST":
-		return -8 * time.Hour
-	case "PDT", "MST":
-		return -7 * time.Hour
-	case "MDT":
-		return -6 * time.Hour
-	case "EST":
-		return -5 * time.Hour
-	case "EDT":
-		return -4 * time.Hour
-	case "CET", "BST", "WEST":
-		return time.Hour
-	case "CEST", "EET":
-		return 2 * time.Hour
-	case "EEST":
-		return 3 * time.Hour
-	case "JST", "KST":
-		return 9 * time.Hour
-	case "AEST":
-		return 10 * time.Hour
-	case "AEDT":
-		return 11 * time.Hour
-	}
-	return 0
-}
-
-// spellings lists the ways to write a time. Package time itself allows for a
-// fraction after the seconds.
-var spellings = sync.OnceValue(func() (all []spelling) {
-	for _, layout := range []string{
-		time.RFC3339, "2/Jan/2006:15:04:05 -0700", "2/Jan/2006:15:04:05", time.ANSIC, time.UnixDate, time.RubyDate, time.Stamp,
-		"20060102T150405Z0700", "20060102T150405", "20060102 150405",
-	} {
-		all = append(all, spelling{dayFirst: layout})
-	}
-	all = append(all, spelling{"020106 150405", "010206 150405", "060102 150405"})
-	var dates []spelling
-	for _, date := range []string{
-		"2006-1-2T", "2006-1-2 ", "2006/1/2 ", "2006.1.2 ", "20060102 ", "2.1.2006 ", "2.1.2006, ", "2.1.06 ",
-		"2 Jan 2006 ", "2-Jan-2006 ", "2-Jan-06 ", "2/Jan/2006 ", "2 January 2006 ", "Mon, 2 Jan 2006 ", "Mon 2006-1-2 ",
-		"Jan 2 2006 ", "Jan 2, 2006 ", "Jan 2, 2006, ", "Jan 2, 2006 @ ", "January 2, 2006 ",
-	} {
-		dates = append(dates, spelling{dayFirst: date})
-	}
-	dates = append(dates,
-		spelling{"2/1/2006 ", "1/2/2006 ", ""}, spelling{"2/1/2006, ", "1/2/2006, ", ""}, spelling{"2-1-2006 ", "1-2-2006 ", ""},
-		spelling{"2/1/06 ", "1/2/06 ", "06/01/02 "})
-	for _, date := range dates {
-		for _, clock := range []string{
-			"15:04:05", "15:04:05Z07:00", "15:04:05Z0700", "15:04:05Z07", "15:04:05 Z07:00", "15:04:05 Z0700",
-			"15:04:05 MST", "15:04:05 -0700 MST", "3:04:05 PM", "15:04", "15:04Z07:00", "3:04 PM",
-		} {
-			with := func(date string) string {
-				if date == "" {
-					return ""
-				}
-				return date + clock
-			}
-			all = append(all, spelling{with(date.dayFirst), with(date.monthFirst), with(date.yearFirst)})
-		}
-	}
-	return all
-})
 
 // isNumber allows a decimal point or comma, and an exponent.
 func isNumber(text []byte) bool {

@@ -30,6 +30,9 @@ type calendar struct {
 	// near is a time of the log. A date without a year gets the one that puts
 	// it closest, so that a log may run over New Year.
 	near time.Time
+	// clear is set for a file whose dates show which number is the month. One
+	// that does not is then part of a damaged line or a stack trace.
+	clear bool
 }
 
 // learn checks a file's first times for what would be misread in silence.
@@ -44,12 +47,16 @@ func (c *calendar) learn(times []string) error {
 	if areSerialDates(times) {
 		return errors.New("the times look like a spreadsheet's day numbers, such as 45364.41672; format the column as date and time, and export it again")
 	}
+	c.clear = mostlyClear(times)
 	probe := clock{calendar: *c}
 	at, _ := probe.parse([]byte(times[0]))
-	if probe.spelling.dayFirst == time.Stamp && c.near.IsZero() {
+	if probe.last == nil {
+		return nil
+	}
+	if probe.last.yearless && c.near.IsZero() {
 		c.near = time.UnixMicro(at.latest()).UTC()
 	}
-	if probe.spelling.yearFirst == "" || c.order != "" {
+	if !probe.last.yearUnclear || c.order != "" {
 		return nil
 	}
 	switch yearFirst := allPast(times, YearFirst); {
@@ -59,6 +66,17 @@ func (c *calendar) learn(times []string) error {
 		c.order = YearFirst
 	}
 	return nil
+}
+
+func mostlyClear(times []string) bool {
+	c, read := clock{calendar: calendar{clear: true}}, 0
+	times = spread(times, 21)
+	for _, text := range times {
+		if _, ok := c.parse([]byte(text)); ok {
+			read++
+		}
+	}
+	return 2*read > len(times)
 }
 
 // allPast reports whether, with the year first or else last, all the times can

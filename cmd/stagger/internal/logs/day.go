@@ -1,72 +1,182 @@
 package logs
 
-import "bytes"
+import (
+	"bytes"
+	"regexp"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+)
 
-// A day reads times that differ from a known one only in hh:mm:ss and its
-// fraction, as nearly all in a log do, ten times as fast as package time.
+// A day is what a timestamp says around its time of day: the date in front,
+// and any PM, zone or year behind.
 type day struct {
-	before, after []byte // the text around the time of day
-	midnight      instant
-	known         bool
+	before, after []byte
+	midnight      instant // or noon, with PM
+
+	twelveHours bool
+	zoned       bool
+	yearless    bool
+	yearUnclear bool // as in 17/06/09, which may have it first or last
 }
 
-// learn takes the day from a text that is known to mean the given instant.
-func (d *day) learn(text []byte, at instant) {
-	d.known = false
-	if bytes.IndexByte(text, ':') < 0 {
-		return
+const (
+	monthName = `(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?`
+	months    = "jan feb mar apr may jun jul aug sep oct nov dec "
+	// longestDate is in bytes, with the weekday and what joins it to the time.
+	longestDate = len("Wednesday, September 13, 2024 at ")
+)
+
+// dateForms are the ways to write a date. Each has three groups, and says what
+// they may mean: with the day first, with the month first, with the year first.
+var dateForms = []struct{ pattern, dayFirst, monthFirst, yearFirst string }{
+	{pattern: `(\d{4})[-/.:](\d\d?)[-/.:](\d\d?)`, dayFirst: "ymd"},
+	{pattern: `(\d{4})[-/ ](` + monthName + `)[-/ ] ?(\d\d?)`, dayFirst: "ymd"},
+	{pattern: `(\d{4})(\d\d)(\d\d)`, dayFirst: "ymd"},
+	{pattern: `(\d\d?)\.(\d\d?)\.(\d{4}|\d\d)`, dayFirst: "dmy"},
+	{pattern: `(\d\d?)[-/](` + monthName + `)[-/](\d{4}|\d\d)`, dayFirst: "dmy"},
+	{pattern: `(\d\d?)\.? (` + monthName + `) (\d{4})`, dayFirst: "dmy"},
+	{pattern: `(` + monthName + `) +(\d\d?),? (\d{4})`, dayFirst: "mdy"},
+	{pattern: `(` + monthName + `)[-/](\d\d?)[-/](\d{4}|\d\d)`, dayFirst: "mdy"},
+	{pattern: `(\d\d?)[-/](\d\d?)[-/](\d{4})`, dayFirst: "dmy", monthFirst: "mdy"},
+	{pattern: `(\d\d?)[-/](\d\d?)[-/](\d\d)`, dayFirst: "dmy", monthFirst: "mdy", yearFirst: "ymd"},
+	{pattern: `(\d\d)(\d\d)(\d\d)`, dayFirst: "dmy", monthFirst: "mdy", yearFirst: "ymd"},
+	{pattern: `(` + monthName + `) +(\d\d?)()`, dayFirst: "md"},
+	{pattern: `(\d\d?) (` + monthName + `)()`, dayFirst: "dm"},
+	{pattern: `[IWEF](\d\d)(\d\d)()`, dayFirst: "md"}, // klog's, after the level
+	{pattern: `(\d\d)[-/.](\d\d)()`, dayFirst: "dm", monthFirst: "md"},
+}
+
+// dateBefore matches the text that ends where a time of day starts. Its groups
+// are the whole date, the weekday, and those of each form.
+var dateBefore = sync.OnceValue(func() *regexp.Regexp {
+	var forms []string
+	for _, form := range dateForms {
+		forms = append(forms, form.pattern)
 	}
-	if end := bytes.TrimRight(text, "] \t"); bytes.HasSuffix(end, []byte("M")) || bytes.HasSuffix(end, []byte("m")) {
-		return // in 12:30:00 AM the hour is not what it says
+	return regexp.MustCompile(`(?i)(?:^|[^a-z\d])(((?:mon|tue|wed|thu|fri|sat|sun)[a-z]{0,6},? )?(?:` +
+		strings.Join(forms, "|") + `))(?:T| at |[-_:,;@\t ]{1,3})$`)
+})
+
+// afterTime has a group each for PM, the offset, the zone's name and the year.
+var afterTime = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^([ \x{202f}]?[APap][Mm]\b)?` +
+		`( ?(?:GMT|UTC)?[+-][01]\d:?[0-5]\d\b|[+-][01]\d\b|[Zz]\b)?` +
+		`( [A-Z]{3,5}\b| [+-][01]\d\b)?( (?:19|20)\d\d\b)?`)
+})
+
+// readDay reads the text on both sides of a time of day. It returns nil if no
+// date stands there.
+func (c calendar) readDay(before, after []byte) *day {
+	before = before[max(len(before)-longestDate, 0):]
+	at := dateBefore().FindSubmatchIndex(before)
+	if at == nil {
+		return nil
 	}
-	// From the right, because 2015:10:05:03 has a year in front.
-	for i := len(text) - len("15:04:05"); i >= 0; i-- {
-		if micro, after, ok := timeOfDay(text[i:]); ok {
-			d.before, d.after = append(d.before[:0], text[:i]...), append(d.after[:0], after...)
-			d.midnight, d.known = at.plus(-micro), true
-			return
+	start, hasWeekday, groups := at[2], at[4] >= 0, at[6:]
+	form := 0
+	for ; groups[0] < 0; form++ {
+		groups = groups[6:]
+	}
+	parts := [3]string{string(before[groups[0]:groups[1]]), string(before[groups[2]:groups[3]]), string(before[groups[4]:groups[5]])}
+	d := &day{before: bytes.Clone(before[start:]), yearUnclear: dateForms[form].yearFirst != ""}
+
+	tail := afterTime().FindSubmatch(after)
+	half, offset, zone, year := tail[1], tail[2], tail[3], tail[4]
+	if parts[2] != "" {
+		year = nil
+	}
+	// Any other word is the start of the message, unless the time is written as date(1) does.
+	if _, known := zones[string(bytes.TrimSpace(zone))]; !known && !hasWeekday && year == nil {
+		zone = nil
+	}
+	d.after = bytes.Clone(after[:len(half)+len(offset)+len(zone)+len(year)])
+	d.yearless = parts[2] == "" && year == nil
+	if year != nil {
+		parts[2] = string(year[1:])
+	}
+	var east time.Duration
+	east, d.zoned = zoneOffset(string(offset), string(zone))
+	d.midnight = c.midnight(form, parts).plus(-east.Microseconds())
+	if d.twelveHours = half != nil; bytes.ContainsAny(half, "Pp") {
+		d.midnight = d.midnight.plus(halfDay)
+	}
+	if !d.midnight.isValid() {
+		return nil
+	}
+	return d
+}
+
+const halfDay = int64(12 * time.Hour / time.Microsecond)
+
+// midnight returns the start of a date in UTC.
+func (c calendar) midnight(form int, parts [3]string) instant {
+	f := dateForms[form]
+	at := instant{impossible, impossible}
+	if c.clear && f.monthFirst != "" {
+		return at
+	}
+	if f.yearFirst == "" || c.order != YearFirst {
+		at.dayFirst = c.date(f.dayFirst, parts)
+		at.monthFirst = at.dayFirst
+		if f.monthFirst != "" {
+			at.monthFirst = c.date(f.monthFirst, parts)
 		}
 	}
+	// A date that cannot have its year last must have it first.
+	if f.yearFirst != "" && at.latest() == impossible && (c.order == YearFirst || c.order == "") {
+		at.dayFirst = c.date(f.yearFirst, parts)
+		at.monthFirst = at.dayFirst
+	}
+	return at
 }
 
-func (d *day) parse(text []byte) (instant, bool) {
-	rest, ok := bytes.CutPrefix(text, d.before)
-	if !ok || !d.known {
-		return instant{}, false
+// date reads parts in an order such as "dmy". A year that the order leaves out comes last.
+func (c calendar) date(order string, parts [3]string) int64 {
+	part := func(letter byte) string { return parts[strings.IndexByte(order+"y", letter)] }
+	year, _ := strconv.Atoi(part('y')) // the form has made sure of the digits
+	day, _ := strconv.Atoi(part('d'))
+	month, err := strconv.Atoi(part('m'))
+	if err != nil {
+		month = 1 + strings.Index(months, strings.ToLower(part('m')[:3]))/len("jan ")
 	}
-	micro, after, ok := timeOfDay(rest)
-	return d.midnight.plus(micro), ok && bytes.Equal(after, d.after)
+	if len(part('y')) == 2 {
+		year = 1969 + (year+31)%100 // as POSIX has it
+	}
+	t := time.Date(year, time.Month(month), day, 0, 0, 0, 0, time.UTC)
+	switch {
+	case int(t.Month()) != month || t.Day() != day:
+		return impossible
+	case part('y') == "":
+		t = c.inYear(t)
+	}
+	return t.UnixMicro()
 }
 
-// timeOfDay reads the hh:mm:ss, and any fraction, that text starts with.
-func timeOfDay(text []byte) (micro int64, after []byte, ok bool) {
-	if len(text) < len("15:04:05") || text[2] != ':' || text[5] != ':' {
-		return 0, nil, false
-	}
-	for i, limit := range [...]int64{24, 60, 60} {
-		tens, ones := text[3*i]-'0', text[3*i+1]-'0'
-		n := int64(tens)*10 + int64(ones)
-		if ones > 9 || n >= limit {
-			return 0, nil, false
-		}
-		micro = micro*60 + n*1e6
-	}
-	after = text[len("15:04:05"):]
-	if len(after) > 1 && (after[0] == '.' || after[0] == ',') && after[1]-'0' <= 9 {
-		after = after[1:]
-		for unit := int64(1e5); len(after) > 0 && after[0]-'0' <= 9; unit /= 10 {
-			micro, after = micro+int64(after[0]-'0')*unit, after[1:]
-		}
-	}
-	return micro, after, true
+// zones has the common names that have one meaning, in hours east of UTC. If
+// they all counted as UTC, the end of summer time would lay two hours on top of
+// each other.
+var zones = map[string]time.Duration{
+	"UTC": 0, "GMT": 0, "WET": 0,
+	"PST": -8, "PDT": -7, "MST": -7, "MDT": -6, "EST": -5, "EDT": -4,
+	"CET": 1, "BST": 1, "WEST": 1, "CEST": 2, "EET": 2, "EEST": 3,
+	"JST": 9, "KST": 9, "AEST": 10, "AEDT": 11,
 }
 
-func (i instant) plus(micro int64) instant {
-	if i.dayFirst != impossible {
-		i.dayFirst += micro
+// zoneOffset reads an offset such as +01:00 or Z, or else a zone's name.
+func zoneOffset(offset, name string) (east time.Duration, known bool) {
+	sign := strings.IndexAny(offset+name, "+-")
+	switch {
+	case sign < 0 && offset == "":
+		hours, known := zones[strings.TrimSpace(name)]
+		return hours * time.Hour, known
+	case sign < 0:
+		return 0, true
+	case offset == "":
+		offset = name
 	}
-	if i.monthFirst != impossible {
-		i.monthFirst += micro
-	}
-	return i
+	digits := strings.Replace(offset[min(sign, len(offset)):], ":", "", 1) + "0000"
+	n, _ := strconv.Atoi(digits[:min(len(digits), len("+0100"))]) // the pattern has made sure of the digits
+	return time.Duration(n/100)*time.Hour + time.Duration(n%100)*time.Minute, true
 }

@@ -27,7 +27,11 @@ func isJSONDocument(start []byte) bool {
 	if (string(first) == "[" || jsonObject(first) != nil) && jsonObject(second) != nil {
 		return false
 	}
-	return len(first) > 0 && (first[0] == '{' || first[0] == '[')
+	if inList, found := bytes.CutPrefix(first, []byte("[")); found { // and not "[2024-03-13 …"
+		first = bytes.TrimSpace(inList)
+		return len(first) == 0 || first[0] == '{'
+	}
+	return bytes.HasPrefix(first, []byte("{"))
 }
 
 // holdsEvents reports whether a JSON document is a list of objects, or

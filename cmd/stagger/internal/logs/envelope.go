@@ -3,151 +3,221 @@ package logs
 import (
 	"bytes"
 	"slices"
+	"strings"
 )
 
-// envelopes are what log collectors put around a program's lines. The last
-// field of each is the line itself, which may be in any other format.
-var envelopes = []*format{
-	fixed("syslog", "time host program message", splitSyslog5424),
-	fixed("a container runtime's log", "time message", splitCRI),
-	fixed("syslog", "time host program message", splitSyslog),
-	fixed("the output of docker logs", "time message", splitDocker),
-	fixed("the output of kubectl logs", "pod message", splitKubectl),
-	fixed("the output of docker compose logs", "host message", splitCompose),
-	fixed("a console log", "time message", splitConsole),
-}
-
-// messageFields hold the line in an envelope of JSON: Docker's json-file,
-// journalctl -o json, and Google Cloud Logging.
-var messageFields = []string{"log", "MESSAGE", "textPayload"}
+// wholeLine stands for the field of an envelope that leaves its line whole.
+const wholeLine = -1
 
 // wrap returns the format of inner's lines within the given field of outer's.
 func wrap(outer *format, message int, inner *format) *format {
 	count := len(inner.fields)
-	return &format{
+	f := &format{
 		name:        inner.name + " within " + outer.name,
 		fields:      slices.Concat(inner.fields, outer.fields),
 		outerFields: inner.outerFields + len(outer.fields),
-		newSplitter: func(wanted []bool) splitter {
-			wantedOuter := slices.Clone(wanted[count:])
+		named:       inner.named,
+		freeText:    inner.freeText,
+	}
+	if outer.name == "" {
+		f.name = inner.name
+	}
+	f.newSplitter = func(wanted []bool) splitter {
+		wantedOuter := slices.Clone(wanted[count:])
+		if message != wholeLine {
 			wantedOuter[message] = true
-			splitOuter, splitInner := outer.newSplitter(wantedOuter), inner.newSplitter(wanted[:count])
-			return func(l line, cells [][]byte) lineKind {
-				if kind := splitOuter(l, cells[count:]); kind != entry {
-					return kind
-				}
-				if l.Text = bytes.TrimSpace(cells[count+message]); len(l.Text) == 0 || splitInner(l, cells[:count]) != entry {
-					return otherMessage
-				}
+		}
+		splitOuter, splitInner := outer.newSplitter(wantedOuter), inner.newSplitter(wanted[:count])
+		return func(l line, cells [][]byte) lineKind {
+			if kind := splitOuter(l, cells[count:]); kind != entry {
+				return kind
+			}
+			if message != wholeLine {
+				l.Text = bytes.TrimSpace(cells[count+message])
+			}
+			if len(l.Text) == 0 && !inner.freeText || splitInner(l, cells[:count]) != entry {
+				return otherMessage
+			}
+			return entry
+		}
+	}
+	return f
+}
+
+// isInner reports whether a field is the program's own, and not an envelope's.
+func (f *format) isInner(field int) bool { return field < len(f.fields)-f.outerFields }
+
+// callers returns the program's own fields that are named like a caller.
+func (f *format) callers() []int { return usual(f.fields[:len(f.fields)-f.outerFields], callerNames) }
+
+// messageField returns the field of an envelope that holds a program's line, or
+// -1. Docker's json-file, journalctl and Google Cloud Logging have their own
+// names for it. Any other log is taken for an envelope if it names no caller.
+func messageField(f *format) int {
+	if i := slices.IndexFunc(f.fields, func(name string) bool { return name == "log" || name == "MESSAGE" || name == "textPayload" }); i >= 0 {
+		return i
+	}
+	if f.callers() != nil {
+		return -1
+	}
+	return first(usual(f.fields, "message msg"))
+}
+
+// The fields of prefixFormat.
+const (
+	timeField = iota
+	hostField
+	programField
+	podField
+	restField
+)
+
+// prefixFormat reads a line's first timestamp, and takes off one prefix of
+// those that collectors write:
+//
+//	[pod/name/container] message       kubectl logs --prefix
+//	host  | message                    docker compose logs
+//	time message                       docker logs --timestamps, and most programs
+//	time stdout F message              containerd and CRI-O
+//	time host program[pid]: message    syslog and journalctl
+func prefixFormat(head []line) *format {
+	// The times are written out, unless more lines have a number for one.
+	var c clock
+	numbers := 0
+	for _, l := range spread(head, 100) {
+		if _, end := findNumber(l.Text); end > 0 {
+			numbers++
+		}
+		if _, end, _ := c.find(l.Text); end > 0 {
+			numbers--
+		}
+	}
+	f := &format{fields: strings.Fields("time host program pod message")}
+	f.newSplitter = func(wanted []bool) splitter {
+		var c clock
+		onlyTime := !slices.Contains(wanted[hostField:], true)
+		return func(l line, cells [][]byte) lineKind {
+			if isComment(l.Text) {
+				return heading
+			}
+			var start, end int
+			if numbers > 0 {
+				start, end = findNumber(l.Text)
+			} else {
+				start, end, _ = c.find(l.Text)
+			}
+			cells[timeField] = l.Text[start:end]
+			if end > 0 && onlyTime {
 				return entry
 			}
-		},
+			clear(cells[hostField:])
+			switch {
+			case cutContainer(l.Text, cells):
+			case end == 0:
+				return otherMessage
+			default:
+				cutOrigin(l.Text[:start], l.Text[end:], cells)
+			}
+			return entry
+		}
 	}
+	// "Connection closed: …" looks like a host and a program, but only now and then.
+	f.dropRare(head, 0.5, hostField, programField, podField)
+	return f
 }
 
-// splitSyslog reads the lines of RFC 3164 and of journalctl, with the time in
-// any of their spellings:
-//
-//	<priority>Mar 13 14:00:05 host program[pid]: message
-func splitSyslog(text []byte, cells [][]byte) bool {
-	if text[0] == '<' {
-		_, text, _ = cut(text, '>')
+// cutContainer reads the prefixes that come before the time.
+func cutContainer(text []byte, cells [][]byte) bool {
+	name, rest, _ := cut(text, ' ')
+	if pod, found := bytes.CutPrefix(name, []byte("[pod/")); found {
+		cells[podField], _, _ = cut(pod, '/')
+		cells[restField] = rest
+		return true
 	}
-	stamp, rest := cutStamp(text)
-	host, rest, _ := cut(rest, ' ')
-	tag, message, _ := cut(rest, ' ')
-	tag, tagged := bytes.CutSuffix(tag, []byte(":"))
-	program, _, _ := cut(tag, '[')
-	copy(cells, [][]byte{stamp, host, program, message})
-	return len(stamp) > 0 && tagged && isHostName(host)
-}
-
-// isHostName tells syslog from a program's own "time LEVEL module: message".
-func isHostName(word []byte) bool {
-	if len(word) == 0 || bytes.ContainsAny(word, "[]=\"|\t") {
+	rest, found := bytes.CutPrefix(bytes.TrimLeft(rest, " "), []byte("| "))
+	if !found || !isHostName(name) {
 		return false
 	}
-	return !slices.ContainsFunc([]string{"trace", "debug", "info", "notice", "warn", "warning", "error", "fatal"},
-		func(level string) bool { return bytes.EqualFold(word, []byte(level)) })
-}
-
-// splitSyslog5424 reads RFC 5424:
-//
-//	<priority>1 time host program pid id [data] message
-func splitSyslog5424(text []byte, cells [][]byte) bool {
-	var words [6][]byte
-	message := cutWords(text, words[:])
-	if text[0] != '<' || !bytes.HasSuffix(words[0], []byte(">1")) {
-		return false
-	}
-	if after, none := bytes.CutPrefix(message, []byte("-")); none {
-		message = after
-	} else {
-		_, message, _ = bytes.Cut(message, []byte("] "))
-	}
-	copy(cells, [][]byte{words[1], words[2], words[3], message})
+	cells[hostField], cells[restField] = name, rest
 	return true
 }
 
-// splitCRI reads the files that containerd and CRI-O keep for Kubernetes:
-//
-//	time stdout F message
-func splitCRI(text []byte, cells [][]byte) bool {
-	var words [3][]byte
-	message := cutWords(text, words[:])
-	cells[0], cells[1] = words[0], message
-	return string(words[1]) == "stdout" || string(words[1]) == "stderr"
-}
-
-// splitDocker reads what --timestamps makes docker logs and kubectl logs write.
-func splitDocker(text []byte, cells [][]byte) bool {
-	cells[0], cells[1], _ = cut(text, ' ')
-	return len(cells[0]) >= len("2006-01-02T15:04:05.000000000Z") && cells[0][len("2006-01-02")] == 'T' && len(cells[1]) > 0
-}
-
-// splitKubectl reads "[pod/name/container] message".
-func splitKubectl(text []byte, cells [][]byte) bool {
-	text, found := bytes.CutPrefix(text, []byte("[pod/"))
-	cells[0], _, _ = cut(text, '/')
-	_, cells[1], _ = cut(text, ' ')
-	return found
-}
-
-// splitCompose reads "name  | message".
-func splitCompose(text []byte, cells [][]byte) (found bool) {
-	cells[0], text, _ = cut(text, ' ')
-	cells[1], found = bytes.CutPrefix(bytes.TrimLeft(text, " "), []byte("| "))
-	return found
-}
-
-// splitConsole reads a time, some words, and then the fields as JSON, as Caddy
-// and other users of the zap logger write to a terminal.
-func splitConsole(text []byte, cells [][]byte) bool {
-	stamp, rest := cutStamp(text)
-	brace := bytes.IndexByte(rest, '{')
-	cells[0], cells[1] = stamp, rest[max(brace, 0):]
-	return len(stamp) > 0 && brace >= 0 && text[len(text)-1] == '}'
-}
-
-// cutStamp splits a line after the time that it starts with: a number, or up
-// to three words of which the last has the time of day. A weekday in front, as
-// in journalctl -o short-full, comes with a zone's name behind.
-func cutStamp(text []byte) (stamp, rest []byte) {
-	endOfWord := func(i int) int {
-		for i < len(text) && text[i] != ' ' && text[i] != '\t' {
-			i++
-		}
-		return i
+// cutOrigin reads what follows a time at the start of a line. Only a bracket
+// or syslog's <priority> may stand before it.
+func cutOrigin(before, after []byte, cells [][]byte) {
+	if len(before) > 1 && (before[0] != '<' || len(before) > len("<191>1 ")) {
+		return
 	}
-	end := endOfWord(0)
-	if !isNumber(text[:end]) {
-		colon := bytes.IndexByte(text[:min(len(text), len("Mon 2006-01-02 15:"))], ':')
-		if colon < 1 || !isDigit(text[colon-1]) {
-			return nil, nil
+	after = bytes.TrimLeft(after, "]:,;| \t")
+	host, afterHost, _ := cut(after, ' ')
+	tag, message, _ := cut(afterHost, ' ')
+	switch {
+	case bytes.HasSuffix(before, []byte(">1 ")): // RFC 5424: host program pid id [data] message
+		message = cutWords(message, make([][]byte, 2))
+		if rest, none := bytes.CutPrefix(message, []byte("-")); none {
+			message = rest
+		} else {
+			_, message, _ = bytes.Cut(message, []byte("] "))
 		}
-		if end = endOfWord(colon); colon == len("Mon 2006-01-02 15") && end < len(text) {
-			end = endOfWord(end + 1)
+	case string(host) == "stdout" || string(host) == "stderr":
+		host, tag = nil, nil
+	case bytes.HasSuffix(host, []byte(":")) && isHostName(programOf(host)): // a local syslog has no host
+		host, tag, message = nil, host, afterHost
+	case !bytes.HasSuffix(tag, []byte(":")) || !isHostName(host):
+		host, tag, message = nil, nil, fromObject(after)
+	}
+	cells[hostField], cells[programField], cells[restField] = host, programOf(tag), message
+}
+
+// programOf reads "program[pid]:".
+func programOf(tag []byte) []byte {
+	program, _, _ := cut(bytes.TrimSuffix(tag, []byte(":")), '[')
+	return program
+}
+
+// fromObject drops the words before a JSON object that ends a line, as Caddy and
+// other users of the zap logger write them to a terminal.
+func fromObject(text []byte) []byte {
+	brace := bytes.IndexByte(text, '{')
+	if brace < 1 || text[brace-1] > ' ' || text[len(text)-1] != '}' || keyLength(text) > 0 {
+		return text
+	}
+	return text[brace:]
+}
+
+var levels = strings.Fields("trace debug info notice warn warning error fatal trc dbg inf wrn err")
+
+// isHostName tells syslog from a program's own "time LEVEL module: message".
+func isHostName(word []byte) bool {
+	return len(word) > 0 && !bytes.ContainsAny(word, "[]{}=\"|\t") &&
+		!slices.ContainsFunc(levels, func(level string) bool { return bytes.EqualFold(word, []byte(level)) })
+}
+
+// findNumber returns the place of a time that has no colons. An ID looks much
+// the same, so it must be the whole line, start the line, or have a fraction.
+func findNumber(text []byte) (start, end int) {
+	if bare := bytes.Trim(text, `" `); isNumber(bare) && bytes.Count(bare, []byte(",")) == 0 {
+		start = bytes.Index(text, bare)
+		return start, start + len(bare)
+	}
+	for ; start < len(text); start = end + 1 {
+		digits, leads := leadingDigits(text[start:]), start == 0 || start <= 2 && !isDigit(text[start-1])
+		if n := compactLength(text[start:]); n > 0 && leads {
+			digits = n
+		}
+		end = start + digits
+		fraction := 0
+		if digits > 0 && end < len(text) && text[end] == '.' {
+			fraction = leadingDigits(text[end+1:])
+			end += 1 + fraction
+		}
+		switch {
+		case digits < len("1000000000") || text[start] > '2':
+		case leads && end < len(text) && text[end] == 'Z':
+			return start, end + 1
+		case leads, digits == len("1000000000") && fraction >= 3:
+			return start, end
 		}
 	}
-	return text[:end], text[min(end+1, len(text)):]
+	return 0, 0
 }

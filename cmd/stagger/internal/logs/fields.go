@@ -80,6 +80,9 @@ func (l *layout) filled(list string) int {
 	candidates := slices.DeleteFunc(usual(l.format.fields, list), func(i int) bool {
 		return i == l.time || i == l.date || list != clientNames && strings.HasPrefix(l.format.fields[i], "kubernetes.")
 	})
+	// A caller that the program names comes before the machine that logged it.
+	callers := l.format.callers()
+	candidates = firstThose(candidates, func(i int) bool { return slices.Contains(callers, i) })
 	most := 0
 	for _, i := range candidates {
 		most = max(most, len(l.cells(i)))
@@ -99,6 +102,14 @@ func (l *layout) usualClient() int {
 		return client
 	}
 	addresses := l.clients(client)
+	// Where many machines write about a few servers, the machines are the fleet.
+	if l.format.freeText {
+		for _, other := range []int{l.filled(memberNames), l.guessClient()} {
+			if other >= 0 && addresses < fewestClients && l.clients(other) > 2*addresses {
+				return other
+			}
+		}
+	}
 	if pod := l.filled(podNames); pod >= 0 && l.clients(pod) >= max(2, addresses*9/10) {
 		return pod
 	}
@@ -112,11 +123,11 @@ func (l *layout) usualClient() int {
 // and look like serial numbers or addresses.
 func (l *layout) guessClient() int {
 	looksLikeName := func(cell []byte) bool {
-		return bytes.ContainsAny(cell, "0123456789") && !bytes.ContainsAny(cell, " /") && !series.IsValue(cell)
+		return bytes.ContainsAny(cell, "0123456789") && !bytes.ContainsAny(cell, " /,;|\t") && !series.IsValue(cell)
 	}
 	best, most := -1, 1
 	for i, name := range l.format.fields {
-		if !l.format.named || i == l.path || i == l.agent || l.holdsTime(i) || strings.Contains(tables.Fold(name), "version") || !l.mostly(i, looksLikeName) {
+		if !l.format.named || name == "" || i == l.path || i == l.agent || l.holdsTime(i) || strings.Contains(tables.Fold(name), "version") || !l.mostly(i, looksLikeName) {
 			continue
 		}
 		if clients := l.clients(i); clients > most && 10*clients <= 9*len(l.cells(i)) {
@@ -154,7 +165,7 @@ func (l *layout) newSplitter() splitter {
 
 func (l *layout) source(file string) Source {
 	name := func(field int) string {
-		if field < 0 || l.format == bareTimes {
+		if field < 0 {
 			return ""
 		}
 		return l.format.fields[field]

@@ -22,6 +22,7 @@ type format struct {
 
 	outerFields int  // how many of the last fields belong to envelopes
 	named       bool // the file names the fields
+	freeText    bool // the fields inside the envelopes are picked out of prose
 	rows        bool // a line break in a quoted cell does not end a line
 	inOrder     bool // a line depends on earlier ones, so one splitter must see them all
 	onlySeries  bool // too loose to read a log by
@@ -48,7 +49,7 @@ func fixed(name, fields string, split func(text []byte, cells [][]byte) bool) *f
 	return &format{name: name, fields: strings.Fields(fields), newSplitter: func([]bool) splitter {
 		return func(l line, cells [][]byte) lineKind {
 			switch {
-			case l.Text[0] == '#' || bytes.HasPrefix(l.Text, []byte("-- ")): // journalctl's "-- Boot … --"
+			case isComment(l.Text):
 				return heading
 			case split(l.Text, cells):
 				return entry
@@ -58,10 +59,8 @@ func fixed(name, fields string, split func(text []byte, cells [][]byte) bool) *f
 	}}
 }
 
-var bareTimes = fixed("bare timestamps", "time", func(text []byte, cells [][]byte) bool {
-	cells[0] = bytes.Trim(text, `"`)
-	return true
-})
+// isComment also holds for journalctl's "-- Boot … --".
+func isComment(text []byte) bool { return text[0] == '#' || bytes.HasPrefix(text, []byte("-- ")) }
 
 // patternFormat reads any text, by a regular expression with named groups.
 func patternFormat(pattern *regexp.Regexp) *format {
@@ -94,7 +93,7 @@ func fileFormats(head []line) iter.Seq[*format] {
 		if f := w3cFormat(head); f != nil && !yield(f) {
 			return
 		}
-		if f := jsonFormat(head); f == nil || f.share(head) < 0.5 {
+		if f := jsonFormat(head); f == nil || 2*len(f.entries(head)) < len(head) {
 			for f := range tableFormats(head) {
 				if !yield(f) {
 					return
@@ -103,52 +102,65 @@ func fileFormats(head []line) iter.Seq[*format] {
 		}
 		const mostEnvelopes = 3 // such as kubectl's prefix and timestamp around a console log
 		for f := range lineFormats(head, mostEnvelopes) {
-			if !yield(f) {
-				return
-			}
-		}
-		yield(bareTimes)
-	}
-}
-
-// lineFormats yields the formats that need no header, and so may stand in an
-// envelope. An envelope comes with its content first, and then alone.
-func lineFormats(head []line, envelopesLeft int) iter.Seq[*format] {
-	return func(yield func(*format) bool) {
-		for _, f := range slices.Concat([]*format{jsonFormat(head), logfmtFormat(head)}, envelopes, accessFormats) {
-			if f == nil || f.share(head) == 0 {
-				continue
-			}
-			if message := messageField(f); message >= 0 && envelopesLeft > 0 {
-				for inner := range lineFormats(newSample(f, head).lines(message), envelopesLeft-1) {
-					if !yield(wrap(f, message, inner)) {
-						return
-					}
+			// Keys in an envelope may be only a part of a sentence that has the address.
+			if f.outerFields > 0 && !f.freeText && f.callers() == nil {
+				if text := textFormat(f.entries(head)); slices.Contains(text.fields, "address") {
+					f = wrap(f, wholeLine, text)
 				}
 			}
 			if !yield(f) {
 				return
 			}
 		}
+		timed := prefixFormat(head)
+		yield(wrap(timed, wholeLine, textFormat(timed.entries(head))))
 	}
 }
 
-func messageField(f *format) int {
-	if slices.Contains(envelopes, f) {
-		return len(f.fields) - 1
-	}
-	return slices.IndexFunc(f.fields, func(name string) bool { return slices.Contains(messageFields, name) })
-}
-
-// share returns the share of the lines that have the format's shape.
-func (f *format) share(lines []line) float64 {
-	split, cells, entries := f.newSplitter(make([]bool, len(f.fields))), make([][]byte, len(f.fields)), 0
-	for _, l := range lines {
-		if split(l, cells) == entry {
-			entries++
+// lineFormats yields the formats that need no header, and so may stand in an
+// envelope. What an envelope holds comes before the envelope alone.
+func lineFormats(head []line, envelopesLeft int) iter.Seq[*format] {
+	return func(yield func(*format) bool) {
+		prefix := prefixFormat(head)
+		for _, f := range slices.Concat([]*format{jsonFormat(head), logfmtFormat(head), prefix}, accessFormats) {
+			if f == nil || len(f.entries(head)) == 0 {
+				continue
+			}
+			if message := messageField(f); message >= 0 && envelopesLeft > 0 {
+				messages := newSample(f, head).lines(message)
+				for inner := range lineFormats(messages, envelopesLeft-1) {
+					if !yield(wrap(f, message, inner)) {
+						return
+					}
+				}
+				if text := textFormat(messages); f != prefix && text.hasNames() && !yield(wrap(f, message, text)) {
+					return
+				}
+			}
+			if f != prefix && !yield(f) {
+				return
+			}
 		}
 	}
-	return float64(entries) / float64(max(len(lines), 1))
+}
+
+// dropRare takes the name from those of the fields that under a share of the
+// entries have, so that nothing chooses them.
+func (f *format) dropRare(head []line, share float64, fields ...int) {
+	s := newSample(f, head)
+	for _, i := range fields {
+		if n := len(s.cells(i)); n == 0 || float64(n) < share*float64(len(s.rows)) {
+			f.fields[i] = ""
+		}
+	}
+}
+
+func (f *format) hasNames() bool { return strings.Join(f.fields, "") != "" }
+
+// entries returns the lines that have the format's shape.
+func (f *format) entries(lines []line) []line {
+	split, cells := f.newSplitter(make([]bool, len(f.fields))), make([][]byte, len(f.fields))
+	return slices.DeleteFunc(slices.Clone(lines), func(l line) bool { return split(l, cells) != entry })
 }
 
 // detect returns the first layout that reads over a third of the first lines,
@@ -169,7 +181,7 @@ func detect(head []line, options Options) (*layout, error) {
 				return nil, err
 			}
 			// A format that does not take its fields from the file is just the wrong one.
-			if firstErr == nil && f.named && len(f.fields) > 1 && s.isMostly(len(s.rows)) {
+			if firstErr == nil && f.named && f.outerFields == 0 && len(f.fields) > 1 && s.isMostly(len(s.rows)) {
 				firstErr = err
 			}
 			continue
@@ -177,6 +189,10 @@ func detect(head []line, options Options) (*layout, error) {
 		readable := l.readable()
 		if readable > 0 && s.isMostly(readable) {
 			return l, nil
+		}
+		// Among stack traces only one line in 20 may have a time, but a date in a title makes no log.
+		if f.freeText && 20*readable < s.lineCount {
+			continue
 		}
 		if readable > most && (readable > 0 || s.lineCount == 0 && f.named) {
 			best, most = l, readable
@@ -190,7 +206,7 @@ func detect(head []line, options Options) (*layout, error) {
 	case best != nil:
 		return best, nil
 	}
-	return nil, fmt.Errorf("this is no format that stagger knows; line %d is %q\n%w", head[0].Number, excerpt(head[0].Text), errWayOut)
+	return nil, fmt.Errorf("its lines have no date and time that stagger knows; line %d is %q\n%w", head[0].Number, excerpt(head[0].Text), errWayOut)
 }
 
 // A certain error comes from a format whose times could be read, so there is

@@ -146,16 +146,25 @@ func (r *Reader) read(name string, in io.Reader) error {
 	if err != nil && !errors.Is(err, io.EOF) {
 		return err
 	}
-	document := isJSONDocument(start)
-	if document && series.IsPrometheus(start) {
-		r.input.Sources = append(r.input.Sources, Source{Name: name, Format: "a Prometheus range query"})
-		return r.samples.ReadPrometheus(text, r.options.Value)
+	lines := tables.NewLines(text, start)
+	if isJSONDocument(start) {
+		if api := series.APIOf(start); api != nil {
+			return r.readAnswer(name, api, text)
+		}
+		if holdsEvents(start) {
+			lines = tables.NewLines(newJSONDocument(text, start), nil)
+		}
 	}
-	f := &file{Reader: r, name: name, blocks: tables.NewLines(text, start)}
-	if document && holdsEvents(start) {
-		f.blocks = tables.NewLines(newJSONDocument(text, start), nil)
-	}
-	return f.read()
+	return (&file{Reader: r, name: name, blocks: lines}).read()
+}
+
+func (r *Reader) readAnswer(name string, api *series.API, text io.Reader) error {
+	r.input.Sources = append(r.input.Sources, Source{Name: name, Format: api.Name})
+	var c clock
+	return r.samples.ReadAnswer(api, text, r.options.Value, func(stamp []byte) (int64, bool) {
+		at, ok := c.parse(stamp)
+		return at.latest() / 1000, ok
+	})
 }
 
 // warn adds a warning, unless an earlier file gave the same.
@@ -216,6 +225,7 @@ func (f *file) read() error {
 	for _, warning := range f.layout.warnings {
 		f.warn(warning)
 	}
+	source := f.layout.source(f.name) // while the sample's lines are still there
 	if f.layout.values != nil {
 		err = f.readSamples()
 	} else {
@@ -224,7 +234,7 @@ func (f *file) read() error {
 	if err != nil {
 		return err
 	}
-	return f.finish()
+	return f.finish(source)
 }
 
 // goOn returns an error if the lines so far are too many, or so seldom
@@ -239,7 +249,7 @@ func (f *file) goOn() error {
 	return nil
 }
 
-func (f *file) finish() error {
+func (f *file) finish(source Source) error {
 	if f.faults > f.entries || f.entries == 0 && f.skipped > 0 {
 		return f.unreadable()
 	}
@@ -248,7 +258,7 @@ func (f *file) finish() error {
 		f.input.FirstSkipped.File = f.name
 	}
 	f.input.Skipped += f.skipped
-	f.input.Sources = append(f.input.Sources, f.layout.source(f.name))
+	f.input.Sources = append(f.input.Sources, source)
 	f.lines += f.blocks.Count()
 	return nil
 }

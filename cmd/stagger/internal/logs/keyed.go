@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
-	"slices"
 	"strings"
 
 	"github.com/buger/jsonparser"
@@ -168,38 +167,57 @@ func jsonText(value []byte, kind jsonparser.ValueType) []byte {
 
 // logfmtFormat reads lines of key=value and key="some words".
 func logfmtFormat(head []line) *format {
+	startsWithPair := func(text []byte) bool { return keyLength(text) > 0 }
 	var s keySurvey
 	for _, l := range head {
-		eachPair(l.Text, func(name, value []byte) { s.see(&s.root, "", name, len(value) > 0) })
+		if startsWithPair(l.Text) {
+			s.seePairs(l.Text)
+		}
 	}
 	return s.format("logfmt", func(text []byte, keys *key, cells [][]byte) lineKind {
-		pairs := 0
-		eachPair(text, func(name, value []byte) {
-			pairs++
-			if k := keys.find(name); k != nil {
-				cells[k.field] = value
-			}
-		})
-		if pairs < 2 {
+		if !startsWithPair(text) || fillFromPairs(text, keys, cells) < 2 {
 			return unreadable
 		}
 		return entry
 	})
 }
 
-// eachPair visits the pairs of a line that starts with one.
+func (s *keySurvey) seePairs(text []byte) {
+	eachPair(text, func(name, value []byte) { s.see(&s.root, "", name, len(value) > 0) })
+}
+
+func fillFromPairs(text []byte, keys *key, cells [][]byte) (pairs int) {
+	eachPair(text, func(name, value []byte) {
+		pairs++
+		if k := keys.find(name); k != nil {
+			cells[k.field] = value
+		}
+	})
+	return pairs
+}
+
+// eachPair visits the pairs among a line's words.
 func eachPair(text []byte, visit func(name, value []byte)) {
-	for pairs := 0; len(text) > 0; text = bytes.TrimLeft(text, " ") {
-		end := slices.IndexFunc(text, func(c byte) bool { return c == '=' || c == ' ' || c == '"' })
-		switch {
-		case end > 0 && text[end] == '=':
-			value, rest := cutWord(text[end+1:])
-			visit(text[:end], value)
-			text, pairs = rest, pairs+1
-		case pairs == 0:
-			return
-		default: // a key without a value
+	for len(text) > 0 {
+		if n := keyLength(text); n > 0 {
+			value, rest := cutWord(text[n+1:])
+			visit(text[:n], value)
+			text = rest
+		} else {
 			_, text = cutWord(text)
 		}
 	}
+}
+
+// keyLength returns the length of the key that text starts with, or 0.
+func keyLength(text []byte) int {
+	for i, c := range text {
+		switch c {
+		case '=':
+			return i
+		case ' ', '"', '?':
+			return 0
+		}
+	}
+	return 0
 }

@@ -23,6 +23,7 @@ const (
 	hostNames   = "hostname host node instance pod podname userid user source name id"
 	clientNames = callerNames + " " + hostNames
 
+	memberNames    = "hostname host machineid node pod podname userid user"
 	podNames       = "sourcepod clientpod pod podname"
 	forwardedNames = "xforwardedfor httpxforwardedfor forwarded"
 	workloadNames  = "sourceworkload clientworkload workload sourceapp deployment"
@@ -78,6 +79,12 @@ func first(fields []int) int {
 	return fields[0]
 }
 
+// firstThose moves the fields that pass a test to the front.
+func firstThose(fields []int, test func(field int) bool) []int {
+	passed := slices.DeleteFunc(slices.Clone(fields), func(i int) bool { return !test(i) })
+	return append(passed, slices.DeleteFunc(fields, test)...)
+}
+
 func looksLikeTime(name string) bool {
 	key := tables.Fold(name)
 	return strings.Contains(key, "time") || strings.Contains(key, "epoch") || strings.Contains(key, "unix") ||
@@ -94,12 +101,15 @@ func given(names []string, which setting.Name, name string) (int, error) {
 
 func listFields(names []string) string {
 	const most = 40
-	quoted := make([]string, min(len(names), most))
-	for i := range quoted {
-		quoted[i] = fmt.Sprintf("%q", excerpt([]byte(names[i])))
-	}
-	if len(names) > most {
-		quoted = append(quoted, "…")
+	var quoted []string
+	for i, name := range names {
+		if name == "" || slices.Contains(names[:i], name) {
+			continue
+		}
+		if len(quoted) == most {
+			return strings.Join(quoted, ", ") + ", …"
+		}
+		quoted = append(quoted, fmt.Sprintf("%q", excerpt([]byte(name))))
 	}
 	return strings.Join(quoted, ", ")
 }

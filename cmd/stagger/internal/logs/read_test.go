@@ -343,7 +343,7 @@ func TestDamagedLinesAreSkippedOrRefused(t *testing.T) {
 }
 
 func FuzzRead(f *testing.F) {
-	for _, s := range slices.Concat(samples(), serverSamples(), seriesSamples()) {
+	for _, s := range slices.Concat(samples(), serverSamples(), textSamples(), seriesSamples()) {
 		f.Add(s.text, s.options.Client, s.options.Value)
 	}
 	f.Fuzz(func(t *testing.T, text, client, value string) {

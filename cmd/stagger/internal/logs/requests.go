@@ -43,6 +43,9 @@ func (p *lineParser) parse(l line) (milli, shift int64, ok bool) {
 			}
 		}
 	}
+	if kind == entry && p.layout.format.freeText { // as the lines of a stack trace have no time
+		kind = otherMessage
+	}
 	p.skip(l, kind)
 	return 0, 0, false
 }

@@ -35,7 +35,7 @@ func (l *layout) chooseSeries(options Options) error {
 		}
 		return nil
 	}
-	if !l.format.named && !l.format.onlySeries || options.Client != "" || len(numbers) == 0 {
+	if !l.format.named && !l.format.onlySeries || l.format.outerFields > 0 || options.Client != "" || len(numbers) == 0 {
 		return nil
 	}
 	valueNamed, requestNamed := l.withWord(numbers, valueWords), l.withWord(numbers, requestWords)

@@ -3,6 +3,7 @@ package logs_test
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -28,6 +29,17 @@ func seriesSamples() []sample {
 		result = `[{"metric":{"job":"api","pod":"a"},"values":[[1710324000,"3"],[1710324015,"NaN"],[1710324030.0,"1.125"]]},` +
 			`{"metric":{"job":"api","pod":"b"},"values":[[1710324015,"9"],[1710324030,"2"]]}]`
 		answer = `{"status":"success","data":{"resultType":"matrix","result":` + result + `}}`
+
+		// The newest comes first, and a second page goes on with the same ID.
+		cloudWatchData = `{"MetricDataResults":[{"Id":"m1","Label":"Requests","Timestamps":["2024-03-13T11:00:30+01:00","2024-03-13T10:00:15Z"],"Values":[2.0,9]},` +
+			`{"Id":"m1","Label":"Requests","Timestamps":[1.710324E9],"Values":[3]}],"Messages":[]}`
+		cloudWatchStatistics = `{"Datapoints":[{"Timestamp":"2024-03-13T10:00:15Z","Average":1,"Sum":9,"ExtendedStatistics":{"p99":6},"Unit":"Count"},` +
+			`{"Timestamp":"2024-03-13T10:00:00Z","Average":1,"Sum":3,"ExtendedStatistics":{"p99":7}},` +
+			`{"Timestamp":"2024-03-13T10:00:30Z","Average":1,"Sum":2,"ExtendedStatistics":{"p99":5}}],"Label":"Requests"}`
+		datadog = `{"status":"ok","series":[{"metric":"hits","scope":"env:prod,pod:a","pointlist":[[1710324000000.0,3],[1710324015000.0,null],[1710324030000.0,2]]},` +
+			`{"metric":"hits","scope":"env:prod,pod:b","pointlist":[[1710324000000,1],[1710324015000,0],[1710324030000,1]]}]}`
+		datadog2 = `{"data":{"type":"timeseries_response","attributes":{"series":[{"group_tags":["pod:a"]},{"group_tags":["pod:b"]}],` +
+			`"times":[1710324000000,1710324015000,1710324030000],"values":[[3,null,2],[1,0,1]]}}}`
 	)
 	return []sample{
 		{name: "Grafana", text: table("\ufeff\"Time\",\"sum(rate(a[1m]))\"", "@,#"), want: "sum(rate(a[1m]))" + values},
@@ -54,6 +66,13 @@ func seriesSamples() []sample {
 		{name: "keys in another order", text: `{"data":{"result":` + result + `,"resultType":"matrix"},"status":"success"}`, want: "a[3 NaN 1.125] b[NaN 9 2]"},
 		{name: "promtool", text: result, want: "a[3 NaN 1.125] b[NaN 9 2]"},
 		{name: "indented", text: strings.NewReplacer("[", "[\n ", "]", "\n]", ",", ",\n ", "{", "{\n ").Replace(answer), want: "a[3 NaN 1.125] b[NaN 9 2]"},
+		{name: "kilohertz", text: table("Time,a", "@,#", "900 Hz", "1.81 kHz", "500 mHz", "2 MHz"), want: "Hz a[900 1810 0.5 2e+06]"},
+		{name: "get-metric-data", text: cloudWatchData, want: "Requests[3 9 2]"},
+		{name: "get-metric-statistics", text: cloudWatchStatistics, want: "Requests[3 9 2]"},
+		{name: "another statistic", text: cloudWatchStatistics, options: logs.Options{Value: "p99"}, want: "Requests[7 6 5]"},
+		{name: "Datadog", text: datadog, want: "a[3 NaN 2] b[1 0 1]"},
+		{name: "Datadog by a tag", text: datadog, options: logs.Options{By: "env"}, want: "prod[4 0 3]"},
+		{name: "Datadog's v2", text: datadog2, want: "a[3 NaN 2] b[1 0 1]"},
 		{name: "--by", text: answer, options: logs.Options{By: "job"}, want: "api[3 9 3.125]"},
 	}
 }
@@ -128,16 +147,44 @@ func TestASeriesMayHaveGapsAndUnsteadyTimes(t *testing.T) {
 func TestSeriesRefusals(t *testing.T) {
 	graph := table("Time,a", "@,#")
 	for want, files := range map[string][]string{
-		"analyze them apart":   {graph, combined},
-		"samples and gaps":     {graph, strings.ReplaceAll(graph, "2024", "2124")},
-		"have no seconds":      {"Time,a\n" + lines(40, func(i int) string { return fmt.Sprintf("2024-03-13 10:%02d,%d", i/4, i%3) })},
-		`failed: "bad step"`:   {`{"status":"error","errorType":"bad_data","error":"bad step"}`},
-		"holds no samples":     {`{"status":"success","data":{"resultType":"matrix","result":[]}}`},
-		"/api/v1/query_range":  {`{"status":"success","data":{"resultType":"vector","result":[{"metric":{},"value":[1710324000,"1"]}]}}`},
-		"Prometheus is cut sh": {`{"status":"success","data":{"resultType":"matrix","result":[{"metric":{},"values":[[17103`},
+		"analyze them apart":       {graph, combined},
+		"native histograms":        {`[{"metric":{},"histograms":[[1710324000,{"count":"2","sum":"3","buckets":[[0,"1","2","2"]]}]]}]`},
+		"holds no samples; check":  {`{"Label":"RequestCount","Datapoints":[]}`},
+		`failed: "no such metric"`: {`{"status":"error","res_type":"time_series","error":"no such metric","series":[]}`},
+		"2 times but 1 values":     {`{"MetricDataResults":[{"Id":"a","Timestamps":[1710324000,1710324015],"Values":[1]}]}`},
+		"unexpected end":           {`{"MetricDataResults":[{"Id":"a","Timestamps":[1710324000,`},
+		"have no seconds":          {"Time,a\n" + lines(40, func(i int) string { return fmt.Sprintf("2024-03-13 10:%02d,%d", i/4, i%3) })},
+		`failed: "bad step"`:       {`{"status":"error","errorType":"bad_data","error":"bad step"}`},
+		"holds no samples":         {`{"status":"success","data":{"resultType":"matrix","result":[]}}`},
+		"/api/v1/query_range":      {`{"status":"success","data":{"resultType":"vector","result":[{"metric":{},"value":[1710324000,"1"]}]}}`},
+		"Prometheus is cut sh":     {`{"status":"success","data":{"resultType":"matrix","result":[{"metric":{},"values":[[17103`},
 	} {
 		if _, err := read(logs.Options{}, files...); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("error %v, want one with %q", err, want)
 		}
+	}
+}
+
+func TestSamplesFarFromTheOthersCostNoMemory(t *testing.T) {
+	stretch := func(start, samples int) string {
+		return lines(samples, func(i int) string { return fmt.Sprintf("%d,%d", start+15*i, i%7) })
+	}
+	const start, day = 1710324000, 86400
+	for _, far := range []string{stretch(start+200*day, 1700), stretch(start-9000*day, 1)} {
+		input := mustRead(t, logs.Options{}, "time,load\n"+stretch(start, 1900)+far)
+		if set := input.Series; set.Len() != 1900 || set.Start.Unix() != start || len(input.Warnings) != 1 {
+			t.Errorf("%d samples from %v, with the warnings %q", set.Len(), set.Start, input.Warnings)
+		}
+	}
+	input := mustRead(t, logs.Options{}, "time,load\n"+stretch(start, 1900)+stretch(start+2*day, 1900))
+	if input.Series.Len() != 2*day/15+1900 || input.Warnings != nil {
+		t.Errorf("a gap of days leaves %d samples, with the warnings %q", input.Series.Len(), input.Warnings)
+	}
+}
+
+func TestAValueInAnotherUnitIsNotTakenAtItsFace(t *testing.T) {
+	input := mustRead(t, logs.Options{}, table("Time,a", "@,#", "900 lm", "800 lm", "3 klm", "700 lm", "900 lm"))
+	if input.Skipped == 0 || slices.Contains(input.Series.Series[0].Values, 3) {
+		t.Errorf("got %v with %d skipped", input.Series.Series, input.Skipped)
 	}
 }

@@ -24,7 +24,8 @@ func tableFormats(head []line) iter.Seq[*format] {
 		table.Header = tables.Row{}
 		middle := table.NewSplitter().Split(head[len(head)/2])
 		const mostTexts = 3 // a date, a time and a label
-		if texts := middle.Find(func(cell string) bool { return !series.IsValue([]byte(cell)) }); len(middle.Cells) > 1 && len(texts) <= mostTexts {
+		texts := middle.Find(func(cell string) bool { return !series.IsValue([]byte(cell)) })
+		if len(middle.Cells) > 1 && len(texts) <= mostTexts && !slices.ContainsFunc(middle.Cells, isAddress) {
 			yield(tableFormat(table, len(middle.Cells)))
 		}
 	}
@@ -46,8 +47,8 @@ func header(table *tables.Layout) (found tables.Row) {
 		switch {
 		case table.IsTitle(r):
 		case holdsTime(r):
-			// A time alone may be in a note, such as the one of the export.
-			if i+1 == len(table.Head) || holdsTime(table.Head[i+1]) {
+			// A time above the usual names may be in a note, such as that of the export.
+			if r.Number > table.Header.Number || i+1 == len(table.Head) || holdsTime(table.Head[i+1]) {
 				return found
 			}
 		case r.Find(isUsualName) != nil || found.Find(isUsualName) == nil:
@@ -64,8 +65,8 @@ func holdsTime(r tables.Row) bool {
 	return slices.ContainsFunc(r.Cells, func(cell []byte) bool {
 		cell = bytes.TrimSpace(cell)
 		at, isTime := c.parse(cell)
-		_, _, isTimeOfDay := timeOfDay(cell)
-		return isTime && at.isRecent() || isTimeOfDay
+		start, end, _ := timeOfDay(cell, bytes.IndexByte(cell, ':'))
+		return isTime && at.isRecent() || start == 0 && end > 0
 	})
 }
 

@@ -49,8 +49,12 @@ func (l *layout) chooseTime(wanted string) error {
 		}
 	}
 	// A program's own time is nearer to the request than its collector's.
-	own := len(names) - l.format.outerFields
-	slices.SortStableFunc(all, func(i, j int) int { return min(i/own, 1) - min(j/own, 1) })
+	// One in prose is just a mention.
+	all = firstThose(all, l.format.isInner)
+	if l.format.freeText && wanted == "" {
+		all = slices.DeleteFunc(all, l.format.isInner)
+		byName = first(slices.DeleteFunc(candidates, l.format.isInner))
+	}
 	date := named(names, "date")
 	for _, i := range all {
 		// In any language, the date stands just before the time of day.

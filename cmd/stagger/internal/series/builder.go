@@ -81,11 +81,11 @@ func (b *Builder) Series(metric string, labels []Label) (*Samples, error) {
 	return b.byKey[key], nil
 }
 
-// Add adds a sample, and reports whether its text is a number or a gap. The
-// shift is as in [traffic.Entry].
+// Add adds a sample, and reports whether its text is a gap or a number that can
+// be put in the series' unit. The shift is as in [traffic.Entry].
 func (s *Samples) Add(milli, shift int64, text []byte) bool {
 	v, ok := parseValue(text)
-	if !ok {
+	if !ok || v.unit.base != "" && s.unit.base != "" && v.unit.base != s.unit.base {
 		return false
 	}
 	if !math.IsNaN(v.number) {
@@ -124,7 +124,15 @@ func (b *Builder) Set(options Options) (set *traffic.SeriesSet, warnings []error
 	for _, s := range all {
 		s.settle(options.Shifted, seen, shown.shownScale())
 	}
-	if set, err = onGrid(all); err != nil {
+	step, err := stepOf(all)
+	if err != nil {
+		return nil, nil, err
+	}
+	if warning := dropFarSamples(all, step); warning != nil {
+		warnings = append(warnings, warning)
+		all = slices.DeleteFunc(all, func(s *Samples) bool { return len(s.points) == 0 })
+	}
+	if set, err = onGrid(all, step); err != nil {
 		return nil, nil, err
 	}
 	set.Unit = shown.shownName()

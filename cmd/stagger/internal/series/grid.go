@@ -43,26 +43,79 @@ func Spacing(lists [][]int64) (step int64, even bool) {
 	return step, to-from >= 3 && 5*(to-from) >= 3*len(gaps)
 }
 
-// onGrid puts each sample at the nearest of evenly spaced times, and takes the
-// mean of those that meet there. The series are left without names.
-func onGrid(all []*Samples) (*traffic.SeriesSet, error) {
-	first, last := int64(math.MaxInt64), int64(math.MinInt64)
+// stepOf returns the series' step in milliseconds, going by about twenty of them.
+func stepOf(all []*Samples) (int64, error) {
 	var lists [][]int64
 	for i, s := range all {
-		first, last = min(first, s.points[0].milli), max(last, s.points[len(s.points)-1].milli)
 		if i%(len(all)/20+1) == 0 || len(lists) < 3 {
 			lists = append(lists, s.times())
 		}
 	}
 	step, _ := Spacing(lists)
 	if step == 0 {
-		return nil, errors.New("the series have one sample each; export a range of time")
+		return 0, errors.New("the series have one sample each; export a range of time")
 	}
+	return step, nil
+}
+
+func span(all []*Samples) (first, last int64) {
+	first, last = math.MaxInt64, math.MinInt64
+	for _, s := range all {
+		first, last = min(first, s.points[0].milli), max(last, s.points[len(s.points)-1].milli)
+	}
+	return first, last
+}
+
+// dropFarSamples keeps the fullest stretch of time, if the whole would be
+// nearly all gaps. A gap costs as much memory and time as a sample, so one stray
+// time could else cost gigabytes. It returns a warning if it drops any.
+func dropFarSamples(all []*Samples, step int64) error {
+	const (
+		stepsPerSample = 10     // a graph of office hours has four
+		freeSteps      = 10_000 // as many as Prometheus gives in one answer
+	)
+	room := func(samples int) int64 { return step * max(stepsPerSample*int64(samples), freeSteps) }
+	first, last := span(all)
+	if slices.ContainsFunc(all, func(s *Samples) bool { return last-first <= room(len(s.points)) }) {
+		return nil
+	}
+	var times []int64
+	for _, s := range all {
+		times = append(times, s.times()...)
+	}
+	slices.Sort(times)
+	times = slices.Compact(times)
+	var kept []int64
+	for from, to := 0, 0; to < len(times); to++ {
+		for times[to]-times[from] > room(len(times)) {
+			from++
+		}
+		if to+1-from >= len(kept) {
+			kept = times[from : to+1]
+		}
+	}
+	if len(kept) == len(times) {
+		return nil
+	}
+	first, last = kept[0], kept[len(kept)-1]
+	for _, s := range all {
+		s.points = slices.DeleteFunc(s.points, func(p point) bool { return p.milli < first || p.milli > last })
+	}
+	return fmt.Errorf("kept the samples from %s to %s, and left out %d of %d times that lie far from them; analyze those apart",
+		dateTime(first), dateTime(last), len(times)-len(kept), len(times))
+}
+
+func dateTime(milli int64) string { return time.UnixMilli(milli).UTC().Format(time.DateTime) }
+
+// onGrid puts each sample at the nearest of evenly spaced times, and takes the
+// mean of those that meet there. The series are left without names.
+func onGrid(all []*Samples, step int64) (*traffic.SeriesSet, error) {
+	first, last := span(all)
 	set := &traffic.SeriesSet{Start: time.UnixMilli(first).UTC(), Step: time.Duration(step) * time.Millisecond}
 	place := func(milli int64) int64 { return (milli - first + step/2) / step }
 	if length := place(last) + 1; length > 2*maxSamples/int64(len(all)) {
 		return nil, fmt.Errorf("%d series from %s to %s in steps of %v are over %d million samples and gaps, the limit; export fewer series or a shorter time",
-			len(all), set.Start.Format(time.DateTime), time.UnixMilli(last).UTC().Format(time.DateTime), set.Step, 2*maxSamples/1_000_000)
+			len(all), dateTime(first), dateTime(last), set.Step, 2*maxSamples/1_000_000)
 	}
 	for _, s := range all {
 		values := slices.Repeat([]float64{math.NaN()}, int(place(last)+1))

@@ -54,11 +54,19 @@ func FuzzValuesAreReadAsWritten(f *testing.F) {
 	})
 }
 
-func FuzzPrometheus(f *testing.F) {
+func FuzzAnswers(f *testing.F) {
 	f.Add(`{"data":{"result":[{"metric":{"a":"b"},"values":[[1,"1"],[2,"NaN"],[3,"1.2 K"]]},{"values":[[2,"1,5"]]}]}}`)
+	f.Add(`{"MetricDataResults":[{"Id":"a","Timestamps":[1,2,900000],"Values":[1,2,3]}]}`)
+	f.Add(`{"Datapoints":[{"Timestamp":1,"Sum":1},null,{"Timestamp":2,"ExtendedStatistics":{"p99":1}}]}`)
+	f.Add(`{"series":[{"scope":"a:b","pointlist":[[1,1],[2,null]]}]}`)
+	f.Add(`{"data":{"attributes":{"series":[{"group_tags":[]}],"times":[1,2],"values":[[1,2]]}}}`)
+	parseTime := func(text []byte) (int64, bool) {
+		milli, err := strconv.ParseInt(string(text), 10, 40)
+		return milli, err == nil
+	}
 	f.Fuzz(func(t *testing.T, text string) {
-		b := NewBuilder()
-		if b.ReadPrometheus(strings.NewReader(text), "") != nil {
+		b, api := NewBuilder(), APIOf([]byte(text))
+		if api == nil || b.ReadAnswer(api, strings.NewReader(text), "", parseTime) != nil {
 			return
 		}
 		set, _, err := b.Set(Options{})

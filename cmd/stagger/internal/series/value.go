@@ -2,6 +2,7 @@ package series
 
 import (
 	"bytes"
+	"cmp"
 	"math"
 	"slices"
 	"strconv"
@@ -147,6 +148,9 @@ func (u unit) shownScale() float64 {
 	return 1
 }
 
+// prefixed are the units that take a prefix such as k or Mi.
+var prefixed = strings.Fields("B B/s b b/s Bps bps p/s Hz W Wh J V A")
+
 // parseUnit reads the units of Grafana, which changes their prefix from one
 // value to the next.
 func parseUnit(text string) (unit, bool) {
@@ -157,9 +161,10 @@ func parseUnit(text string) (unit, bool) {
 	if scale := multiplier(word); scale > 0 {
 		return unit{scale: scale, base: rest}, rest == "" || isUnit(rest)
 	}
-	for _, base := range []string{"B", "B/s", "b/s", "Bps", "bps", "p/s"} {
-		if prefix, ok := strings.CutSuffix(text, base); ok && (prefix == "" || multiplier(prefix) > 0) {
-			return unit{max(multiplier(prefix), 1), base, text}, true
+	for _, length := range []int{len("Ki"), len("k"), 0} {
+		prefix, base := text[:min(length, len(text))], text[min(length, len(text)):]
+		if scale := multiplier(prefix); (scale > 0 || prefix == "") && slices.Contains(prefixed, base) {
+			return unit{cmp.Or(scale, 1), base, text}, true
 		}
 	}
 	return unit{scale: 1, base: text}, isUnit(text)
@@ -194,6 +199,8 @@ func multiplier(prefix string) float64 {
 	switch prefix {
 	case "m":
 		return 1e-3
+	case "µ", "μ":
+		return 1e-6
 	case "k", "K":
 		return 1e3
 	case "M", "Mil":

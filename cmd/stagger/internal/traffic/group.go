@@ -15,9 +15,9 @@ func WorkloadOf(name string) string { return string(workloadOf([]byte(name))) }
 //	agent-x2x4z                 a DaemonSet's
 //	db-3, db03, db-3.example.com
 //
-// An address belongs to no workload.
+// An address belongs to no workload, and nor does a URL or a list of labels.
 func workloadOf(name []byte) []byte {
-	if len(name) == 0 || isAddress(name) {
+	if len(name) == 0 || isAddress(name) || bytes.IndexByte(name, '=') >= 0 || bytes.IndexByte(name, '/') >= 0 {
 		return nil
 	}
 	if host, _, dotted := bytes.Cut(name, []byte(".")); dotted && bytes.ContainsAny(host, digits) {

@@ -86,6 +86,7 @@ func TestWorkloads(t *testing.T) {
 		"checkout-7d9f8b6c5d-x2x4z": "checkout", "job163-29977920-lsl88": "job163", "node-agent-x2x4z": "node-agent",
 		"api-v2-kmf6qtgddb-24567": "api-v2", "db-3": "db", "db03": "db", "db-3.example.com": "db", "web-cache": "web-cache",
 		"sensor-a4cf12f0": "sensor", "gateway": "gateway", "10.0.0.1": "", "2001:db8::1": "", "a4:cf:12:f0:00:1b": "", "1234": "",
+		"https://api-1.example.com/a": "", "{job=api, pod=api-1}": "",
 	} {
 		if got := string(workloadOf([]byte(name))); got != want {
 			t.Errorf("%s belongs to %q, want %q", name, got, want)
