@@ -57,6 +57,11 @@ type clock struct {
 	days     map[string]*day // by their text, for lines that come in any order
 	key      []byte
 	spelled  []byte
+
+	// A busy log has many lines to a second, which all start alike.
+	seen       []byte // the last text, to just past its timestamp
+	start, end int
+	at         instant
 }
 
 // parse reads a field that holds a timestamp and nothing else.
@@ -66,18 +71,22 @@ func (c *clock) parse(field []byte) (instant, bool) {
 	if len(field) == 0 || len(field) > longest {
 		return instant{}, false
 	}
+	start, end, at := c.find(field)
+	if end > 0 {
+		return at, (start == 0 || start == 1 && field[0] == '[') && isZoneName(field[end:])
+	}
 	if n := compactLength(field); n > 0 {
 		c.spelled = append(append(c.spelled[:0], field[:n-4]...), ':', field[n-4], field[n-3], ':')
 		c.spelled = append(c.spelled, field[n-2:]...)
-		field = c.spelled
+		_, end, at = c.find(c.spelled)
+		return at, end == len(c.spelled)
 	}
-	start, end, at := c.find(field)
-	if end == 0 && isNumber(field) {
-		micro, ok := parseNumber(field)
-		at = instant{micro, micro}
-		return at, ok && at.isValid()
+	if !isNumber(field) {
+		return instant{}, false
 	}
-	return at, end > 0 && (start == 0 || start == 1 && field[0] == '[') && isZoneName(field[end:])
+	micro, ok := parseNumber(field)
+	at = instant{micro, micro}
+	return at, ok && at.isValid()
 }
 
 // isZoneName reports whether what is left of a field can be passed over, as
@@ -91,6 +100,14 @@ func isZoneName(rest []byte) bool {
 // find returns the place of the first date with a time of day. The end is 0 if
 // there is none.
 func (c *clock) find(text []byte) (start, end int, at instant) {
+	if c.end == 0 || !bytes.Equal(text[:min(c.end+1, len(text))], c.seen) {
+		c.start, c.end, c.at = c.search(text)
+		c.seen = append(c.seen[:0], text[:min(c.end+1, len(text))]...)
+	}
+	return c.start, c.end, c.at
+}
+
+func (c *clock) search(text []byte) (start, end int, at instant) {
 	// Reading a day is slow, and a line that is full of times has its date early.
 	const mostTries = 4
 	for colon, tries := 0, 0; tries < mostTries; colon++ {

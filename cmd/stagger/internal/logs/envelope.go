@@ -33,7 +33,7 @@ func wrap(outer *format, message int, inner *format) *format {
 				return kind
 			}
 			if message != wholeLine {
-				l.Text = bytes.TrimSpace(cells[count+message])
+				l.Text = fieldValue(cells[count+message])
 			}
 			if len(l.Text) == 0 && !inner.freeText || splitInner(l, cells[:count]) != entry {
 				return otherMessage
@@ -66,6 +66,7 @@ func messageField(f *format) int {
 // The fields of prefixFormat.
 const (
 	timeField = iota
+	textField // what is left to search once the time is known
 	hostField
 	programField
 	podField
@@ -92,7 +93,7 @@ func prefixFormat(head []line) *format {
 			numbers--
 		}
 	}
-	f := &format{fields: strings.Fields("time host program pod message")}
+	f := &format{fields: []string{"time", "", "host", "program", "pod", "message"}}
 	f.newSplitter = func(wanted []bool) splitter {
 		var c clock
 		onlyTime := !slices.Contains(wanted[hostField:], true)
@@ -106,7 +107,10 @@ func prefixFormat(head []line) *format {
 			} else {
 				start, end, _ = c.find(l.Text)
 			}
-			cells[timeField] = l.Text[start:end]
+			cells[timeField], cells[textField] = l.Text[start:end], l.Text
+			if start < len("1.2.3.4") {
+				cells[textField] = l.Text[end:]
+			}
 			if end > 0 && onlyTime {
 				return entry
 			}

@@ -113,7 +113,7 @@ func fileFormats(head []line) iter.Seq[*format] {
 			}
 		}
 		timed := prefixFormat(head)
-		yield(wrap(timed, wholeLine, textFormat(timed.entries(head))))
+		yield(wrap(timed, textField, textFormat(timed.entries(head))))
 	}
 }
 

@@ -88,11 +88,11 @@ func (b *Batch) Add(e *Entry) {
 		w.target = uint16(1 + xxhash.Sum64(e.Path)%(1<<TargetBits-1))
 	}
 	workload := e.Workload
-	if len(workload) == 0 {
+	if len(workload) == 0 && len(e.Replica) > 0 {
 		workload = workloadOf(e.Replica)
 	}
 	b.route = appendRoute(b.route[:0], e.Path)
-	texts := appendName(b.texts, e.Client)
+	texts := append(b.texts, shortened(e.Client)...)
 	w.clientEnd = len(texts)
 	b.texts = label(texts).with(workload).with(e.Agent).with(b.route).with(e.Chosen) // in the order of the fields
 	w.labelEnd = len(b.texts)

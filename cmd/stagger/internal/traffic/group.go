@@ -88,33 +88,28 @@ func isID(text []byte) bool {
 	return len(text) > 0 && (!letters || len(text) >= 6 && bytes.ContainsAny(text, digits))
 }
 
-// withoutQuery drops what may hold keys, and differs between members.
-func withoutQuery(target []byte) []byte {
-	path, _, _ := bytes.Cut(target, []byte("?"))
-	return path
-}
-
-// appendRoute appends the path of a request's target, with * for each ID.
+// appendRoute appends the path of a request's target, with * for each ID. It
+// drops the query, which may hold keys and differs between members.
 func appendRoute(route, target []byte) []byte {
-	target = withoutQuery(target)
 	if len(target) > 0 && target[0] != '/' {
+		target, _, _ = bytes.Cut(target, []byte("?"))
 		if _, rest, absolute := bytes.Cut(target, []byte("://")); absolute {
 			_, target, _ = bytes.Cut(rest, []byte("/"))
 			route = append(route, '/')
 		}
 	}
-	for {
-		slash := bytes.IndexByte(target, '/')
-		segment := target
-		if slash >= 0 {
-			segment = target[:slash]
+	for start, end := 0, 0; ; start = end + 1 {
+		for end = start; end < len(target) && target[end] != '/' && target[end] != '?'; {
+			end++
 		}
-		if isID(segment) {
-			segment = []byte("*")
+		if isID(target[start:end]) {
+			route = append(route, '*')
+		} else {
+			route = append(route, target[start:end]...)
 		}
-		if route = append(route, segment...); slash < 0 {
+		if end == len(target) || target[end] == '?' {
 			return route
 		}
-		route, target = append(route, '/'), target[slash+1:]
+		route = append(route, '/')
 	}
 }

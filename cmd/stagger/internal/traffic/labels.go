@@ -1,16 +1,18 @@
 package traffic
 
-import "github.com/cespare/xxhash/v2"
+import (
+	"bytes"
+
+	"github.com/cespare/xxhash/v2"
+)
 
 // A label is the values of a request's fields, each behind a byte that gives
 // its length. Most requests share theirs with many others.
 type label []byte
 
 func (l label) with(value []byte) label {
-	start := len(l)
-	l = appendName(append(l, 0), value)
-	l[start] = byte(len(l) - start - 1)
-	return l
+	value = shortened(value)
+	return append(append(l, byte(len(value))), value...)
 }
 
 func (l label) value(f Field) []byte {
@@ -29,6 +31,7 @@ type labels struct {
 	commonNames
 	values [fields]commonNames
 	common label
+	last   uint32
 }
 
 // A report shows a handful of values, so these many are ample.
@@ -45,8 +48,11 @@ func newLabels() *labels {
 // number leaves a rare value out of the label, so that the request keeps its
 // other values.
 func (l *labels) number(whole label) uint32 {
-	if number := l.find(whole); number != 0 {
-		return number
+	if bytes.Equal(whole, l.text(l.last)) { // as in a burst
+		return l.last
+	}
+	if l.last = l.find(whole); l.last != 0 {
+		return l.last
 	}
 	l.common = l.common[:0]
 	for f := range fields {

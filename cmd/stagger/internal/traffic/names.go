@@ -14,8 +14,12 @@ import (
 type names struct {
 	texts []byte   // one after the other
 	ends  []uint32 // of each text, by its number
-	table []uint32 // of numbers, by hash and linear probing; 0 is a free slot
+	// table holds the numbers by hash, with linear probing; 0 is a free slot. Above
+	// each number are bits of its hash, which spare comparing most other texts.
+	table []uint32
 }
+
+const numberMask = 1<<clientBits - 1
 
 func newNames() *names { return &names{ends: []uint32{0}, table: make([]uint32, 64)} }
 
@@ -29,13 +33,19 @@ func (n *names) text(number uint32) []byte {
 }
 
 // find returns the number of a text, or 0.
-func (n *names) find(text []byte) uint32 { return *n.slot(text) }
+func (n *names) find(text []byte) uint32 {
+	slot, _ := n.slot(text)
+	return *slot & numberMask
+}
 
-// slot returns where the table holds a text, or would.
-func (n *names) slot(text []byte) *uint32 {
-	for i := xxhash.Sum64(text); ; i++ {
-		if slot := &n.table[i&uint64(len(n.table)-1)]; *slot == 0 || bytes.Equal(n.text(*slot), text) {
-			return slot
+// slot returns where the table holds a text, or would, and the bits above its number.
+func (n *names) slot(text []byte) (slot *uint32, tag uint32) {
+	hash := xxhash.Sum64(text)
+	tag = uint32(hash>>32) &^ numberMask
+	for ; ; hash++ {
+		slot = &n.table[hash&uint64(len(n.table)-1)]
+		if *slot == 0 || *slot&^numberMask == tag && bytes.Equal(n.text(*slot&numberMask), text) {
+			return slot, tag
 		}
 	}
 }
@@ -45,12 +55,13 @@ func (n *names) add(text []byte) uint32 {
 	n.texts = append(n.texts, text...)
 	n.ends = append(n.ends, uint32(len(n.texts)))
 	added := uint32(n.len())
-	*n.slot(text) = added
-	if 2*n.len() > len(n.table) { // a fuller table would compare many texts to find one
-		n.table = make([]uint32, 2*len(n.table))
-		for number := uint32(1); number <= added; number++ {
-			*n.slot(n.text(number)) = number
-		}
+	from := added
+	if 4*n.len() > 3*len(n.table) {
+		n.table, from = make([]uint32, 2*len(n.table)), 1
+	}
+	for number := from; number <= added; number++ {
+		slot, tag := n.slot(n.text(number))
+		*slot = tag | number
 	}
 	return added
 }
@@ -58,15 +69,19 @@ func (n *names) add(text []byte) uint32 {
 // maxName is more than a report can show, and lets one byte hold a length.
 const maxName = 255
 
-// appendName appends a text, cut to maxName. One that is cut ends in a hash of
-// the whole, so that tokens that differ only near their end stay apart.
-func appendName(to, text []byte) []byte {
-	if len(text) <= maxName {
-		return append(to, text...)
+func shortened(text []byte) []byte {
+	if len(text) > maxName {
+		return withHash(text)
 	}
+	return text
+}
+
+// withHash cuts a text to maxName and ends it with a hash of the whole, so that
+// tokens that differ only near their end stay apart.
+func withHash(text []byte) []byte {
 	end := maxName - len("…0123456789abcdef")
 	for tries := utf8.UTFMax; tries > 1 && !utf8.RuneStart(text[end]); tries-- {
 		end--
 	}
-	return fmt.Appendf(to, "%s…%016x", text[:end], xxhash.Sum64(text))
+	return fmt.Appendf(nil, "%s…%016x", text[:end], xxhash.Sum64(text))
 }
