@@ -2,55 +2,82 @@ package logs
 
 import (
 	"bytes"
-	"net/netip"
+	"strings"
+
+	"github.com/stagger/stagger/cmd/stagger/internal/series"
+	"github.com/stagger/stagger/cmd/stagger/internal/tables"
 )
 
-// fieldValue returns a cell without its padding, or nil if it holds no value.
-func fieldValue(cell []byte) []byte {
-	if len(cell) > 1 && cell[0] > ' ' && cell[len(cell)-1] > ' ' {
-		return cell
-	}
-	if cell = bytes.TrimSpace(cell); isEmpty(cell) {
-		return nil
-	}
-	return cell
-}
+// fewestClients is the size of the smallest herd. A field with fewer values
+// more likely names the servers.
+const fewestClients = 5
 
-// clientName drops what varies between one client's requests: a port, and the
-// proxies that follow it in X-Forwarded-For.
-func clientName(field []byte) []byte {
-	if len(field) == 0 {
-		return nil
+// usualClient prefers to an address a pod's name, which lasts longer and says
+// more, or the forwarded address if the plain one seems a load balancer's.
+func (l *layout) usualClient() int {
+	client := l.namedClient()
+	if client < 0 {
+		return l.guessClient()
 	}
-	if first, _, listed := cut(field, ','); listed && isAddress(first) {
-		field = first
+	holdsAddress := func(cell []byte) bool { return isAddress(clientName(cell)) }
+	if !l.mostly(client, holdsAddress) {
+		return client
 	}
-	host, port, found := cut(field, ':')
-	if found && (field[0] == '[' && field[len(field)-1] != ']' || bytes.IndexByte(port, ':') < 0 && isAddress(host)) {
-		return withoutPort(field)
-	}
-	return field
-}
-
-// withoutPort is for an address that is known to end in a port. Some servers
-// write no brackets around one of IPv6.
-func withoutPort(address []byte) []byte {
-	host, _ := cutLast(address, ':')
-	return bytes.Trim(host, "[]")
-}
-
-func isAddress(text []byte) bool {
-	dots := 0
-	for _, c := range text {
-		switch {
-		case c == '.':
-			dots++
-		case c == ':':
-			_, err := netip.ParseAddr(string(text))
-			return err == nil
-		case !isDigit(c) && (dots > 0 || c|0x20-'a' > 5):
-			return false
+	addresses := l.clients(client)
+	if l.format.freeText && addresses < fewestClients {
+		if member := l.memberBeside(client); member >= 0 {
+			return member
 		}
 	}
-	return dots == 3
+	if pod := l.filled(podNames); pod >= 0 && l.clients(pod) >= max(2, addresses*9/10) {
+		return pod
+	}
+	if forwarded := l.filled(forwardedNames); forwarded >= 0 && l.mostly(forwarded, holdsAddress) && l.clients(forwarded) > 2*addresses {
+		return forwarded
+	}
+	return client
+}
+
+// namedClient prefers a caller that the program names to the machine that
+// logged the line.
+func (l *layout) namedClient() int {
+	callers := l.format.callers()
+	switch {
+	case callers == nil || l.format.outerFields == 0:
+		return l.filled(clientNames)
+	case l.format.freeText:
+		// A key may belong to one kind of message, where all kinds have the address.
+		return l.likeliest(callers, 0.9)
+	}
+	return l.likeliest(callers, 0.5)
+}
+
+// memberBeside returns a better client than a few addresses in free text, or -1.
+// Where many machines write about a few servers, or one machine now and then
+// mentions an address, it is the machines that make the load.
+func (l *layout) memberBeside(address int) int {
+	for _, other := range []int{l.filled(memberNames), l.guessClient()} {
+		if other >= 0 && (l.clients(other) > 2*l.clients(address) || len(l.cells(other)) > 2*len(l.cells(address))) {
+			return other
+		}
+	}
+	return -1
+}
+
+// guessClient looks, among fields of unknown names, for one whose values recur
+// and look like serial numbers or addresses.
+func (l *layout) guessClient() int {
+	looksLikeName := func(cell []byte) bool {
+		return bytes.ContainsAny(cell, "0123456789") && !bytes.ContainsAny(cell, " /,;|\t") && !series.IsValue(cell) && !isSourceLine(cell)
+	}
+	best, most := -1, 1
+	for i, name := range l.format.fields {
+		if !l.format.named || name == "" || i == l.path || i == l.agent || l.holdsTime(i) || strings.Contains(tables.Fold(name), "version") || !l.mostly(i, looksLikeName) {
+			continue
+		}
+		if clients := l.clients(i); clients > most && 10*clients <= 9*len(l.cells(i)) {
+			best, most = i, clients
+		}
+	}
+	return best
 }

@@ -6,9 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/stagger/stagger/cmd/stagger/internal/series"
 	"github.com/stagger/stagger/cmd/stagger/internal/setting"
-	"github.com/stagger/stagger/cmd/stagger/internal/tables"
 )
 
 // A layout says which of a format's fields hold what; -1 stands for none.
@@ -77,65 +75,24 @@ func (l *layout) chooseForLog(options Options) (err error) {
 // that is empty in most of the lines in which another is not. A collector's
 // kubernetes.* fields describe the server, and so are no candidates.
 func (l *layout) filled(list string) int {
-	candidates := slices.DeleteFunc(usual(l.format.fields, list), func(i int) bool {
-		return i == l.time || i == l.date || list != clientNames && strings.HasPrefix(l.format.fields[i], "kubernetes.")
-	})
-	// A caller that the program names comes before the machine that logged it.
-	callers := l.format.callers()
-	candidates = firstThose(candidates, func(i int) bool { return slices.Contains(callers, i) })
+	return l.likeliest(slices.DeleteFunc(usual(l.format.fields, list), func(i int) bool {
+		return list != clientNames && strings.HasPrefix(l.format.fields[i], "kubernetes.")
+	}), 0.5)
+}
+
+// likeliest returns the first candidate that has at least a share of the
+// values that the fullest has.
+func (l *layout) likeliest(candidates []int, share float64) int {
+	candidates = slices.DeleteFunc(candidates, func(i int) bool { return i == l.time || i == l.date || l.mostly(i, isSourceLine) })
 	most := 0
 	for _, i := range candidates {
 		most = max(most, len(l.cells(i)))
 	}
-	return first(slices.DeleteFunc(candidates, func(i int) bool { return 2*len(l.cells(i)) < most }))
+	return first(slices.DeleteFunc(candidates, func(i int) bool { return float64(len(l.cells(i))) < share*float64(most) }))
 }
 
-// usualClient prefers to an address a pod's name, which lasts longer and says
-// more, or the forwarded address if the plain one seems a load balancer's.
-func (l *layout) usualClient() int {
-	client := l.filled(clientNames)
-	if client < 0 {
-		return l.guessClient()
-	}
-	holdsAddress := func(cell []byte) bool { return isAddress(clientName(cell)) }
-	if !l.mostly(client, holdsAddress) {
-		return client
-	}
-	addresses := l.clients(client)
-	// Where many machines write about a few servers, the machines are the fleet.
-	if l.format.freeText {
-		for _, other := range []int{l.filled(memberNames), l.guessClient()} {
-			if other >= 0 && addresses < fewestClients && l.clients(other) > 2*addresses {
-				return other
-			}
-		}
-	}
-	if pod := l.filled(podNames); pod >= 0 && l.clients(pod) >= max(2, addresses*9/10) {
-		return pod
-	}
-	if forwarded := l.filled(forwardedNames); forwarded >= 0 && l.mostly(forwarded, holdsAddress) && l.clients(forwarded) > 2*addresses {
-		return forwarded
-	}
-	return client
-}
-
-// guessClient looks, among fields of unknown names, for one whose values recur
-// and look like serial numbers or addresses.
-func (l *layout) guessClient() int {
-	looksLikeName := func(cell []byte) bool {
-		return bytes.ContainsAny(cell, "0123456789") && !bytes.ContainsAny(cell, " /,;|\t") && !series.IsValue(cell)
-	}
-	best, most := -1, 1
-	for i, name := range l.format.fields {
-		if !l.format.named || name == "" || i == l.path || i == l.agent || l.holdsTime(i) || strings.Contains(tables.Fold(name), "version") || !l.mostly(i, looksLikeName) {
-			continue
-		}
-		if clients := l.clients(i); clients > most && 10*clients <= 9*len(l.cells(i)) {
-			best, most = i, clients
-		}
-	}
-	return best
-}
+// isSourceLine holds for what Go's loggers call the caller or the source.
+func isSourceLine(cell []byte) bool { return bytes.Contains(cell, []byte(".go:")) }
 
 // chooseStage makes each request count once in a Kubernetes audit log, which
 // has up to three lines for it.

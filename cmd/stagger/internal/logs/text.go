@@ -5,10 +5,6 @@ import (
 	"cmp"
 )
 
-// fewestClients is the size of the smallest herd. A field with fewer values
-// more likely names the servers.
-const fewestClients = 5
-
 // textFormat picks out of any text an address, the path of a request such as
 // GET /a, and the words that are written key=value.
 func textFormat(head []line) *format {
@@ -81,17 +77,22 @@ func methodBefore(text []byte) []byte {
 			end--
 		}
 		word := end
-		for end > 0 && !endsWord(text[end-1]) {
+		for end > 0 && isLetter(text[end-1]) {
 			end--
 		}
 		switch method := text[end:word]; string(method) {
 		case "GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS":
 			return method
 		}
+		for end > 0 && !endsWord(text[end-1]) {
+			end--
+		}
 	}
 	return nil
 }
 
-func endsWord(c byte) bool { return c <= ' ' || c == '"' || c == '\'' || c == '[' || c == ']' }
+func endsWord(c byte) bool {
+	return c <= ' ' || c == '"' || c == '\'' || c == '[' || c == ']' || c == '|'
+}
 
 func isLetter(c byte) bool { return c|0x20-'a' < 26 }

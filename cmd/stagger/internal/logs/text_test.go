@@ -35,6 +35,8 @@ func textSamples() []sample {
 		{name: "Redis", text: `7:M 13 Mar 2024 10:00:05.000 - Accepted 10.0.0.#:5512`, want: noPath},
 		{name: "PostgreSQL", text: `2024-03-13 11:00:05.000 CET [7] LOG:  connection received: host=10.0.0.# port=5512`, want: noPath},
 		{name: "auditd", text: `type=LOGIN msg=audit(1710324005.000:4063): pid=7 auid=4294967295 addr=10.0.0.#`, want: noPath},
+		{name: "a server's address first", text: `2024-03-13T10:00:05+00:00|10.9.9.9|10.0.0.#|GET /a|404`, want: want},
+		{name: "LTSV", text: "time:13/Mar/2024:10:00:05 +0000\thost:10.0.0.#\treq:GET /a HTTP/1.0", want: want},
 		{name: "no colons", text: `20240313T100005Z served 10.0.0.#`, want: noPath},
 		{name: "a table with no header", text: `2024-03-13 10:00:05,10.0.0.#,200`, want: noPath},
 		{name: "IPv6", text: `2024-03-13 10:00:05 Server::accept source:2001:db8::#`, want: "2024-03-13 10:00:05 2001:db8::1"},
@@ -54,6 +56,21 @@ func TestAnyTextGivesItsFirstTimeAndItsAddress(t *testing.T) {
 		got := events(input)
 		if err != nil || len(got) != 27 || input.Log.Clients() != 9 || !slices.ContainsFunc(got, func(e string) bool { return strings.HasSuffix(e, s.want) }) {
 			t.Errorf("%s: got %q, %v; want %q", s.name, got[:min(len(got), 2)], err, s.want)
+		}
+	}
+}
+
+func TestTheClientAmongOtherMessages(t *testing.T) {
+	const idle = "Mar 13 10:00:05 gate CRON[7]: session closed\n"
+	for text, want := range map[string]string{
+		idle + idle + "Mar 13 10:00:05 gate sshd[7]: Accepted from 10.0.0.#":                      "address",
+		idle + idle + "Mar 13 10:00:05 gate dhclient[7]: bound to 10.0.0.1":                       "host",
+		"13 Mar 2024 10:00:05 Accepted 10.0.0.#:55\n13 Mar 2024 10:00:05 Closed addr=10.0.0.#:55": "address",
+		`ts=2024-03-13T10:00:05Z caller=main.go:9# level=info msg="compacted"`:                    "",
+	} {
+		input := mustRead(t, logs.Options{}, lines(27, func(i int) string { return strings.ReplaceAll(text, "#", strconv.Itoa(i%9)) }))
+		if got := input.Sources[0].ClientField; got != want {
+			t.Errorf("%q: the client is %q, want %q", text, got, want)
 		}
 	}
 }
