@@ -61,11 +61,11 @@ routes:
 
   # Connections between two stops, for displays that show those instead. The best
   # ones from a later time are not a part of those from an earlier time, so only
-  # displays that ask for the same minute share an answer.
+  # displays that ask for the same minute share an answer, and none stands in.
   - path: /hapi/trip
     <<: *rmv
     ttl: 60s
-    stale: 15m
+    stale: 0
     wake_period: 3m
     keep:
       - Trip.duration

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/stagger/stagger/proxy/internal/cache"
+	"github.com/stagger/stagger/proxy/internal/route"
 )
 
 // fromBoard answers a request from the board that it shares with other callers,
@@ -39,6 +40,16 @@ func (x *exchange) fromBoard() (_ cache.Answer, ok bool) {
 		a.Copy = a.Copy.Part(body)
 	}
 	return a, ok
+}
+
+// unshared returns the request by which a caller asks its own question on a route
+// with Rows. One that names no time means now, which is another question each
+// minute.
+func (x *exchange) unshared() route.Request {
+	if x.in.URL.Query().Has(x.endpoint.Rows.TimeParam) {
+		return x.request
+	}
+	return x.request.Instead(x.in.URL.RawQuery, x.now.UTC().Format("2006-01-02 15:04"))
 }
 
 // boardName keeps apart the keys of boards that are read or started differently.

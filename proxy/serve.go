@@ -107,6 +107,7 @@ func (x *exchange) answer() cache.Answer {
 		if a, ok := x.fromBoard(); ok {
 			return a
 		}
+		x.request = x.unshared()
 	}
 	return x.get(&x.request, func() *cache.Plan { return x.plan(&x.request) })
 }

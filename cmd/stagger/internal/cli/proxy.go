@@ -45,7 +45,7 @@ Logs go to standard error, one JSON object a line. SIGHUP reloads the file.`,
 		Example: `  stagger proxy --upstream https://api.example.com --limit 50/s
   stagger proxy --upstream https://api.open-meteo.com --ttl 15m --stale 12h \
       --limit 600/m,5000/h,10000/d --weight 2.2 --concurrency 4 --wake-period 3h \
-      --round latitude=0.02,longitude=0.02 --stale-round latitude=0.2,longitude=0.2 \
+      --round latitude=0.02,longitude=0.02 --stale-round latitude=0.2,longitude=0.4 \
       --until-midnight utc_offset_seconds
   stagger proxy --config examples/rmv.yaml --store redis://127.0.0.1:6379 --replicas 3`,
 		Args: cobra.NoArgs,

@@ -245,12 +245,14 @@ func TestRMVExampleCarriesATenMinuteOutage(t *testing.T) {
 				}
 				e.wake(api, 12)
 				e.want(trip(), 200, "23:50")
+				const fromNow = "/hapi/departureBoard?id=1&maxJourneys=-1" // which shares no board
+				e.want(e.get(fromNow), 200, "Departure")
 				time.Sleep(3 * time.Minute) // the displays' last wake before the outage
 
 				fail(e)
 				for range 11 {
 					e.wake(api, 12)
-					for _, w := range []*httptest.ResponseRecorder{e.get(fake.Board("unknown", time.Now())), trip()} {
+					for _, w := range []*httptest.ResponseRecorder{e.get(fake.Board("unknown", time.Now())), trip(), e.get(fromNow)} {
 						if w.Code < 500 || json.Valid(w.Body.Bytes()) {
 							e.Errorf("a question with no copy got %d %.100q", w.Code, w.Body)
 						}
