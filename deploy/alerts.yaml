@@ -20,11 +20,25 @@ groups:
         annotations:
           summary: "{{ $value | humanizePercentage }} of requests to {{ $labels.route }} get no answer"
 
-      # A fleet may be meant to spend its quota, and live on copies for the rest.
+      # Copies can hide an outage from callers for hours.
+      - alert: StaggerRouteFailing
+        expr: stagger_route_failing > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "Calls for {{ $labels.route }} are failing; /status of {{ $labels.instance }} has the cause"
+
+      - alert: StaggerQuotaSpent
+        expr: stagger_quota_wait_seconds > 60
+        labels: {severity: warning}
+        annotations:
+          summary: "The limit {{ $labels.limit }} of {{ $labels.upstream }} is used up; calls resume in {{ $value | humanizeDuration }}"
+
+      # A fleet may be meant to spend its quota. Its refreshes are then paced.
       - alert: StaggerQuotaRunningOut
         expr: |
           predict_linear(stagger_quota_remaining{limit=~".*[hd]"}[30m], 3600) < 0
-            unless on (job, instance) rate(stagger_requests_total{result="stale"}[15m]) > 0
+            unless on (job, instance, upstream) rate(stagger_upstream_refusals_total{reason="paced"}[15m]) > 0
         for: 5m
         labels: {severity: warning}
         annotations:
@@ -36,13 +50,6 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.upstream }} has asked for a pause"
-
-      - alert: StaggerUpstreamFailing
-        expr: stagger_upstream_failing > 0
-        for: 5m
-        labels: {severity: warning}
-        annotations:
-          summary: "{{ $labels.upstream }} is failing, and copies stand in while they last"
 
       # The proxy forgets a device that stays away, so this compares with the last day.
       - alert: StaggerDevicesOverdue

@@ -11,7 +11,9 @@ tests:
       - {series: 'stagger_quota_remaining{job="stagger", instance="b", upstream="api", limit="10000/d"}', values: 9000-10x60}
       - {series: 'stagger_quota_remaining{job="stagger", instance="b", upstream="api", limit="600/m"}', values: 600-10x60}
       - {series: 'stagger_upstream_paused{upstream="api"}', values: 0x50 1x10}
-      - {series: 'stagger_upstream_failing{upstream="api"}', values: 0x60}
+      - {series: 'stagger_upstream_refusals_total{job="stagger", instance="a", upstream="api", reason="paced"}', values: 0+900x60}
+      - {series: 'stagger_quota_wait_seconds{upstream="api", limit="600/m"}', values: 20x60}
+      - {series: 'stagger_route_failing{route="/"}', values: 0x58 1x2}
       - {series: 'stagger_wake_devices{period="5m"}', values: 1000x60}
       - {series: 'stagger_wake_overdue{period="5m"}', values: 20x60}
       - {series: 'stagger_store_up{instance="a"}', values: 1x60}
@@ -30,7 +32,9 @@ tests:
       - {series: 'stagger_requests_total{job="stagger", instance="a", route="/", result="limited"}', values: 0+100x60}
       - {series: 'stagger_quota_remaining{job="stagger", instance="a", upstream="api", limit="10000/d"}', values: 900-10x60}
       - {series: 'stagger_upstream_paused{upstream="api"}', values: 1x60}
-      - {series: 'stagger_upstream_failing{upstream="api"}', values: 1x60}
+      - {series: 'stagger_requests_total{job="stagger", instance="a", route="/old", result="stale"}', values: 0+100x60}
+      - {series: 'stagger_quota_wait_seconds{upstream="api", limit="300/d"}', values: 7200-60x60}
+      - {series: 'stagger_route_failing{route="/"}', values: 1x60}
       - {series: 'stagger_wake_devices{period="5m"}', values: 1000x30 800x30}
       - {series: 'stagger_wake_overdue{period="5m"}', values: 0x60}
       - {series: 'stagger_store_up{instance="a"}', values: 0x60}
@@ -44,7 +48,8 @@ tests:
           - {labels: '{alertname="StaggerRequestsUnanswered"}', value: 1}
           - {labels: '{alertname="StaggerQuotaRunningOut"}', value: 1}
           - {labels: '{alertname="StaggerUpstreamPaused"}', value: 1}
-          - {labels: '{alertname="StaggerUpstreamFailing"}', value: 1}
+          - {labels: '{alertname="StaggerRouteFailing"}', value: 1}
+          - {labels: '{alertname="StaggerQuotaSpent"}', value: 1}
           - {labels: '{alertname="StaggerDevicesOverdue"}', value: 1}
           - {labels: '{alertname="StaggerRedisDown"}', value: 1}
           - {labels: '{alertname="StaggerReloadFailed"}', value: 1}

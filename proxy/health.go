@@ -94,6 +94,9 @@ func (h *health) answered(r cache.CallResult) {
 func (h *health) bad(f Fault) {
 	now := time.Now()
 	f.Since = now
+	if f.Slow {
+		f.Since = h.waitingSince
+	}
 	last := h.fault
 	switch {
 	case last != nil && h.goodRun == 0:

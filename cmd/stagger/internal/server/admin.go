@@ -9,6 +9,7 @@ import (
 
 	"github.com/VictoriaMetrics/metrics"
 
+	"github.com/stagger/stagger/cmd/stagger/internal/server/status"
 	"github.com/stagger/stagger/internal/units"
 )
 
@@ -45,12 +46,13 @@ func (s *server) serveMetrics(w http.ResponseWriter, _ *http.Request) {
 	metrics.WriteProcessMetrics(w)
 }
 
-func (s *server) sample() { s.history.Add(time.Now(), s.proxy.Status()) }
+func (s *server) sample() { s.history.Add(time.Now(), s.proxy.Status(), s.problems()) }
 
 func (s *server) sampleDevices() { s.history.AddDevices(time.Now(), s.proxy.Devices()) }
 
 func (s *server) serveStatus(w http.ResponseWriter, r *http.Request) {
-	report := s.history.Report(time.Now(), s.proxy.Status(), s.proxy.Devices(), s.problems())
+	s.sampleDevices()
+	report := s.history.Report(time.Now(), s.proxy.Status(), s.problems())
 	w.Header().Set("Cache-Control", "no-store")
 	w.Header().Set("Vary", "Accept")
 	if strings.Contains(r.Header.Get("Accept"), "application/json") {
@@ -66,13 +68,19 @@ func (s *server) serveStatus(w http.ResponseWriter, r *http.Request) {
 }
 
 // problems returns those that the proxy itself cannot know of.
-func (s *server) problems() (found []string) {
+func (s *server) problems() (found []status.Problem) {
 	if s.reloadFailed.Load() {
-		found = append(found, "The last reload failed, so the old settings are in force. The log says why.")
+		found = append(found, status.Problem{
+			Key: "reload", Cause: "The last reload failed, so the old settings are in force.",
+			Next: "Run stagger proxy --check on the file, mend it, and send SIGHUP again.",
+		})
 	}
 	// A certificate is renewed with a third of its life left, however long that is.
 	if c := s.certificate.Load(); c != nil && time.Until(c.Leaf.NotAfter) < min(c.Leaf.NotAfter.Sub(c.Leaf.NotBefore)/6, 14*units.Day) {
-		found = append(found, "The certificate is valid only until "+c.Leaf.NotAfter.UTC().Format(time.DateTime)+" UTC.")
+		found = append(found, status.Problem{
+			Key: "certificate", Cause: "The certificate is valid only until " + c.Leaf.NotAfter.UTC().Format(time.DateTime) + " UTC.",
+			Next: "Renew it. The new files are served without a restart.",
+		})
 	}
 	return found
 }

@@ -3,6 +3,7 @@
 package status
 
 import (
+	"cmp"
 	"maps"
 	"math"
 	"slices"
@@ -28,6 +29,8 @@ type History struct {
 	last      sample
 	minutes   []sample          // one a minute, as far back as recent
 	fleets    map[fleetHour]int // the most devices, for the last day
+	devices   []devices
+	began     map[string]time.Time // of the present problems, by their keys
 }
 
 type sample struct {
@@ -46,8 +49,9 @@ type quota struct {
 	limit    proxy.Limit
 }
 
-// Add takes the proxy's totals, once a second.
-func (h *History) Add(now time.Time, s proxy.Status) {
+// Add takes the proxy's totals, once a second. own are the problems that the
+// process around it knows of.
+func (h *History) Add(now time.Time, s proxy.Status, own []Problem) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	next, requests := sample{now, map[string]proxy.RouteStatus{}, map[quota]float64{}}, 0
@@ -76,10 +80,24 @@ func (h *History) Add(now time.Time, s proxy.Status) {
 	for len(h.minutes) > 1 && now.Sub(h.minutes[1].at) >= recent {
 		h.minutes = h.minutes[1:]
 	}
+	h.judge(now, s, own)
 }
 
-// AddDevices takes the proxy's count of devices, once a minute. The proxy forgets
-// a device that stays away, so only the history can tell that a fleet has shrunk.
+// judge returns the present problems, and remembers when each was first seen.
+func (h *History) judge(now time.Time, s proxy.Status, own []Problem) []Problem {
+	problems := append([]Problem{}, slices.Concat(problemsOf(now, s, h.minutes[0]), deviceProblems(h.devices), own)...)
+	began := map[string]time.Time{}
+	for i, p := range problems {
+		began[p.Key] = cmp.Or(p.Since, h.began[p.Key], now)
+		problems[i].Since = began[p.Key].UTC().Truncate(time.Second)
+	}
+	h.began = began
+	return problems
+}
+
+// AddDevices takes the proxy's count of devices, at least once a minute. The proxy
+// forgets a device that stays away, so only the history can tell that a fleet has
+// shrunk.
 func (h *History) AddDevices(now time.Time, counts []proxy.DeviceCount) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -88,29 +106,23 @@ func (h *History) AddDevices(now time.Time, counts []proxy.DeviceCount) {
 	}
 	hour := now.Unix() / 3600
 	maps.DeleteFunc(h.fleets, func(at fleetHour, _ int) bool { return at.hour < hour-24 })
+	h.devices = nil
 	for _, c := range counts {
 		at := fleetHour{c.Period, hour}
 		h.fleets[at] = max(h.fleets[at], c.Devices)
+		seen := h.mostDevices(c.Period)
+		h.devices = append(h.devices, devices{c.Period.Seconds(), seen, c.Overdue + seen - c.Devices})
 	}
 }
 
 // mostDevices returns the size of a fleet at its largest in the last day.
 func (h *History) mostDevices(period time.Duration) (most int) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
 	for at, devices := range h.fleets {
 		if at.period == period {
 			most = max(most, devices)
 		}
 	}
 	return most
-}
-
-// read returns the sample that recent figures count from, and the chart.
-func (h *History) read() (base sample, perSecond []int) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	return h.minutes[0], slices.Clone(h.perSecond)
 }
 
 // runsOut returns the seconds until a limit is spent, if it goes on falling as it
@@ -143,6 +155,7 @@ func since(earlier, r proxy.RouteStatus) proxy.RouteStatus {
 	less(&r.Limited, earlier.Limited)
 	less(&r.Failed, earlier.Failed)
 	less(&r.Refused, earlier.Refused)
+	less(&r.Paced, earlier.Paced)
 	r.Ages = slices.Clone(r.Ages)
 	for i, age := range earlier.Ages {
 		less(&r.Ages[i].Count, age.Count)

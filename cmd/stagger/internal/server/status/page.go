@@ -52,7 +52,7 @@ func (r Report) quotaTable() report.Table {
 		name := u.Name
 		for _, l := range u.Limits {
 			runsOut := "not at this rate"
-			if l.Remaining < 1 {
+			if l.WaitSeconds > 0 {
 				runsOut = "now"
 			} else if l.RunsOutSeconds > 0 {
 				runsOut = "in " + roughly(l.RunsOutSeconds)

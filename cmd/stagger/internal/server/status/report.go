@@ -1,30 +1,18 @@
 package status
 
 import (
-	"fmt"
 	"math"
-	"slices"
 	"time"
 
-	"github.com/stagger/stagger/cmd/stagger/internal/report"
 	"github.com/stagger/stagger/internal/units"
 	"github.com/stagger/stagger/proxy"
 )
-
-// What counts as a problem. deploy/alerts.yaml has the same shares.
-const (
-	mostUnanswered = 0.01
-	mostOverdue    = 0.05 // some batteries are always flat
-)
-
-// plentyLeft is the part of a limit above which a fast rate is no problem yet, as
-// it may be one burst.
-const plentyLeft = 0.75
 
 // A Report is the status at one moment. Its JSON is in docs/operating.md.
 type Report struct {
 	OK            bool       `json:"ok"`
 	Problems      []string   `json:"problems"`
+	Details       []Problem  `json:"problem_details"`
 	Time          time.Time  `json:"time"`
 	RecentSeconds float64    `json:"recent_seconds"`
 	Upstreams     []upstream `json:"upstreams"`
@@ -49,6 +37,7 @@ type limit struct {
 	Limit          string  `json:"limit"`
 	Remaining      float64 `json:"remaining"`
 	RunsOutSeconds float64 `json:"runs_out_seconds,omitempty"`
+	WaitSeconds    float64 `json:"wait_seconds,omitempty"`
 }
 
 type route struct {
@@ -78,40 +67,31 @@ type cache struct {
 }
 
 // Report judges a proxy by its present state and by what it has counted lately.
-// problems are those that the process around it knows of. The history must have
-// had an Add.
-func (h *History) Report(now time.Time, s proxy.Status, counts []proxy.DeviceCount, problems []string) Report {
-	base, perSecond := h.read()
+// The history must have had an Add, whose arguments these are.
+func (h *History) Report(now time.Time, s proxy.Status, own []Problem) Report {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	base := h.minutes[0]
 	r := Report{
 		Time: now.UTC().Truncate(time.Second), RecentSeconds: math.Round(now.Sub(base.at).Seconds()), Cache: cache(s.Cache), Store: s.Store,
-		Problems: []string{}, Devices: []devices{}, PerSecond: append([]int{}, perSecond...), // lists are never null
+		Details: h.judge(now, s, own),
+		// Lists are never null.
+		Problems: []string{}, Devices: append([]devices{}, h.devices...), PerSecond: append([]int{}, h.perSecond...),
 	}
 	for _, totals := range s.Routes {
-		r.addRoute(since(base.routes[totals.Path], totals))
+		r.Routes = append(r.Routes, routeOf(since(base.routes[totals.Path], totals)))
 	}
 	for _, u := range s.Upstreams {
-		r.addUpstream(u, base, now)
+		r.Upstreams = append(r.Upstreams, upstreamOf(u, base, now))
 	}
-	for _, c := range counts {
-		seen := max(c.Devices, h.mostDevices(c.Period))
-		overdue := c.Overdue + seen - c.Devices
-		r.Devices = append(r.Devices, devices{c.Period.Seconds(), seen, overdue})
-		r.problemIf(float64(overdue) > mostOverdue*float64(seen), "Overdue: %s of %s that wake every %s.",
-			report.Count(overdue), report.Counted(seen, "device"), units.FormatDuration(c.Period))
+	for _, p := range r.Details {
+		r.Problems = append(r.Problems, p.String())
 	}
-	r.problemIf(s.Store == "redis" && !s.StoreUp, "Redis is not answering, so this replica is on its own.")
-	r.Problems = append(r.Problems, problems...)
 	r.OK = len(r.Problems) == 0
 	return r
 }
 
-func (r *Report) problemIf(found bool, format string, args ...any) {
-	if found {
-		r.Problems = append(r.Problems, fmt.Sprintf(format, args...))
-	}
-}
-
-func (r *Report) addRoute(s proxy.RouteStatus) {
+func routeOf(s proxy.RouteStatus) route {
 	out := route{Path: s.Path, Requests: total(s), StandIns: s.Stale, Unanswered: s.Limited + s.Failed}
 	if out.Requests > 0 {
 		out.HitRate = float64(s.Hit+s.Collapsed) / float64(out.Requests)
@@ -119,32 +99,15 @@ func (r *Report) addRoute(s proxy.RouteStatus) {
 	for _, a := range s.Ages {
 		out.Ages = append(out.Ages, age{a.UpTo.Seconds(), a.Count})
 	}
-	r.Routes = append(r.Routes, out)
-	var cause string
-	if s.Limited > 0 {
-		cause = ", " + report.Count(int64(s.Limited)) + " of them for lack of quota"
-	}
-	r.problemIf(float64(out.Unanswered) > mostUnanswered*float64(out.Requests), "%s of %s to %s got no answer%s.",
-		report.Count(int64(out.Unanswered)), report.Counted(int64(out.Requests), "request"), s.Path, cause)
+	return out
 }
 
-func (r *Report) addUpstream(s proxy.UpstreamStatus, base sample, now time.Time) {
+func upstreamOf(s proxy.UpstreamStatus, base sample, now time.Time) upstream {
 	out := upstream{s.Name, math.Ceil(s.Paused.Seconds()), s.Pauses, s.Failing, s.Running, s.Queued, []limit{}}
-	r.problemIf(s.Paused > 0, "The upstream %s has asked for a pause, which ends in %s.", s.Name, roughly(out.PausedSeconds))
-	r.problemIf(s.Failing, "The upstream %s is failing.", s.Name)
-	r.problemIf(s.NoShare, "No calls go to %s: this replica has no share of its limit, and must reach the store to get one.", s.Name)
-	// A fleet may be meant to spend its quota, and live on copies for the rest.
-	// And a short limit that runs out is only the queue at work.
-	uncovered := !slices.ContainsFunc(r.Routes, func(r route) bool { return r.StandIns > 0 })
 	for _, l := range s.Limits {
-		name, runsOut := units.Limit(l.Limit).String(), base.runsOut(now, s.Name, l)
-		out.Limits = append(out.Limits, limit{name, l.Remaining, runsOut})
-		if uncovered && l.Limit.Per >= time.Hour && l.Remaining < plentyLeft*float64(l.Limit.Count) {
-			r.problemIf(l.Remaining < 1, "The limit %s of %s is used up.", name, s.Name)
-			r.problemIf(l.Remaining >= 1 && runsOut > 0, "At this rate the limit %s of %s runs out in %s.", name, s.Name, roughly(runsOut))
-		}
+		out.Limits = append(out.Limits, limit{units.Limit(l.Limit).String(), l.Remaining, base.runsOut(now, s.Name, l), math.Ceil(l.Wait.Seconds())})
 	}
-	r.Upstreams = append(r.Upstreams, out)
+	return out
 }
 
 // roughly writes seconds as a duration, from ten minutes on to the minute.
