@@ -31,77 +31,82 @@ type health struct {
 	fault      *Fault
 	lastBad    time.Time
 	lastGood   time.Time
-	goodRun    int // good calls since the last bad one
-	relapses   int // bad calls that came after a good one, within this fault
-	rejections int // 4xx in a row
+	recovered  time.Time // the start of the first good call after a bad one
+	goodRun    int       // good calls since the last bad one
+	relapses   int       // bad calls that came after a good one, within this fault
+	rejections int       // 4xx in a row
 
 	pending      int           // calls that are queued or running
-	waitingSince time.Time     // no pending call has gone well since then
-	usualWait    time.Duration // how long that took the last time
+	waitingSince time.Time     // calls have waited since then, and none has gone well; or zero
+	lastWait     time.Duration // how long the last good call took
 
 	paced          uint64
 	lastUnanswered Unanswered
 }
 
-func (h *health) calling() {
+// calling notes a call, and returns the function that takes its result.
+func (h *health) calling() func(cache.CallResult) {
+	began := time.Now()
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.pending++
-	if h.pending == 1 {
-		h.waitingSince = time.Now()
+	if h.pending == 1 || h.waitingSince.IsZero() {
+		h.waitingSince = began
 	}
+	return func(r cache.CallResult) { h.called(began, r) }
 }
 
-func (h *health) called(r cache.CallResult) {
+func (h *health) called(began time.Time, r cache.CallResult) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.pending--
-	f := r.Failure
 	switch {
+	case r.Status/100 == 4:
+		h.rejections++
 	case r.Status != 0:
-		h.answered(r)
-	case f == nil:
-	case f.Refusal == upstream.Paced:
-		h.paced++
-	case f.Status == http.StatusGatewayTimeout:
-		h.bad(Fault{Error: f.Text, Slow: true})
-	case f.Status == http.StatusBadGateway && f.Detail != "":
-		h.bad(Fault{Error: f.Text + ": " + f.Detail})
-	case f.Status == http.StatusBadGateway:
-		h.bad(Fault{Error: f.Text})
-	}
-}
-
-// answered judges a call by its status. A 404 or a 400 is a right answer to a
-// wrong request, unless there is no other.
-func (h *health) answered(r cache.CallResult) {
-	h.rejections++
-	if r.Status/100 != 4 {
 		h.rejections = 0
 	}
-	denied := r.Status == http.StatusUnauthorized || r.Status == http.StatusForbidden
-	switch {
-	case r.Failure != nil && r.Status < http.StatusBadRequest:
-		h.bad(Fault{Status: r.Status, Error: r.Failure.Text})
-	case r.Failure != nil && r.Failure.Refusal != "",
-		r.Status >= http.StatusInternalServerError, denied, h.rejections >= convincingRun:
-		h.bad(Fault{Status: r.Status, Error: "the upstream answered " + strconv.Itoa(r.Status)})
-	default:
-		h.good()
+	switch fault := faultOf(r, h.rejections); {
+	case fault != nil:
+		fault.Since = began
+		h.bad(fault)
+	case r.Status != 0:
+		h.good(began)
+	case r.Failure != nil && r.Failure.Refusal == upstream.Paced:
+		h.paced++
 	}
 }
 
-func (h *health) bad(f Fault) {
-	now := time.Now()
-	f.Since = now
-	if f.Slow {
-		f.Since = h.waitingSince
+// faultOf returns what a call says against the upstream, or nil. A 404 or a 400
+// is the right answer to a wrong request, unless there are no other answers.
+func faultOf(r cache.CallResult, rejections int) *Fault {
+	f := r.Failure
+	toldToWait := f != nil && f.Refusal != "" && r.Status != 0
+	denied := r.Status == http.StatusUnauthorized || r.Status == http.StatusForbidden
+	switch {
+	case r.Status >= http.StatusInternalServerError, toldToWait, denied, r.Status/100 == 4 && rejections >= convincingRun:
+		return &Fault{Status: r.Status, Error: "the upstream answered " + strconv.Itoa(r.Status)}
+	case f == nil:
+		return nil
+	case f.Status == http.StatusGatewayTimeout:
+		return &Fault{Error: f.Text, Slow: true}
+	case f.Status == http.StatusBadGateway && f.Detail != "":
+		return &Fault{Status: r.Status, Error: f.Text + ": " + f.Detail}
+	case f.Status == http.StatusBadGateway:
+		return &Fault{Status: r.Status, Error: f.Text}
+	}
+	return nil
+}
+
+func (h *health) bad(f *Fault) {
+	if f.Since.Before(h.recovered) {
+		return // a call from the outage, which has timed out only now
 	}
 	last := h.fault
 	switch {
 	case last != nil && h.goodRun == 0:
 		f.Since = last.Since
-	case last != nil && last.Status/100 == f.Status/100 && last.Slow == f.Slow && now.Sub(h.lastBad) < faultMemory:
+	case last != nil && last.Status/100 == f.Status/100 && last.Slow == f.Slow && time.Since(h.lastBad) < faultMemory:
 		h.relapses++
 		if h.relapses >= flakyAfter {
 			f.Since = last.Since
@@ -109,12 +114,15 @@ func (h *health) bad(f Fault) {
 	default:
 		h.relapses = 0
 	}
-	h.fault, h.lastBad, h.goodRun = &f, now, 0
+	h.fault, h.lastBad, h.goodRun = f, time.Now(), 0
 }
 
-func (h *health) good() {
+func (h *health) good(began time.Time) {
 	now := time.Now()
-	h.lastGood, h.usualWait, h.waitingSince = now, now.Sub(h.waitingSince), now
+	if h.fault != nil && h.goodRun == 0 {
+		h.recovered = began
+	}
+	h.lastGood, h.waitingSince, h.lastWait = now, time.Time{}, now.Sub(began)
 	h.goodRun++
 	if h.goodRun >= convincingRun {
 		h.fault = nil
@@ -140,11 +148,12 @@ func (h *health) describe(r *RouteStatus, now, upstreamGood time.Time, running b
 	defer h.mu.Unlock()
 	r.Paced, r.Unanswered = h.paced, h.lastUnanswered
 	lasts := h.goodRun == 0 || h.relapses >= flakyAfter
+	waiting := h.pending > 0 && !h.waitingSince.IsZero()
 	forgiven := upstreamGood.After(h.lastBad) && now.Sub(h.lastBad) > faultMemory
 	switch {
 	case h.fault != nil && lasts && !forgiven:
 		r.Fault = new(*h.fault)
-	case running && h.pending > 0 && now.Sub(h.waitingSince) >= max(slowAfter, 2*h.usualWait):
+	case running && waiting && now.Sub(h.waitingSince) >= max(slowAfter, 2*h.lastWait):
 		r.Fault = &Fault{Since: h.waitingSince, Error: "the upstream has not answered yet", Slow: true}
 	}
 }

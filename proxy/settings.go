@@ -94,7 +94,6 @@ func (p *Proxy) newEndpoint(s *settings, r *route.Route) *endpoint {
 		Nearby:    len(e.StaleRound) > 0,
 		Uncached:  e.advice.uncached,
 		Calling:   e.counts.health.calling,
-		Called:    e.counts.health.called,
 
 		OffsetField: e.UntilMidnight,
 	}

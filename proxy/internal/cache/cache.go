@@ -111,14 +111,14 @@ func (c *Cache) Refresh(r Request, plan *Plan) {
 
 // Forward sends a request past the cache, with its body.
 func Forward(ctx context.Context, rules *Rules, plan *Plan) Answer {
-	rules.Calling()
+	called := rules.Calling()
 	resp, err := call(ctx, rules, plan) //nolint:bodyclose // the answer's reader closes it
 	if err != nil {
 		f := failureOf(err)
-		rules.Called(CallResult{Status: f.upstreamStatus, Failure: f})
+		called(CallResult{Status: f.upstreamStatus, Failure: f})
 		return Answer{Result: Failed, Failure: f}
 	}
-	rules.Called(CallResult{Status: resp.StatusCode})
+	called(CallResult{Status: resp.StatusCode})
 	upstream.Stream(resp)
 	forward := "method"
 	if plan.Out.Method == http.MethodGet || plan.Out.Method == http.MethodHead {

@@ -210,10 +210,10 @@ func (f *fetch) ask(ctx context.Context, callers *flight) *outcome {
 			return o != nil
 		}
 	}
-	f.rules.Calling()
+	called := f.rules.Calling()
 	switch f.response, err = call(ctx, f.rules, f.plan); { //nolint:bodyclose // it is closed below, or by close
 	case errors.Is(err, upstream.ErrNeedless):
-		f.rules.Called(CallResult{})
+		called(CallResult{})
 		return o
 	case err != nil:
 		o = &outcome{failure: failureOf(err)}
@@ -222,7 +222,7 @@ func (f *fetch) ask(ctx context.Context, callers *flight) *outcome {
 			_ = f.response.Body.Close()
 		}
 	}
-	f.rules.Called(o.callResult(f.response))
+	called(o.callResult(f.response))
 	f.remember(o)
 	return o
 }

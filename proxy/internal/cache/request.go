@@ -41,10 +41,9 @@ type Rules struct {
 	Nearby bool
 	// Uncached is told of each successful answer that cannot be reused.
 	Uncached func(httpcache.Reason)
-	// Calling is told that the upstream is about to be asked, and Called how
-	// that ended.
-	Calling func()
-	Called  func(CallResult)
+	// Calling is told that the upstream is about to be asked, and its result
+	// how that ended.
+	Calling func() (called func(CallResult))
 
 	midnights midnightCounts
 }

@@ -118,8 +118,9 @@ func TestBrokenUpstreamIsNeverAllRight(t *testing.T) {
 							w.Fatalf("after recovery: %q", w.second(3).Problems)
 						}
 					}
-					for range 60 {
-						if r := w.second(3); !r.OK {
+					for second := range 180 {
+						// Calls from the outage take 30 s to time out, and their URLs then back off.
+						if r := w.second(3); !r.OK && (warm || second > 110) {
 							w.Fatalf("after recovery: %q", r.Problems)
 						}
 					}
