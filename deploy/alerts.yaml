@@ -66,6 +66,13 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} cannot use Redis"
 
+      - alert: StaggerStateFolderFull
+        expr: stagger_save_failing > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} cannot write to its state folder"
+
       - alert: StaggerReloadFailed
         expr: stagger_reload_failed > 0
         for: 5m

@@ -39,6 +39,7 @@ tests:
       - {series: 'stagger_wake_overdue{period="5m"}', values: 0x60}
       - {series: 'stagger_store_up{instance="a"}', values: 0x60}
       - {series: 'stagger_reload_failed{instance="a"}', values: 1x60}
+      - {series: 'stagger_save_failing{instance="a"}', values: 1x60}
       - {series: 'stagger_certificate_expiry_timestamp_seconds{instance="a"}', values: 86400x60}
     promql_expr_test:
       - expr: count by (alertname) (ALERTS{alertstate="firing"})
@@ -52,6 +53,7 @@ tests:
           - {labels: '{alertname="StaggerQuotaSpent"}', value: 1}
           - {labels: '{alertname="StaggerDevicesOverdue"}', value: 1}
           - {labels: '{alertname="StaggerRedisDown"}', value: 1}
+          - {labels: '{alertname="StaggerStateFolderFull"}', value: 1}
           - {labels: '{alertname="StaggerReloadFailed"}', value: 1}
           - {labels: '{alertname="StaggerCertificateExpiring"}', value: 1}
     alert_rule_test:

@@ -32,6 +32,9 @@ func (p *Proxy) WriteMetrics(w io.Writer) {
 // reload has removed keeps no alert firing.
 func statusGauges(s Status) *metrics.Set {
 	set := metrics.NewSet()
+	if failing := set.NewGauge("stagger_save_failing", nil); s.SaveError != "" {
+		failing.Set(1)
+	}
 	for _, r := range s.Routes {
 		if failing := set.NewGauge(fmt.Sprintf("stagger_route_failing{route=%q}", r.Path), nil); r.Fault != nil {
 			failing.Set(1)

@@ -16,6 +16,9 @@ type Status struct {
 
 	Store   string // where copies last: "redis", "disk" or "memory"
 	StoreUp bool   // false while Redis is away
+	// SaveError is why the last copy could not be saved in the state folder, or
+	// empty if it could.
+	SaveError string
 }
 
 // An UpstreamStatus is how an upstream stands.
@@ -103,6 +106,9 @@ func (p *Proxy) Status() Status {
 		status.Store, status.StoreUp = "redis", p.redis.Up()
 	} else if p.folder != nil {
 		status.Store = "disk"
+	}
+	if failed := p.cache.SaveError(); failed != nil {
+		status.SaveError = failed.Cause
 	}
 	now := time.Now()
 	heaviest, lastGood := map[string]float64{}, map[string]time.Time{}

@@ -81,6 +81,12 @@ func problemsOf(now time.Time, s proxy.Status, base sample) (found []Problem) {
 			Next: "Check Redis and the way to it; the log has the error.",
 		})
 	}
+	if s.SaveError != "" {
+		found = append(found, Problem{
+			Key: "folder", Cause: "The state folder takes no more copies, so a restart would lose the new ones.", Last: s.SaveError,
+			Next: "Free some room on its disk.",
+		})
+	}
 	return found
 }
 
