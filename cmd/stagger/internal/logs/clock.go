@@ -3,10 +3,6 @@ package logs
 import (
 	"bytes"
 	"math"
-	"slices"
-	"strconv"
-	"strings"
-	"time"
 
 	"github.com/stagger/stagger/cmd/stagger/internal/traffic"
 )
@@ -92,9 +88,11 @@ func (c *clock) parse(field []byte) (instant, bool) {
 // isZoneName reports whether what is left of a field can be passed over, as
 // the name of a zone that has several meanings is.
 func isZoneName(rest []byte) bool {
-	return len(rest) <= len(" (CHADT)") && !slices.ContainsFunc(rest, func(c byte) bool {
-		return (c < 'A' || c > 'Z') && strings.IndexByte(" ()]", c) < 0
-	})
+	if len(rest) == 0 {
+		return true
+	}
+	name := bytes.Trim(rest, " ()]")
+	return len(name) == 0 || len(name) <= len("GMT+10") && bytes.IndexByte(name, ' ') < 0 && (isLetter(name[0]) || name[0] == '+' || name[0] == '-')
 }
 
 // find returns the place of the first date with a time of day. The end is 0 if
@@ -204,75 +202,9 @@ func timeOfDay(text []byte, colon int) (start, end int, micro int64) {
 	return start, end, micro + ((hours*60+minutes)*60+seconds)*1e6
 }
 
-// compactLength returns the length of the date and time without colons that
-// text starts with, as in 20240313T140005 or 081109 203015, or else 0.
-func compactLength(text []byte) int {
-	date := leadingDigits(text)
-	if date != len("060102") && date != len("20060102") || len(text) == date || strings.IndexByte("Tt _-", text[date]) < 0 ||
-		leadingDigits(text[date+1:]) != len("150405") {
-		return 0
-	}
-	return date + len("T150405")
-}
-
-func leadingDigits(text []byte) (n int) {
-	for n < len(text) && isDigit(text[n]) {
-		n++
-	}
-	return n
-}
-
 // namesZone reports whether a readable time says how far it is from UTC.
 func namesZone(text string) bool {
 	var c clock
 	c.parse([]byte(text))
 	return c.last == nil || c.last.zoned // a number counts from the epoch
-}
-
-// isNumber allows a decimal point or comma, and an exponent.
-func isNumber(text []byte) bool {
-	for i, c := range text {
-		if !isDigit(c) && (i == 0 || c != '.' && c != ',' && c != '+' && c|0x20 != 'e') {
-			return false
-		}
-	}
-	return len(text) > 0
-}
-
-// parseNumber reads seconds, milli-, micro- or nanoseconds since the epoch,
-// told apart by their number of digits, or the fourteen of 20060102150405.
-func parseNumber(field []byte) (micro int64, ok bool) {
-	if len(field) == len("20060102150405") && field[0] == '2' {
-		t, err := time.Parse("20060102150405", string(field))
-		if err == nil {
-			return t.UnixMicro(), true
-		}
-	}
-	if slices.ContainsFunc(field, func(c byte) bool { return c|0x20 == 'e' }) {
-		n, err := strconv.ParseFloat(strings.Replace(string(field), ",", ".", 1), 64)
-		if err != nil || n > 1e20 {
-			return 0, false
-		}
-		field = strconv.AppendFloat(nil, n, 'f', -1, 64)
-	}
-	// Digit by digit, because a float64 would round into the next second.
-	whole, fraction, found := cut(field, '.')
-	if !found {
-		whole, fraction, _ = cut(field, ',')
-	}
-	digits := len(whole) + 6 - 3*min(max(len(whole)-9, 0)/3, 3) // that make whole microseconds
-	for _, part := range [...][]byte{whole, fraction} {
-		for _, c := range part {
-			if c-'0' > 9 {
-				return 0, false
-			}
-			if digits > 0 {
-				micro, digits = micro*10+int64(c-'0'), digits-1
-			}
-		}
-	}
-	for ; digits > 0; digits-- {
-		micro *= 10
-	}
-	return micro, len(whole) <= 20
 }

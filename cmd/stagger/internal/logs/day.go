@@ -55,7 +55,9 @@ var dateBefore = sync.OnceValue(func() *regexp.Regexp {
 	for _, form := range dateForms {
 		forms = append(forms, form.pattern)
 	}
-	return regexp.MustCompile(`(?i)(?:^|[^a-z\d])(((?:mon|tue|wed|thu|fri|sat|sun)[a-z]{0,6},? )?(?:` +
+	// A date that goes on from a word, as in app.log.2024-03-13, is part of a name.
+	const boundary = `(?:^|[^a-z\d./-])[./-]?`
+	return regexp.MustCompile(`(?i)` + boundary + `(((?:mon|tue|wed|thu|fri|sat|sun)[a-z]{0,6},? )?(?:` +
 		strings.Join(forms, "|") + `))(?:T| at |[-_:,;@\t ]{1,3})$`)
 })
 

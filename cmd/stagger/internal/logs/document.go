@@ -18,6 +18,19 @@ var eventList = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`^(\s*(?:\{\s*"\w+"\s*:\s*)?\[)\s*\{\s*"`)
 })
 
+// jsonPart matches the start of a line of JSON, which may be indented.
+var jsonPart = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\s*(\[\s*[\["]|[{[\s]*"[^"]*"\s*:)|^\s+"`) })
+
+func isMostlyJSON(lines []line) bool {
+	parts := 0
+	for _, l := range lines {
+		if jsonPart().Match(l.Text) {
+			parts++
+		}
+	}
+	return 2*parts > len(lines)
+}
+
 // isJSONDocument reports whether a file that starts so may be JSON, and is not
 // one object a line.
 func isJSONDocument(start []byte) bool {

@@ -112,8 +112,10 @@ func fileFormats(head []line) iter.Seq[*format] {
 				return
 			}
 		}
-		timed := prefixFormat(head)
-		yield(wrap(timed, textField, textFormat(timed.entries(head))))
+		// JSON of an unknown shape is more likely a graph than a log.
+		if prefix := prefixFormat(head); !isMostlyJSON(prefix.entries(head)) {
+			yield(wrap(prefix, textField, textFormat(prefix.entries(head))))
+		}
 	}
 }
 
@@ -181,7 +183,7 @@ func detect(head []line, options Options) (*layout, error) {
 				return nil, err
 			}
 			// A format that does not take its fields from the file is just the wrong one.
-			if firstErr == nil && f.named && f.outerFields == 0 && len(f.fields) > 1 && s.isMostly(len(s.rows)) {
+			if firstErr == nil && f.named && !f.onlySeries && f.outerFields == 0 && len(f.fields) > 1 && s.isMostly(len(s.rows)) {
 				firstErr = err
 			}
 			continue
@@ -203,6 +205,8 @@ func detect(head []line, options Options) (*layout, error) {
 		return nil, errors.New("this is neither text nor an intact compressed file; unpack it, or save it as CSV (UTF-8)")
 	case most <= 0 && firstErr != nil:
 		return nil, firstErr
+	case best == nil && isMostlyJSON(head):
+		return nil, errors.New("this is JSON with other text above it, or of a shape that stagger does not know; pick out one object a line with jq -c")
 	case best != nil:
 		return best, nil
 	}

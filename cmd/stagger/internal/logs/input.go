@@ -1,11 +1,14 @@
 // Package logs reads the files that analyze is given: access logs, as servers
 // and spreadsheets write them, and exports of graphs.
 //
-// A file is decompressed (open.go) and cut into blocks of lines (lines.go). Its
-// first lines decide its format (format.go), which of its fields hold what
-// (fields.go), and whether it is a log or a series (series.go). The blocks of a
-// log are then parsed side by side (requests.go), and those of a series in turn
-// (samples.go). docs/formats.md has the rules in words.
+// A file is decompressed (open.go) and cut into blocks of lines. Its first
+// lines decide its format (format.go), which of its fields hold what (fields.go),
+// and whether it is a log or a series (series.go). The blocks of a log are then
+// parsed side by side (requests.go), and those of a series in turn (samples.go).
+//
+// A format has code of its own only if it shows more than any text does, which
+// is a first timestamp (prefix.go), an address and a path (text.go).
+// docs/formats.md has the rules in words.
 package logs
 
 import (

@@ -37,6 +37,7 @@ func textSamples() []sample {
 		{name: "auditd", text: `type=LOGIN msg=audit(1710324005.000:4063): pid=7 auid=4294967295 addr=10.0.0.#`, want: noPath},
 		{name: "a server's address first", text: `2024-03-13T10:00:05+00:00|10.9.9.9|10.0.0.#|GET /a|404`, want: want},
 		{name: "LTSV", text: "time:13/Mar/2024:10:00:05 +0000\thost:10.0.0.#\treq:GET /a HTTP/1.0", want: want},
+		{name: "grep's output", text: `api.log.1.2024-03-01_13:53:08 2024-03-13 10:00:05.000 7 INFO 10.0.0.# "GET /a HTTP/1.1"`, want: want},
 		{name: "no colons", text: `20240313T100005Z served 10.0.0.#`, want: noPath},
 		{name: "a table with no header", text: `2024-03-13 10:00:05,10.0.0.#,200`, want: noPath},
 		{name: "IPv6", text: `2024-03-13 10:00:05 Server::accept source:2001:db8::#`, want: "2024-03-13 10:00:05 2001:db8::1"},
