@@ -18,6 +18,8 @@ func TestDailyTotalIsWhatThePlannerFetches(t *testing.T) {
 		{3 * time.Minute, "22:30-05:30", "06:00-09:00"},
 		{7 * time.Minute, "12:00-13:00", "20:00-16:00"},
 		{time.Hour, "", "00:00-01:30"},
+		{time.Hour, "22:00-22:00", "00:00-24:00"},
+		{time.Hour, "22:00-22:00", "20:00-23:00"},
 	} {
 		q := ask(t, 1, c.interval, "1000/d")
 		q.Quiet, _ = sleep.ParseHours(c.quiet)
