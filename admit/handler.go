@@ -7,7 +7,8 @@ import (
 )
 
 // Handler passes to next the requests that the server can take, and answers the
-// rest as [Limiter.Refuse] does.
+// rest with 503, the headers of [SetHeaders] and "Stagger-Unhandled: 1". The last says
+// that the request had no effect, so that even a POST may be sent again.
 //
 // For a Limiter from [Auto], a request's work lasts until next begins its answer or
 // takes over the connection. So a WebSocket or an event stream counts only while it
@@ -30,13 +31,6 @@ func (l *Limiter) Handler(next http.Handler) http.Handler {
 		}
 	})
 }
-
-// Refuse books the caller a moment, and answers 503 with the headers of [SetHeaders].
-// A handler may call it when it cannot serve anyone, as when its database is down.
-//
-// The answer also has "Stagger-Unhandled: 1", which tells the caller that the request
-// had no effect, so that even a POST may be sent again. That must be true.
-func (l *Limiter) Refuse(w http.ResponseWriter) { answerBusy(w, l.refuse()) }
 
 func answerBusy(w http.ResponseWriter, wait time.Duration) {
 	if wait > 0 { // or else the request ended while it was held

@@ -7,9 +7,6 @@ import (
 	"github.com/stagger/stagger/internal/gate"
 )
 
-// defaultMaxWait is also the longest wait that retry.Policy accepts by default.
-const defaultMaxWait = 5 * time.Minute
-
 // A Limiter serves the callers that a server can take, and books the rest a
 // moment to come back.
 //
@@ -62,7 +59,7 @@ func New(perSecond float64, opts ...Option) *Limiter {
 }
 
 func newLimiter(opts []Option) *Limiter {
-	l := &Limiter{line: gate.Line{MaxWait: defaultMaxWait}}
+	l := &Limiter{line: gate.Line{MaxWait: gate.DefaultMaxWait}}
 	for _, opt := range opts {
 		opt(l)
 	}
@@ -88,15 +85,16 @@ func (l *Limiter) Book(now time.Time) (wait time.Duration) {
 	return wait
 }
 
-// refuse books a caller whether or not there is room.
-func (l *Limiter) refuse() (wait time.Duration) {
+// Refuse books a caller whom the server cannot serve for a reason of its own, such as
+// a database that is down, and returns the wait to tell it.
+func (l *Limiter) Refuse() (wait time.Duration) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.booked++
 	if l.fixed != nil {
 		return l.fixed.book(l.now())
 	}
-	return l.auto.Book(l.now())
+	return l.auto.Refuse(l.now())
 }
 
 func (l *Limiter) count(wait time.Duration) {

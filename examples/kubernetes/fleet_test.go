@@ -6,27 +6,16 @@ import (
 	"io"
 	"log/slog"
 	"math/rand/v2"
-	"net"
 	"net/http"
 	"net/http/httptest"
-	"runtime"
 	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
 
-	"google.golang.org/grpc/test/bufconn"
-
 	"github.com/stagger/stagger/internal/load"
 	"github.com/stagger/stagger/proxy"
 )
-
-// Package bufconn sets timers that are due already. If two threads do that at once
-// in a synctest bubble, Go 1.26's race detector crashes.
-func TestMain(m *testing.M) {
-	runtime.GOMAXPROCS(1)
-	m.Run()
-}
 
 // A meter counts events by the second, from when it was made.
 type meter struct {
@@ -111,30 +100,6 @@ func TestWakeSlotsBringRandomNamesToTheFloor(t *testing.T) {
 		pods.Wait()
 		if total, peak := polls.read(600, 900); total != 600 || peak != 2 {
 			t.Errorf("%d polls in a period, with a peak of %d; want 600 and 2", total, peak)
-		}
-	})
-}
-
-func TestLongConnectionsCloseOverTheWindow(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		closes, listener := newMeter(), bufconn.Listen(1024)
-		stopping, stop := context.WithTimeout(t.Context(), time.Minute)
-		defer stop()
-		stream := http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })
-		client := &http.Client{Transport: &http.Transport{
-			DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) { return listener.DialContext(ctx) },
-		}}
-		for range 400 {
-			go func() {
-				if resp, err := client.Get("http://pod.test/events"); err == nil {
-					resp.Body.Close()
-					closes.note()
-				}
-			}()
-		}
-		err := Serve(stopping, &http.Server{Handler: Drained(stopping, stream)}, listener)
-		if total, peak := closes.read(60, 80); err != nil || total != 400 || peak > 60 {
-			t.Errorf("%d closed in the window, with a peak of %d: %v", total, peak, err)
 		}
 	})
 }

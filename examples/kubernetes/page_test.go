@@ -11,7 +11,7 @@ func TestThePageShowsTheFilesThatAreRun(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	names := []string{"boot.go", "slots.go", "grpc_client.go", "grpc_server.go", "drain.go", "timer_test.go", "spread.py", "spread.mjs"}
+	names := []string{"boot.go", "slots.go", "timer_test.go", "spread.py", "spread.mjs"}
 	blocks := regexp.MustCompile("(?ms)^```\\w+\n(.*?)^```$").FindAllSubmatch(page, -1)
 	if len(blocks) != len(names) {
 		t.Fatalf("the page has %d snippets, and %d are run", len(blocks), len(names))

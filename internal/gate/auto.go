@@ -12,9 +12,6 @@ const (
 	// booked at it. Callers' timeouts are several times as long.
 	MaxHold = time.Second
 
-	// earliest is the shortest booking. The server may have only that much work left.
-	earliest = 100 * time.Millisecond
-
 	// maxWork is how long work keeps its place. What lasts longer is usually waiting
 	// for an event, as a long poll does, and must not shut out everyone else.
 	maxWork = 10 * time.Second
@@ -90,7 +87,17 @@ func (a *Auto) Hold(now time.Duration, t *Ticket) {
 // HasRoom reports whether a caller would get a place at once.
 func (a *Auto) HasRoom(now time.Duration) bool {
 	a.fill(now)
-	return a.working.len < a.Limit()
+	return a.hasPlace(now)
+}
+
+// hasPlace allows one caller past the limit if none has begun for as long as a hold, and
+// nothing shows that the server is overloaded. The places may all have gone to long polls
+// or slow uploads, and one quick answer then earns more.
+func (a *Auto) hasPlace(now time.Duration) bool {
+	if a.working.len < a.Limit() {
+		return true
+	}
+	return now-a.working.last.start.at >= MaxHold && a.limit.atEase(now) && a.working.first.Caller.Err() == nil
 }
 
 // Withdraw ends the hold of t, unless t has a place by now. It reports whether it did.
@@ -104,9 +111,17 @@ func (a *Auto) Withdraw(now time.Duration, t *Ticket) bool {
 	return true
 }
 
-// Book returns the wait of a caller who is refused.
+// Book returns the wait of a caller for whom there is no place. It is at least a second,
+// unless the server would run out of work before then.
 func (a *Auto) Book(now time.Duration) time.Duration {
-	return a.line.Book(now, earliest, a.limit.pace())
+	const least = 100 * time.Millisecond // or the caller's trip would take longer than its wait
+	inHand := time.Duration(a.working.len) * Interval(a.limit.rate())
+	return a.line.Book(now, min(max(inHand, least), time.Second), a.limit.pace())
+}
+
+// Refuse returns the wait of a caller whom the server cannot serve at all.
+func (a *Auto) Refuse(now time.Duration) time.Duration {
+	return a.line.Book(now, time.Second, a.limit.pace())
 }
 
 // End records that the work of t is over, and whether the server did it. Work whose
@@ -143,7 +158,7 @@ func (a *Auto) fill(now time.Duration) {
 			a.limit.abandoned(now, t.start)
 		}
 	}
-	for a.held.len > 0 && a.working.len < a.Limit() {
+	for a.held.len > 0 && a.hasPlace(now) {
 		t := a.held.first
 		a.held.remove(t)
 		a.begin(now, t)

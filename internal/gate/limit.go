@@ -70,6 +70,9 @@ func (l *limit) relax() {
 	l.places, l.ceiling = max(l.proven, firstPlaces), math.Inf(1)
 }
 
+// atEase reports whether nothing shows that the server is overloaded.
+func (l *limit) atEase(now time.Duration) bool { return !l.speed.queueing() && now >= l.careful }
+
 func (l *limit) cut(places float64) {
 	l.places = max(min(l.places, places), leastPlaces)
 	l.proven = min(l.proven, l.places)
@@ -94,7 +97,7 @@ func (l *limit) served(now time.Duration, start mark, inFlight int, herd bool) {
 		l.followTrend(now, inFlight)
 	} else {
 		l.rounds = rounds{began: now}
-		if !s.queueing() && now >= l.careful {
+		if l.atEase(now) {
 			l.relax()
 		}
 	}
@@ -122,7 +125,7 @@ func (l *limit) served(now time.Duration, start mark, inFlight int, herd bool) {
 func (l *limit) goodTime(now time.Duration, herd bool) float64 {
 	base := l.speed.base
 	switch {
-	case !l.speed.queueing() && now >= l.careful:
+	case l.atEase(now):
 		// This leaves room for the rate to lag behind growth. It bites only where cheap
 		// requests stay quick while costly ones queue behind them.
 		return 6*base + 4

@@ -6,6 +6,9 @@ import (
 )
 
 const (
+	// DefaultMaxWait is also the longest wait that retry.Policy accepts by default.
+	DefaultMaxWait = 5 * time.Minute
+
 	// MaxDuration bounds the durations in this package, so that their sums cannot overflow.
 	MaxDuration = 365 * 24 * time.Hour
 
@@ -134,16 +137,17 @@ func (l *Line) Book(now, earliest time.Duration, pace Pace) time.Duration {
 // weigh returns how much of a place a refusal gets, from 0 to 1.
 //
 // A caller who ignores its wait is refused at every try. If each try took a whole
-// place, callers who obey would be sent far off while the server sat idle. So refusals
-// count in full while they come at half the herd's peak or more, and for steeply less
-// below that. Even so, steady traffic may displace callers in bursts, and enough count
-// that new callers, if such they are, do not come back as a herd.
+// place, callers who obey would be sent far off while the server sat idle. So a refusal
+// counts in full only near the herd's peak, or as far as the line can explain it: too many
+// were booked for this second, or steady traffic displaces them. Beyond that, just enough
+// count that new callers, if such they are, do not come back as a herd.
 func (l *Line) weigh(now time.Duration, perSecond float64) float64 {
 	l.pressure = l.pressure*math.Exp((l.refused-now).Seconds()) + 1
 	l.refused, l.peak = now, max(l.peak, l.pressure)
 	nearPeak := 2 * l.pressure / l.peak
-	believed := max(2*l.steady, perSecond*leastShare)
-	return min(max(nearPeak*nearPeak*nearPeak, believed/l.pressure), 1)
+	overbooked := max(float64(l.due[l.second])-perSecond, 0)
+	explained := overbooked + max(2*l.steady, perSecond*leastShare)
+	return min(max(nearPeak*nearPeak*nearPeak, explained/l.pressure), 1)
 }
 
 // Interval returns the time between two callers at a positive rate. It rounds up,

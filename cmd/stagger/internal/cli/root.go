@@ -55,6 +55,8 @@ func newRoot() *cobra.Command {
 		newRun(),
 
 		newProxy(),
+
+		newAdmit(),
 	)
 	markFailures(root)
 	return root

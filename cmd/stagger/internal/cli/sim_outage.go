@@ -1,7 +1,9 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"strconv"
 
 	"github.com/spf13/cobra"
@@ -34,7 +36,11 @@ Strategies:
   jitter       each wait is drawn from zero up to the exponential one
   budget       jitter, and a budget that keeps retries to a tenth of calls
   limiter      jitter, and a server that tells all it refuses to wait for --cap
-  booked       jitter, and a server that books each a moment, with package admit`,
+  booked       jitter, and admit.New, which books each a moment of its own
+  unguarded    jitter, and a server that takes every call and slows down
+  auto         jitter, and admit.Auto in front of that server
+
+All but the last two have a limiter that is told the exact --capacity.`,
 		Example: `  stagger sim outage
   stagger sim outage --clients 50000 --capacity 2000 --outage 5m --plot outage.png
   stagger sim outage --base 200ms --attempts 5 --strategy jitter --strategy budget
@@ -71,15 +77,17 @@ func (c *outageCommand) run(cmd *cobra.Command, _ []string) error {
 		return err
 	}
 	rows := outageRows(results)
+	pick, _ := s.Pick(results)
 	return emit(cmd, &c.out, findings[outageJSON]{
 		document: func() report.Document { return outageDocument(s, results, rows) },
-		json:     func() outageJSON { return outageJSON{s.Capacity, rows} },
+		json:     func() outageJSON { return outageJSON{s.Capacity, pick.Strategy.Name, rows} },
 		csv:      func() report.Table { return outageCSV(rows) },
 	})
 }
 
 type outageJSON struct {
 	CapacityPerSecond int         `json:"capacity_per_second"`
+	Pick              string      `json:"pick"` // empty if no strategy served every client
 	Results           []outageRow `json:"results"`
 }
 
@@ -108,35 +116,62 @@ func outageRows(results []outage.Result) []outageRow {
 func outageDocument(s outage.Scenario, results []outage.Result, rows []outageRow) report.Document {
 	doc := report.Document{Title: fmt.Sprintf("An outage of %s, with %s and a server that takes %s a second",
 		units.FormatDuration(s.Outage), report.Counted(s.Clients, "client"), report.Counted(s.Capacity, "call"))}
-	peaks := report.Bars{Title: "Peak calls in one second"}
-	table := report.Table{Header: []string{"strategy", "peak/s", "total calls", "given up", "time to recover"}}
-	notes := []report.Block{report.Text(fmt.Sprintf(
-		"The server goes down at %s. The time to recover runs from its return until it has served every client. Charts show each column's busiest second.",
-		units.FormatDuration(s.Period)))}
+	table := report.Table{Header: []string{"strategy", "time to recover", "given up", "total calls", "peak/s"}}
+	var charts, unserved []report.Block
 	top := 0
 	for _, row := range rows {
 		top = max(top, row.PeakPerSecond)
 	}
 	for i, r := range results {
-		name, peak, recovery := r.Strategy.Name, rows[i].PeakPerSecond, report.Duration(r.Recovery)
+		name, peak := r.Strategy.Name, rows[i].PeakPerSecond
+		recovery, outcome := report.Duration(r.Recovery), "all back in "+report.Duration(r.Recovery)
 		if r.Unserved > 0 {
-			recovery = "-"
-			notes = append(notes, report.Text(fmt.Sprintf("%s left %s unserved after %s; a longer --duration shows more.",
+			recovery, outcome = "-", report.Count(r.Unserved)+" not back"
+			unserved = append(unserved, report.Text(fmt.Sprintf("%s left %s unserved after %s; a longer --duration shows more.",
 				name, report.Counted(r.Unserved, "client"), units.FormatDuration(s.Duration))))
 		}
-		doc.Add(report.Chart{
-			Title:   fmt.Sprintf("%s: peak %s a second", name, report.Count(peak)),
+		table.Rows = append(table.Rows, []string{name, recovery, report.Count(r.GivenUp), report.Count(rows[i].TotalCalls), report.Count(peak)})
+		charts = append(charts, report.Chart{
+			Title:   fmt.Sprintf("%s: %s, %s given up, peak %s a second", name, outcome, report.Count(r.GivenUp), report.Count(peak)),
 			Caption: r.Strategy.Meaning,
 			Unit:    "calls per second",
 			Values:  r.Load,
 			Top:     top,
 		})
-		peaks.Items = append(peaks.Items, report.Bar{Label: name, Value: peak})
-		table.Rows = append(table.Rows, []string{name, report.Count(peak), report.Count(rows[i].TotalCalls), report.Count(r.GivenUp), recovery})
 	}
-	doc.Add(peaks, table)
-	doc.Add(notes...)
+	if len(results) > 1 {
+		doc.Add(report.Text(outageAdvice(s, results)))
+	}
+	doc.Add(table)
+	doc.Add(unserved...)
+	doc.Add(report.Text(fmt.Sprintf("The server goes down at %s. The time to recover runs from its return until it has served every client. "+
+		"All strategies but unguarded and auto have a limiter that is told its exact capacity. Without one it slows under load, and clients time out after %s. "+
+		"Charts show each column's busiest second.", units.FormatDuration(s.Period), units.FormatDuration(outage.Timeout))))
+	doc.Add(charts...)
 	return doc
+}
+
+// outageAdvice says which strategy to pick and why, and why not the one whose chart looks best.
+func outageAdvice(s outage.Scenario, results []outage.Result) string {
+	pick, ok := s.Pick(results)
+	if !ok {
+		return "No strategy with a limiter served every client, so there is none to pick. The server needs more --capacity, or the simulation a longer --duration."
+	}
+	advice := fmt.Sprintf("Pick %s: every client is back in %s, with %s given up", pick.Strategy.Name, report.Duration(pick.Recovery), report.Counted(pick.GivenUp, "call"))
+	if !pick.Strategy.KnowsCapacity() {
+		advice += ", and it need not be told the server's capacity"
+	}
+	advice += ". " + pick.Strategy.Meaning
+
+	peak := func(r outage.Result) int {
+		count, _ := r.Load.Peak()
+		return count
+	}
+	flattest := slices.MinFunc(results, func(a, b outage.Result) int { return cmp.Compare(peak(a), peak(b)) })
+	if peak(flattest) < peak(pick) && flattest.GivenUp > pick.GivenUp {
+		advice += fmt.Sprintf(" The lowest peak is that of %s, but it gives up %s.", flattest.Strategy.Name, report.Counted(flattest.GivenUp, "call"))
+	}
+	return advice
 }
 
 func outageCSV(rows []outageRow) report.Table {

@@ -98,6 +98,13 @@ func TestBookingBeatsAFixedRetryAfter(t *testing.T) {
 	if 2*booked.Load.Total() > jitter.Load.Total() {
 		t.Errorf("%d calls booked, and %d with jitter alone", booked.Load.Total(), jitter.Load.Total())
 	}
+	unguarded, auto := r[6], r[7]
+	if unguarded.Unserved == 0 && unguarded.Recovery < 5*auto.Recovery {
+		t.Errorf("recovery in %v unguarded, and in %v behind Auto", unguarded.Recovery, auto.Recovery)
+	}
+	if extra := auto.Load.Total() - booked.Load.Total(); auto.Unserved > 0 || auto.Recovery > 110*time.Second || extra > 10_000 {
+		t.Errorf("behind Auto, recovery in %v, with %d more calls", auto.Recovery, extra)
+	}
 }
 
 func TestTheSeedDecides(t *testing.T) {

@@ -25,7 +25,7 @@ const (
 type Scenario struct {
 	Clients  int
 	Period   time.Duration
-	Capacity int // calls served in a second; the rest are refused
+	Capacity int // calls served in a second
 	Outage   time.Duration
 	Duration time.Duration
 	Seed     uint64

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/stagger/stagger"
-	"github.com/stagger/stagger/admit"
 	"github.com/stagger/stagger/internal/load"
 	"github.com/stagger/stagger/retry"
 )
@@ -26,14 +25,12 @@ type world struct {
 
 	policy  retry.Policy
 	budgets []retry.Budget
-	limiter *admit.Limiter // in front of a server that books
+	server  server
 	random  *rand.PCG
 	back    time.Duration // when the outage ends
 
 	// agenda holds, by step, each client's next call. A client has one at most.
 	agenda map[int64][]client
-	second time.Duration // the one that served counts
-	served int
 }
 
 // A client is carried by value in the agenda, so that a step reads memory in
@@ -60,9 +57,6 @@ func newWorld(s Scenario, strategy Strategy) *world {
 	if strategy.budget {
 		w.budgets = make([]retry.Budget, (s.Clients-1)/s.PerBudget+1)
 	}
-	if strategy.books {
-		w.limiter = admit.New(float64(s.Capacity))
-	}
 	return w
 }
 
@@ -83,9 +77,11 @@ func (w *world) run(ctx context.Context, progress func(done float64)) (Result, e
 	return w.Result, err
 }
 
-// play makes the calls that fall in [from, to).
+// play makes the calls that fall in [from, to), to a server that has just started.
 func (w *world) play(ctx context.Context, from, to time.Duration, progress func(done float64)) error {
+	w.server = w.newServer()
 	for step := int64(from / roundTrip); step <= int64(to/roundTrip) && ctx.Err() == nil; step++ {
+		w.server.step(time.Duration(step) * roundTrip)
 		calls, ok := w.agenda[step]
 		if !ok {
 			continue
@@ -93,7 +89,7 @@ func (w *world) play(ctx context.Context, from, to time.Duration, progress func(
 		delete(w.agenda, step)
 		for _, c := range calls {
 			if c.at < to && ctx.Err() == nil {
-				w.answer(c, w.serve(c.at))
+				w.call(c)
 			}
 		}
 		progress(float64(step) / float64(w.Duration/roundTrip))
@@ -101,30 +97,14 @@ func (w *world) play(ctx context.Context, from, to time.Duration, progress func(
 	return ctx.Err()
 }
 
-// serve counts a call, and returns the server's refusal, if any. Clients obey a
-// wait that comes with it exactly.
-func (w *world) serve(at time.Duration) error {
-	w.Load.Add(at)
-	if second := at.Truncate(time.Second); second != w.second {
-		w.second, w.served = second, 0
+// call counts a call, and passes it to the server if that is up.
+func (w *world) call(c client) {
+	w.Load.Add(c.at)
+	if down := w.Period <= c.at && c.at < w.back; down {
+		w.answer(c, errRefused)
+		return
 	}
-	if down := w.Period <= at && at < w.back; down {
-		return errRefused
-	}
-	if w.limiter != nil {
-		if wait := w.limiter.Book(time.Unix(0, int64(at))); wait > 0 {
-			return retry.Booked(errRefused, wait)
-		}
-		return nil
-	}
-	switch {
-	case w.served < w.Capacity:
-		w.served++
-		return nil
-	case w.Strategy.fixedAfter:
-		return retry.Booked(errRefused, w.Cap)
-	}
-	return errRefused
+	w.server.call(c)
 }
 
 // answer gives a client the outcome of its call, and plans its next.
