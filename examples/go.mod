@@ -19,19 +19,12 @@ require (
 	github.com/valyala/histogram v1.2.0 // indirect
 	go.etcd.io/bbolt v1.5.0 // indirect
 	go.uber.org/atomic v1.12.0 // indirect
-	golang.org/x/net v0.60.0 // indirect
-	golang.org/x/text v0.42.0 // indirect
-	google.golang.org/genproto/googleapis/rpc v0.0.0-20260921155816-b14227669459 // indirect
-	google.golang.org/protobuf v1.36.12 // indirect
 )
 
 require github.com/stagger/stagger v0.0.0
 
 replace github.com/stagger/stagger => ..
 
-require (
-	github.com/stagger/stagger/proxy v0.0.0
-	google.golang.org/grpc v1.86.0
-)
+require github.com/stagger/stagger/proxy v0.0.0
 
 replace github.com/stagger/stagger/proxy => ../proxy
