@@ -44,20 +44,22 @@ func (c clock) changes() (changes []cronexpr.ClockChange) {
 	return changes
 }
 
-// starts returns when the clock reads one of the times on one of the dates. A
-// time that it skips does not come, and one that it repeats comes twice.
-func (c clock) starts(times []int, dates daySet) (starts []cell) {
+// runs returns the runs that begin lag minutes after the clock reads one of the
+// times on one of the dates. A time that it skips does not come, and one that it
+// repeats comes twice.
+func (c clock) runs(times []int, dates daySet, lag, busy int) []segment {
+	runs := make([]segment, 0, len(c)*len(times))
 	for _, s := range c {
 		for _, t := range times {
-			start := cell{minute: t, count: 1, days: dates}.later(-s.offset)
-			before, _ := split(s.from - 1 - start.minute)
-			last, _ := split(s.to - 1 - start.minute)
+			start := t - s.offset
+			before, _ := split(s.from - 1 - start)
+			last, _ := split(s.to - 1 - start)
 			during := daysBetween(before+1, last+1)
-			start.days.keep(&during)
-			starts = append(starts, start)
+			during.keep(&dates)
+			runs = append(runs, segment{from: start + lag, to: start + lag + busy, count: 1, days: during})
 		}
 	}
-	return starts
+	return runs
 }
 
 // skips reports whether the clock skips one of the times on one of the dates.

@@ -45,8 +45,18 @@ func (s *daySet) keep(t *daySet) {
 	}
 }
 
+// remove removes the days that are in t.
+func (s *daySet) remove(t *daySet) {
+	for i := range s {
+		s[i] &^= t[i]
+	}
+}
+
 // later returns the set with each day n days later. n is small, and may be negative.
 func (s *daySet) later(n int) (moved daySet) {
+	if n == 0 {
+		return *s
+	}
 	for i, word := range s {
 		if n >= 0 {
 			moved[i] |= word << n

@@ -1,120 +1,106 @@
 package calendar
 
 import (
-	"fmt"
 	"maps"
 	"slices"
+	"time"
 )
 
-// unplaced stands for the delay of a group that has yet to be given one.
-const unplaced = -1
-
 // An order keeps a daily job from passing a later one in its file, which may
-// depend on it. It records the sequence in which such jobs start under some
-// delays. Jobs that start in the same minute may end up either way round.
-type order struct {
-	delays   []int
-	maxDelay int
-	ranks    [][]rank // of each group
-}
+// depend on it. It holds, for each group, the batches that the group is in.
+type order [][]*batch
 
-// A rank is a job's place among the daily jobs of its file. Summer time can change
-// the sequence of jobs in different zones, so a job has a rank for each season.
-type rank struct {
-	sequence []batch // by minute
-	index    int
-}
-
-// A batch is the groups of a sequence that start in one minute.
+// A batch is the daily jobs of a file that are written for the same minute. They
+// have no order among themselves.
 type batch struct {
-	minute int // of the day in UTC
-	groups []int
+	delays       []int // of its groups, sorted
+	before, next *batch
+	gap          int // minutes to the next, as written
+	weight       int // the price of passing one job of the next, in the search
 }
 
-func (c *Calendar) orderAt(delays []int) *order {
-	type daily struct {
-		*pattern
-		group int
+// order returns the order of the jobs as they are written, to be filled by [order.put].
+func (c *Calendar) order() order {
+	// Summer time can change the sequence of jobs in different zones, so a file
+	// has one for each half of the year.
+	type sequence struct {
+		file string
+		half moment
 	}
-	files := map[string][]daily{}
-	for i, g := range c.groups {
-		for _, j := range g.jobs {
-			if p := c.patterns[j]; len(p.times) == 1 {
-				files[c.jobs[j].File] = append(files[c.jobs[j].File], daily{p, i})
-			}
-		}
-	}
-	o := &order{delays: delays, maxDelay: c.maxDelay, ranks: make([][]rank, len(c.groups))}
-	for _, jobs := range files {
-		var clocks []clock
-		for _, job := range jobs {
-			if !slices.ContainsFunc(clocks, func(c clock) bool { return slices.Equal(c, job.clock) }) {
-				clocks = append(clocks, job.clock)
-			}
-		}
-		for _, season := range seasons(clocks) {
-			starters := map[int][]int{}
-			for _, job := range jobs {
-				_, minute := split(job.times[0] + delays[job.group] - job.clock.offsetAt(season))
-				starters[minute] = append(starters[minute], job.group)
-			}
-			sequence := make([]batch, len(starters))
-			for i, minute := range slices.Sorted(maps.Keys(starters)) {
-				sequence[i] = batch{minute, starters[minute]}
-				for _, g := range starters[minute] {
-					o.ranks[g] = append(o.ranks[g], rank{sequence, i})
+	january, july := c.nextFirst(time.January), c.nextFirst(time.July)
+	sequences := map[sequence]map[int][]int{}
+	for i := range c.groups {
+		if g := &c.groups[i]; len(g.times) == 1 && !c.inSpan(g) {
+			for _, j := range g.jobs {
+				for _, half := range []moment{january, july} {
+					starters := remember(sequences, sequence{c.jobs[j].File, half}, func() map[int][]int { return map[int][]int{} })
+					_, minute := split(g.times[0] - c.patterns[j].clock.offsetAt(half))
+					starters[minute] = append(starters[minute], i)
 				}
+			}
+		}
+	}
+	o := make(order, len(c.groups))
+	for key, starters := range sequences {
+		if len(starters) == 1 || key.half == july && maps.EqualFunc(starters, sequences[sequence{key.file, january}], slices.Equal) {
+			continue
+		}
+		minutes := slices.Sorted(maps.Keys(starters))
+		batches := make([]batch, len(minutes))
+		for n, minute := range minutes {
+			b, next := &batches[n], (n+1)%len(minutes)
+			b.next, batches[next].before, b.weight = &batches[next], b, 1
+			_, b.gap = split(minutes[next] - minute)
+			for _, i := range slices.Compact(slices.Clone(starters[minute])) {
+				o[i] = append(o[i], b)
 			}
 		}
 	}
 	return o
 }
 
-// seasons returns one moment from each part of the year in which the clocks differ
-// from each other by other amounts.
-func seasons(clocks []clock) (moments []moment) {
-	seen := map[string]bool{}
-	for _, c := range clocks {
-		for _, s := range c {
-			var differences []int
-			for _, other := range clocks {
-				differences = append(differences, other.offsetAt(s.from)-clocks[0].offsetAt(s.from))
-			}
-			if key := fmt.Sprint(differences); !seen[key] {
-				seen[key], moments = true, append(moments, s.from)
-			}
-		}
+func (o order) put(group, delay int) {
+	for _, b := range o[group] {
+		at, _ := slices.BinarySearch(b.delays, delay+1)
+		b.delays = slices.Insert(b.delays, at, delay)
 	}
-	return moments
 }
 
-// narrow returns the part of the delays from low to high with which group g keeps
-// its place among the groups that are placed.
-func (o *order) narrow(g, low, high int, delays []int) (int, int) {
-	for _, s := range o.ranks[g] {
-		low = max(low, o.delays[g]-o.gap(g, s, -1, delays)+1)
-		high = min(high, o.delays[g]+o.gap(g, s, +1, delays)-1)
+func (o order) lift(group, delay int) {
+	for _, b := range o[group] {
+		after, _ := slices.BinarySearch(b.delays, delay+1)
+		b.delays = slices.Delete(b.delays, after-1, after)
 	}
-	return low, high
 }
 
-// gap returns the minutes from a rank to where its nearest neighbour on one side,
-// -1 or +1, now starts. Placed groups are in order, so the search ends at the first
-// batch that has any.
-func (o *order) gap(g int, s rank, side int, delays []int) int {
-	const far = 2 * minutesADay
-	gap, n := far, len(s.sequence)
-	for i := 1; i < n && gap == far; i++ {
-		other := s.sequence[(s.index+side*i+n)%n]
-		_, distance := split(side * (other.minute - s.sequence[s.index].minute))
-		if distance > o.maxDelay {
-			break
-		}
-		for _, h := range other.groups {
-			if h != g && delays[h] != unplaced {
-				gap = min(gap, distance+side*(delays[h]-o.delays[h]))
-			}
-		}
+// cost returns the price of the jobs that a group is out of order with at a delay.
+func (o order) cost(group, delay int) (cost int) {
+	for _, b := range o[group] {
+		cost += b.weight*b.next.notAfter(delay-b.gap) + b.before.weight*b.before.notBefore(delay+b.before.gap)
 	}
-	return gap
+	return cost
+}
+
+// notAfter counts the groups whose delay is at most this.
+func (b *batch) notAfter(delay int) int {
+	if len(b.delays) == 0 || b.delays[0] > delay {
+		return 0
+	}
+	n, _ := slices.BinarySearch(b.delays, delay+1)
+	return n
+}
+
+// notBefore counts the groups whose delay is at least this.
+func (b *batch) notBefore(delay int) int {
+	if len(b.delays) == 0 || b.delays[len(b.delays)-1] < delay {
+		return 0
+	}
+	return len(b.delays) - b.notAfter(delay-1)
+}
+
+// raise makes it dearer to pass the jobs that a group has passed.
+func (o order) raise(group, delay int) {
+	for _, b := range o[group] {
+		b.weight += min(b.next.notAfter(delay-b.gap), 1)
+	}
 }

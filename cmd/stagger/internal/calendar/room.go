@@ -2,108 +2,97 @@ package calendar
 
 import "slices"
 
-// A position is a pattern at a delay. Groups in one position behave alike.
-type position struct {
-	*pattern
-	delay int
-}
+// room is how many minutes are kept clear around a job whose run time is not known.
+// Most jobs are done by then, and its multiples miss the round minutes at which the
+// rest of the world starts.
+const room = 13
 
-// rooms returns how many more minutes each group may be delayed by, in an attempt
-// at a peak of target. A group that is in no minute above target gets none.
-func (c *Calendar) rooms(target int) []int {
-	rooms, known := make([]int, len(c.groups)), map[position]int{}
-	for i, g := range c.groups {
-		if p := (position{g.pattern, c.delays[i]}); !g.pinned {
-			rooms[i] = remember(known, p, func() int {
-				if c.load.fits(p.running, p.delay, 0, target) {
-					return 0
-				}
-				return c.room(p, target)
-			})
-		}
-	}
-	return rooms
-}
-
-// room returns how many more minutes a position may be delayed by.
+// withRoom returns the plan with the jobs that it moves set apart from others, where
+// nobody knows how long they run.
 //
-// The files do not say which jobs an earlier spread has moved. If each spread
-// gave them the whole window again, jobs spread from 02:00 to 02:59 would next be
-// spread until 03:58, and so on. But a job is only ever moved past minutes that
-// are full. So the full minutes just before a job count as a delay that it has
-// already had.
-func (c *Calendar) room(p position, target int) int {
-	if period := p.leeway.Period; period > 0 && period-1 <= c.maxDelay {
-		return period - 1 // it can reach every position from every other
-	}
-	had := 0
-	if !c.load.fits(p.starts, p.delay-1, 1, target) {
-		for had < min(c.maxDelay, p.delay+p.leeway.Earlier) && !c.load.fits(p.running, p.delay-had-1, 1, target) {
-			had++
-		}
-	}
-	return min(c.maxDelay-max(had, p.delay), p.leeway.Later-p.delay)
-}
-
-// Floor returns a peak that no choice of delays gets below. Any span of time gives
-// one: its mean load, counting only the runs that cannot leave it. Floor tries
-// spans that begin at the peak, and the fullest hour of a week.
-func (c *Calendar) Floor() int {
-	peak, at := c.load.peak()
-	if peak < 2 {
-		return peak
-	}
-	type kind struct {
-		position
-		pinned bool
-	}
-	copies, rooms := map[kind]int{}, map[kind]int{}
+// The gaps may hide from a second run that a crowded window has been spread. Jobs in
+// such windows then stay packed, and if need be all do.
+func (c *Calendar) withRoom(p plan) plan {
+	peak, _ := p.load.peak()
+	var roomless []int
 	for i, g := range c.groups {
-		copies[kind{position{g.pattern, c.delays[i]}, g.pinned}]++
-	}
-	stuck := new(load)
-	var reaches []int // of the jobs in the peak: for how long each can be running
-	for k, n := range copies {
-		if !k.pinned {
-			rooms[k] = c.room(k.position, peak-1)
-		}
-		if rooms[k] == 0 {
-			stuck.add(k.running, k.delay, n)
-		}
-		if k.running.covers(at - k.delay) {
-			reaches = append(reaches, rooms[k]+c.busy)
+		if p.delays[i] != 0 && (!g.timed || g.avoidsHour) {
+			roomless = append(roomless, i)
 		}
 	}
-	floor, _ := stuck.peak()
-	for _, span := range []struct{ from, length int }{
-		{at, slices.Min(reaches)}, {at, slices.Max(reaches)}, {at, minutesADay}, {c.load.fullestHour(), 60},
-	} {
-		total := 0
-		for k, n := range copies {
-			total += n * k.running.leastWithin(span.from-k.delay, span.length, rooms[k])
-		}
-		floor = max(floor, (total+span.length-1)/span.length)
+	if roomless == nil {
+		return p
 	}
-	return min(max(floor, 1), peak)
+	windows := make([]window, len(c.groups))
+	for _, i := range roomless {
+		windows[i] = c.allowed(&c.groups[i])
+	}
+	s := c.search(windows)
+	s.target = peak
+	for range 2 {
+		s.set(p.delays)
+		s.setApart(roomless)
+		if roomy := (plan{c.moved(s.delays), slices.Clone(s.delays)}); roomy.below(peak+1) && (plan{roomy.Calendar, make([]int, len(c.groups))}).settled() {
+			return roomy
+		}
+		s.set(p.delays)
+		roomless = slices.DeleteFunc(roomless, s.inCrowd)
+	}
+	return p
 }
 
-// leastWithin returns the fewest job-minutes that the footprint has in a span of
-// time, under any delay up to room.
-func (f footprint) leastWithin(from moment, length, room int) int {
-	changes := make([]int, room+2) // of the total, from each delay to the next
-	firstDay, _ := split(from - room)
-	lastDay, _ := split(from + length)
-	for i := range f {
-		for day := firstDay; day <= lastDay; day++ {
-			enters := from - (day*minutesADay + f[i].minute)
-			if leaves := enters + length; f[i].days.has(day) && enters <= room && leaves > 0 {
-				changes[max(enters, 0)] += f[i].count
-				changes[min(leaves, room+1)] -= f[i].count
+// inCrowd reports whether a group's window is too full for a lower peak.
+func (s *search) inCrowd(i int) bool {
+	w, first := s.windows[i], &s.groups[i].running[0]
+	total := 0
+	for _, jobs := range s.load.excess(nil, first, first.from+w.low, first.from+w.high+1, 0) {
+		total += jobs
+	}
+	return total > (s.target-1)*(w.high-w.low+1)
+}
+
+// setApart moves each of the groups to where the fewest jobs run near it.
+func (s *search) setApart(groups []int) {
+	// The first pass parts the jobs, and the second closes needless gaps.
+	for pass := range 2 {
+		groups := slices.Clone(groups)
+		slices.SortStableFunc(groups, func(i, j int) int { return (2*pass - 1) * (s.delays[i] - s.delays[j]) })
+		for _, i := range groups {
+			s.lift(i)
+			best, least, nearness := s.delays[i], -1, s.nearness(i)
+			for _, delay := range s.fitting(i) {
+				if near := nearness(delay); delay != 0 && (least < 0 || near < least) {
+					best, least = delay, near
+				}
 			}
+			s.put(i, best)
 		}
 	}
-	for delay := range room {
-		changes[delay+1] += changes[delay]
+}
+
+// nearness returns how close other jobs would be to a lifted group at each delay.
+// A job counts with the square of the room that it takes away, so the best place
+// between two is the middle.
+func (s *search) nearness(i int) func(delay int) int {
+	w, g := s.windows[i], &s.groups[i]
+	around := make([]int, w.high-w.low+1+2*room) // jobs at each distance from its starts, as written
+	for n := range g.running {
+		from := g.running[n].from + w.low - room
+		s.sums = s.load.excess(s.sums[:0], &g.running[n], from, from+len(around), 0)
+		for k, jobs := range s.sums {
+			around[k] += jobs
+		}
 	}
-	return slices.Min(changes[:room+1])
+	for k := range around {
+		if g.onTheHour(k + w.low - room) {
+			around[k] += len(g.running) // the scheduler's other users
+		}
+	}
+	return func(delay int) (near int) {
+		for k, jobs := range around[delay-w.low:][:2*room+1] {
+			taken := room - max(k-room, room-k)
+			near += jobs * taken * taken
+		}
+		return near
+	}
 }

@@ -1,141 +1,146 @@
 package calendar
 
-import (
-	"slices"
+import "slices"
 
-	"github.com/stagger/stagger/cmd/stagger/internal/cronexpr"
-)
-
-// Spread returns the calendar with the delays that give the lowest peak it can
-// find. It works until it finds nothing to improve in its own result, so a
-// calendar of the delayed schedules is spread no further.
-func (c *Calendar) Spread() *Calendar {
-	written := c.orderAt(c.delays)
-	for thorough := false; ; {
-		next := c.lower()
-		if next == nil {
-			return c
-		}
-		// If one job accounts for all that can be gained, it looks like one that
-		// was added to a spread calendar. Then one job may move, but not several.
-		lowest, _ := next.load.peak()
-		if culprits := c.culprits(lowest); len(culprits) == 0 || thorough {
-			thorough = true
-		} else if next = c.moveOne(culprits); next == nil {
-			return c
-		}
-		c = next
-		c.pullBack(written)
-	}
+// A plan is a calendar that was made by moving the groups of a written one.
+type plan struct {
+	*Calendar
+	delays []int // of each group
 }
 
-// lower returns the calendar with the lowest peak that it can reach, or nil if it
-// can reach none below c's.
-func (c *Calendar) lower() (best *Calendar) {
-	order := c.orderAt(c.delays)
-	low := c.Floor()
-	high, _ := c.load.peak()
-	// The answer is usually at the floor or just above, so the search starts
-	// there with growing strides, and bisects after its first success.
-	for stride := 0; low < high; stride = 2*stride + 1 {
-		target := min(low+stride, high-1)
-		if best != nil {
-			target = (low + high) / 2
+// Spread returns the calendar with the lowest peak that it can find, and by how
+// many minutes each job has moved in it.
+//
+// It goes on with its own result, as a second run would, until that is lowered no
+// further. So a second run changes nothing.
+func (c *Calendar) Spread() (spread *Calendar, delays []int) {
+	p := plan{c, make([]int, len(c.groups))}.offTheHour()
+	for first := true; ; first = false {
+		next, ok := p.lowered(first)
+		if !ok {
+			break
 		}
-		if found := c.reach(target, order); found != nil {
-			best = found
-			high, _ = best.load.peak()
-		} else {
-			low = target + 1
-		}
+		p = next
 	}
-	return best
-}
-
-// culprits returns the jobs that are free to move, and without any one of which
-// the peak would be at most target. They are groups of one.
-func (c *Calendar) culprits(target int) (groups []int) {
-	_, at := c.load.peak()
-	rest, known := c.load.clone(), map[position]int{}
+	p = c.withRoom(p)
+	delays = make([]int, len(c.jobs))
 	for i, g := range c.groups {
-		p := position{g.pattern, c.delays[i]}
-		if g.pinned || len(g.jobs) > 1 || g.leeway.Period == 1 || g.leeway == (cronexpr.Leeway{}) || !p.running.covers(at-p.delay) {
-			continue
-		}
-		without := remember(known, p, func() int {
-			rest.add(p.running, p.delay, -1)
-			defer rest.add(p.running, p.delay, 1)
-			peak, _ := rest.peak()
-			return peak
-		})
-		if without <= target {
-			groups = append(groups, i)
+		for _, j := range g.jobs {
+			delays[j] = p.delays[i]
 		}
 	}
-	return groups
+	return p.Calendar, delays
 }
 
-// moveOne lowers the peak by moving one of the groups, or returns nil. It tries
-// the last first, since new jobs tend to be written last.
-func (c *Calendar) moveOne(groups []int) *Calendar {
-	peak, _ := c.load.peak()
-	rooms, order, next := c.rooms(peak-1), c.orderAt(c.delays), c.clone()
-	for _, g := range slices.Backward(groups) {
-		next.lift(g)
-		if next.place(g, c.delays[g], c.delays[g]+rooms[g], peak-1, order) {
-			return next
-		}
-		next.put(g, c.delays[g])
+// then returns the plan with further delays.
+func (p plan) then(delays []int) plan {
+	if countMoved(delays) == 0 {
+		return p
 	}
-	return nil
+	next := plan{p.moved(delays), slices.Clone(p.delays)}
+	for i, delay := range delays {
+		next.delays[i] += delay
+		if g := &p.groups[i]; len(g.times) > 1 && g.leeway.Period > 0 {
+			next.delays[i] %= g.leeway.Period
+		}
+	}
+	return next
 }
 
-// pullBack shortens each delay as far as the peak and the written order allow.
-func (c *Calendar) pullBack(written *order) {
-	peak, _ := c.load.peak()
-	for again := true; again; {
-		again = false
-		for g, delay := range c.delays {
-			if delay == 0 {
-				continue
+func countMoved(delays []int) (n int) {
+	for _, delay := range delays {
+		if delay != 0 {
+			n++
+		}
+	}
+	return n
+}
+
+// offTheHour moves the jobs that should not start at minute 0, where that does not
+// raise the peak.
+func (p plan) offTheHour() plan {
+	if !slices.ContainsFunc(p.groups, func(g group) bool { return g.onTheHour(0) }) {
+		return p
+	}
+	s := p.search(p.windows(p.delays))
+	s.target, _ = p.load.peak()
+	for i, g := range slices.Backward(s.groups) {
+		if g.onTheHour(0) {
+			s.lift(i)
+			fitting := s.fitting(i) // the first is where it was
+			s.put(i, fitting[min(1, len(fitting)-1)])
+		}
+	}
+	return p.then(s.delays)
+}
+
+// oneStep returns a search that has lowered the peak by one or more, and the floor.
+// The search is nil if the plan is as low as it goes.
+func (p plan) oneStep() (*search, int) {
+	peak, _ := p.load.peak()
+	if peak < 2 {
+		return nil, peak
+	}
+	windows := p.windows(p.delays)
+	floor := p.floor(windows)
+	if s := p.search(windows); floor < peak && s.reach(peak-1) {
+		return s, floor
+	}
+	return nil, floor
+}
+
+func (p plan) settled() bool {
+	s, _ := p.oneStep()
+	return s == nil
+}
+
+// fewMoves is the most jobs that move for the sake of one new job. A longer diff
+// would cost its reader more than one job in the peak costs the server.
+const fewMoves = 5
+
+// oneTooMany reports whether the peak would be lower without one of the jobs.
+func (p plan) oneTooMany() bool {
+	peak, at := p.load.peak()
+	rest, tried := p.load.clone(), map[*pattern]bool{}
+	for _, g := range p.groups {
+		if !tried[g.pattern] && g.running.covers(at) {
+			tried[g.pattern] = true
+			rest.add(g.running, 0, -1)
+			if without, _ := rest.peak(); without < peak {
+				return true
 			}
-			if c.lift(g); c.place(g, 0, delay-1, peak, written) {
-				again = true
-			} else {
-				c.put(g, delay)
-			}
-		}
-	}
-}
-
-// place puts a lifted group at the first delay from low to high that keeps the
-// order and the target, and reports whether there is one.
-func (c *Calendar) place(g, low, high, target int, order *order) bool {
-	low, high = order.narrow(g, low, high, c.delays)
-	for delay := low; delay <= high; delay++ {
-		if c.load.fits(c.groups[g].running, delay, 1, target) {
-			c.put(g, delay)
-			return true
+			rest.add(g.running, 0, 1)
 		}
 	}
 	return false
 }
 
-func (c *Calendar) put(g, delay int) {
-	if period := c.groups[g].leeway.Period; period > 0 {
-		delay %= period
+// lowered returns the plan with a lower peak, if it finds one.
+func (p plan) lowered(asWritten bool) (plan, bool) {
+	s, floor := p.oneStep()
+	if s == nil {
+		return p, false
 	}
-	c.delays[g] = delay
-	c.load.add(c.groups[g].running, delay, 1)
+	before, _ := p.load.peak()
+	// If one job accounts for all that there is to gain, the calendar was probably
+	// spread before that job came. The others then keep their places.
+	if asWritten && p.oneTooMany() {
+		s.pullBack()
+		if next := p.then(s.delays); next.below(before) && next.settled() {
+			return next, countMoved(s.delays) <= fewMoves
+		}
+	}
+	for peak, _ := s.load.peak(); floor < peak; peak, _ = s.load.peak() {
+		if target := (floor + peak) / 2; !s.reach(target) {
+			floor = target + 1
+		}
+	}
+	s.pullBack()
+	next := p.then(s.delays)
+	return next, next.below(before) // it may not be, if a job leapt over the start of summer time
 }
 
-func (c *Calendar) lift(g int) {
-	c.load.add(c.groups[g].running, c.delays[g], -1)
-	c.delays[g] = unplaced
-}
-
-func (c *Calendar) clone() *Calendar {
-	twin := *c
-	twin.delays, twin.load = slices.Clone(c.delays), c.load.clone()
-	return &twin
+func (p plan) below(limit int) bool {
+	peak, _ := p.load.peak()
+	return peak < limit
 }

@@ -4,11 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
+	"regexp"
 	"slices"
-	"sync"
+	"strings"
 	"time"
 
+	"github.com/bmatcuk/doublestar/v4"
 	"github.com/spf13/cobra"
 
 	"github.com/stagger/stagger/cmd/stagger/internal/calendar"
@@ -17,37 +18,51 @@ import (
 )
 
 type cronOptions struct {
-	busy, within  time.Duration
-	zone          string
+	busy          time.Duration // 0 if it is not known
+	busyFrom      string
+	limits        calendar.Limits
+	zone, by      string
+	exclude       []string
+	only          regexpValue
 	max           int
 	spread, write bool
+	allowExtraRun bool
 	out           output
 }
 
 func newCron() *cobra.Command {
-	c := cronOptions{busy: time.Minute, within: time.Hour}
+	c := cronOptions{limits: calendar.Limits{Within: time.Hour}}
 	cmd := &cobra.Command{
 		Use:   "cron PATH...|-",
 		Short: "See where cron schedules pile up, and spread them",
 		Long: `See where cron schedules pile up, and spread them.
 
-It reads crontabs, CronJobs, GitHub Actions workflows, Helm values, and any other
-YAML or JSON with "schedule" or "cron" keys, from files, folders or standard input.
+It reads crontabs, systemd timers, CronJobs, GitHub Actions workflows, Helm values,
+and other YAML, JSON or TOML with "schedule" or "cron" keys, from files, folders or
+standard input. It lists the schedules that it notices but cannot count.
 
---spread prints a diff that delays the jobs in a pile-up. A job keeps its days
-and the gaps between its runs. A comment "stagger:keep" pins one.`,
+--spread prints a diff that moves the jobs in a pile-up. A job keeps its runs and
+the gaps between them. A comment "stagger:keep" pins one, and "stagger:busy 3h"
+gives its run time.`,
 		Example: `  stagger cron deploy/ .github/workflows
-  kubectl get cronjobs -A -o json | stagger cron - --busy 5m
   stagger cron deploy/ --spread | git apply
-  stagger cron deploy/ --max 5`,
+  stagger cron deploy/ --busy-from jobs.json --between 21:00-05:00 --spread
+  stagger cron . --exclude terraform --by cluster --max 5`,
 		RunE: c.run,
 	}
-	durationFlag(cmd, &c.busy, "busy", "how long each job runs")
-	cmd.Flags().StringVar(&c.zone, "tz", "", "the `ZONE` of schedules that name none (default: local for crontabs, UTC for others)")
-	cmd.Flags().IntVar(&c.max, "max", 0, "fail if more than `N` jobs run at once")
-	cmd.Flags().BoolVar(&c.spread, "spread", false, "print a diff that lowers the peak")
-	durationFlag(cmd, &c.within, "within", "with --spread, delay a job by less than this")
-	cmd.Flags().BoolVar(&c.write, "write", false, "with --spread, change the files instead")
+	flags := cmd.Flags()
+	durationFlag(cmd, &c.busy, "busy", "how long a job runs, if nothing else says (default: only starts count)")
+	flags.StringVar(&c.busyFrom, "busy-from", "", "read run times from `FILE`: a table of name and duration, or kubectl's Jobs in JSON")
+	flags.StringVar(&c.by, "by", "", "give each value of `KEY` beside or above the schedules its own peak, or each \"file\"")
+	flags.StringArrayVar(&c.exclude, "exclude", nil, "pass over the files and folders that match `GLOB`; may be repeated")
+	flags.Var(&c.only, "only", "count only the jobs whose file, place in it or name matches `REGEXP`")
+	flags.StringVar(&c.zone, "tz", "", "the `ZONE` of schedules that name none (default: local for crontabs and timers, UTC for others)")
+	flags.IntVar(&c.max, "max", 0, "fail if more than `N` jobs run at once, or if schedules were not counted")
+	flags.BoolVar(&c.spread, "spread", false, "print a diff that lowers the peak")
+	durationFlag(cmd, &c.limits.Within, "within", "with --spread, move a job by less than this")
+	flags.Var((*spanValue)(&c.limits.Between), "between", "with --spread, a daily job that starts in a `SPAN` such as 21:00-05:00 may start anywhere in it")
+	flags.BoolVar(&c.allowExtraRun, "allow-extra-run", false, "with --spread, also move the jobs that may then run once more")
+	flags.BoolVar(&c.write, "write", false, "with --spread, change the files instead")
 	c.out.jsonFlag(cmd)
 	c.out.csvFlag(cmd)
 	c.out.fileFlags(cmd)
@@ -58,9 +73,9 @@ func (c *cronOptions) check(cmd *cobra.Command, paths []string) error {
 	switch {
 	case len(paths) == 0:
 		return usagef(`name the files or folders with the schedules, like "stagger cron .", or - for standard input`)
-	case c.busy <= 0 || c.busy > calendar.Longest:
+	case c.busy == 0 && cmd.Flags().Changed("busy") || c.busy > calendar.Longest:
 		return usagef("--busy must be more than 0 and at most 1d")
-	case c.within <= time.Minute || c.within > calendar.Longest:
+	case c.limits.Within <= time.Minute || c.limits.Within > calendar.Longest:
 		return usagef("--within must be more than 1m and at most 1d, since cron counts in minutes")
 	case c.max < 0:
 		return usagef("--max must not be negative")
@@ -68,8 +83,18 @@ func (c *cronOptions) check(cmd *cobra.Command, paths []string) error {
 		return usagef("--write applies what --spread finds; give both")
 	case c.write && slices.Contains(paths, "-"):
 		return usagef("--write cannot change standard input; save it to a file first")
-	case cmd.Flags().Changed("within") && !c.spread:
-		notef(cmd, "without --spread, --within changes only the floor")
+	case c.busyFrom == "-" && slices.Contains(paths, "-"):
+		return usagef("standard input cannot hold both the schedules and --busy-from; save one to a file")
+	}
+	for _, pattern := range c.exclude {
+		if !doublestar.ValidatePathPattern(pattern) {
+			return usagef("--exclude %q is not a pattern; write it like '*.tf' or 'charts/**/templates'", pattern)
+		}
+	}
+	for _, flag := range []string{"within", "between", "allow-extra-run"} {
+		if cmd.Flags().Changed(flag) && !c.spread {
+			notef(cmd, "without --spread, --%s changes only the floor", flag)
+		}
 	}
 	return nil
 }
@@ -82,12 +107,10 @@ func (c *cronOptions) run(cmd *cobra.Command, paths []string) error {
 	if err != nil {
 		return err
 	}
-	standing := s.written // as the files are when the command ends
 	if c.write {
-		if err := applyChanges(s.changes()); err != nil {
+		if err := applyChanges(s.changes); err != nil {
 			return err
 		}
-		standing = s.spread
 	}
 	forms := findings[cronJSON]{document: s.document, json: s.object, csv: s.table}
 	if c.spread && !c.out.json && !c.out.csv {
@@ -99,65 +122,32 @@ func (c *cronOptions) run(cmd *cobra.Command, paths []string) error {
 		return err
 	}
 	if c.out.csv {
-		s.eachSkipped(func(f *crontab.File, skipped crontab.Skipped) {
-			notef(cmd, "%s is not counted: %s", placeOf(f, skipped.Entry), skipped.Reason)
-		})
+		for _, skipped := range s.tree.Skipped {
+			notef(cmd, "%s is not counted: %s", placeOf(skipped.Entry), skipped.Reason)
+		}
 	}
-	switch peak, at := standing.Peak(); {
-	case !cmd.Flags().Changed("max"):
-	case peak > c.max:
-		return fmt.Errorf("the peak of %s on %s is above --max %d", report.Counted(peak, "job"), s.clockTime(at), c.max)
-	case len(s.jobs) == 0 && s.suspended() == 0:
-		return errors.New("no schedule could be counted, so --max checks nothing")
+	if cmd.Flags().Changed("max") {
+		return s.checkMax()
 	}
 	return nil
 }
 
-// survey reads the schedules and lays them on the calendar.
-func (c *cronOptions) survey(cmd *cobra.Command, paths []string) (*cronSurvey, error) {
-	hostZone := sync.OnceValues(func() (*time.Location, error) { return loadZone(c.zone) })
-	reader := crontab.Reader{HostZone: hostZone, ClusterZone: time.UTC, Stdin: cmd.InOrStdin()}
-	s := &cronSurvey{cronOptions: c}
-	var err error
-	if c.zone != "" {
-		if s.shownZone, err = hostZone(); err != nil {
-			return nil, err
-		}
-		reader.ClusterZone = s.shownZone
+// checkMax judges the files as they stand when the command ends.
+func (s *cronSurvey) checkMax() error {
+	standing := asWritten
+	if s.write {
+		standing = asSpread
 	}
-	if s.files, err = reader.Read(paths...); err != nil {
-		return nil, err
+	g := s.worst(standing)
+	switch peak, at := standing(g).Peak(); {
+	case peak > s.max:
+		return fmt.Errorf("the peak of %s on %s%s is above --max %d", report.Counted(peak, "job"), s.clockTime(at), s.in(g), s.max)
+	case len(s.jobs) == 0 && s.suspended() == 0:
+		return errors.New("no schedule could be counted, so --max checks nothing")
+	case len(s.unread()) > 0:
+		return fmt.Errorf("%s, the first at %s, so the peak may be above --max; leave such files out with --exclude", s.notCounted(), placeOf(s.unread()[0].Entry))
 	}
-	if len(s.files) == 0 {
-		return nil, errors.New(`found no schedules; it looks for crontabs, and for "schedule" or "cron" keys in YAML and JSON`)
-	}
-	var jobs []calendar.Job
-	for _, f := range s.files {
-		for _, job := range f.Jobs {
-			s.jobs = append(s.jobs, cronJob{Job: job, file: f})
-			jobs = append(jobs, calendar.Job{Times: job.Times, File: f.Name, Place: job.Offset, Pinned: job.Pinned != ""})
-		}
-	}
-	if s.shownZone == nil {
-		s.shownZone = commonZone(s.jobs)
-	}
-	s.written = calendar.New(jobs, time.Now(), c.busy, c.within)
-	s.floor = s.written.Floor()
-	if c.spread {
-		s.spread = s.written.Spread()
-		for j, delay := range s.spread.Delays() {
-			s.jobs[j].delay = delay
-		}
-	}
-	return s, nil
-}
-
-// commonZone returns the zone that all jobs are in, or else UTC.
-func commonZone(jobs []cronJob) *time.Location {
-	if len(jobs) == 0 || slices.ContainsFunc(jobs, func(j cronJob) bool { return j.Times.Zone().String() != jobs[0].Times.Zone().String() }) {
-		return time.UTC
-	}
-	return jobs[0].Times.Zone()
+	return nil
 }
 
 // emitSpread keeps standard output for the diff, so that it can be piped or saved.
@@ -177,7 +167,7 @@ func (c *cronOptions) emitSpread(cmd *cobra.Command, s *cronSurvey, forms findin
 	if err != nil {
 		return err
 	}
-	diff, base, err := crontab.Diff(s.changes(), here)
+	diff, base, err := crontab.Diff(s.changes, here)
 	if err != nil {
 		return err
 	}
@@ -190,32 +180,47 @@ func (c *cronOptions) emitSpread(cmd *cobra.Command, s *cronSurvey, forms findin
 	return summary.WriteText(cmd.ErrOrStderr(), terminalWidth())
 }
 
-// applyChanges writes nothing unless every file is still as it was read.
-func applyChanges(changes []crontab.Change) error {
-	for _, c := range changes {
-		if c.Path == "" {
-			return fmt.Errorf("%s is not a regular file, so nothing was written", c.Name)
-		}
-		if now, err := os.ReadFile(c.Path); err != nil || string(now) != c.Content {
-			return fmt.Errorf("%s changed after it was read, so nothing was written; run the command again", c.Name)
-		}
+type regexpValue struct{ *regexp.Regexp }
+
+func (v *regexpValue) Type() string { return "regexp" }
+
+func (v *regexpValue) String() string {
+	if v.Regexp == nil {
+		return ""
 	}
-	for done, c := range changes {
-		if err := applyChange(c); err != nil {
-			return fmt.Errorf("cannot write %s: %w; %d of %s had been changed", c.Name, err, done, report.Counted(len(changes), "file"))
-		}
+	return v.Regexp.String()
+}
+
+func (v *regexpValue) Set(text string) (err error) {
+	v.Regexp, err = regexp.Compile(text)
+	return err
+}
+
+type spanValue calendar.Span
+
+func (v *spanValue) Type() string { return "span" }
+
+func (v *spanValue) String() string {
+	if v.Length == 0 {
+		return ""
 	}
+	end := (v.From + v.Length) % minutesADay
+	return fmt.Sprintf("%02d:%02d-%02d:%02d", v.From/60, v.From%60, end/60, end%60)
+}
+
+// Set takes a span that ends when it begins for the whole day.
+func (v *spanValue) Set(text string) error {
+	var ends [2]int
+	first, last, _ := strings.Cut(strings.Replace(text, "24:00", "00:00", 1), "-")
+	for i, end := range []string{first, last} {
+		t, err := time.Parse("15:04", strings.TrimSpace(end))
+		if err != nil {
+			return errors.New("write it like 21:00-05:00")
+		}
+		ends[i] = t.Hour()*60 + t.Minute()
+	}
+	v.From, v.Length = ends[0], (ends[1]-ends[0]+minutesADay-1)%minutesADay+1
 	return nil
 }
 
-func applyChange(c crontab.Change) error {
-	old, err := os.Stat(c.Path)
-	if err != nil {
-		return err
-	}
-	if err := replace(c.Path, []byte(c.Edited)); err != nil {
-		return err
-	}
-	restoreOwner(c.Path, old)
-	return nil
-}
+const minutesADay = 24 * 60

@@ -4,47 +4,47 @@ import (
 	"cmp"
 	"fmt"
 	"path"
+	"slices"
 	"strings"
 	"time"
 
-	"github.com/stagger/stagger/cmd/stagger/internal/calendar"
 	"github.com/stagger/stagger/cmd/stagger/internal/crontab"
 	"github.com/stagger/stagger/cmd/stagger/internal/report"
 	"github.com/stagger/stagger/internal/units"
 )
 
-// What fits on a screen. JSON and CSV have every job.
+// What a reader will scroll through. JSON and CSV have every job.
 const (
 	pileUpsShown = 5
-	jobsShown    = 8 // of each pile-up
-	nameLength   = 40
+	jobsShown    = 100 // of each pile-up
+	alikeShown   = 3   // of the schedules that a file has for one reason
+	nameLength   = 48
 )
 
 func (s *cronSurvey) document() report.Document {
-	peak, at := s.written.Peak()
+	g := s.worst(asWritten)
 	doc := report.Document{Title: s.verdict()}
-	if s.spread != nil {
-		doc.Title = s.spreadVerdict()
-	}
 	doc.Add(report.Text(s.census()))
-	if s.spread == nil && peak > s.floor {
-		doc.Add(report.Text(fmt.Sprintf("The floor is %s: delays of less than %s cannot give a lower peak. Add --spread to see how near they come.",
-			report.Count(s.floor), units.FormatDuration(s.within))))
+	if peak := peakOf(g.written); peak > 1 {
+		text := s.floorText()
+		if !s.spread && peak > s.floor() {
+			text += " Add --spread to see how near a diff comes."
+		}
+		doc.Add(report.Text(text))
 	}
-	switch {
-	case peak == 0: // there is nothing to draw
-	case s.spread == nil:
-		s.addPileUps(&doc, "Busiest minutes", s.written)
-		doc.Add(s.dayGrid("", s.written, at, peak), s.weekGrid("", s.written, at, peak))
-	default:
-		spreadPeak, _ := s.spread.Peak()
-		doc.Add(
-			report.Bars{Title: "Most jobs at once", Items: []report.Bar{{Label: "as written", Value: peak}, {Label: "spread", Value: spreadPeak}, {Label: "floor", Value: s.floor}}},
-			s.dayGrid(", as written", s.written, at, peak), s.dayGrid(", spread", s.spread, at, peak),
-			s.weekGrid(", as written", s.written, at, peak), s.weekGrid(", spread", s.spread, at, peak),
-		)
-		s.addPileUps(&doc, "Busiest minutes, as written", s.written)
+	s.addGroups(&doc)
+	if s.spread {
+		s.addPileUps(&doc, "Busiest minutes, as written", asWritten)
+		doc.Add(report.Bars{Title: s.peakTitle(), Items: []report.Bar{
+			{Label: "as written", Value: s.peak(asWritten)}, {Label: "spread", Value: s.peak(asSpread)}, {Label: "floor", Value: s.floor()},
+		}})
+		s.addCatchUps(&doc)
 		s.addMoves(&doc)
+	} else {
+		s.addPileUps(&doc, "Busiest minutes", asWritten)
+	}
+	if peakOf(g.written) > 0 {
+		s.addPictures(&doc, g)
 	}
 	s.addNotes(&doc)
 	return doc
@@ -52,58 +52,126 @@ func (s *cronSurvey) document() report.Document {
 
 // spreadSummary goes with the diff, or stands in for it after --write.
 func (s *cronSurvey) spreadSummary() report.Document {
-	doc := report.Document{Title: s.spreadVerdict()}
+	doc := report.Document{Title: s.verdict()}
 	doc.Add(report.Text(s.census()))
+	s.addGroups(&doc)
+	s.addCatchUps(&doc)
 	if s.write {
 		s.addMoves(&doc)
 	}
-	if peak, _ := s.spread.Peak(); peak > s.floor {
-		doc.Add(report.Text("The peak stays above the floor where a job is pinned, has no free minute in reach, or would pass a later daily job in its file. " +
-			"To go lower, raise --within, or give one of these jobs another time by hand."))
-		s.addPileUps(&doc, "Busiest minutes that remain", s.spread)
+	if s.peak(asSpread) > s.floor() {
+		doc.Add(report.Text(s.floorText() + " The peak stays above it where a job is pinned, has no free minute in reach, or would pass a later daily job in its file. " +
+			"To go lower, raise --within, give --between, or move one of these jobs by hand."))
+		s.addPileUps(&doc, "Busiest minutes that remain", asSpread)
 	}
 	s.addNotes(&doc)
 	return doc
 }
 
-func (s *cronSurvey) verdict() string {
-	peak, at := s.written.Peak()
-	switch {
-	case len(s.jobs) == 0:
-		return "No schedule could be counted."
-	case peak == 0:
-		return "No job runs in the coming year."
-	case peak == 1:
-		return "No pile-up: no two jobs run at once."
-	case peak == s.floor:
-		return fmt.Sprintf("At most %s jobs run at once, which is the floor: spreading cannot lower it.", report.Count(peak))
+// say picks the words for what is known: only the starts, or how long some jobs run.
+func (s *cronSurvey) say(starts, runs string) string {
+	if slices.ContainsFunc(s.jobs, func(job *cronJob) bool { return job.Busy > 0 }) {
+		return runs
 	}
-	return fmt.Sprintf("Pile-up: %s jobs run at once on %s.", report.Count(peak), s.clockTime(at))
+	return starts
+}
+
+func (s *cronSurvey) together() string { return s.say("start in the same minute", "run at once") }
+
+func (s *cronSurvey) peakTitle() string { return s.say("Most starts in a minute", "Most jobs at once") }
+
+// in names a group at the end of a phrase.
+func (s *cronSurvey) in(g *cronGroup) string {
+	switch {
+	case s.by == "":
+		return ""
+	case g.name == "":
+		return " with no " + s.by
+	}
+	return fmt.Sprintf(" in %s %s", s.by, g.name)
+}
+
+func (s *cronSurvey) notCounted() string {
+	if n := len(s.unread()); n != 1 {
+		return report.Count(n) + " schedules were not counted"
+	}
+	return "1 schedule was not counted"
+}
+
+func (s *cronSurvey) verdict() string {
+	g := s.worst(asWritten)
+	peak, at := g.written.Peak()
+	doubt, complete := s.notCounted()+". ", len(s.unread()) == 0
+	if complete {
+		doubt = ""
+	}
+	switch pile := fmt.Sprintf("%s jobs %s on %s%s.", report.Count(peak), s.together(), s.clockTime(at), s.in(g)); {
+	case len(s.jobs) == 0:
+		return doubt + "No schedule could be counted."
+	case s.spread:
+		return doubt + s.spreadVerdict()
+	case peak == 0:
+		return doubt + "No counted job runs in the coming year."
+	case peak == 1 && complete:
+		return "No pile-up: no two jobs " + s.together() + "."
+	case peak == 1:
+		return doubt + "Of the rest, no two jobs " + s.together() + "."
+	case complete:
+		return "Pile-up: " + pile
+	default:
+		return "Pile-up, and " + s.notCounted() + ": " + pile
+	}
 }
 
 func (s *cronSurvey) spreadVerdict() string {
-	before, _ := s.written.Peak()
-	after, _ := s.spread.Peak()
-	moved := 0
-	for _, job := range s.jobs {
-		moved += min(job.delay, 1)
+	before, after := report.Count(s.peak(asWritten)), report.Count(s.peak(asSpread))
+	floor := fmt.Sprintf(" The floor is %s.", report.Count(s.floor()))
+	moved := s.count(func(job *cronJob) bool { return job.delay != 0 })
+	what := report.Counted(moved, "job") + " in " + report.Counted(len(s.changes), "file")
+	switch {
+	case moved == 0:
+		return "Nothing to move: the peak stays at " + before + "." + floor
+	case s.write && before == after:
+		return "Moved " + what + ". The peak stays at " + before + "." + floor
+	case s.write:
+		return "Moved " + what + ". The peak fell from " + before + " to " + after + "." + floor
+	case before == after:
+		return "Moving " + what + " leaves the peak at " + before + "." + floor
 	}
-	floor := fmt.Sprintf("The floor is %s.", report.Count(s.floor))
-	if moved == 0 {
-		return fmt.Sprintf("Nothing to move: the peak stays at %s. %s", report.Count(before), floor)
+	return "Moving " + what + " lowers the peak from " + before + " to " + after + "." + floor
+}
+
+func (s *cronSurvey) floorText() string {
+	moves := "moves of less than " + units.FormatDuration(s.limits.Within)
+	if s.limits.Between.Length > 0 {
+		moves += " or within " + (*spanValue)(&s.limits.Between).String()
 	}
-	what := report.Counted(moved, "job") + " in " + report.Counted(len(s.changes()), "file")
-	if s.write {
-		return fmt.Sprintf("Moved %s. The peak fell from %s to %s. %s", what, report.Count(before), report.Count(after), floor)
+	text := fmt.Sprintf("The floor is %s: %s cannot give a lower peak", report.Count(s.floor()), moves)
+	if pinned := s.count(func(job *cronJob) bool { return s.pinned(job) != "" }); pinned > 0 {
+		text += ", with " + report.Counted(pinned, "job") + " pinned"
 	}
-	return fmt.Sprintf("Moving %s lowers the peak from %s to %s. %s", what, report.Count(before), report.Count(after), floor)
+	return text + "."
 }
 
 func (s *cronSurvey) census() string {
-	text := fmt.Sprintf("Counted %s from %s over the coming year, at %s a run.",
-		report.Counted(len(s.jobs), "job"), report.Counted(len(s.files), "file"), units.FormatDuration(s.busy))
+	text := fmt.Sprintf("Counted %s from %s over the coming year", report.Counted(len(s.jobs), "job"), report.Counted(s.tree.Files, "file"))
+	switch untimed := s.count(func(job *cronJob) bool { return job.Busy == 0 }); {
+	case len(s.jobs) == 0:
+		text += "."
+	case untimed == len(s.jobs):
+		text += ", by their starts; --busy or --busy-from gives run times."
+	case untimed > 0:
+		text += fmt.Sprintf(". For %s no run time is known, so only the start counts.", report.Counted(untimed, "job"))
+	case s.count(func(job *cronJob) bool { return job.Busy == s.jobs[0].Busy }) == len(s.jobs):
+		text += fmt.Sprintf(", at %s a run.", units.FormatDuration(s.jobs[0].Busy))
+	default:
+		text += ", each with its run time."
+	}
 	if suspended := s.suspended(); suspended > 0 {
 		text += fmt.Sprintf(" Left out %s suspended.", report.Count(suspended))
+	}
+	if folders := len(s.tree.TestData); folders > 0 {
+		text += fmt.Sprintf(" Passed over %s of test data.", report.Counted(folders, "folder"))
 	}
 	return text
 }
@@ -112,135 +180,177 @@ func (s *cronSurvey) clockTime(t time.Time) string {
 	return t.In(s.shownZone).Format("Mon 2 Jan at 15:04 MST")
 }
 
-func (s *cronSurvey) addPileUps(doc *report.Document, heading string, c *calendar.Calendar) {
-	piles := c.PileUps(pileUpsShown)
+func (s *cronSurvey) addGroups(doc *report.Document) {
+	if s.by == "" {
+		return
+	}
+	table := report.Table{Header: []string{s.by, "jobs", "peak", "floor"}}
+	if s.spread {
+		table.Header = append(table.Header, "spread")
+	}
+	for _, g := range s.groups {
+		row := []string{cmp.Or(g.name, "(none)"), report.Count(len(g.jobs)), report.Count(peakOf(g.written)), report.Count(g.floor)}
+		if s.spread {
+			row = append(row, report.Count(peakOf(g.spread)))
+		}
+		table.Rows = append(table.Rows, row)
+	}
+	doc.Add(table)
+}
+
+// addCatchUps says what the spread does beyond lowering the peak, and what it leaves undone.
+func (s *cronSurvey) addCatchUps(doc *report.Document) {
+	note := func(matches func(*cronJob) bool, format string, args ...any) {
+		if n := s.count(matches); n > 0 {
+			doc.Add(report.Text(fmt.Sprintf(format, append([]any{report.Counted(n, "job")}, args...)...)))
+		}
+	}
+	note(func(job *cronJob) bool { return job.GetsDeadline(job.delay) },
+		"The change adds startingDeadlineSeconds to %s. Without it, Kubernetes takes the new times for missed ones, and runs them all at once. "+
+			"With it, a start that an outage delays by more than %s is dropped, so you may remove the line once a job has run at its new time.",
+		units.FormatDuration(crontab.Deadline))
+	note(func(job *cronJob) bool { return job.MovesEarlier && job.delay < 0 },
+		"The change gives %s an earlier time, because after a move to a later one the scheduler would run each once more, all at once.")
+	note(func(job *cronJob) bool { return job.AvoidsHour && job.delay != 0 && job.Times.Minutes()[0] == 0 },
+		"The change takes %s off the top of the hour, when GitHub delays and drops runs.")
+	note(func(job *cronJob) bool { return job.CatchesUp != "" && job.delay > 0 },
+		"When the change is deployed, %s may run once more, all at the same moment.")
+	if !slices.ContainsFunc(s.jobs, s.held) {
+		return
+	}
+	if peak := s.peakWithExtraRuns(); peak < s.peak(asSpread) {
+		note(s.held, "To avoid an extra run, the change leaves %s alone: the scheduler may take a later time for a missed one, and these files cannot prevent that. "+
+			"Moving them too would lower the peak to %s. If one more run does no harm, or the chart sets a startingDeadlineSeconds of at most %.0f, add --allow-extra-run.",
+			report.Count(peak), crontab.Deadline.Seconds())
+	}
+}
+
+func (s *cronSurvey) addPileUps(doc *report.Document, heading string, state cronState) {
+	g := s.worst(state)
+	piles := state(g).PileUps(pileUpsShown)
 	if len(piles) > 0 {
-		doc.Add(report.Heading(heading))
+		doc.Add(report.Heading(heading + s.in(g)))
 	}
 	for _, pile := range piles {
 		var table report.Table
 		for _, j := range pile.Jobs[:min(len(pile.Jobs), jobsShown)] {
-			job, schedule := s.jobs[j], s.jobs[j].Schedule
-			if c == s.spread {
+			job, schedule := g.jobs[j], g.jobs[j].Schedule
+			if state(g) == g.spread {
 				schedule = job.Delayed(job.delay)
 			}
-			if zone := job.Times.Zone(); pile.At.In(zone).Format("15:04") != pile.At.In(s.shownZone).Format("15:04") && !strings.Contains(schedule, "TZ=") {
+			if zone := job.Zone(); pile.At.In(zone).Format("15:04") != pile.At.In(s.shownZone).Format("15:04") && !strings.Contains(schedule, zone.String()) {
 				schedule += " " + zone.String()
 			}
-			table.Rows = append(table.Rows, []string{shortName(job.Entry), oneLine(schedule), placeOf(job.file, job.Entry)})
+			table.Rows = append(table.Rows, []string{fullName(job.Entry), oneLine(schedule), placeOf(job.Entry)})
 		}
+		shortenNames(table)
 		if more := len(pile.Jobs) - jobsShown; more > 0 {
 			table.Rows = append(table.Rows, []string{"and " + report.Count(more) + " more", "", ""})
 		}
-		doc.Add(report.Text(fmt.Sprintf("%s at once, first on %s:", report.Count(pile.Running), s.clockTime(pile.At))), table)
+		doc.Add(report.Text(fmt.Sprintf("%s %s, first on %s:", report.Count(pile.Running), s.say("starts", "at once"), s.clockTime(pile.At))), table)
 	}
 }
 
 func (s *cronSurvey) addMoves(doc *report.Document) {
 	table := report.Table{Header: []string{"job", "from", "to", "where"}}
 	for _, job := range s.jobs {
-		if job.delay > 0 {
-			table.Rows = append(table.Rows, []string{shortName(job.Entry), oneLine(job.Schedule), oneLine(job.Delayed(job.delay)), placeOf(job.file, job.Entry)})
+		if job.delay != 0 {
+			table.Rows = append(table.Rows, []string{fullName(job.Entry), oneLine(job.Schedule), oneLine(job.Delayed(job.delay)), placeOf(job.Entry)})
 		}
 	}
 	if len(table.Rows) > 0 {
+		shortenNames(table)
 		doc.Add(report.Heading("Moves"), table)
 	}
 }
 
 func (s *cronSurvey) addNotes(doc *report.Document) {
-	var unjudged, pinned report.Table
-	s.eachSkipped(func(f *crontab.File, skipped crontab.Skipped) {
-		if skipped.Reason != crontab.Suspended {
-			unjudged.Rows = append(unjudged.Rows, []string{placeOf(f, skipped.Entry), shorten(skipped.Schedule), skipped.Reason})
-		}
-	})
-	if len(unjudged.Rows) > 0 {
-		doc.Add(report.Heading("Not counted, and left alone"), unjudged)
-	}
+	var mistakes, pinned, unread, idle []crontab.Skipped
 	for _, job := range s.jobs {
-		if s.spread != nil && job.Pinned != "" {
-			pinned.Rows = append(pinned.Rows, []string{placeOf(job.file, job.Entry), oneLine(job.Schedule), job.Pinned})
+		if entry := (crontab.Skipped{Entry: job.Entry, Reason: s.pinned(job)}); job.Mistake {
+			mistakes = append(mistakes, entry)
+		} else if s.spread && entry.Reason != "" {
+			pinned = append(pinned, entry)
 		}
 	}
-	if len(pinned.Rows) > 0 {
-		doc.Add(report.Heading("Pinned"), pinned)
+	for _, skipped := range s.tree.Skipped {
+		if skipped.Unread != "" {
+			unread = append(unread, skipped)
+		} else if skipped.Reason != crontab.Suspended {
+			idle = append(idle, skipped)
+		}
 	}
-	if skipped := s.written.Skipped(); len(skipped) > 0 {
-		first := s.jobs[skipped[0]]
+	addReasons(doc, "Likely mistakes", mistakes)
+	addReasons(doc, "Not counted, though they may run", unread)
+	addReasons(doc, "Left out", idle)
+	addReasons(doc, "Pinned", pinned)
+
+	var skipped []*cronJob
+	for _, g := range s.groups {
+		for _, j := range g.written.Skipped() {
+			skipped = append(skipped, g.jobs[j])
+		}
+	}
+	if len(skipped) > 0 {
 		doc.Add(report.Text(fmt.Sprintf("When summer time begins, the clock skips the time of %s, such as %s. "+
 			"Kubernetes drops such runs; cron and GitHub start them all when the skip ends. The peak leaves them out.",
-			report.Counted(len(skipped), "job"), placeOf(first.file, first.Entry))))
+			report.Counted(len(skipped), "job"), placeOf(skipped[0].Entry))))
 	}
 }
 
-// dayGrid shows each minute of the day that has the peak.
-func (s *cronSurvey) dayGrid(state string, c *calendar.Calendar, peakAt time.Time, top int) report.Grid {
-	day := peakAt.In(s.shownZone)
-	grid := report.Grid{
-		Title:   fmt.Sprintf("Jobs running in each minute of %s%s", day.Format("Mon 2 Jan (MST)"), state),
-		Columns: []string{":00", ":10", ":20", ":30", ":40", ":50"}, Top: top,
-	}
-	minutes := runningOn(c, day)
-	for hour := range 24 {
-		grid.Rows = append(grid.Rows, report.GridRow{Label: fmt.Sprintf("%02d:00", hour), Values: minutes[hour*60:][:60]})
-	}
-	return grid
-}
-
-// weekGrid shows the week that has the peak.
-func (s *cronSurvey) weekGrid(state string, c *calendar.Calendar, peakAt time.Time, top int) report.Grid {
-	const cell = 30 // minutes
-	year, month, day := peakAt.In(s.shownZone).Date()
-	noon := time.Date(year, month, day, 12, 0, 0, 0, s.shownZone)
-	monday := noon.AddDate(0, 0, -int(noon.Weekday()+6)%7)
-	grid := report.Grid{
-		Title:   fmt.Sprintf("Most jobs at once through the week from %s%s", monday.Format("2 Jan"), state),
-		Columns: []string{"00:00", "04:00", "08:00", "12:00", "16:00", "20:00"}, Top: top,
-	}
-	for i := range 7 {
-		day := monday.AddDate(0, 0, i)
-		row := report.GridRow{Label: day.Format("Mon"), Values: make([]int, 24*60/cell)}
-		for minute, jobs := range runningOn(c, day) {
-			row.Values[minute/cell] = max(row.Values[minute/cell], jobs)
+// addReasons lists schedules, each with a reason. A long run of them with one file
+// and one reason is cut short.
+func addReasons(doc *report.Document, heading string, list []crontab.Skipped) {
+	var table report.Table
+	for len(list) > 0 {
+		alike := 1
+		for alike < len(list) && list[alike].File == list[0].File && list[alike].Reason == list[0].Reason {
+			alike++
 		}
-		grid.Rows = append(grid.Rows, row)
-	}
-	return grid
-}
-
-// runningOn returns the jobs in each minute of a day, by the clock of its zone.
-// A minute that the clock repeats has the higher of its two counts.
-func runningOn(c *calendar.Calendar, day time.Time) []int {
-	minutes := make([]int, 24*60)
-	for t := day.Add(-25 * time.Hour); t.Before(day.Add(25 * time.Hour)); t = t.Add(time.Minute) {
-		if t.Day() == day.Day() {
-			m := t.Hour()*60 + t.Minute()
-			minutes[m] = max(minutes[m], c.Running(t))
+		for _, e := range list[:min(alike, alikeShown)] {
+			table.Rows = append(table.Rows, []string{placeOf(e.Entry), report.Shorten(oneLine(e.Schedule), nameLength), e.Reason})
 		}
+		if alike > alikeShown {
+			table.Rows = append(table.Rows, []string{"and " + report.Count(alike-alikeShown) + " more there", "", ""})
+		}
+		list = list[alike:]
 	}
-	return minutes
+	if len(table.Rows) > 0 {
+		doc.Add(report.Heading(heading), table)
+	}
 }
 
-func placeOf(f *crontab.File, e crontab.Entry) string {
-	if f.Name == "-" {
+func placeOf(e crontab.Entry) string {
+	switch {
+	case e.Line == 0:
+		return e.File
+	case e.File == "-":
 		return fmt.Sprintf("line %d", e.Line)
 	}
-	return fmt.Sprintf("%s:%d", f.Name, e.Line)
+	return fmt.Sprintf("%s:%d", e.File, e.Line)
 }
 
-func shortName(e crontab.Entry) string {
+func fullName(e crontab.Entry) string {
+	name := oneLine(cmp.Or(e.Name, path.Base(e.File)))
 	if e.Namespace != "" {
-		return shorten(path.Join(e.Namespace, e.Name))
+		return e.Namespace + "/" + name
 	}
-	return shorten(cmp.Or(e.Name, "-"))
+	return name
 }
 
-func shorten(text string) string {
-	if runes := []rune(oneLine(text)); len(runes) > nameLength {
-		return string(runes[:nameLength-1]) + "…"
+// shortenNames shortens the first column of a table, unless two names would then look alike.
+func shortenNames(table report.Table) {
+	full := map[string]string{}
+	for _, row := range table.Rows {
+		short := report.Shorten(row[0], nameLength)
+		if other, seen := full[short]; seen && other != row[0] {
+			return
+		}
+		full[short] = row[0]
 	}
-	return oneLine(text)
+	for _, row := range table.Rows {
+		row[0] = report.Shorten(row[0], nameLength)
+	}
 }
 
 // oneLine makes one space of each run of spaces, tabs and line ends.

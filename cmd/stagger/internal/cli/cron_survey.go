@@ -1,123 +1,248 @@
 package cli
 
 import (
-	"strconv"
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"sync"
 	"time"
+
+	"github.com/spf13/cobra"
 
 	"github.com/stagger/stagger/cmd/stagger/internal/calendar"
 	"github.com/stagger/stagger/cmd/stagger/internal/crontab"
-	"github.com/stagger/stagger/cmd/stagger/internal/report"
 )
 
 // A cronSurvey is what "stagger cron" found.
 type cronSurvey struct {
 	*cronOptions
-	files     []*crontab.File
-	jobs      []cronJob // of all files, in the calendars' order
-	written   *calendar.Calendar
-	spread    *calendar.Calendar // nil without --spread
-	floor     int
+	tree      crontab.Tree
+	jobs      []*cronJob
+	groups    []*cronGroup // without --by, one
+	changes   []crontab.Change
+	now       time.Time
 	shownZone *time.Location
 }
 
 type cronJob struct {
 	crontab.Job
-	file  *crontab.File
 	delay int // in minutes
 }
 
-func (s *cronSurvey) changes() (changes []crontab.Change) {
-	delays := s.spread.Delays()
-	for _, f := range s.files {
-		if change, ok := f.Delay(delays[:len(f.Jobs)]); ok {
-			changes = append(changes, change)
-		}
-		delays = delays[len(f.Jobs):]
-	}
-	return changes
+// A cronGroup is the jobs that load the same thing.
+type cronGroup struct {
+	name    string
+	jobs    []*cronJob // in the calendars' order
+	written *calendar.Calendar
+	spread  *calendar.Calendar // nil without --spread
+	floor   int
 }
 
-func (s *cronSurvey) eachSkipped(do func(*crontab.File, crontab.Skipped)) {
-	for _, f := range s.files {
-		for _, skipped := range f.Skipped {
-			do(f, skipped)
+// A cronState picks one of a group's calendars.
+type cronState func(*cronGroup) *calendar.Calendar
+
+func asWritten(g *cronGroup) *calendar.Calendar { return g.written }
+func asSpread(g *cronGroup) *calendar.Calendar  { return g.spread }
+
+// survey reads the schedules and lays them on the calendar.
+func (c *cronOptions) survey(cmd *cobra.Command, paths []string) (*cronSurvey, error) {
+	s := &cronSurvey{cronOptions: c, now: time.Now()}
+	if err := s.read(cmd, paths); err != nil {
+		return nil, err
+	}
+	if err := s.findRunTimes(cmd); err != nil {
+		return nil, err
+	}
+	if err := s.findGroups(); err != nil {
+		return nil, err
+	}
+	for _, g := range s.groups {
+		g.written = s.calendarOf(g, s.allowExtraRun)
+		g.floor = g.written.Floor()
+		if s.spread {
+			var delays []int
+			g.spread, delays = g.written.Spread()
+			for j, job := range g.jobs {
+				job.delay = delays[j]
+			}
 		}
 	}
+	delays := make([]int, len(s.jobs))
+	for j, job := range s.jobs {
+		delays[j] = job.delay
+	}
+	s.changes = crontab.Move(s.tree.Jobs, delays)
+	return s, nil
 }
 
-func (s *cronSurvey) suspended() (n int) {
-	s.eachSkipped(func(_ *crontab.File, skipped crontab.Skipped) {
-		if skipped.Reason == crontab.Suspended {
+func (s *cronSurvey) read(cmd *cobra.Command, paths []string) (err error) {
+	hostZone := sync.OnceValues(func() (*time.Location, error) { return loadZone(s.zone) })
+	reader := crontab.Reader{
+		HostZone: hostZone, ClusterZone: time.UTC, Stdin: cmd.InOrStdin(),
+		Exclude: s.exclude, Only: s.only.Regexp, By: s.by,
+	}
+	if s.zone != "" {
+		if s.shownZone, err = hostZone(); err != nil {
+			return err
+		}
+		reader.ClusterZone = s.shownZone
+	}
+	if s.tree, err = reader.Read(paths...); err != nil {
+		return err
+	}
+	switch {
+	case len(s.tree.Jobs)+len(s.tree.Skipped) > 0:
+	case s.only.Regexp != nil || s.exclude != nil:
+		return errors.New("found no schedules that --only and --exclude leave in")
+	default:
+		return errors.New(`found no schedules; it looks for crontabs, timers, and "schedule" or "cron" keys in YAML, JSON and TOML, outside test data`)
+	}
+	for _, job := range s.tree.Jobs {
+		s.jobs = append(s.jobs, &cronJob{Job: job})
+	}
+	if s.shownZone == nil {
+		s.shownZone = commonZone(s.jobs)
+	}
+	return nil
+}
+
+// commonZone returns the zone that all jobs are in, or else UTC.
+func commonZone(jobs []*cronJob) *time.Location {
+	if len(jobs) == 0 || slices.ContainsFunc(jobs, func(j *cronJob) bool { return j.Zone().String() != jobs[0].Zone().String() }) {
+		return time.UTC
+	}
+	return jobs[0].Zone()
+}
+
+// findRunTimes gives each job the run time from its comment, --busy-from or --busy.
+func (s *cronSurvey) findRunTimes(cmd *cobra.Command) error {
+	var measured crontab.RunTimes
+	if s.busyFrom != "" {
+		in := cmd.InOrStdin()
+		if s.busyFrom != "-" {
+			f, err := os.Open(s.busyFrom)
+			if err != nil {
+				return err
+			}
+			defer f.Close()
+			in = f
+		}
+		var err error
+		if measured, err = crontab.ReadRunTimes(in); err != nil {
+			return fmt.Errorf("%s: %w", s.busyFrom, err)
+		}
+		if len(s.jobs) > 0 && !slices.ContainsFunc(s.jobs, func(job *cronJob) bool { return measured.Of(job.Job) > 0 }) {
+			return fmt.Errorf("%s names none of the jobs, which have names like %q; --csv lists them", s.busyFrom, s.jobs[0].Name)
+		}
+	}
+	for _, job := range s.jobs {
+		if job.Busy = cmp.Or(job.Busy, measured.Of(job.Job), s.busy); job.Busy > calendar.Longest {
+			notef(cmd, "%s runs for more than a day, and is counted for one", placeOf(job.Entry))
+			job.Busy = calendar.Longest
+		}
+	}
+	return nil
+}
+
+func (s *cronSurvey) findGroups() error {
+	named := map[string]*cronGroup{}
+	for _, job := range s.jobs {
+		if named[job.Group] == nil {
+			named[job.Group] = &cronGroup{name: job.Group}
+			s.groups = append(s.groups, named[job.Group])
+		}
+		named[job.Group].jobs = append(named[job.Group].jobs, job)
+	}
+	switch {
+	case len(s.jobs) == 0:
+		s.groups = []*cronGroup{{}}
+	case s.by != "" && len(s.groups) == 1 && s.groups[0].name == "":
+		return fmt.Errorf(`--by %s: no schedule has this key beside or above it`, s.by)
+	}
+	slices.SortFunc(s.groups, func(a, b *cronGroup) int { return cmp.Compare(a.name, b.name) })
+	return nil
+}
+
+func (s *cronSurvey) calendarOf(g *cronGroup, allowExtraRun bool) *calendar.Calendar {
+	jobs := make([]calendar.Job, len(g.jobs))
+	for j, job := range g.jobs {
+		jobs[j] = calendar.Job{Times: job.Times, Busy: job.Busy, Lag: job.Lag, File: job.File, Place: job.Offset, AvoidsHour: job.AvoidsHour}
+		switch {
+		case job.Pinned != "":
+			jobs[j].Freedom = calendar.Pinned
+		case job.CatchesUp == "" || allowExtraRun:
+			jobs[j].Freedom = calendar.Later
+		case job.MovesEarlier:
+			jobs[j].Freedom = calendar.Earlier
+		default:
+			jobs[j].Freedom = calendar.EarlierInSpan
+		}
+	}
+	return calendar.New(jobs, s.now, s.limits)
+}
+
+// held reports whether a job stays where it is for fear of an extra run.
+func (s *cronSurvey) held(job *cronJob) bool {
+	return job.Pinned == "" && job.CatchesUp != "" && !s.allowExtraRun && job.delay == 0
+}
+
+// pinned returns why a job may not move, or "".
+func (s *cronSurvey) pinned(job *cronJob) string {
+	if s.held(job) && !job.MovesEarlier {
+		return job.CatchesUp
+	}
+	return job.Pinned
+}
+
+// peakWithExtraRuns returns the peak that --allow-extra-run would reach.
+func (s *cronSurvey) peakWithExtraRuns() (highest int) {
+	for _, g := range s.groups {
+		spread := g.spread
+		if slices.ContainsFunc(g.jobs, s.held) {
+			spread, _ = s.calendarOf(g, true).Spread()
+		}
+		highest = max(highest, peakOf(spread))
+	}
+	return highest
+}
+
+func peakOf(c *calendar.Calendar) int {
+	peak, _ := c.Peak()
+	return peak
+}
+
+// worst returns the group with the highest peak.
+func (s *cronSurvey) worst(state cronState) *cronGroup {
+	return slices.MaxFunc(s.groups, func(a, b *cronGroup) int { return peakOf(state(a)) - peakOf(state(b)) })
+}
+
+func (s *cronSurvey) peak(state cronState) int { return peakOf(state(s.worst(state))) }
+
+func (s *cronSurvey) floor() int {
+	return slices.MaxFunc(s.groups, func(a, b *cronGroup) int { return a.floor - b.floor }).floor
+}
+
+func (s *cronSurvey) count(matches func(*cronJob) bool) (n int) {
+	for _, job := range s.jobs {
+		if matches(job) {
 			n++
 		}
-	})
+	}
 	return n
 }
 
-type cronJSON struct {
-	Peak       int           `json:"peak"`
-	PeakAt     time.Time     `json:"peak_at,omitzero"`
-	Floor      int           `json:"floor"`
-	SpreadPeak *int          `json:"spread_peak,omitempty"`
-	Jobs       []cronJobJSON `json:"jobs"`
-	Skipped    []skippedJSON `json:"skipped"`
-}
-
-type entryJSON struct {
-	File      string `json:"file"`
-	Line      int    `json:"line"`
-	Name      string `json:"name"`
-	Namespace string `json:"namespace,omitempty"`
-	Schedule  string `json:"schedule"`
-}
-
-type cronJobJSON struct {
-	entryJSON
-	NewSchedule  string  `json:"new_schedule,omitempty"`
-	DelaySeconds float64 `json:"delay_seconds,omitempty"`
-	TimeZone     string  `json:"time_zone"`
-	Pinned       string  `json:"pinned,omitempty"`
-}
-
-type skippedJSON struct {
-	entryJSON
-	Reason string `json:"reason"`
-}
-
-func entryObject(f *crontab.File, e crontab.Entry) entryJSON {
-	return entryJSON{f.Name, e.Line, e.Name, e.Namespace, e.Schedule}
-}
-
-func (s *cronSurvey) object() cronJSON {
-	object := cronJSON{Floor: s.floor, Jobs: []cronJobJSON{}, Skipped: []skippedJSON{}}
-	if peak, at := s.written.Peak(); peak > 0 {
-		object.Peak, object.PeakAt = peak, at.In(s.shownZone)
-	}
-	if s.spread != nil {
-		peak, _ := s.spread.Peak()
-		object.SpreadPeak = &peak
-	}
-	for _, job := range s.jobs {
-		j := cronJobJSON{entryJSON: entryObject(job.file, job.Entry), TimeZone: job.Times.Zone().String(), Pinned: job.Pinned}
-		if s.spread != nil {
-			j.NewSchedule, j.DelaySeconds = job.Delayed(job.delay), float64(60*job.delay)
+func (s *cronSurvey) suspended() (n int) {
+	for _, skipped := range s.tree.Skipped {
+		if skipped.Reason == crontab.Suspended {
+			n++
 		}
-		object.Jobs = append(object.Jobs, j)
 	}
-	s.eachSkipped(func(f *crontab.File, skipped crontab.Skipped) {
-		object.Skipped = append(object.Skipped, skippedJSON{entryObject(f, skipped.Entry), skipped.Reason})
-	})
-	return object
+	return n
 }
 
-func (s *cronSurvey) table() report.Table {
-	table := report.Table{Header: []string{"file", "line", "name", "schedule"}}
-	if s.spread != nil {
-		table.Header = append(table.Header, "new_schedule")
-	}
-	for _, job := range s.jobs {
-		row := []string{job.file.Name, strconv.Itoa(job.Line), oneLine(job.Name), oneLine(job.Schedule), oneLine(job.Delayed(job.delay))}
-		table.Rows = append(table.Rows, row[:len(table.Header)])
-	}
-	return table
+// unread returns the schedules that may run, but whose times are not known.
+func (s *cronSurvey) unread() []crontab.Skipped {
+	return slices.DeleteFunc(slices.Clone(s.tree.Skipped), func(skipped crontab.Skipped) bool { return skipped.Unread == "" })
 }

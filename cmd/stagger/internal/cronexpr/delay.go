@@ -13,14 +13,17 @@ const minutesADay = 24 * 60
 // together, so that they keep their dates and one expression still names them.
 type Leeway struct {
 	Earlier, Later int
-	// Period is set for times that repeat evenly through every hour of every
-	// day. They can move any distance, and a move by Period changes nothing.
+	// Period is set for times that repeat evenly through every day. They can pass
+	// midnight, and a move by Period changes nothing.
 	Period int
 }
 
 // A ClockChange is the part of the day that a zone skips or repeats, in minutes
 // since midnight. To is the first minute after it.
 type ClockChange struct{ From, To int }
+
+// Holds reports whether a minute of the day is in the change.
+func (c ClockChange) Holds(minute int) bool { return modulo(minute-c.From, minutesADay) < c.To-c.From }
 
 // Times returns the times of day at which it fires, in minutes since midnight.
 func (e *Expr) Times() []int {
@@ -38,6 +41,11 @@ func (e *Expr) Times() []int {
 // Cron makes up for such a time when the clock skips it.
 func (e *Expr) Fixed() bool { return e.fixed }
 
+// EveryDay reports whether it fires on all dates.
+func (e *Expr) EveryDay() bool {
+	return !slices.ContainsFunc(strings.Fields(e.text)[day:], func(field string) bool { return field != "*" && field != "?" })
+}
+
 // Leeway returns how far the times can move. None may enter or leave a clock
 // change, because the job would gain or lose a run on the day of the change.
 func (e *Expr) Leeway(changes []ClockChange) Leeway {
@@ -45,35 +53,35 @@ func (e *Expr) Leeway(changes []ClockChange) Leeway {
 	if !keepsForm(written[minute], minutes) || !keepsForm(written[hour], e.Hours()) {
 		return Leeway{}
 	}
-	l := Leeway{Earlier: minutes[0], Later: 59 - minutes[len(minutes)-1]}
-	if len(minutes) == 1 { // several would end up in different hours
+	var l Leeway
+	switch period := minutesADay / len(times); {
+	case e.EveryDay() && !e.keepsHour && period*len(times) == minutesADay && (len(times) == 1 || step(times) == period):
+		l = Leeway{Earlier: minutesADay - 1, Later: period - 1, Period: period}
+	case len(minutes) == 1 && !e.keepsHour:
 		l = Leeway{Earlier: times[0], Later: minutesADay - 1 - times[len(times)-1]}
+	default: // several minutes would end up in different hours
+		l = Leeway{Earlier: minutes[0], Later: 59 - minutes[len(minutes)-1]}
 	}
-	wholeHours := true
 	for _, change := range changes {
-		wholeHours = wholeHours && (change.To-change.From)%60 == 0
+		if l.Period > 0 && 60%l.Period == 0 && (change.To-change.From)%60 == 0 {
+			continue // the change holds as many of its runs, wherever they are
+		}
 		for _, t := range times {
 			// Without its star, */15 2 * * * would be fixed, and run at other
 			// times when the clock changes.
-			if change.From <= t && t < change.To && !e.fixed && !startsWithStar(written[hour]) {
+			if change.Holds(t) && !e.fixed && !startsWithStar(written[hour]) {
 				return Leeway{}
 			}
 			for _, edge := range []int{change.From, change.To} {
-				if t < edge {
-					l.Later = min(l.Later, edge-1-t)
-				} else {
-					l.Earlier = min(l.Earlier, t-edge)
-				}
+				l.Later = min(l.Later, modulo(edge-1-t, minutesADay))
+				l.Earlier = min(l.Earlier, modulo(t-edge, minutesADay))
 			}
 		}
 	}
-	everyDay := !slices.ContainsFunc(written[day:], func(field string) bool { return field != "*" && field != "?" })
-	if period := 60 / len(minutes); everyDay && wholeHours && len(times) == 24*len(minutes) && 60%len(minutes) == 0 &&
-		(len(minutes) == 1 || step(minutes) == period) {
-		return Leeway{Earlier: minutesADay, Later: period - 1, Period: period}
-	}
 	return l
 }
+
+func modulo(n, m int) int { return (n%m + m) % m }
 
 // keepsForm reports whether respell can write the values without adding a comma
 // to the field. In YAML, a comma can end a value.
@@ -94,32 +102,51 @@ func step(values []int) int {
 	return values[1] - values[0]
 }
 
-// Delayed returns the expression with its times some minutes later, which must
-// be within its [Leeway]. Spacing, and fields that keep their values, stay as
-// they were written.
-func (e *Expr) Delayed(minutes int) string {
-	var text strings.Builder
-	rest := e.text
-	for i, by := range [...]int{minute: minutes, hour: (e.Minutes()[0] + minutes) / 60} {
-		start := strings.IndexFunc(rest, func(r rune) bool { return !unicode.IsSpace(r) })
-		end := start + strings.IndexFunc(rest[start:], unicode.IsSpace)
-		text.WriteString(rest[:start] + e.respell(i, rest[start:end], by))
-		rest = rest[end:]
+// String returns the expression in its dialect.
+func (e *Expr) String() string {
+	if e.write != nil {
+		return e.write(e)
 	}
-	return text.String() + rest
+	return e.text
 }
 
-// respell writes field i with each value raised, using only what every cron
-// reads: numbers, lists, and ranges with steps. Vixie cron refuses 5/15.
-func (e *Expr) respell(i int, field string, by int) string {
-	old, last := [...][]int{minute: e.Minutes(), hour: e.Hours()}[i], fields[i].last
-	values := make([]int, len(old))
-	for n, v := range old {
-		values[n] = (v + by) % (last + 1)
+// Delayed returns the expression with its times some minutes later, or earlier
+// if minutes is negative. One expression must be able to name them: see [Leeway].
+// Spacing, and fields that keep their values, stay as they were written.
+func (e *Expr) Delayed(minutes int) *Expr {
+	minutes = modulo(minutes, minutesADay)
+	moved, faces := *e, *e.faces
+	faces.Minute = rotate(faces.Minute, minutes, minute)
+	faces.Hour = rotate(faces.Hour, (e.Minutes()[0]+minutes)/60, hour)
+	moved.faces, moved.text = &faces, ""
+	rest := e.text
+	for i, values := range [...][2][]int{minute: {e.Minutes(), moved.Minutes()}, hour: {e.Hours(), moved.Hours()}} {
+		start := strings.IndexFunc(rest, func(r rune) bool { return !unicode.IsSpace(r) })
+		end := start + strings.IndexFunc(rest[start:], unicode.IsSpace)
+		field := rest[start:end]
+		if !slices.Equal(values[0], values[1]) {
+			field = respell(field, values[1], fields[i].last)
+		}
+		moved.text += rest[:start] + field
+		rest = rest[end:]
 	}
-	if slices.Sort(values); slices.Equal(values, old) {
-		return field
+	moved.text += rest
+	written := strings.Fields(moved.text)
+	moved.fixed = !startsWithStar(written[minute]) && !startsWithStar(written[hour])
+	return &moved
+}
+
+// rotate raises each value in the set of a field, and starts over after the last.
+func rotate(set uint64, by, field int) (rotated uint64) {
+	for _, v := range members(set, field) {
+		rotated |= 1 << ((v + by) % (fields[field].last + 1))
 	}
+	return rotated
+}
+
+// respell writes a field anew for other values, using only what every cron reads:
+// numbers, lists, and ranges with steps. Vixie cron refuses 5/15.
+func respell(field string, values []int, last int) string {
 	width := 1
 	if len(field) > 1 && field[0] == '0' && unicode.IsDigit(rune(field[1])) {
 		width = 2

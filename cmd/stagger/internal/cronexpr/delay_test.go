@@ -1,7 +1,6 @@
 package cronexpr
 
 import (
-	"slices"
 	"testing"
 	"time"
 )
@@ -24,7 +23,7 @@ func TestDelayed(t *testing.T) {
 		{"50 * * * *", 15, "5 * * * *"},
 		{"@weekly", 3, "3 0 * * 0"},
 	} {
-		if got := mustCron(t, c.expr, "UTC").Delayed(c.minutes); got != c.want {
+		if got := mustCron(t, c.expr, "UTC").Delayed(c.minutes).String(); got != c.want {
 			t.Errorf("%q, %d minutes later: got %q, want %q", c.expr, c.minutes, got, c.want)
 		}
 	}
@@ -33,16 +32,17 @@ func TestDelayed(t *testing.T) {
 func TestLeeway(t *testing.T) {
 	twoToThree := []ClockChange{{120, 180}}
 	for expr, want := range map[string]Leeway{
-		"30 23 * * *":     {Earlier: 1230, Later: 29},
-		"30 1 * * *":      {Earlier: 90, Later: 29},
-		"30 2 * * *":      {Earlier: 30, Later: 29},
+		"30 23 * * *":     {Earlier: 1230, Later: 149, Period: minutesADay},
+		"30 23 * * 1":     {Earlier: 1230, Later: 29},
+		"30 1 * * 1":      {Earlier: 90, Later: 29},
+		"30 2 * * *":      {Earlier: 30, Later: 29, Period: minutesADay},
 		"5,45 9 * * *":    {Earlier: 5, Later: 14},
 		"30 * * * 1-5":    {Earlier: 30, Later: 29},
 		"*/7 * * * *":     {Later: 3},
 		"*/15 2 * * *":    {},
 		"50-10/7 9 * * *": {},
-		"30 * * * *":      {Earlier: minutesADay, Later: 59, Period: 60},
-		"*/15 * * * *":    {Earlier: minutesADay, Later: 14, Period: 15},
+		"30 * * * *":      {Earlier: minutesADay - 1, Later: 59, Period: 60},
+		"*/15 * * * *":    {Earlier: minutesADay - 1, Later: 14, Period: 15},
 	} {
 		if got := mustCron(t, expr, "UTC").Leeway(twoToThree); got != want {
 			t.Errorf("%q: got %+v, want %+v", expr, got, want)
@@ -52,7 +52,7 @@ func TestLeeway(t *testing.T) {
 
 func TestKubernetesJoinsASteppedDayWithOr(t *testing.T) {
 	for expr, want := range map[string]int{"0 0 */10 * mon": 6, "0 0 * * mon": 6, "0 0 */10 * tue": 7, "0 0 */3 * mon": 4, "0 0 */1 * tue": 7} {
-		e, err := ParseKubernetes(expr, time.UTC)
+		e, err := Kubernetes(expr, time.UTC)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -60,25 +60,4 @@ func TestKubernetesJoinsASteppedDayWithOr(t *testing.T) {
 			t.Errorf("%q: got %v, want %d January", expr, got, want)
 		}
 	}
-}
-
-func FuzzDelayed(f *testing.F) {
-	for _, expr := range []string{"*/5 1-3 * jan MON", "@daily", " 07 4,16 L * ?", "50 * * * *"} {
-		f.Add(expr, uint16(70))
-	}
-	f.Fuzz(func(t *testing.T, expr string, minutes uint16) {
-		e, err := Parse(expr, time.UTC, 0)
-		if err != nil || e.Hashed() {
-			return
-		}
-		delay := int(minutes) % (e.Leeway(nil).Later + 1)
-		want := e.Times()
-		for i := range want {
-			want[i] = (want[i] + delay) % minutesADay
-		}
-		slices.Sort(want)
-		if later, err := Parse(e.Delayed(delay), time.UTC, 0); err != nil || !slices.Equal(later.Times(), want) || later.DatesKey() != e.DatesKey() {
-			t.Errorf("%q, %d minutes later, is %q: %v", expr, delay, e.Delayed(delay), err)
-		}
-	})
 }

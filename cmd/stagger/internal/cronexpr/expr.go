@@ -1,5 +1,6 @@
 // Package cronexpr reads cron expressions as Vixie cron and its descendants do,
-// with the H of Jenkins and the L, W and # of Quartz.
+// with the H of Jenkins and the L, W and # of Quartz. A [Dialect] reads those of
+// another scheduler, and writes them back at other times.
 package cronexpr
 
 import (
@@ -32,6 +33,10 @@ type Expr struct {
 	phase        stagger.Phase
 	hashed       bool
 	hashesMinute bool
+	// The rest is set by a dialect.
+	second    int                // of the first start in a minute
+	keepsHour bool               // the hour field may not be rewritten
+	write     func(*Expr) string // spells it, if not as the five fields of text
 }
 
 // Minutes returns the minutes of the hour at which it fires, in order.
@@ -70,6 +75,9 @@ func (e *Expr) Dates(from time.Time) iter.Seq[time.Time] {
 func (e *Expr) DatesKey() string {
 	return fmt.Sprint(strings.Fields(e.text)[day:], e.faces.DowOrDom)
 }
+
+// Second returns how long after the start of its minute it first fires.
+func (e *Expr) Second() time.Duration { return time.Duration(e.second) * time.Second }
 
 // Phase returns what is left of the phase once each H has its value. An offset
 // must come from this: the whole phase would add late offsets to late minutes.

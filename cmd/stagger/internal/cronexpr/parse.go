@@ -3,7 +3,6 @@ package cronexpr
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -16,6 +15,9 @@ import (
 
 // ErrZonePrefix is the error for an expression that starts with TZ= or CRON_TZ=.
 var ErrZonePrefix = errors.New("it names a time zone")
+
+// ErrNeverFires is the error for an expression such as "0 0 30 2 *".
+var ErrNeverFires = errors.New("it never fires; no date and time match all its fields")
 
 // The places of the fields in an expression.
 const (
@@ -47,18 +49,6 @@ var shorthands = map[string]string{
 // chooses the value of each H. It refuses an expression that never fires.
 func Parse(text string, zone *time.Location, phase stagger.Phase) (*Expr, error) {
 	return parse(text, zone, phase, startsWithStar)
-}
-
-// ParseKubernetes is [Parse] for the schedule of a CronJob, where */2 restricts
-// the day as a list would. So "0 0 */2 * mon" fires on odd days and on Mondays,
-// and not only on the Mondays that are odd days.
-func ParseKubernetes(text string, zone *time.Location) (*Expr, error) {
-	return parse(text, zone, 0, func(field string) bool {
-		return slices.ContainsFunc(strings.Split(field, ","), func(item string) bool {
-			item = strings.TrimSuffix(item, "/1")
-			return item == "*" || item == "?"
-		})
-	})
 }
 
 // startsWithStar is cron's test for a star: */2 is one, and 1,* is not.
@@ -95,7 +85,7 @@ func parse(text string, zone *time.Location, phase stagger.Phase, unrestricted f
 	e.faces.DowOrDom = !unrestricted(written[day]) && !unrestricted(written[weekday])
 	e.hashesMinute = strings.ContainsAny(written[minute], "Hh")
 	if len(e.Minutes()) == 0 || len(e.Hours()) == 0 || e.After(time.Now()).IsZero() {
-		return nil, errors.New("it never fires; no date and time match all its fields")
+		return nil, ErrNeverFires
 	}
 	e.gap = sync.OnceValue(e.shortestGap)
 	return e, nil

@@ -1,131 +1,59 @@
 package crontab
 
 import (
-	"fmt"
-	"maps"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 )
 
+// An edit replaces some bytes of one line of a file.
+type edit struct {
+	offset, length int
+	text           string
+}
+
 // A Change is a file with some of its schedules rewritten.
 type Change struct {
-	*File
-	Edited string // has the same number of lines as Content
+	Name    string   // as the user would write it, or "-" for standard input
+	Path    string   // absolute and free of links; empty for standard input or a pipe
+	Content string   // as it was read
+	lines   []string // what each of its lines has become
 }
 
-// Delay returns the change that makes each of the file's jobs run some minutes
-// later, and whether it changes anything.
-func (f *File) Delay(minutes []int) (Change, bool) {
-	moved := map[int]int{} // a job at each offset
-	for i, job := range f.Jobs {
-		if minutes[i] > 0 {
-			moved[job.Offset] = i
+// Edited returns the new content.
+func (c Change) Edited() string { return strings.Join(c.lines, "") }
+
+// Move returns the changes that make each job run some minutes later, or earlier.
+// The jobs are those of a [Tree], in its order.
+func Move(jobs []Job, minutes []int) (changes []Change) {
+	var edits []edit
+	for i, job := range jobs {
+		if minutes[i] != 0 {
+			edits = append(edits, edit{job.Offset, len(job.Schedule), job.Delayed(minutes[i])})
+			edits = append(edits, job.commentEdits(minutes[i])...)
+		}
+		if job.GetsDeadline(minutes[i]) {
+			edits = append(edits, job.deadline)
+		}
+		if len(edits) > 0 && (i+1 == len(jobs) || jobs[i+1].file != job.file) {
+			changes, edits = append(changes, job.file.apply(edits)), nil
 		}
 	}
-	var edited strings.Builder
-	copied := 0
-	for _, offset := range slices.Sorted(maps.Keys(moved)) {
-		i := moved[offset]
-		edited.WriteString(f.Content[copied:offset] + f.Jobs[i].Delayed(minutes[i]))
-		copied = offset + len(f.Jobs[i].Schedule)
-	}
-	edited.WriteString(f.Content[copied:])
-	return Change{f, edited.String()}, len(moved) > 0
+	return changes
 }
 
-// Diff returns the changes as one unified diff, and the folder that its paths
-// start from. That is dir if it holds all the files, and otherwise the top of the
-// git repository, or the nearest folder, that does.
-func Diff(changes []Change, dir string) (diff, base string, err error) {
-	base = baseOf(changes, dir)
-	var text strings.Builder
-	for _, c := range changes {
-		name := "stdin"
-		if c.Path != "" {
-			if name, err = filepath.Rel(base, c.Path); err != nil {
-				return "", "", err
-			}
+func (f *file) apply(edits []edit) Change {
+	// Jobs that share an alias or a comment bring the same edit.
+	slices.SortStableFunc(edits, func(a, b edit) int { return a.offset - b.offset })
+	edits = slices.CompactFunc(edits, func(a, b edit) bool { return a.offset == b.offset })
+	c, copied := Change{Name: f.name, Path: f.path, Content: f.content}, 0
+	for line := range strings.Lines(f.content) {
+		end := copied + len(line)
+		var edited strings.Builder
+		for ; len(edits) > 0 && (edits[0].offset < end || end == len(f.content)); edits = edits[1:] {
+			edited.WriteString(f.content[copied:edits[0].offset] + edits[0].text)
+			copied = edits[0].offset + edits[0].length
 		}
-		name = filepath.ToSlash(name)
-		fmt.Fprintf(&text, "--- %s\n+++ %s\n", label("a/"+name), label("b/"+name))
-		c.writeHunks(&text)
+		c.lines, copied = append(c.lines, edited.String()+f.content[copied:end]), end
 	}
-	return text.String(), base, nil
-}
-
-// writeHunks compares each line with the one of the same number. A general diff
-// would search for which lines match, and take seconds over a large file.
-func (c Change) writeHunks(out *strings.Builder) {
-	const context = 3
-	old, edited := slices.Collect(strings.Lines(c.Content)), slices.Collect(strings.Lines(c.Edited))
-	write := func(sign, line string) {
-		out.WriteString(sign + line)
-		if !strings.HasSuffix(line, "\n") {
-			out.WriteString("\n\\ No newline at end of file\n")
-		}
-	}
-	for first := 0; first < len(old); first++ {
-		if old[first] == edited[first] {
-			continue
-		}
-		last := first
-		for i := first; i < len(old) && i <= last+2*context+1; i++ {
-			if old[i] != edited[i] {
-				last = i
-			}
-		}
-		from, to := max(first-context, 0), min(last+context+1, len(old))
-		fmt.Fprintf(out, "@@ -%d,%d +%[1]d,%d @@\n", from+1, to-from)
-		for i := from; i < to; i++ {
-			if old[i] == edited[i] {
-				write(" ", old[i])
-			} else {
-				write("-", old[i])
-				write("+", edited[i])
-			}
-		}
-		first = last
-	}
-}
-
-func baseOf(changes []Change, dir string) string {
-	outside := func(dir string) int {
-		return slices.IndexFunc(changes, func(c Change) bool {
-			path, _ := filepath.Rel(dir, c.Path)
-			return c.Path != "" && !filepath.IsLocal(path)
-		})
-	}
-	i := outside(dir)
-	if i < 0 {
-		return dir
-	}
-	nearest := filepath.Dir(changes[i].Path)
-	for outside(nearest) >= 0 && nearest != filepath.Dir(nearest) {
-		nearest = filepath.Dir(nearest)
-	}
-	for top := nearest; top != filepath.Dir(top); top = filepath.Dir(top) {
-		if _, err := os.Stat(filepath.Join(top, ".git")); err == nil {
-			return top
-		}
-	}
-	return nearest
-}
-
-// label writes a path for the header of a diff, in quotes where git or patch
-// would misread it bare.
-func label(path string) string {
-	var escaped strings.Builder
-	for _, b := range []byte(path) {
-		if b < ' ' || b == '"' || b == '\\' || b == 0x7f {
-			fmt.Fprintf(&escaped, `\%03o`, b)
-		} else {
-			escaped.WriteByte(b)
-		}
-	}
-	if escaped.Len() == len(path) && !strings.Contains(path, " ") {
-		return path
-	}
-	return `"` + escaped.String() + `"`
+	return c
 }

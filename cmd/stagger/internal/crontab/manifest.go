@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tailscale/hujson"
 	"go.yaml.in/yaml/v3"
 )
 
@@ -16,12 +17,8 @@ import (
 const maxVisits = 2_000_000
 
 var (
-	scheduleLine = regexp.MustCompile(`(?i)^(?:[\s-]*|[^#]*[{,]\s*)["']?(?:schedule|cron)["']?\s*:(.*)`)
-	// fiveFields finds a cron expression at the start of a line or of a value. It
-	// asks for a star as the day or the month, which a row of numbers does not have.
-	fiveFields    = regexp.MustCompile(`^[\s-]*(?:[\w"']+\s*:\s*)?["']?((?:[\d*,/-]+\s+){2}(?:\*\S*\s+\S+|\S+\s+\*\S*)\s+[\w*,/-]+)`)
 	documentStart = regexp.MustCompile(`^---(\s|$)`)
-	yamlErrorLine = regexp.MustCompile(`^yaml: (line \d+: )?`)
+	errorPrefix   = regexp.MustCompile(`^(yaml|hujson): (line \d+: )?`)
 )
 
 func isScheduleKey(key string) bool { return key == "schedule" || key == "cron" }
@@ -32,29 +29,30 @@ func likeScheduleKey(key string) bool {
 	return strings.HasSuffix(key, "schedule") || strings.HasSuffix(key, "cron")
 }
 
-// A manifest is a YAML or JSON file that is being searched.
+// A manifest is a YAML, JSON or TOML file that is being searched.
 type manifest struct {
 	*source
+	file   *file
+	by     string
 	found  []candidate
 	visits int
 }
 
-func readManifest(s *source) ([]candidate, error) {
-	m := manifest{source: s}
-	if text := s.text[s.start(1):]; json.Valid([]byte(text)) {
-		d := json.NewDecoder(strings.NewReader(text))
-		d.UseNumber()
-		m.search(jsonTree(s, d), text)
-	} else {
+func readManifest(f *file, by string) ([]candidate, error) {
+	m := manifest{source: f.source, file: f, by: by}
+	if f.format == tomlFormat {
+		root, err := tomlTree(m.source)
+		m.search(root, err, 1, len(m.lineStarts))
+	} else if !m.readJSON() {
 		// Each document is parsed alone, so that a broken one does not hide the next.
 		first := 1
-		for n, line := range s.lines {
+		for n, line := range m.lines {
 			if strings.HasPrefix(line, "---") && documentStart.MatchString(line) {
-				m.readDocument(first, n)
+				m.readYAML(first, n)
 				first = n
 			}
 		}
-		m.readDocument(first, len(s.lineStarts))
+		m.readYAML(first, len(m.lineStarts))
 	}
 	if m.visits > maxVisits {
 		return nil, fmt.Errorf("with its aliases written out it has more than %d values", maxVisits)
@@ -62,109 +60,208 @@ func readManifest(s *source) ([]candidate, error) {
 	return m.found, nil
 }
 
-// readDocument reads the lines from first up to end.
-func (m *manifest) readDocument(first, end int) {
-	text := m.between(first, end)
-	var document yaml.Node
-	err := yaml.Unmarshal([]byte(text), &document)
-	if err == nil {
-		tree := yamlTree{source: m.source, linesBefore: first - 1, anchors: map[*yaml.Node]*node{}}
-		if len(document.Content) > 0 {
-			m.search(tree.convert(document.Content[0]), text)
-			m.searchBlocks(tree.blocks)
+// readJSON reports whether the file is JSON, perhaps with comments.
+func (m *manifest) readJSON() bool {
+	s, start := *m.source, m.start(1)
+	if !json.Valid([]byte(s.text[start:])) {
+		if m.file.format != jsonFormat {
+			return false
 		}
+		plain, err := hujson.Standardize([]byte(s.text[start:])) // it keeps every offset
+		if err != nil {
+			return false
+		}
+		s.text = s.text[:start] + string(plain)
+	}
+	d := json.NewDecoder(strings.NewReader(s.text[start:]))
+	d.UseNumber()
+	m.search(jsonTree(&s, d, false), nil, 1, len(m.lineStarts))
+	return true
+}
+
+// readYAML reads the lines from first up to end.
+func (m *manifest) readYAML(first, end int) {
+	var document yaml.Node
+	err := yaml.Unmarshal([]byte(m.between(first, end)), &document)
+	root := &node{}
+	if err == nil && len(document.Content) > 0 {
+		tree := yamlTree{source: m.source, linesBefore: first - 1, anchors: map[*yaml.Node]*node{}}
+		root = tree.convert(document.Content[0])
+	}
+	m.search(root, err, first, end)
+}
+
+// search looks for schedules in a document, or for clues in its lines if it could not be parsed.
+func (m *manifest) search(root *node, err error, first, end int) {
+	if err == nil {
+		m.visit(root, trail{candidate: candidate{scheduler: schedulerOf(m.file, root)}})
 		return
 	}
-	reason := "the YAML around it is not valid: " + yamlErrorLine.ReplaceAllString(err.Error(), "")
+	text := m.between(first, end)
+	skip := skip{"the file around it is not valid: " + errorPrefix.ReplaceAllString(err.Error(), ""), inBrokenFile}
 	if strings.Contains(strings.ReplaceAll(text, "${{", ""), "{{") || strings.Contains(text, "{%") { // ${{ is a workflow's own
-		reason = isTemplate
+		skip = isTemplate
 	}
-	m.skipLines(first, end, scheduleLine, reason)
-}
-
-// searchBlocks lists the schedules that the YAML parser sees only as text, such
-// as those of a Kustomize patch or of a crontab in a ConfigMap.
-func (m *manifest) searchBlocks(blocks []*node) {
-	for _, block := range blocks {
-		if first, lines := m.lineOf(block.offset), strings.Count(block.text, "\n")+1; lines > 1 || !block.isSchedule {
-			m.skipLines(first, first+lines, fiveFields, "it is inside a block of text; give stagger the rendered file, or the text alone")
-		}
+	for _, clue := range findClues([]byte(text), true) {
+		m.found = append(m.found, clue.candidate(first-1, skip))
 	}
 }
 
-// skipLines lists as skipped the lines from first up to end in which the pattern
-// finds a schedule.
-func (m *manifest) skipLines(first, end int, pattern *regexp.Regexp, reason string) {
-	for n := first; n < end; n++ {
-		if match := pattern.FindStringSubmatch(m.between(n, n+1)); match != nil && !isComment(match[1]) {
-			entry := Entry{Line: n, Schedule: strings.Trim(match[1], " \t\r\"',")}
-			m.found = append(m.found, candidate{Entry: entry, offset: m.start(n), skip: reason})
-		}
-	}
+// A trail is what is known of a value from those above it.
+type trail struct {
+	candidate
+	keys      string // from the document or object down, joined by dots
+	scheduled bool   // the value stands where its scheduler looks for schedules
+	isItem    bool
 }
 
-func (m *manifest) search(root *node, text string) {
-	c := candidate{dialect: kubernetes}
-	if root.get("on").get("schedule").children != nil {
-		// Elsewhere in a workflow, such a key is an input of some step.
-		c.dialect, c.Name, root = githubActions, root.get("name").text, root.get("on")
-		if strings.Contains(text, "event.schedule") {
-			c.pinned = "the workflow reads github.event.schedule, which is this text"
-		}
-	}
-	m.visit(root, c, false)
-}
+// prose has the keys of text that is only about schedules, or is a copy of one.
+var prose = []string{"description", "example", "examples", "openapiv3schema", "managedfields", "kubectl.kubernetes.io/last-applied-configuration"}
 
-// visit looks for schedules in n. The candidate holds what is known from above
-// n, and scheduled tells whether n is the value of a key such as "schedule".
-func (m *manifest) visit(n *node, c candidate, scheduled bool) {
+// visit looks for schedules in n.
+func (m *manifest) visit(n *node, t trail) {
 	if m.visits += 1 + len(n.children); m.visits > maxVisits {
 		return
 	}
-	if n.text != "" && scheduled {
-		m.add(n, c)
-	}
 	metadata := n.get("metadata")
-	name := cmp.Or(metadata.get("name").text, n.get("name").text)
-	c.Name, c.Namespace = cmp.Or(name, c.Name), cmp.Or(metadata.get("namespace").text, c.Namespace)
-	if isOneOf(n.get("enabled", "enable"), "false", "no", "off") || isOneOf(n.get("disabled", "disable"), "true", "yes", "on") {
-		c.skip = Suspended
+	if t.keys != "" && isObject(m.file, n) {
+		t.scheduler, t.keys = schedulerOf(m.file, n), ""
 	}
+	switch {
+	case t.scheduler.dialect == nil:
+		return
+	case n.text != "" && t.scheduled:
+		m.add(n, t.candidate)
+	case n.text != "" && n.promising && !n.searched:
+		m.addClues(n, t)
+	}
+	name := nameOf(n, t.isItem)
+	t.Name, t.Namespace = cmp.Or(name, t.Name), cmp.Or(metadata.get("namespace").text, t.Namespace)
+	if t.keys != "" && name != "" {
+		t.place += "." + name
+	}
+	if m.by != "" {
+		value := n.get(m.by)
+		t.group = cmp.Or(value.text, value.get("name").text, metadata.get(m.by).text, metadata.get("labels").get(m.by).text, t.group)
+	}
+	if isOneOf(n.get("enabled", "enable"), "false", "no", "off") || isOneOf(n.get("disabled", "disable"), "true", "yes", "on") {
+		t.skip = isSuspended
+	}
+	first := len(m.found)
 	for _, child := range n.children {
-		c, scheduled := c, scheduled
-		if child.key != "" {
-			scheduled, c.guessed = likeScheduleKey(child.key), !isScheduleKey(child.key)
+		if !slices.Contains(prose, child.key) {
+			m.visitChild(n, child, t, name != "")
 		}
-		if !scheduled && !child.promising {
-			continue
-		}
-		if scheduled {
-			c.takeSettings(n)
-		} else if !slices.Contains([]string{"", "spec", "items"}, child.key) && name == "" {
-			c.Name = child.name
-		}
-		if slices.ContainsFunc(child.lines, m.marked) {
-			c.pinned = keepMark
-		}
-		m.visit(child.node, c, scheduled)
-		if scheduled && child.text != "" && child.lines != nil {
-			m.useMark(child.lines[0])
+	}
+	// An object's name is the one by which people know its job.
+	if object := metadata.get("name").text; object != "" {
+		for i := range m.found[first:] {
+			if c := &m.found[first+i]; len(m.found) == first+1 || c.Name == object {
+				c.Name = object
+			} else {
+				c.Name = object + "/" + c.Name
+			}
 		}
 	}
 }
 
+func (m *manifest) visitChild(parent *node, child child, t trail, named bool) {
+	if t.isItem = child.key == ""; !t.isItem {
+		if !child.promising && !t.promisesBelow(child.key) {
+			return
+		}
+		t.keys, t.place = strings.TrimPrefix(t.keys+"."+child.key, "."), strings.TrimPrefix(t.place+"."+child.name, ".")
+		if t.scheduler.keys != nil {
+			t.scheduled = t.scheduler.keys.MatchString(t.keys)
+		} else {
+			t.scheduled, t.guessed = likeScheduleKey(child.key), !isScheduleKey(child.key)
+		}
+		if t.scheduled {
+			m.takeSettings(&t.candidate, parent, child)
+		} else if !named && t.scheduler.keys == nil && child.key != "spec" && child.key != "items" {
+			t.Name = child.name
+		}
+	}
+	for _, line := range child.lines {
+		t.readMarks(m.source, line)
+	}
+	m.visit(child.node, t)
+	if t.scheduled && child.text != "" && child.lines != nil {
+		m.schedules[child.lines[0]] = true
+	}
+}
+
+// promisesBelow reports whether a key may lead to a schedule though nothing in its
+// value looks like one.
+func (t trail) promisesBelow(key string) bool {
+	return likeScheduleKey(key) || t.scheduler == prow || t.scheduler == dependabot
+}
+
+// nameOf returns what a mapping calls itself. An item of a list has no key to go by,
+// so it may also be named by what it does.
+func nameOf(n *node, isItem bool) string {
+	if ecosystem := n.get("package-ecosystem").text; ecosystem != "" {
+		return strings.TrimSpace(ecosystem + " " + n.get("directory").text)
+	}
+	name := cmp.Or(n.get("metadata").get("name").text, n.get("name").text)
+	if name == "" && isItem && n.get("schedule", "cron").text != "" {
+		return n.get("id", "path", "job", "task", "command", "url").text
+	}
+	return name
+}
+
 // takeSettings reads the keys that stand beside a schedule.
-func (c *candidate) takeSettings(n *node) {
+func (m *manifest) takeSettings(c *candidate, n *node, schedule child) {
 	c.zone = cmp.Or(n.get("timezone", "time_zone", "time-zone").text, c.zone)
 	if n.get("duration").text != "" { // as in Argo CD's sync windows
 		c.pinned = cmp.Or(c.pinned, "it has a duration, so it may open a window and not start a job")
 	}
 	switch suspend := n.get("suspend", "suspended", "paused"); {
-	case isOneOf(suspend, "true", "yes", "on"), isOneOf(n.get("status"), "disabled"):
-		c.skip = Suspended
+	case isOneOf(suspend, "true", "yes", "on"), isOneOf(n.get("status"), "disabled"), schedule.text == "-":
+		c.skip = isSuspended
 	case template.MatchString(suspend.text):
 		c.skip = isTemplate
+	case strings.HasSuffix(schedule.key, "interval"):
+		c.skip = isInterval
 	}
+	if c.scheduler == dependabot && schedule.key == "time" {
+		c.dates = dependabotDates(n)
+	}
+	if seconds := n.get("startingdeadlineseconds"); seconds.exists() {
+		c.deadline.seconds = seconds.text
+	} else if c.scheduler.catchUp == byDeadline && len(schedule.lines) <= 1 { // and not merged in from elsewhere
+		c.deadline.add = m.deadlineBeside(n, schedule)
+	}
+}
+
+// dependabotDates returns the dates of a schedule that gives a time of day.
+func dependabotDates(schedule *node) string {
+	return map[string]string{
+		"daily": "* * 1-5", "weekly": "* * " + cmp.Or(schedule.get("day").text, "monday"), "monthly": "1 * *",
+		"quarterly": "1 */3 *", "semiannually": "1 1,7 *", "yearly": "1 1 *",
+	}[schedule.get("interval").text]
+}
+
+// deadlineBeside returns the edit that adds startingDeadlineSeconds to the mapping
+// that holds a schedule, in the style of that mapping.
+func (m *manifest) deadlineBeside(n *node, schedule child) edit {
+	line := m.lineOf(schedule.at)
+	indent, newline := m.text[m.start(line):schedule.at], "\n"
+	if strings.HasSuffix(m.between(1, 2), "\r\n") {
+		newline = "\r\n"
+	}
+	setting := fmt.Sprint("startingDeadlineSeconds: ", Deadline.Seconds())
+	if m.text[schedule.at] == '"' {
+		setting = fmt.Sprint(`"startingDeadlineSeconds": `, Deadline.Seconds())
+	}
+	switch {
+	case !n.flow:
+		last := max(line, m.lineOf(schedule.offset))
+		return edit{offset: m.start(last) + len(m.line(last)), text: newline + indent + setting + " # or the change of time would cause an extra run"}
+	case strings.TrimSpace(indent) == "":
+		return edit{offset: schedule.at, text: setting + "," + newline + indent}
+	}
+	return edit{offset: schedule.at, text: setting + ", "}
 }
 
 func isOneOf(n *node, words ...string) bool { return slices.Contains(words, strings.ToLower(n.text)) }
@@ -173,10 +270,30 @@ func (m *manifest) add(n *node, c candidate) {
 	if isOneOf(n, "true", "false") { // as in "cron: true", which switches something on
 		return
 	}
-	n.isSchedule = true
-	c.Line, c.Schedule, c.offset = m.lineOf(n.offset), n.text, n.offset
-	if m.marked(c.Line) {
-		c.pinned = keepMark
+	if strings.Contains(n.text, "\n") && n.promising && len(strings.Fields(n.text)) > 7 { // a crontab, under a key such as "cron"
+		m.addClues(n, trail{candidate: c})
+		return
 	}
+	n.searched = true
+	c.Line, c.Schedule, c.offset = m.lineOf(n.offset), n.text, n.offset
+	c.readMarks(m.source, c.Line)
+	m.schedules[c.Line] = true
 	m.found = append(m.found, c)
+}
+
+// addClues lists the expressions in a value that is no schedule to its scheduler, such
+// as a condition, a Kustomize patch or a crontab in a ConfigMap.
+func (m *manifest) addClues(n *node, t trail) {
+	n.searched = true
+	why := cmp.Or(t.skip, skip{"it stands in other text, or under a key that stagger does not know; give stagger the rendered file, or the text alone", inText})
+	if t.scheduler.keys != nil { // stagger knows where this scheduler's schedules are
+		why = skip{}
+	}
+	for _, clue := range findClues([]byte(`"`+n.text), true) { // the quote lets a name stand alone
+		if clue.expression && (why.reason != "" || !clue.setting) {
+			c := clue.candidate(m.lineOf(n.offset)-1, why)
+			c.Name, c.Namespace, c.place = t.Name, t.Namespace, t.place
+			m.found = append(m.found, c)
+		}
+	}
 }

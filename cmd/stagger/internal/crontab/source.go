@@ -1,8 +1,12 @@
 package crontab
 
 import (
+	"regexp"
 	"slices"
 	"strings"
+	"time"
+
+	"github.com/stagger/stagger/internal/units"
 )
 
 // A source is the text of a file, prepared for the parsers. An offset in it is
@@ -10,22 +14,23 @@ import (
 type source struct {
 	text       string
 	lineStarts []int
-	marks      map[int]bool // the lines with a stagger:keep; true if it also pins the next line
+	marked     bool         // it has a stagger: comment
+	schedules  map[int]bool // the lines on which a schedule has been found
 }
 
 const byteOrderMark = "\ufeff"
 
 func newSource(content string) *source {
 	// YAML would count the last three as line ends, where editors and git do not.
-	text := strings.NewReplacer("\r\n", "\r\n", "\r", "\n", "\u0085", "  ", "\u2028", "   ", "\u2029", "   ").Replace(content)
-	s := &source{text: text, marks: map[int]bool{}}
+	text := content
+	if strings.ContainsAny(content, "\r\u0085\u2028\u2029") {
+		text = strings.NewReplacer("\r\n", "\r\n", "\r", "\n", "\u0085", "  ", "\u2028", "   ", "\u2029", "   ").Replace(content)
+	}
+	s := &source{text: text, marked: strings.Contains(text, "stagger:"), schedules: map[int]bool{}}
 	at := len(text) - len(strings.TrimPrefix(text, byteOrderMark))
 	for line := range strings.Lines(text[at:]) {
 		s.lineStarts = append(s.lineStarts, at)
 		at += len(line)
-		if _, comment, _ := strings.Cut(line, "#"); strings.Contains(comment, keepMark) {
-			s.marks[len(s.lineStarts)] = true
-		}
 	}
 	s.lineStarts = append(s.lineStarts, at)
 	return s
@@ -34,11 +39,13 @@ func newSource(content string) *source {
 // lines yields each line's number, from 1, and its text without the line end.
 func (s *source) lines(yield func(int, string) bool) {
 	for n := 1; n < len(s.lineStarts); n++ {
-		if !yield(n, strings.TrimRight(s.between(n, n+1), "\r\n")) {
+		if !yield(n, s.line(n)) {
 			return
 		}
 	}
 }
+
+func (s *source) line(n int) string { return strings.TrimRight(s.between(n, n+1), "\r\n") }
 
 // between returns the text from the start of one line to the start of another.
 func (s *source) between(first, end int) string { return s.text[s.start(first):s.start(end)] }
@@ -50,16 +57,45 @@ func (s *source) lineOf(offset int) int {
 	return line
 }
 
-// marked reports whether stagger:keep stands on a line or on the one above.
-func (s *source) marked(line int) bool {
-	_, here := s.marks[line]
-	return here || s.marks[line-1]
+func isComment(line string) bool {
+	line = strings.TrimSpace(line)
+	return strings.HasPrefix(line, "#") || strings.HasPrefix(line, "//") || strings.HasPrefix(line, ";")
 }
 
-// useMark notes that a line has a schedule. A mark on it is then for that
-// schedule, and not for one on the next line.
-func (s *source) useMark(line int) {
-	if s.marks[line] {
-		s.marks[line] = false
+// marks are what the stagger: comments say about a job.
+type marks struct {
+	pinned string // the reason
+	busy   time.Duration
+}
+
+const keepMark = "stagger:keep"
+
+var busyMark = regexp.MustCompile(`stagger:busy\b[ \t:=]*([\w.]*\w)?`)
+
+// readMarks takes in the comments on a line and on those just above it. One on the
+// line of another schedule is for that schedule.
+func (c *candidate) readMarks(s *source, line int) {
+	if !s.marked {
+		return
+	}
+	first := line
+	for first > 1 && isComment(s.line(first-1)) {
+		first--
+	}
+	if first == line && line > 1 && !s.schedules[line-1] {
+		first--
+	}
+	for n := first; n <= line; n++ {
+		_, text, _ := strings.Cut(strings.Replace(s.line(n), "//", "#", 1), "#")
+		if strings.Contains(text, keepMark) {
+			c.pinned = keepMark
+		}
+		if match := busyMark.FindStringSubmatch(text); match != nil {
+			busy, err := units.ParseDuration(match[1])
+			if err != nil || busy <= 0 {
+				c.skip = skip{"stagger:busy takes a run time, such as 90s, 20m or 3h", inBrokenFile}
+			}
+			c.busy = busy
+		}
 	}
 }

@@ -1,6 +1,7 @@
 package crontab
 
 import (
+	"bytes"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -15,26 +16,31 @@ var (
 	likeJob = regexp.MustCompile(`^[ \t]*-?(@[a-z]+[ \t]|\*\S*[ \t]+[\d*]|\d[\d,/~-]*[ \t]+([\w,/~-]+[ \t]+){0,3}\*)`)
 )
 
-func isComment(line string) bool {
+func isBlankOrComment(line string) bool {
 	line = strings.TrimSpace(line)
 	return line == "" || line[0] == '#'
 }
 
 // readTable reads a crontab. One of the system has a user before each command.
-func readTable(s *source, path string) (found []candidate) {
+func readTable(f *file, by string) (found []candidate) {
+	s, path := f.source, f.name
 	system := strings.HasSuffix(filepath.ToSlash(path), "etc/crontab") || filepath.Base(filepath.Dir(path)) == "cron.d"
-	zone := ""
+	zone, group := "", ""
 	for n, line := range s.lines {
-		if isComment(line) {
+		if isBlankOrComment(line) {
 			continue
 		}
 		if set := assignment.FindStringSubmatch(line); set != nil {
+			value := strings.Trim(set[2], " \t\"'")
 			if set[1] == "CRON_TZ" { // TZ reaches the command only
-				zone = strings.Trim(set[2], " \t\"'")
+				zone = value
+			}
+			if strings.EqualFold(set[1], by) {
+				group = value
 			}
 			continue
 		}
-		c := candidate{Entry: Entry{Line: n, Schedule: strings.TrimSpace(line)}, offset: s.start(n), zone: zone}
+		c := candidate{Entry: Entry{Line: n, Schedule: strings.TrimSpace(line)}, offset: s.start(n), scheduler: cronDaemon, zone: zone, group: group}
 		if at := jobLine.FindStringSubmatchIndex(line); at != nil {
 			c.Schedule, c.Name, c.offset = line[at[2]:at[3]], strings.TrimSpace(line[at[4]:]), c.offset+at[2]
 		}
@@ -42,12 +48,10 @@ func readTable(s *source, path string) (found []candidate) {
 			c.Name = strings.TrimSpace(c.Name[afterUser:])
 		}
 		if c.Name == "" && !template.MatchString(line) {
-			c.skip = "it is not a schedule followed by a command"
+			c.skip.reason = "it is not a schedule followed by a command"
 		}
-		if s.marked(n) {
-			c.pinned = keepMark
-		}
-		s.useMark(n)
+		c.readMarks(s, n)
+		s.schedules[n] = true
 		found = append(found, c)
 	}
 	return found
@@ -55,10 +59,10 @@ func readTable(s *source, path string) (found []candidate) {
 
 // startsAsTable reports whether the first line that is not a comment or a
 // setting looks like a job.
-func startsAsTable(s *source) bool {
-	for _, line := range s.lines {
-		if !isComment(line) && !assignment.MatchString(line) {
-			return likeJob.MatchString(line)
+func startsAsTable(text []byte) bool {
+	for line := range bytes.Lines(bytes.TrimPrefix(text, []byte(byteOrderMark))) {
+		if !isBlankOrComment(string(line)) && !assignment.Match(line) {
+			return likeJob.Match(line)
 		}
 	}
 	return false

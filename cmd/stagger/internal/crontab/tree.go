@@ -2,22 +2,25 @@ package crontab
 
 import (
 	"encoding/json"
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
 
+	toml "github.com/pelletier/go-toml/v2/unstable"
 	"go.yaml.in/yaml/v3"
 )
 
-// A node is a value in YAML or JSON. The places where an alias is used share one.
+// A node is a value in YAML, JSON or TOML. The places where an alias is used share one.
 type node struct {
 	text     string // of a scalar, without the space around it
 	offset   int    // where text begins, or else the value
 	children []child
-	// promising means that a key at some depth below may hold a schedule.
-	promising  bool
-	isSchedule bool // the search has taken text for one
+	flow     bool // it is written in brackets
+	// promising means that it, or something at some depth below, may hold a schedule.
+	promising bool
+	searched  bool // text has been taken for a schedule, or searched for clues
 }
 
 // A child is a member of a mapping, or an item of a list, which has no key.
@@ -26,51 +29,110 @@ type child struct {
 	key   string // in lower case
 	name  string // the key as written
 	lines []int  // where it is written, and where it is merged in
+	at    int    // the offset of the key
 }
 
 func (n *node) add(c child) {
 	c.key = strings.ToLower(c.name)
 	n.children = append(n.children, c)
-	n.promising = n.promising || c.promising || likeScheduleKey(c.key)
+	n.promising = n.promising || c.promising || likeScheduleKey(c.key) || c.key == "periodics"
 }
 
-// get returns the value of the first of the keys that n has, or an empty node.
+func (n *node) setText(text string) {
+	n.text = strings.TrimSpace(text)
+	n.promising = strings.ContainsAny(n.text, "*@") && likeExpressions([]byte(n.text)) != nil
+}
+
+var missing = &node{}
+
+func (n *node) exists() bool { return n != missing }
+
+// get returns the value of the first of the keys that n has, or one that does not exist.
 func (n *node) get(keys ...string) *node {
 	for _, c := range n.children {
 		if slices.Contains(keys, c.key) {
 			return c.node
 		}
 	}
-	return &node{}
+	return missing
 }
 
 // jsonTree reads the next value of a text that is valid JSON. The YAML parser
 // would do, but is several times slower on what kubectl prints, and refuses some
 // of JSON's escapes.
-func jsonTree(s *source, d *json.Decoder) *node {
-	after := s.start(1) + int(d.InputOffset())
-	n := &node{offset: len(s.text) - len(strings.TrimLeft(s.text[after:], " \t\r\n:,"))}
+func jsonTree(s *source, d *json.Decoder, underSchedule bool) *node {
+	next := func() int {
+		return len(s.text) - len(strings.TrimLeft(s.text[s.start(1)+int(d.InputOffset()):], " \t\r\n:,"))
+	}
+	n := &node{offset: next(), flow: true}
 	switch token, _ := d.Token(); token := token.(type) {
 	case json.Delim:
 		for d.More() {
-			var c child
+			c := child{at: next()}
 			if token == '{' {
 				key, _ := d.Token()
 				c.name, _ = key.(string)
 			}
-			c.node = jsonTree(s, d)
-			n.add(c)
+			c.node = jsonTree(s, d, underSchedule || likeScheduleKey(strings.ToLower(c.name)))
+			if token == '{' || c.promising || underSchedule { // a long list of other data is not kept
+				n.add(c)
+			}
 		}
 		_, _ = d.Token()
 	case string:
-		n.text = strings.TrimSpace(token)
+		n.setText(token)
 		n.offset = len(s.text) - len(strings.TrimLeft(s.text[n.offset+1:], " "))
-	case bool:
-		if n.text = "false"; token {
-			n.text = "true"
-		}
+	case bool, json.Number:
+		n.text = fmt.Sprint(token)
 	}
 	return n
+}
+
+// tomlTree reads a whole file of TOML.
+func tomlTree(s *source) (*node, error) {
+	var p toml.Parser
+	p.Reset([]byte(s.text[s.start(1):]))
+	// Tables are not nested: one is a member of the root, under its dotted name.
+	root := &node{}
+	table, name := root, ""
+	closeTable := func() {
+		if table != root {
+			root.add(child{node: table, name: name})
+		}
+	}
+	for p.NextExpression() {
+		if e := p.Expression(); e.Kind == toml.KeyValue {
+			table.add(tomlChild(s, e))
+		} else {
+			closeTable()
+			table, name = &node{}, tomlKey(e)
+		}
+	}
+	closeTable()
+	return root, p.Error()
+}
+
+func tomlKey(e *toml.Node) string {
+	var parts []string
+	for key := e.Key(); key.Next(); {
+		parts = append(parts, string(key.Node().Data))
+	}
+	return strings.Join(parts, ".")
+}
+
+func tomlChild(s *source, e *toml.Node) (c child) {
+	if e.Kind == toml.KeyValue {
+		c.name, e = tomlKey(e), e.Value()
+	}
+	c.node = &node{offset: s.start(1) + int(e.Raw.Offset)}
+	if e.Kind != toml.Array && e.Kind != toml.InlineTable {
+		c.setText(string(e.Data))
+		c.offset = len(s.text) - len(strings.TrimLeft(s.text[c.offset:], `"' `))
+	}
+	for items := e.Children(); items.Next(); {
+		c.add(tomlChild(s, items.Node()))
+	}
+	return c
 }
 
 // A yamlTree turns one parsed document into nodes.
@@ -78,7 +140,6 @@ type yamlTree struct {
 	*source
 	linesBefore int
 	anchors     map[*yaml.Node]*node
-	blocks      []*node // the scalars written after a |
 	// The last position that was looked up, from which the next goes on. A line
 	// can be as long as the file.
 	line, column, offset int
@@ -95,17 +156,14 @@ func (t *yamlTree) convert(y *yaml.Node) *node {
 		}
 		return &node{} // it stands inside what it names
 	}
-	n := &node{offset: t.offsetOf(y)}
+	n := &node{offset: t.offsetOf(y), flow: y.Style&yaml.FlowStyle != 0}
 	switch rest := t.text[n.offset:]; {
 	case strings.HasPrefix(rest, "{{"): // a template, which YAML takes for a mapping
 		line, _, _ := strings.Cut(rest, "\n")
 		n.text = strings.TrimSpace(line)
 	case y.Kind == yaml.ScalarNode && y.Tag != "!!null":
-		if n.text = strings.TrimSpace(y.Value); !strings.HasPrefix(rest, n.text) {
+		if n.setText(y.Value); !strings.HasPrefix(rest, n.text) {
 			n.offset += len(scalarOpening.FindString(rest))
-		}
-		if y.Style&yaml.LiteralStyle != 0 {
-			t.blocks = append(t.blocks, n)
 		}
 	case y.Kind == yaml.MappingNode:
 		t.addMembers(n, y.Content)
@@ -124,7 +182,8 @@ func (t *yamlTree) convert(y *yaml.Node) *node {
 func (t *yamlTree) addMembers(n *node, pairs []*yaml.Node) {
 	var merges []child
 	for pair := range slices.Chunk(pairs, 2) {
-		c := child{node: t.convert(pair[1]), name: pair[0].Value, lines: []int{t.linesBefore + pair[0].Line}}
+		c := child{at: t.offsetOf(pair[0]), name: pair[0].Value, lines: []int{t.linesBefore + pair[0].Line}}
+		c.node = t.convert(pair[1])
 		switch {
 		case pair[0].Tag != "!!merge":
 			n.add(c)

@@ -14,7 +14,7 @@ type Document struct {
 // Add appends blocks to the document.
 func (d *Document) Add(blocks ...Block) { d.Blocks = append(d.Blocks, blocks...) }
 
-// A Block is a [Heading], [Text], [Code], [Table], [Bars], [Chart] or [Grid].
+// A Block is a [Heading], [Text], [Code], [Table], [Bars], [Chart], [Grid] or [Timeline].
 type Block interface {
 	// text draws the block for a terminal of the given width.
 	text(out *strings.Builder, width int)

@@ -19,7 +19,7 @@ type Grid struct {
 	Title   string
 	Rows    []GridRow
 	Columns []string // labels, spaced evenly from the left edge
-	Top     int      // the count that gets the darkest shade
+	Top     int      // the peak, which has a colour of its own
 }
 
 // A GridRow is a row of a [Grid]. All have the same number of values.
@@ -42,18 +42,24 @@ func (s shade) String() string {
 	return Count(s.low) + "–" + Count(s.high)
 }
 
-// shades divides the counts up to Top evenly, after a shade of its own for 0.
+// shades gives 0 and Top a shade each, and divides the counts between them evenly
+// over the rest. So up to a Top of 8, each count has its own.
 func (g Grid) shades() []shade {
-	marks := []rune("▁▂▄▆█")
-	blues := []color.RGBA{{0xb9, 0xd3, 0xee, 0xff}, {0x7f, 0xac, 0xdc, 0xff}, {0x47, 0x83, 0xc6, 0xff}, {0x1f, 0x57, 0x9e, 0xff}, {0x0b, 0x27, 0x52, 0xff}}
+	marks := []rune("▁▂▃▄▅▆▇")
+	blues := []color.RGBA{
+		{0xd4, 0xe4, 0xf5, 0xff}, {0xb0, 0xce, 0xec, 0xff}, {0x86, 0xb2, 0xe0, 0xff}, {0x5a, 0x93, 0xd0, 0xff},
+		{0x35, 0x73, 0xba, 0xff}, {0x1d, 0x53, 0x98, 0xff}, {0x0b, 0x2d, 0x60, 0xff},
+	}
 	shades := []shade{{mark: '·', color: color.Gray{Y: 0xf3}}}
 	for i, mark := range marks {
-		if low, high := shades[len(shades)-1].high+1, g.Top*(i+1)/len(marks); low <= high {
+		if low, high := shades[len(shades)-1].high+1, (g.Top-1)*(i+1)/len(marks); low <= high {
 			shades = append(shades, shade{low, high, mark, blues[i]})
 		}
 	}
-	return shades
+	return append(shades, shade{max(g.Top, 1), max(g.Top, 1), '█', peakColor})
 }
+
+var peakColor = color.RGBA{R: 0xc2, G: 0x3b, B: 0x22, A: 0xff}
 
 func shadeOf(shades []shade, count int) shade {
 	if i := slices.IndexFunc(shades, func(s shade) bool { return count <= s.high }); i >= 0 {
@@ -81,7 +87,7 @@ func (g Grid) text(out *strings.Builder, width int) {
 		out.WriteByte('\n')
 	}
 	for _, s := range shades {
-		fmt.Fprintf(&legend, "%c %s   ", s.mark, s)
+		fmt.Fprintf(&legend, "%c %s  ", s.mark, s)
 	}
 	fmt.Fprintf(out, "%*s %s\n", indent, "", strings.TrimRight(legend.String(), " "))
 }
@@ -100,10 +106,7 @@ const (
 func (g Grid) height() vg.Length { return gridHead + gridRow*vg.Length(len(g.Rows)) + gridFoot }
 
 func (g Grid) draw(canvas draw.Canvas) error {
-	write := func(size vg.Length, align text.XAlignment, x, y vg.Length, words string) {
-		style := text.Style{Color: color.Black, Font: sans(size), XAlign: align, Handler: plot.DefaultTextHandler}
-		canvas.FillText(style, vg.Point{X: x, Y: y}, Printable(words))
-	}
+	write := writerOn(canvas)
 	fill := func(s shade, x, y, width vg.Length) {
 		canvas.SetColor(s.color)
 		canvas.Fill(vg.Rectangle{Min: vg.Point{X: x, Y: y}, Max: vg.Point{X: x + width - gridSpace, Y: y + gridRow - gridSpace}}.Path())
@@ -122,11 +125,19 @@ func (g Grid) draw(canvas draw.Canvas) error {
 			fill(shadeOf(shades, count), left+cell*vg.Length(i), y, cell)
 		}
 	}
-	const legendItem vg.Length = 90
+	const legendItem vg.Length = 72
 	for i, s := range shades {
 		x := left + legendItem*vg.Length(i)
 		fill(s, x, canvas.Min.Y+2, gridRow)
-		write(10, text.XLeft, x+gridRow+4, canvas.Min.Y+1, s.String())
+		write(9, text.XLeft, x+gridRow+2, canvas.Min.Y+1, s.String())
 	}
 	return nil
+}
+
+// writerOn returns a function that writes a line of text on a canvas.
+func writerOn(canvas draw.Canvas) func(size vg.Length, align text.XAlignment, x, y vg.Length, words string) {
+	return func(size vg.Length, align text.XAlignment, x, y vg.Length, words string) {
+		style := text.Style{Color: color.Black, Font: sans(size), XAlign: align, Handler: plot.DefaultTextHandler}
+		canvas.FillText(style, vg.Point{X: x, Y: y}, Printable(words))
+	}
 }

@@ -1,0 +1,239 @@
+package calendar
+
+import (
+	"cmp"
+	"math/rand/v2"
+	"slices"
+)
+
+// A search looks for delays that bring a calendar's peak down to a target.
+//
+// It negotiates, as routers of chips do with wires (PathFinder, by McMurchie and
+// Ebeling). Each minute has a price. In a sweep, each job that runs in a minute
+// above the target moves to where it pays least for such minutes. Those that stay
+// above it then get dearer, until some job finds it cheaper to go elsewhere, even
+// if that pushes others out in turn. Passing a job that it must stay ahead of has
+// a price too, which rises in the same way.
+type search struct {
+	groups  []group
+	windows []window
+	load    *load
+	order   order
+	delays  []int // of each group
+	target  int
+	prices  [minutesADay]int
+	work    int // minutes looked at, which stands in for time and is the same in every run
+
+	costs, sums []int // scratch space
+}
+
+// A search for a target gives up after this much work without a new best. That is
+// about a tenth of a second; ten times more seldom finds a lower peak.
+const patience = 30_000_000
+
+// The few jobs of a usual repository have tried every way long before that.
+const sweepsPerJob = 200
+
+func (c *Calendar) search(windows []window) *search {
+	s := &search{groups: c.groups, windows: windows, load: c.load.clone(), order: c.order(), delays: make([]int, len(c.groups))}
+	for i := range s.groups {
+		s.order.put(i, 0)
+	}
+	s.resetPrices()
+	return s
+}
+
+func (s *search) resetPrices() {
+	for m := range s.prices {
+		s.prices[m] = 1
+	}
+	for _, batches := range s.order {
+		for _, b := range batches {
+			b.weight = 1
+		}
+	}
+}
+
+func (s *search) lift(i int) {
+	s.load.add(s.groups[i].running, s.delays[i], -1)
+	s.order.lift(i, s.delays[i])
+}
+
+func (s *search) put(i, delay int) {
+	s.delays[i] = delay
+	s.load.add(s.groups[i].running, delay, 1)
+	s.order.put(i, delay)
+}
+
+// reach reports whether it found delays for the target. If not, the delays are as
+// they were.
+func (s *search) reach(target int) bool {
+	s.target = target
+	defer s.resetPrices()
+	before, turns := slices.Clone(s.delays), s.turns()
+	random := rand.New(rand.NewPCG(1, 1)) // the same files must give the same diff
+	best, bestWork, bestSweep := -1, s.work, 0
+	for sweep := 0; s.work-bestWork < patience && sweep-bestSweep < sweepsPerJob*len(turns); sweep++ {
+		crowded := s.crowded()
+		for _, i := range turns {
+			if s.inConflict(i, crowded) {
+				s.move(i)
+			}
+		}
+		left := s.raisePrices()
+		if left == 0 {
+			return true
+		}
+		if best < 0 || left < best-best/10 {
+			best, bestWork, bestSweep = left, s.work, sweep
+		}
+		random.Shuffle(len(turns), func(a, b int) { turns[a], turns[b] = turns[b], turns[a] })
+	}
+	s.set(before)
+	return false
+}
+
+func (s *search) set(delays []int) {
+	for i, delay := range delays {
+		if s.delays[i] != delay {
+			s.lift(i)
+			s.put(i, delay)
+		}
+	}
+}
+
+// turns returns the groups that can move. Those that take the most minutes come
+// first, since one move of theirs may save several. Then come those written last,
+// as a new job tends to be.
+func (s *search) turns() (turns []int) {
+	sizes := make([]int, len(s.groups))
+	for i, g := range s.groups {
+		if sizes[i] = g.running.size(); len(s.windows[i].delays) > 1 && !g.running.level() {
+			turns = append(turns, i)
+		}
+	}
+	slices.SortFunc(turns, func(i, j int) int { return cmp.Or(sizes[j]-sizes[i], j-i) })
+	return turns
+}
+
+// crowded returns the minutes of the day that are ever above the target.
+func (s *search) crowded() (minutes []int) {
+	for m := range minutesADay {
+		if s.load.everyDay[m]+s.load.most[m] > s.target {
+			minutes = append(minutes, m)
+		}
+	}
+	s.work += minutesADay
+	return minutes
+}
+
+// inConflict reports whether a group is out of order, or runs in one of the crowded
+// minutes while that is still above the target.
+func (s *search) inConflict(i int, crowded []int) (found bool) {
+	f, delay := s.groups[i].running, s.delays[i]
+	for n := 0; n < len(f) && !found; n++ {
+		byDay(f[n].from+delay, f[n].to+delay, func(ahead, from, to int) {
+			first, _ := slices.BinarySearch(crowded, from)
+			for k := first; k < len(crowded) && crowded[k] < to && !found; k++ {
+				m := crowded[k] + ahead*minutesADay
+				s.sums = s.load.excess(s.sums[:0], &f[n], m, m+1, s.target)
+				found = s.sums[0] > 0
+				s.work += 4
+			}
+		})
+		s.work += 4
+	}
+	return found || s.order.cost(i, delay) > 0
+}
+
+// move gives a group its cheapest delay. It stays unless another is cheaper.
+func (s *search) move(i int) {
+	s.lift(i)
+	cost, best := s.costOf(i), s.delays[i]
+	least := cost(best)
+	for _, delay := range s.windows[i].delays {
+		if least == 0 {
+			break
+		}
+		if c := cost(delay); c < least {
+			best, least = delay, c
+		}
+	}
+	s.put(i, best)
+}
+
+// costOf returns what a lifted group would pay at each delay in its window.
+func (s *search) costOf(i int) func(delay int) int {
+	w, f := s.windows[i], s.groups[i].running
+	costs, size := s.overloads(f, w.low, w.high), f.size()
+	return func(delay int) int { return costs[delay-w.low] + size*s.order.cost(i, delay) }
+}
+
+// overloads returns the price of the minutes that a footprint would push above the
+// target, at each delay from low to high. The result is good until the next call.
+func (s *search) overloads(f footprint, low, high int) []int {
+	costs := append(s.costs[:0], make([]int, high-low+1)...)
+	for n := range f {
+		seg := &f[n]
+		// Element k becomes the price of the k minutes from the segment's earliest start.
+		sums := s.load.excess(append(s.sums[:0], 0), seg, seg.from+low, seg.to+high, s.target-seg.count)
+		_, minute := split(seg.from + low)
+		for k := 1; k < len(sums); k++ {
+			sums[k] = sums[k-1] + min(sums[k], seg.count)*s.prices[minute]
+			if minute++; minute == minutesADay {
+				minute = 0
+			}
+		}
+		for k, length := 0, seg.to-seg.from; k < len(costs); k++ {
+			costs[k] += sums[k+length] - sums[k]
+		}
+		s.sums = sums
+		if s.work += 2 * len(sums); !seg.everyDay {
+			s.work += 20 * (seg.to - seg.from) // lifting it and putting it back
+		}
+	}
+	s.costs = costs
+	return costs
+}
+
+// raisePrices makes each conflict dearer, and returns how much of them is left.
+func (s *search) raisePrices() (left int) {
+	for _, m := range s.crowded() {
+		s.prices[m]++
+		left += s.load.everyDay[m] + s.load.most[m] - s.target
+	}
+	for i, delay := range s.delays {
+		if s.order.cost(i, delay) > 0 {
+			s.order.raise(i, delay)
+			left++
+		}
+	}
+	return left
+}
+
+// fitting returns the delays at which a lifted group causes no conflict, the
+// shortest first.
+func (s *search) fitting(i int) (delays []int) {
+	cost := s.costOf(i)
+	for _, delay := range s.windows[i].delays {
+		if cost(delay) == 0 {
+			delays = append(delays, delay)
+		}
+	}
+	return delays
+}
+
+// pullBack shortens each delay as far as the peak allows.
+func (s *search) pullBack() {
+	s.target, _ = s.load.peak()
+	for again := true; again; {
+		again = false
+		for i, delay := range s.delays {
+			if delay != 0 {
+				s.lift(i)
+				s.put(i, s.fitting(i)[0])
+				again = again || s.delays[i] != delay
+			}
+		}
+	}
+}

@@ -1,0 +1,126 @@
+package crontab
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+var (
+	// clockTime finds 10:00, 10h00, 2am, 2:30 p.m., 10 UTC, noon and midnight. The first
+	// group is what comes before, so as to leave out the offset in UTC+08:00.
+	clockTime = regexp.MustCompile(`(?i)(^|[^\w:+./-]|\d-|[a-bd-su-z]-)(?:(\d\d?)(?:([:h])(\d\d))?(\s?[ap]\.?m\b|\s?UTC\b|\s?GMT\b| o'clock)?|(noon|midnight)\b)`)
+	// minuteOfHour finds ":00", "minute 0" and "on the hour".
+	minuteOfHour = regexp.MustCompile(`(?i)(?:\s:|\b(?:xx|hh):|\bminute )(\d\d?)\b|\b(?:on the hour|at the top of (?:the|every|each) hour)`)
+	otherZone    = regexp.MustCompile(`\b(?:[PMCE][SD]?T|[CEW]ES?T|A[ECW][SD]T|[BIJK]ST|NZ[SD]T|SGT|HKT|MSK|(?:UTC|GMT) ?[+-]\d+|[A-Z]\w+ [Tt]ime|[A-Z]\w+/[A-Z]\w+|Pacific|Eastern|Beijing)\b`)
+	// anotherEvent ends the words before a time that is not the job's own.
+	anotherEvent = regexp.MustCompile(`(?i)\b(?:before|after|until|by|than|not|was|avoid)(?: the| at)?\W*$`)
+)
+
+// commentEdits returns the edits that keep the comments about a job true when it
+// moves by some minutes. They are the comment on its line, and those above it as far
+// as the schedule or the document before.
+func (j Job) commentEdits(minutes int) (edits []edit) {
+	const near = 4 // lines; a comment often stands above the key or the item that holds the schedule
+	s := j.file.source
+	for n := j.Line; n >= 1 && (n == j.Line || !s.schedules[n] && !documentStart.MatchString(s.line(n))); n-- {
+		from := s.start(n)
+		if n == j.Line {
+			from = j.Offset + len(j.Schedule)
+		}
+		text := s.text[from : s.start(n)+len(s.line(n))]
+		if at := commentStart(text); at >= 0 {
+			for _, e := range j.retime(text[at:], minutes, j.Line-n <= near) {
+				e.offset += from + at
+				edits = append(edits, e)
+			}
+		}
+	}
+	return edits
+}
+
+// commentStart returns where the comment in a line, or in the rest of one, begins, or -1.
+func commentStart(text string) int {
+	if isComment(text) && text[0] != ';' {
+		return 0
+	}
+	rest := strings.TrimLeft(text, `"'`) // the quote that ends the schedule
+	at := max(strings.LastIndex(rest, " #"), strings.LastIndex(rest, "\t#"), strings.LastIndex(rest, " //"))
+	if at < 0 || strings.Count(rest[:at], `"`)%2 == 1 || strings.Count(rest[:at], `'`)%2 == 1 {
+		return -1
+	}
+	return len(text) - len(rest) + at
+}
+
+// retime returns the edits to the times that a comment gives for the job. One that is
+// near may also give them in another zone.
+func (j Job) retime(comment string, minutes int, near bool) (edits []edit) {
+	times := j.Times.Times()
+	if len(j.Times.Hours()) == 24 {
+		return j.retimeHourly(comment, minutes, near)
+	}
+	converted := near && (otherZone.MatchString(comment) || j.Zone() != time.UTC && strings.Contains(comment, "UTC"))
+	for _, at := range clockTime.FindAllStringSubmatchIndex(comment, -1) {
+		part := func(i int) string { return comment[max(at[2*i], 0):max(at[2*i+1], 0)] }
+		hours, separator, suffix, word := part(2), part(3), part(5), strings.ToLower(part(6))
+		hour, _ := strconv.Atoi(hours)
+		minute, _ := strconv.Atoi(part(4))
+		half := strings.ToLower(strings.TrimSpace(suffix) + " ")[0] // 'a' or 'p', on a clock of 12 hours
+		switch {
+		case word == "" && separator == "" && suffix == "", hour > 24, anotherEvent.MatchString(comment[:at[3]]):
+			continue
+		case word == "noon" || half == 'p':
+			hour = hour%12 + 12
+		case half == 'a':
+			hour %= 12
+		}
+		// Zones differ by whole quarters of an hour.
+		old := (hour*60 + minute) % minutesADay
+		if !slices.Contains(times, old) && (!converted || (old-times[0])%15 != 0) {
+			continue
+		}
+		moved := (old + minutes + minutesADay) % minutesADay
+		hour, width := moved/60, len(hours)
+		switch {
+		case half == 'a' || half == 'p':
+			if width = 1; (hour < 12) != (half == 'a') {
+				suffix = strings.NewReplacer("a", "p", "p", "a", "A", "P", "P", "A").Replace(suffix)
+			}
+			hour = (hour+11)%12 + 1
+		case half == 'o':
+			suffix = ""
+		case word != "":
+			width = 2
+		}
+		if strings.HasPrefix(hours, "0") {
+			width = len(hours)
+		}
+		if separator == "" {
+			separator = ":"
+		}
+		edits = append(edits, edit{at[3], at[1] - at[3], fmt.Sprintf("%0*d%s%02d%s", width, hour, separator, moved%60, suffix)})
+	}
+	return edits
+}
+
+const minutesADay = 24 * 60
+
+func (j Job) retimeHourly(comment string, minutes int, near bool) (edits []edit) {
+	for _, at := range minuteOfHour.FindAllStringSubmatchIndex(comment, -1) {
+		number := comment[max(at[2], 0):max(at[3], 0)]
+		old, _ := strconv.Atoi(number)
+		switch moved := (old + minutes + minutesADay) % 60; {
+		case !near || !slices.Contains(j.Times.Minutes(), old):
+		case number != "":
+			edits = append(edits, edit{at[2], len(number), fmt.Sprintf("%0*d", len(number), moved)})
+		case strings.HasSuffix(comment[at[0]:at[1]], "the hour"):
+			edits = append(edits, edit{at[0], at[1] - at[0], fmt.Sprintf("at :%02d", moved)})
+		default:
+			edits = append(edits, edit{at[0], at[1] - at[0], fmt.Sprintf("hourly at :%02d", moved)})
+		}
+	}
+	return edits
+}

@@ -1,0 +1,112 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"gonum.org/v1/plot/text"
+	"gonum.org/v1/plot/vg"
+	"gonum.org/v1/plot/vg/draw"
+)
+
+// A Timeline shows when each of several things is busy, as a row of bars.
+type Timeline struct {
+	Title   string
+	Rows    []TimelineRow
+	Columns []string // labels, spaced evenly from the left edge
+	Mark    int      // the step to point out
+}
+
+// A TimelineRow is a row of a [Timeline]. All have the same number of steps.
+type TimelineRow struct {
+	Label string
+	Busy  []bool
+}
+
+// Shorten cuts the middle out of a text that has more than some characters. Names
+// that belong together tend to differ at the end.
+func Shorten(text string, length int) string {
+	runes := []rune(text)
+	if len(runes) <= length {
+		return text
+	}
+	head := length / 4
+	return string(runes[:head]) + "…" + string(runes[len(runes)-(length-head-1):])
+}
+
+func (t Timeline) text(out *strings.Builder, width int) {
+	const cells = 48
+	indent, steps := 0, len(t.Rows[0].Busy)
+	for _, row := range t.Rows {
+		indent = max(indent, min(utf8.RuneCountInString(row.Label), max(width-cells-1, 12)))
+	}
+	Text(t.Title).text(out, width)
+	var header strings.Builder
+	for _, label := range t.Columns {
+		fmt.Fprintf(&header, "%-*s", cells/len(t.Columns), Printable(label))
+	}
+	fmt.Fprintf(out, "%*s %s\n", indent, "", strings.TrimRight(header.String(), " "))
+	for _, row := range t.Rows {
+		fmt.Fprintf(out, "%-*s ", indent, Printable(Shorten(row.Label, indent)))
+		for cell := range cells {
+			switch part := row.Busy[cell*steps/cells : (cell+1)*steps/cells]; {
+			case !slices.Contains(part, true):
+				out.WriteRune('·')
+			case slices.Contains(part, false):
+				out.WriteRune('▪')
+			default:
+				out.WriteRune('■')
+			}
+		}
+		out.WriteByte('\n')
+	}
+	fmt.Fprintf(out, "%*s ^ peak\n", indent+t.Mark*cells/steps, "")
+}
+
+func (t Timeline) html(out *page) { out.figure(t, t.Title, "") }
+
+const timelineFoot vg.Length = 14 // the label of the mark
+
+func (t Timeline) height() vg.Length { return gridHead + gridRow*vg.Length(len(t.Rows)) + timelineFoot }
+
+func (t Timeline) draw(canvas draw.Canvas) error {
+	const (
+		labels      vg.Length = 210
+		labelLength           = 44
+	)
+	write := writerOn(canvas)
+	left, top, bottom := canvas.Min.X+labels, canvas.Max.Y-gridHead, canvas.Min.Y+timelineFoot
+	step := (canvas.Max.X - left) / vg.Length(len(t.Rows[0].Busy))
+	box := func(x, y, width, height vg.Length) {
+		canvas.Fill(vg.Rectangle{Min: vg.Point{X: x, Y: y}, Max: vg.Point{X: x + width, Y: y + height}}.Path())
+	}
+	write(13, text.XCenter, canvas.Center().X, canvas.Max.Y-16, t.Title)
+	for i, label := range t.Columns {
+		x := left + (canvas.Max.X-left)*vg.Length(i)/vg.Length(len(t.Columns))
+		write(10, text.XLeft, x, top+2, label)
+		canvas.SetColor(gridColor)
+		box(x, bottom, gridSpace, top-bottom)
+	}
+	for i, row := range t.Rows {
+		y := top - gridRow*vg.Length(i+1)
+		write(9, text.XRight, left-5, y, Shorten(row.Label, labelLength))
+		canvas.SetColor(loadColor)
+		for from := 0; from < len(row.Busy); from++ {
+			to := from
+			for to < len(row.Busy) && row.Busy[to] {
+				to++
+			}
+			if to > from {
+				box(left+step*vg.Length(from), y+gridSpace, max(step*vg.Length(to-from), gridSpace), gridRow-3*gridSpace)
+			}
+			from = to
+		}
+	}
+	mark := left + step*vg.Length(t.Mark)
+	canvas.SetColor(peakColor)
+	box(mark, bottom, gridSpace, top-bottom)
+	write(9, text.XCenter, mark, canvas.Min.Y+1, "peak")
+	return nil
+}
