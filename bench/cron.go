@@ -12,8 +12,10 @@ import (
 )
 
 func measureCron(b *bench) error {
-	if err := measureCronPeaks(b); err != nil {
-		return err
+	for _, measure := range []func(*bench) error{measureCronPeaks, measureCronLongJobs, measureCronRealJobs, measureCronTree} {
+		if err := measure(b); err != nil {
+			return err
+		}
 	}
 	for _, c := range []struct {
 		n     int
@@ -23,6 +25,7 @@ func measureCron(b *bench) error {
 	}{
 		{5e3, "a crontab", crontabOf, nil},
 		{5e3, "a crontab", crontabOf, []string{"--busy", "10m"}},
+		{5e3, "a crontab", crontabOf, []string{"--busy", "1h"}},
 		{5e3, "CronJob manifests", manifestsOf, nil},
 		{5e3, "kubectl's JSON", kubectlListOf, nil},
 		{5e4, "a crontab", crontabOf, nil},

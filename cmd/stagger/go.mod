@@ -71,9 +71,14 @@ replace github.com/stagger/stagger => ../..
 
 require (
 	github.com/KimMachineGun/automemlimit v1.0.2
+	github.com/bmatcuk/doublestar/v4 v4.10.7
 	github.com/cespare/xxhash/v2 v2.3.0
 	github.com/mholt/archives v0.1.5
+	github.com/pelletier/go-toml/v2 v2.4.3
+	github.com/robfig/cron v1.2.0
+	github.com/robfig/cron/v3 v3.0.1
 	github.com/stagger/stagger/proxy v0.0.0
+	github.com/tailscale/hujson v0.0.0-20260727124030-b80ff77dac4f
 	go.yaml.in/yaml/v3 v3.0.5
 )
 

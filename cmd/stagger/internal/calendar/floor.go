@@ -36,8 +36,14 @@ func (c *Calendar) floor(windows []window) int {
 		{slices.Max(starts), slices.Min(ends)}, {slices.Max(starts), slices.Max(ends)}, {slices.Min(starts), slices.Max(ends)},
 		{at, at + minutesADay}, {hour, hour + 60},
 	} {
-		const first, end = marginDays * minutesADay, (marginDays + judgedDays) * minutesADay
-		from, to := max(span[0], first), min(span[1], end) // the days outside have no bearing on the peak
+		// The days outside the year have no bearing on the peak, and a week on is much the same.
+		const first, end, week = marginDays * minutesADay, (marginDays + judgedDays) * minutesADay, 7 * minutesADay
+		from, to := span[0], span[1]
+		if from < first {
+			from, to = from+week, to+week
+		} else if to > end {
+			from, to = from-week, to-week
+		}
 		total := 0
 		for k, n := range copies {
 			total += n * k.running.leastWithin(from, to, k.low, k.high)

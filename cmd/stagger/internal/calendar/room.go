@@ -32,7 +32,7 @@ func (c *Calendar) withRoom(p plan) plan {
 	for range 2 {
 		s.set(p.delays)
 		s.setApart(roomless)
-		if roomy := (plan{c.moved(s.delays), slices.Clone(s.delays)}); roomy.below(peak+1) && (plan{roomy.Calendar, make([]int, len(c.groups))}).settled() {
+		if roomy := (plan{c.moved(s.delays), slices.Clone(s.delays)}); roomy.below(peak+1) && roomy.asWritten().settled() {
 			return roomy
 		}
 		s.set(p.delays)

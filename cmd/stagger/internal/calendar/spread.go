@@ -14,7 +14,7 @@ type plan struct {
 // It goes on with its own result, as a second run would, until that is lowered no
 // further. So a second run changes nothing.
 func (c *Calendar) Spread() (spread *Calendar, delays []int) {
-	p := plan{c, make([]int, len(c.groups))}.offTheHour()
+	p := c.asWritten().offTheHour()
 	for first := true; ; first = false {
 		next, ok := p.lowered(first)
 		if !ok {
@@ -98,37 +98,39 @@ func (p plan) settled() bool {
 // would cost its reader more than one job in the peak costs the server.
 const fewMoves = 5
 
-// oneTooMany reports whether the peak would be lower without one of the jobs.
-func (p plan) oneTooMany() bool {
+// spreadButForOne reports whether the calendar looks like a spread one to which a job
+// has been added. It tries without the smallest job that the peak depends on.
+func (p plan) spreadButForOne() bool {
 	peak, at := p.load.peak()
 	rest, tried := p.load.clone(), map[*pattern]bool{}
-	for _, g := range p.groups {
-		if !tried[g.pattern] && g.running.covers(at) {
-			tried[g.pattern] = true
-			rest.add(g.running, 0, -1)
-			if without, _ := rest.peak(); without < peak {
-				return true
-			}
-			rest.add(g.running, 0, 1)
+	culprit := -1
+	for j, pattern := range slices.Backward(p.patterns) {
+		if tried[pattern] || !pattern.running.covers(at) || culprit >= 0 && pattern.running.size() >= p.patterns[culprit].running.size() {
+			continue
 		}
+		tried[pattern] = true
+		rest.add(pattern.running, 0, -1)
+		if without, _ := rest.peak(); without < peak {
+			culprit = j
+		}
+		rest.add(pattern.running, 0, 1)
 	}
-	return false
+	return culprit >= 0 && p.calendar(slices.Delete(slices.Clone(p.jobs), culprit, culprit+1), p.limits).asWritten().settled()
 }
 
+func (c *Calendar) asWritten() plan { return plan{c, make([]int, len(c.groups))} }
+
 // lowered returns the plan with a lower peak, if it finds one.
-func (p plan) lowered(asWritten bool) (plan, bool) {
+func (p plan) lowered(first bool) (plan, bool) {
 	s, floor := p.oneStep()
 	if s == nil {
 		return p, false
 	}
 	before, _ := p.load.peak()
-	// If one job accounts for all that there is to gain, the calendar was probably
-	// spread before that job came. The others then keep their places.
-	if asWritten && p.oneTooMany() {
+	if first && p.spreadButForOne() { // the others keep their places
 		s.pullBack()
-		if next := p.then(s.delays); next.below(before) && next.settled() {
-			return next, countMoved(s.delays) <= fewMoves
-		}
+		next := p.then(s.delays)
+		return next, next.below(before) && countMoved(s.delays) <= fewMoves
 	}
 	for peak, _ := s.load.peak(); floor < peak; peak, _ = s.load.peak() {
 		if target := (floor + peak) / 2; !s.reach(target) {

@@ -61,7 +61,7 @@ func (s *cronSurvey) spreadSummary() report.Document {
 	}
 	if s.peak(asSpread) > s.floor() {
 		doc.Add(report.Text(s.floorText() + " The peak stays above it where a job is pinned, has no free minute in reach, or would pass a later daily job in its file. " +
-			"To go lower, raise --within, give --between, or move one of these jobs by hand."))
+			"To go lower, raise --within, widen --between, or move one of these jobs by hand."))
 		s.addPileUps(&doc, "Busiest minutes that remain", asSpread)
 	}
 	s.addNotes(&doc)

@@ -26,6 +26,7 @@ var (
 	// a value. A name must be in quotes or a value, since other syntax starts with @ too.
 	expressionClue = regexp.MustCompile(`(?:^[ \t]*(?:- +)?|["'` + "`" + `(=>]|[:=] +|TZ=\S+ +)(` + timeField + `[ \t]+` + timeField + `(?:[ \t]+` + dateField + `){3,5})(?:$|[\s"'` + "`" + `\\)<])` +
 		`|(?:["'` + "`" + `=]|: +)(` + names + `)(?:$|[\s"'` + "`" + `\\])`)
+	product   = regexp.MustCompile(`^\d+ +\* +\d+ +\*(?: +\d|$)|\d{3}.* `) // such as 60 * 60 * 24
 	sixFields = regexp.MustCompile(`["' ](?:` + timeField + ` +){3}` + dateField + ` +` + dateField + ` +` + dateField + `(?:$|[\s"'])`)
 	// callClue finds a call or an annotation that makes a schedule from its arguments.
 	callClue = regexp.MustCompile(`(?i)(?:^|[=:,("'{] *|new +)(?:\w+\.)*cron(?:tab|trigger|schedule)?\([^)]|@(?:scheduled?|cron)\(|\bschedule(?:\.every\(|->|::)|\bOnCalendar *= *\S|\bschedule_interval *= *[^N ]`)
@@ -60,10 +61,26 @@ func findClues(text []byte, settings bool) (clues []clue) {
 		from += bytes.LastIndexByte(text[from:at], '\n') + 1
 		rest, _, _ := bytes.Cut(text[at:min(at+reach, len(text))], []byte("\n"))
 		line, counted, done = line+bytes.Count(text[counted:at], []byte("\n")), at, at+len(rest)
-		clues = append(clues, cluesInLine(line, strings.TrimRight(string(text[from:done]), "\r"), settings)...)
+		if found := cluesInLine(line, strings.TrimRight(string(text[from:done]), "\r"), settings); found != nil && !inBlockComment(text[:from]) {
+			clues = append(clues, found...)
+		}
 	}
 	return clues
 }
+
+// inBlockComment reports whether text ends inside a /* comment that begins a line.
+// Elsewhere in a line, /* is as often part of a path.
+func inBlockComment(text []byte) bool {
+	const longest = 16 << 10
+	text = text[max(len(text)-longest, 0):]
+	open := bytes.LastIndex(text, []byte("\n/*"))
+	if open < 0 && !bytes.HasPrefix(text, []byte("/*")) {
+		return false
+	}
+	return !commentEnd.Match(text[open+1:])
+}
+
+var commentEnd = regexp.MustCompile(`\*/\D`) // and not a step, as in */5
 
 func cluesInLine(n int, line string, settings bool) (clues []clue) {
 	if at := comment.FindStringIndex(line); at != nil {
@@ -74,7 +91,7 @@ func cluesInLine(n int, line string, settings bool) (clues []clue) {
 		key = keyClue.FindStringSubmatch(line)
 	}
 	for _, match := range expressionClue.FindAllStringSubmatch(line, -1) {
-		if text := match[1] + match[2]; strings.ContainsAny(text, "*@") { // a row of numbers has no star
+		if text := match[1] + match[2]; strings.ContainsAny(text, "*@") && !product.MatchString(text) { // a row of numbers has no star
 			clues = append(clues, clue{n, text, true, key != nil})
 		}
 	}

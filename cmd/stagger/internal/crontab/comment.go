@@ -77,9 +77,9 @@ func (j Job) retime(comment string, minutes int, near bool) (edits []edit) {
 		case half == 'a':
 			hour %= 12
 		}
-		// Zones differ by whole quarters of an hour.
 		old := (hour*60 + minute) % minutesADay
-		if !slices.Contains(times, old) && (!converted || (old-times[0])%15 != 0) {
+		afternoon := near && suffix == "" && word == "" && !strings.HasPrefix(hours, "0") && slices.Contains(times, old+12*60) // with no "pm"
+		if !slices.Contains(times, old) && !afternoon && (!converted || (old-times[0])%15 != 0) {                              // zones differ by quarters of an hour
 			continue
 		}
 		moved := (old + minutes + minutesADay) % minutesADay

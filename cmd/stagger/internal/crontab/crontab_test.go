@@ -1,10 +1,12 @@
 package crontab_test
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -22,32 +24,63 @@ func reader(stdin string) *crontab.Reader {
 	}
 }
 
-func read(t *testing.T, text string) *crontab.File {
+func read(t *testing.T, text string) crontab.Tree {
 	t.Helper()
-	files, err := reader(text).Read("-")
-	if err != nil || len(files) != 1 {
-		t.Fatalf("%d files, %v", len(files), err)
+	tree, err := reader(text).Read("-")
+	if err != nil {
+		t.Fatal(err)
 	}
-	return files[0]
+	return tree
 }
 
-// delayAll returns the change that delays every job that may move.
-func delayAll(f *crontab.File, minutes int) crontab.Change {
-	delays, pinned := make([]int, len(f.Jobs)), map[int]bool{}
-	for _, job := range f.Jobs {
-		pinned[job.Offset] = pinned[job.Offset] || job.Pinned != ""
+// delayAll returns the changes that delay every job that may move later.
+func delayAll(tree crontab.Tree, minutes int) []crontab.Change {
+	type place struct {
+		file   string
+		offset int
 	}
-	for i, job := range f.Jobs {
-		if !pinned[job.Offset] {
+	delays, stays := make([]int, len(tree.Jobs)), map[place]bool{}
+	for _, job := range tree.Jobs {
+		if job.Pinned != "" || job.CatchesUp != "" {
+			stays[place{job.File, job.Offset}] = true
+		}
+	}
+	for i, job := range tree.Jobs {
+		if !stays[place{job.File, job.Offset}] {
 			delays[i] = min(minutes, job.Times.Leeway(nil).Later)
 		}
 	}
-	change, _ := f.Delay(delays)
-	return change
+	return crontab.Move(tree.Jobs, delays)
 }
 
-// In a sample, «old→new» is text that a delay of 7 minutes changes. Each line of
-// want is the start of what was found: jobs first, then what was skipped.
+// edited returns a text after [delayAll].
+func edited(t *testing.T, text string) string {
+	for _, change := range delayAll(read(t, text), 7) {
+		return change.Edited()
+	}
+	return text
+}
+
+// checkFound compares the start of each line of want with what was found: jobs
+// first, then what was skipped.
+func checkFound(t *testing.T, tree crontab.Tree, want string) {
+	t.Helper()
+	var got []string
+	place := func(e crontab.Entry) string {
+		return strings.TrimPrefix(fmt.Sprint(filepath.ToSlash(e.File), ":", e.Line), "-:")
+	}
+	for _, job := range tree.Jobs {
+		got = append(got, fmt.Sprintf("%s %s %v %s", place(job.Entry), job.Name, job.Zone(), cmp.Or(job.Pinned, job.CatchesUp)))
+	}
+	for _, skipped := range tree.Skipped {
+		got = append(got, strings.Replace(fmt.Sprintf("%s [%s] %s", place(skipped.Entry), skipped.Unread, skipped.Reason), "[] ", "", 1))
+	}
+	if !slices.EqualFunc(got, strings.FieldsFunc(want, func(r rune) bool { return r == '\n' }), strings.HasPrefix) {
+		t.Errorf("got\n%s\nwant\n%s", strings.Join(got, "\n"), want)
+	}
+}
+
+// In a sample, «old→new» is text that a delay of 7 minutes changes.
 var samples = map[string]struct{ text, want string }{
 	"crontab": {`MAILTO = ""
 # 0 1 * * * commented out
@@ -75,13 +108,13 @@ CRON_TZ=Mars/Base
 10 second # stagger:keep Europe/Berlin stagger:keep
 11 third Europe/Berlin
 12 its times depend
-13 "61" is not a valid minute
+13 it is invalid for cron: "61" is not a valid minute
 14 it never fires
 15 cron picks
 16 its scheduler picks
-17 it is a template
+17 [template] it is a template
 18 it is not a schedule followed by a command
-20 "Mars/Base" is not a time zone`},
+20 it is invalid for cron: "Mars/Base" is not a time zone`},
 
 	"CronJobs": {`kind: CronJob
 metadata: {name: café, namespace: shop}
@@ -106,12 +139,12 @@ spec: {schedule: "0 1 * * *", suspend: true}
 ---
 schedule: {{ .Values.schedule }}`, `3 café Asia/Tokyo
 18 folded Europe/London
-6 the YAML around it is not valid
-12 it is a template
+6 [invalid file] the file around it is not valid
+12 [template]
 20 suspended
-22 it is a template`},
+22 [template]`},
 
-	"Helm values": {`jobs:
+	"aliases": {`jobs:
   a: &nightly
     schedule: !!str '«0→7» 3 * * *'
   b:
@@ -133,8 +166,7 @@ db:
   schedules: ["«0→7» 6 * * *"]
   cron: true
   schedule:
-  note: "0 7 * * *"
-quartz: {schedule: "0 0 1 * * ?"}`, `3 a cluster
+  note: "0 7 1 * *"`, `3 a cluster
 3 b Asia/Tokyo
 9 c cluster
 9 d cluster stagger:keep
@@ -143,7 +175,7 @@ quartz: {schedule: "0 0 1 * * ?"}`, `3 a cluster
 20 db cluster
 12 suspended
 16 suspended
-24 a cron expression has five fields, and this has 6`},
+23 [embedded]`},
 
 	"switches and windows": {`a: {disabled: true, schedule: "0 1 * * *"}
 b: {disabled: false, schedule: "«0→7» 1 * * *"}
@@ -165,8 +197,8 @@ data:
   numbers: |
     1 2 3 4 5
     # 0 3 * * * off`, `2  cluster
-6 it is inside a block of text
-9 it is inside a block of text`},
+6 [embedded]
+9 [embedded]`},
 
 	"workflow": {`name: Nightly
 on:
@@ -178,10 +210,124 @@ on:
 jobs:
   a: {with: {cron: "0 9 * * *"}}`, `4 Nightly UTC stagger:keep
 5 Nightly America/New_York
-7 GitHub Actions takes five fields`},
+7 it is invalid for GitHub Actions: it takes five fields`},
 
 	"workflow that tells its schedules apart": {`on: {schedule: [{cron: '0 1 * * *'}]}
-jobs: {a: {if: "github.event.schedule == '0 1 * * *'"}}`, `1  UTC the workflow reads`},
+jobs: {a: {if: "github.event.schedule == '0 1 * * *'"}}`, `1  UTC its text also stands in`},
+
+	"deadlines": {`kind: CronJob
+spec:
+  # stagger:busy 5m
+  schedule: "«0→7» 2 * * *" # nightly«→
+  startingDeadlineSeconds: 300 # or the change of time would cause an extra run»
+  jobTemplate: {}
+---
+{kind: CronJob, spec: {«→startingDeadlineSeconds: 300, »schedule: "«0→7» 2 * * *"}}
+---
+{kind: CronJob, spec: {schedule: "«0→7» 2 * * *", startingDeadlineSeconds: 120}}
+---
+{kind: CronJob, spec: {schedule: "0 2 * * *", startingDeadlineSeconds: 86400}}
+---
+{kind: CronJob, spec: {schedule: "«@hourly→7 * * * *»"}}
+---
+{kind: Schedule, apiVersion: velero.io/v1, spec: {schedule: "0 2 * * *"}}
+---
+kind: CronJob
+spec:
+  schedule: «0→7» 2 * * *«→
+  startingDeadlineSeconds: 300 # or the change of time would cause an extra run»`, `4  cluster
+7  cluster
+9  cluster
+11  cluster moved later, it would run once more
+13  cluster
+15  cluster moved later, it may run once more
+19  cluster`},
+
+	"a CronJob in JSON": {`{"kind": "List", "items": [{"kind": "CronJob", "metadata": {"name": "a", "annotations": {
+  "kubectl.kubernetes.io/last-applied-configuration": "{\"spec\":{\"schedule\":\"0 3 * * *\"}}"}},
+  "spec": {
+    «→"startingDeadlineSeconds": 300,
+    »"schedule": "«0→7» 3 * * *"
+}}]}`, `4 a cluster`},
+
+	"what the API server refuses": {`{kind: List, items: [
+  {kind: CronJob, spec: {schedule: "0 2 * * 7"}},
+  {kind: CronJob, spec: {schedule: "0 2 L * *"}},
+  {kind: CronJob, spec: {schedule: "0 2 * * 1#2"}},
+  {kind: CronJob, spec: {schedule: "0 2 * * fri-mon"}},
+  {kind: CronJob, spec: {schedule: "CRON_TZ=UTC 0 2 * * *"}}]}`, `2 it is invalid for Kubernetes
+3 it is invalid
+4 it is invalid
+5 it is invalid
+6 it is invalid`},
+
+	"CloudNativePG": {`{kind: List, items: [
+  {kind: ScheduledBackup, metadata: {name: six}, spec: {schedule: "0 «0→7» * * * *"}},
+  {kind: ScheduledBackup, metadata: {name: named}, spec: {schedule: "«@hourly→0 7 * * * *»"}},
+  {kind: ScheduledBackup, metadata: {name: five}, spec: {schedule: "0 4 * * *"}}]}`, `2 six cluster
+3 named cluster
+4 five cluster likely a mistake`},
+
+	"an unknown scheduler": {`a: {cron: "@daily"}
+b: {cron: "*/15 * * * *"}
+c: {cron: "«55→59» */6 * * *"}
+d: {cron: "«55 3→2 4» * * *"}
+e: {schedule: every day at noon}
+f: {schedule: cosine}`, `1 a cluster its scheduler is not known
+2 b cluster its scheduler is not known
+3 c cluster
+4 d cluster
+5 [unknown dialect]
+6 5 fields are expected`},
+
+	"an unknown scheduler with seconds": {`a: {cron: "0 4 * * *"}
+b: {cron: "0 0 1 * * ?"}`, `1 a cluster its scheduler is not known, and the file suggests
+2 [unknown dialect]`},
+
+	"names": {`kind: ReplicationSource
+metadata: {name: photos}
+spec: {trigger: {schedule: "«0→7» * * * *"}}
+---
+kind: HelmRelease
+metadata: {name: db}
+spec: {values: {dump: {schedule: "«0→7» * * * *"}, prune: {schedule: "0 1 * * *"}}}`, `3 photos cluster
+7 db/dump cluster
+7 db/prune cluster moved later`},
+
+	"Prow": {`periodics:
+- {name: a, cron: "«0→7» 0,12 * * *"}
+- {name: b, interval: 6h}`, `2 a UTC
+3 [interval]`},
+
+	"generated": {`# Code generated by a tool. DO NOT EDIT.
+0 3 * * * a`, `2 a host the file is generated`},
+
+	"timer": {`[Timer]
+OnCalendar=hourly
+OnCalendar=
+OnCalendar = «*:0/15→*:07/15»
+OnCalendar=Mon 02:00 Asia/Tokyo
+OnCalendar=2031-01-01
+OnUnitActiveSec=1h`, `4 - host
+5 - Asia/Tokyo moved later
+6 [unknown dialect]
+7 [interval]`},
+
+	"comments": {`# Nightly at «midnight→00:07»
+«0→7» 0 * * * a
+«0→7» 10 * * * b # UTC «10:00→10:07», «2am→2:07am» PST, «18:00→18:07» (UTC+08:00)
+# at «2:00 PM→2:07 PM», after the 13:00 import; done by 14:00
+«0→7» 14 * * * c
+«55 11→2 12» * * * d # «11:55am→12:02pm», the shop opens at 9:55
+«0→7» * * * * e # every hour «on the hour→at :07»
+«0→7» 6,18 * * * f "# 06:00" # «06:00→06:07» and «18:00:00→18:07:00»
+«30→37» 23 * * * g # at «11:30→11:37»`, `2 a
+3 b
+5 c
+6 d
+7 e
+8 f
+9 g`},
 
 	"kubectl": {`{"items": [
 	{"metadata": {"name": "a", "annotations": {"x": "\ud83d\ude00"}}, "spec": {"schedule" : "«0→7» 3 * * *", "suspend": false, "n": 1e999}},
@@ -210,21 +356,8 @@ func TestReadAndEdit(t *testing.T) {
 		} {
 			t.Run(name+"/"+saved, func(t *testing.T) {
 				before, after := versions(text)
-				f := read(t, before)
-				var got []string
-				for _, job := range f.Jobs {
-					got = append(got, fmt.Sprintf("%d %s %v %s", job.Line, job.Name, job.Times.Zone(), job.Pinned))
-				}
-				for _, skipped := range f.Skipped {
-					got = append(got, fmt.Sprint(skipped.Line, " ", skipped.Reason))
-				}
-				want := strings.Split(sample.want, "\n")
-				for i := range max(len(got), len(want)) {
-					if len(got) != len(want) || !strings.HasPrefix(got[i], want[i]) {
-						t.Fatalf("got\n%s\nwant\n%s", strings.Join(got, "\n"), sample.want)
-					}
-				}
-				if edited := delayAll(f, 7).Edited; edited != after {
+				checkFound(t, read(t, before), sample.want)
+				if edited := edited(t, before); edited != after {
 					t.Errorf("got\n%s\nwant\n%s", edited, after)
 				}
 			})
@@ -240,7 +373,7 @@ func TestGitAppliesTheDiff(t *testing.T) {
 	}
 	far := strings.Repeat("«0→7» 3 * * * a\n# 1\n# 2\n# 3\n«0→7» 3 * * * b\n«0→7» 3 * * * c\n"+strings.Repeat("#\n", 9), 3)
 	files := map[string]string{
-		"no line end.yaml": samples["Helm values"].text,
+		"no line end.yaml": samples["aliases"].text,
 		"größe.yml":        "\ufeff" + strings.ReplaceAll(samples["CronJobs"].text+"\n", "\n", "\r\n"),
 		"one.json":         `[{"cron":"«0→7» 1 * * *"},{"cron":"«0→7» 2 * * *"}]`,
 		"far.cron":         far + "«0→7» 3 * * * last",
@@ -255,11 +388,7 @@ func TestGitAppliesTheDiff(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	var changes []crontab.Change
-	for _, f := range found {
-		changes = append(changes, delayAll(f, 7))
-	}
-	diff, base, err := crontab.Diff(changes, dir)
+	diff, base, err := crontab.Diff(delayAll(found, 7), dir)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -293,17 +422,18 @@ func FuzzEdit(f *testing.F) {
 		f.Add(before)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		files, _ := reader(text).Read("-")
-		for _, before := range files {
-			edited := delayAll(before, 7).Edited
-			after := read(t, edited)
-			if len(after.Jobs) != len(before.Jobs) || len(after.Skipped) != len(before.Skipped) {
-				t.Fatalf("the jobs changed:\n%s", edited)
-			}
-			for i, job := range before.Jobs {
-				if got := after.Jobs[i].Schedule; got != job.Schedule && got != job.Delayed(min(7, job.Times.Leeway(nil).Later)) {
-					t.Errorf("%q became %q", job.Schedule, got)
-				}
+		before, err := reader(text).Read("-")
+		if err != nil {
+			return
+		}
+		text = edited(t, text)
+		after := read(t, text)
+		if len(after.Jobs) != len(before.Jobs) || len(after.Skipped) != len(before.Skipped) {
+			t.Fatalf("the jobs changed:\n%s", text)
+		}
+		for i, job := range before.Jobs {
+			if got := after.Jobs[i].Schedule; got != job.Schedule && got != job.Delayed(min(7, job.Times.Leeway(nil).Later)) {
+				t.Errorf("%q became %q", job.Schedule, got)
 			}
 		}
 	})

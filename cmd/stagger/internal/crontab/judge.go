@@ -182,7 +182,7 @@ func (j *judge) parse(e expression) parsed {
 		switch {
 		case !s.guessed() && !s.readsMore:
 			return parsed{skip: skip{reason: fmt.Sprintf("it is invalid for %s: %v", s.name, err)}}
-		case likeSchedule.MatchString(e.text):
+		case s.readsMore || likeSchedule.MatchString(e.text):
 			return parsed{skip: skip{fmt.Sprint(err), otherDialect}}
 		}
 		return parsed{skip: skip{reason: fmt.Sprint(err)}}
