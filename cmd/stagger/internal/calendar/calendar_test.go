@@ -131,16 +131,23 @@ func TestDelays(t *testing.T) {
 		want string
 	}{
 		"a pin":                       {[]job{{schedule: "@daily"}, {schedule: "@daily", pinned: true}}, "[1 0]"},
-		"a later job in the file":     {slices.Concat(copies(4, "0 3 * * *"), copies(1, "2 3 * * *")), "[0 2 1 3 2]"},
-		"a later job in another file": {append(copies(3, "0 3 * * *"), job{schedule: "2 3 * * *"}), "[0 3 1 0]"},
-		"two pile-ups keep in order":  {slices.Concat(copies(2, "1 3 * * *"), copies(3, "0 3 * * *")), "[3 2 0 1 2]"},
+		"a later job in the file":     {slices.Concat(copies(4, "0 3 * * *"), copies(1, "2 3 * * *")), "[0 1 2 3 2]"},
+		"a later job in another file": {append(copies(3, "0 3 * * *"), job{schedule: "2 3 * * *"}), "[0 1 3 0]"},
+		"two pile-ups keep in order":  {slices.Concat(copies(2, "1 3 * * *"), copies(3, "0 3 * * *")), "[2 3 0 1 2]"},
 		"not into the skipped hour":   {[]job{berlin("59 1 * * *", false), berlin("59 1 * * *", false)}, "[0 0]"},
 		"within the skipped hour":     {[]job{berlin("0 2 * * *", false), berlin("0 2 * * *", false)}, "[0 1]"},
 		"zones that meet in winter":   {[]job{berlin("0 5 * * *", true), {schedule: "0 4 * * *"}}, "[0 1]"},
 		"a rare job makes way": {slices.Concat(copies(3, "*/5 * * * *"), copies(1, "1 1 * * *"), copies(1, "2 2 * * *"),
 			copies(1, "2 3 * * *"), copies(1, "4 4 * * *"), copies(1, "4 5 * * *")), "[0 1 3 1 0 0 0 0]"},
 	} {
-		if _, delays, _ := usual.spread(t, c.jobs); fmt.Sprint(delays) != c.want {
+		_, delays, _ := usual.spread(t, c.jobs)
+		for first, i := 0, 1; i <= len(delays); i++ { // which of several equal jobs gets which does not matter
+			if i == len(delays) || c.jobs[i] != c.jobs[first] {
+				slices.Sort(delays[first:i])
+				first = i
+			}
+		}
+		if fmt.Sprint(delays) != c.want {
 			t.Errorf("%s: delays %v, want %s", name, delays, c.want)
 		}
 	}

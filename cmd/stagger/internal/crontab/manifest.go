@@ -170,7 +170,10 @@ func (m *manifest) visitChild(parent *node, child child, t trail, named bool) {
 		if !child.promising && !t.promisesBelow(child.key) {
 			return
 		}
-		t.keys, t.place = strings.TrimPrefix(t.keys+"."+child.key, "."), strings.TrimPrefix(t.place+"."+child.name, ".")
+		t.keys = strings.TrimPrefix(t.keys+"."+child.key, ".")
+		if !isScheduleKey(child.key) {
+			t.place = strings.TrimPrefix(t.place+"."+child.name, ".")
+		}
 		if t.scheduler.keys != nil {
 			t.scheduled = t.scheduler.keys.MatchString(t.keys)
 		} else {
