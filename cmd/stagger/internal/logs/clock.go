@@ -3,6 +3,7 @@ package logs
 import (
 	"bytes"
 	"math"
+	"slices"
 
 	"github.com/stagger/stagger/cmd/stagger/internal/traffic"
 )
@@ -67,32 +68,39 @@ func (c *clock) parse(field []byte) (instant, bool) {
 	if len(field) == 0 || len(field) > longest {
 		return instant{}, false
 	}
-	start, end, at := c.find(field)
-	if end > 0 {
-		return at, (start == 0 || start == 1 && field[0] == '[') && isZoneName(field[end:])
+	if field[0] == '[' {
+		field = bytes.Trim(field, "[]")
+	}
+	if start, end, at := c.find(field); start == 0 && end == len(field) {
+		return at, end > 0
+	}
+	if bytes.IndexByte(field, ':') >= 0 {
+		return c.parseAfresh(field)
 	}
 	if n := compactLength(field); n > 0 {
 		c.spelled = append(append(c.spelled[:0], field[:n-4]...), ':', field[n-4], field[n-3], ':')
 		c.spelled = append(c.spelled, field[n-2:]...)
-		_, end, at = c.find(c.spelled)
-		return at, end == len(c.spelled)
-	}
-	if !isNumber(field) {
-		return instant{}, false
+		return c.parse(c.spelled)
 	}
 	micro, ok := parseNumber(field)
-	at = instant{micro, micro}
+	at := instant{micro, micro}
 	return at, ok && at.isValid()
 }
 
-// isZoneName reports whether what is left of a field can be passed over, as
-// the name of a zone that has several meanings is.
-func isZoneName(rest []byte) bool {
-	if len(rest) == 0 {
-		return true
+// parseAfresh is for a field that is written otherwise than the last. It passes
+// over the name of a zone that has several meanings.
+func (c *clock) parseAfresh(field []byte) (instant, bool) {
+	c.last, c.end = nil, 0
+	start, end, at := c.search(field)
+	name := bytes.Trim(field[end:], " ()")
+	isZone := len(name) == 0 || len(name) <= len("GMT+10") && !bytes.Contains(name, []byte(" ")) && !isDigit(name[0])
+	if start > 0 || end == 0 || !isZone {
+		return instant{}, false
 	}
-	name := bytes.Trim(rest, " ()]")
-	return len(name) == 0 || len(name) <= len("GMT+10") && bytes.IndexByte(name, ' ') < 0 && (isLetter(name[0]) || name[0] == '+' || name[0] == '-')
+	withZone := *c.last
+	withZone.after = slices.Concat(withZone.after, field[end:])
+	c.last = &withZone
+	return at, true
 }
 
 // find returns the place of the first date with a time of day. The end is 0 if
@@ -164,7 +172,9 @@ func (c *clock) keyOf(before, after []byte) []byte {
 // continuesTime reports whether text starts as a zone or PM does.
 func continuesTime(text []byte) bool {
 	if text[0] == ' ' && len(text) > 2 {
-		return (text[1] == '+' || text[1] == '-') && isDigit(text[2]) || text[2]|0x20 == 'm' && (len(text) == 3 || text[3] == ' ')
+		isOffset := (text[1] == '+' || text[1] == '-') && isDigit(text[2])
+		isHalf := (text[1]|0x20 == 'a' || text[1]|0x20 == 'p') && text[2]|0x20 == 'm'
+		return isOffset || isHalf && (len(text) == 3 || text[3] == ' ')
 	}
 	return text[0]|0x20 == 'z' || len(text) > 1 && (text[0] == '+' || text[0] == '-') && isDigit(text[1])
 }

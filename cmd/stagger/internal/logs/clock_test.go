@@ -62,3 +62,15 @@ func FuzzClockForgets(f *testing.F) {
 		}
 	})
 }
+
+func TestShuffledDaysAreEachReadOnce(t *testing.T) {
+	var c clock
+	texts := [][]byte{[]byte("13/Mar/2024:07:00:05 -0700"), []byte("14/Mar/2024:07:00:05 -0700"), []byte("14/Mar/2024:07:00:05 +0100")}
+	if allocations := testing.AllocsPerRun(3, func() {
+		for _, text := range texts {
+			c.parse(text)
+		}
+	}); allocations > 0 {
+		t.Errorf("%v allocations", allocations)
+	}
+}

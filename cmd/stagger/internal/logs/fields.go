@@ -24,6 +24,8 @@ type layout struct {
 	values, labels []int
 }
 
+var errNoSeries = errors.New("this is no series")
+
 func newLayout(s *sample, options Options) (*layout, error) {
 	l := &layout{sample: s, chosen: -1, stage: -1}
 	if err := l.chooseTime(options.Time); err != nil {
@@ -34,7 +36,7 @@ func newLayout(s *sample, options Options) (*layout, error) {
 	err := l.chooseSeries(options)
 	if err == nil && l.values == nil {
 		if s.format.onlySeries {
-			return nil, errors.New("this is no series")
+			return l, errNoSeries
 		}
 		err = l.chooseForLog(options)
 	}

@@ -2,9 +2,6 @@ package logs
 
 import (
 	"bytes"
-	"errors"
-	"fmt"
-	"iter"
 	"regexp"
 	"slices"
 	"strings"
@@ -86,66 +83,6 @@ func patternFormat(pattern *regexp.Regexp) *format {
 	return f
 }
 
-// fileFormats yields the formats that a file with these first lines may have,
-// the most telling first.
-func fileFormats(head []line) iter.Seq[*format] {
-	return func(yield func(*format) bool) {
-		if f := w3cFormat(head); f != nil && !yield(f) {
-			return
-		}
-		if f := jsonFormat(head); f == nil || 2*len(f.entries(head)) < len(head) {
-			for f := range tableFormats(head) {
-				if !yield(f) {
-					return
-				}
-			}
-		}
-		const mostEnvelopes = 3 // such as kubectl's prefix and timestamp around a console log
-		for f := range lineFormats(head, mostEnvelopes) {
-			// Keys in an envelope may be only a part of a sentence that has the address.
-			if f.outerFields > 0 && !f.freeText && f.callers() == nil {
-				if text := textFormat(f.entries(head)); slices.Contains(text.fields, "address") {
-					f = wrap(f, wholeLine, text)
-				}
-			}
-			if !yield(f) {
-				return
-			}
-		}
-		// JSON of an unknown shape is more likely a graph than a log.
-		if prefix := prefixFormat(head); !isMostlyJSON(prefix.entries(head)) {
-			yield(wrap(prefix, textField, textFormat(prefix.entries(head))))
-		}
-	}
-}
-
-// lineFormats yields the formats that need no header, and so may stand in an
-// envelope. What an envelope holds comes before the envelope alone.
-func lineFormats(head []line, envelopesLeft int) iter.Seq[*format] {
-	return func(yield func(*format) bool) {
-		prefix := prefixFormat(head)
-		for _, f := range slices.Concat([]*format{jsonFormat(head), logfmtFormat(head), prefix}, accessFormats) {
-			if f == nil || len(f.entries(head)) == 0 {
-				continue
-			}
-			if message := messageField(f); message >= 0 && envelopesLeft > 0 {
-				messages := newSample(f, head).lines(message)
-				for inner := range lineFormats(messages, envelopesLeft-1) {
-					if !yield(wrap(f, message, inner)) {
-						return
-					}
-				}
-				if text := textFormat(messages); f != prefix && text.hasNames() && !yield(wrap(f, message, text)) {
-					return
-				}
-			}
-			if f != prefix && !yield(f) {
-				return
-			}
-		}
-	}
-}
-
 // dropRare takes the name from those of the fields that under a share of the
 // entries have, so that nothing chooses them.
 func (f *format) dropRare(head []line, share float64, fields ...int) {
@@ -164,57 +101,3 @@ func (f *format) entries(lines []line) []line {
 	split, cells := f.newSplitter(make([]bool, len(f.fields))), make([][]byte, len(f.fields))
 	return slices.DeleteFunc(slices.Clone(lines), func(l line) bool { return split(l, cells) != entry })
 }
-
-// detect returns the first layout that reads over a third of the first lines,
-// else the one that reads the most. An access log often shares its stream with
-// the server's other messages, which the envelope alone would count too.
-func detect(head []line, options Options) (*layout, error) {
-	if options.Pattern != nil {
-		return newLayout(newSample(patternFormat(options.Pattern), head), options)
-	}
-	var best *layout
-	var firstErr error
-	most := -1
-	for f := range fileFormats(head) {
-		s := newSample(f, head)
-		l, err := newLayout(s, options)
-		if err != nil {
-			if errors.As(err, new(certain)) && s.isMostly(len(s.rows)) {
-				return nil, err
-			}
-			// A format that does not take its fields from the file is just the wrong one.
-			if firstErr == nil && f.named && !f.onlySeries && f.outerFields == 0 && len(f.fields) > 1 && s.isMostly(len(s.rows)) {
-				firstErr = err
-			}
-			continue
-		}
-		readable := l.readable()
-		if readable > 0 && s.isMostly(readable) {
-			return l, nil
-		}
-		// Among stack traces only one line in 20 may have a time, but a date in a title makes no log.
-		if f.freeText && 20*readable < s.lineCount {
-			continue
-		}
-		if readable > most && (readable > 0 || s.lineCount == 0 && f.named) {
-			best, most = l, readable
-		}
-	}
-	switch {
-	case most <= 0 && slices.ContainsFunc(head, func(l line) bool { return bytes.IndexByte(l.Text, 0) >= 0 }):
-		return nil, errors.New("this is neither text nor an intact compressed file; unpack it, or save it as CSV (UTF-8)")
-	case most <= 0 && firstErr != nil:
-		return nil, firstErr
-	case best == nil && isMostlyJSON(head):
-		return nil, errors.New("this is JSON with other text above it, or of a shape that stagger does not know; pick out one object a line with jq -c")
-	case best != nil:
-		return best, nil
-	}
-	return nil, fmt.Errorf("its lines have no date and time that stagger knows; line %d is %q\n%w", head[0].Number, excerpt(head[0].Text), errWayOut)
-}
-
-// A certain error comes from a format whose times could be read, so there is
-// no use in trying another.
-type certain struct{ error }
-
-func (c certain) Unwrap() error { return c.error }

@@ -2,7 +2,7 @@
 // and spreadsheets write them, and exports of graphs.
 //
 // A file is decompressed (open.go) and cut into blocks of lines. Its first
-// lines decide its format (format.go), which of its fields hold what (fields.go),
+// lines decide its format (detect.go), which of its fields hold what (fields.go),
 // and whether it is a log or a series (series.go). The blocks of a log are then
 // parsed side by side (requests.go), and those of a series in turn (samples.go).
 //

@@ -88,6 +88,9 @@ func isNumber(text []byte) bool {
 // parseNumber reads seconds, milli-, micro- or nanoseconds since the epoch,
 // told apart by their number of digits, or the fourteen of 20060102150405.
 func parseNumber(field []byte) (micro int64, ok bool) {
+	if !isNumber(field) {
+		return 0, false
+	}
 	if len(field) == len("20060102150405") && field[0] == '2' {
 		t, err := time.Parse("20060102150405", string(field))
 		if err == nil {

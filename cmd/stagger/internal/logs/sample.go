@@ -32,7 +32,8 @@ func newSample(f *format, head []line) *sample {
 func (s *sample) isMostly(lines int) bool { return lines > 0 && 3*lines > s.lineCount }
 
 // cells returns the cells of a field that are not empty.
-func (s *sample) cells(field int) (values [][]byte) {
+func (s *sample) cells(field int) [][]byte {
+	values := make([][]byte, 0, len(s.rows))
 	for _, row := range s.rows {
 		if value := fieldValue(row[field]); value != nil {
 			values = append(values, value)

@@ -23,19 +23,14 @@ var (
 // chooseSeries sets the values and labels if the sample is of series: numbers
 // at evenly spaced times, which no field puts down to a client.
 func (l *layout) chooseSeries(options Options) error {
-	numbers, texts := l.numbersAndTexts()
 	if options.Value != "" {
-		value, err := given(l.format.fields, setting.Value, options.Value)
-		if err != nil {
-			return err
-		}
-		l.values = []int{value}
-		if !l.chooseLabels(numbers, texts) {
-			l.labels = texts
-		}
+		return l.chooseValue(options.Value)
+	}
+	if !l.format.named && !l.format.onlySeries || l.format.outerFields > 0 || options.Client != "" {
 		return nil
 	}
-	if !l.format.named && !l.format.onlySeries || l.format.outerFields > 0 || options.Client != "" || len(numbers) == 0 {
+	numbers, texts := l.numbersAndTexts()
+	if len(numbers) == 0 {
 		return nil
 	}
 	valueNamed, requestNamed := l.withWord(numbers, valueWords), l.withWord(numbers, requestWords)
@@ -62,11 +57,26 @@ func (l *layout) chooseSeries(options Options) error {
 		return nil
 	}
 	// Such a table could be either, and a series that is taken for a log shows no herd.
-	if l.values = numbers; l.path < 0 && (len(valueNamed) > 0 || (!byCaller || len(texts) == 0) && l.chooseLabels(numbers, texts)) {
+	l.values = numbers
+	onlyNumbers := l.format.onlySeries && len(texts) == 0
+	if l.path < 0 && (len(valueNamed) > 0 || onlyNumbers || (!byCaller || len(texts) == 0) && l.chooseLabels(numbers, texts)) {
 		l.warnings = append(l.warnings, setting.Errorf("each row counts as one request; if this is a graph's data, read it as a series with %s %q",
 			setting.Value, l.format.fields[append(valueNamed, numbers...)[0]]))
 	}
 	l.values, l.labels = nil, nil
+	return nil
+}
+
+// chooseValue makes series of the field that the user named.
+func (l *layout) chooseValue(name string) error {
+	value, err := given(l.format.fields, setting.Value, name)
+	if err != nil {
+		return err
+	}
+	l.values = []int{value}
+	if numbers, texts := l.numbersAndTexts(); !l.chooseLabels(numbers, texts) {
+		l.labels = texts
+	}
 	return nil
 }
 

@@ -126,6 +126,15 @@ func TestATableThatCouldBeEitherSaysSo(t *testing.T) {
 	}
 }
 
+func TestSparseCountsWithNoHeaderAreNotTakenForRequestsInSilence(t *testing.T) {
+	text := lines(40, func(i int) string {
+		return fmt.Sprintf("%7d %s", 1+i%5, time.Unix(int64(1710324000+i*i), 0).UTC().Format(time.RFC3339))
+	})
+	if warnings := mustRead(t, logs.Options{}, text).Warnings; len(warnings) != 1 || !strings.Contains(warnings[0].Error(), `value "column 1"`) {
+		t.Errorf("warnings %q", warnings)
+	}
+}
+
 func TestASeriesMayHaveGapsAndUnsteadyTimes(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 1))
 	set := mustRead(t, logs.Options{}, "time,load\n"+lines(2000, func(i int) string {

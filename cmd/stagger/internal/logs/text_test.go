@@ -28,7 +28,7 @@ func textSamples() []sample {
 		{name: "nginx's errors", text: `2024/03/13 10:00:05 [error] 7: *3 limiting requests, client: 10.0.0.#, server: 0.0.0.0, request: "GET /a HTTP/1.1"`, want: want},
 		{name: "Apache's errors", text: `[Wed Mar 13 10:00:05.000000 2024] [core:error] [pid 7] [client 10.0.0.#:5512] AH00128: no such file: /srv/a`, want: noPath},
 		{name: "cloudflared", text: `2024-03-13T10:00:05Z DBG GET http://10.9.9.9:80/a HTTP/2.0 headers={"Ip":["10.0.0.#"],"Agent":["x"]} host=x.test`, want: want},
-		{name: "Mosquitto", text: `1710324005: New connection from 10.0.0.#:3092 on port 1883.`, want: noPath},
+		{name: "an MQTT broker", text: `1710324005: New connection from 10.0.0.#:3092 on port 1883.`, want: noPath},
 		{name: "log4j", text: `2024-03-13 10:00:05,000 INFO  [main] a.b.Server - Accepted from db/10.0.0.#:5512, at 2020-01-01 00:00:00`, want: noPath},
 		{name: "Tomcat", text: `Mar 13, 2024 10:00:05 AM Chrome/120.0.0.0 came from ::ffff:10.0.0.#.`, want: noPath},
 		{name: "Rails", text: `Started GET "/a" for 10.0.0.# at 2024-03-13 11:00:05 +0100`, want: want},

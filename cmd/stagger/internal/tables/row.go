@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 )
 
 // A Row is a line and its cells.
@@ -69,7 +70,7 @@ func (r Row) isDecoration() bool {
 
 // isDrawing reports whether r can be part of a drawn line, in ASCII or in Unicode's box characters.
 func isDrawing(r rune) bool {
-	return strings.ContainsRune(" \u00a0\t,;|-=+:", r) || '─' <= r && r <= '╿'
+	return unicode.IsSpace(r) || strings.ContainsRune(",;|-=+:", r) || '─' <= r && r <= '╿'
 }
 
 func count[T any](values []T, match func(T) bool) (n int) {

@@ -59,6 +59,7 @@ func TestBadTablesNameTheCause(t *testing.T) {
 func FuzzRows(f *testing.F) {
 	f.Add("Jobs\n\nname;note\r\n\"a\";\"b\nc\"\n")
 	f.Add("Zone   Name\nö b    web-1\n       web-2\n")
+	f.Add("a\n\v\n")
 	f.Fuzz(func(t *testing.T, text string) {
 		table, err := tables.Open(strings.NewReader(text), tables.Named("name"))
 		if err != nil {

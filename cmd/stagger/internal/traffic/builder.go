@@ -92,9 +92,9 @@ func (b *Batch) Add(e *Entry) {
 		workload = workloadOf(e.Replica)
 	}
 	b.route = appendRoute(b.route[:0], e.Path)
-	texts := append(b.texts, shortened(e.Client)...)
-	w.clientEnd = len(texts)
-	b.texts = label(texts).with(workload).with(e.Agent).with(b.route).with(e.Chosen) // in the order of the fields
+	b.texts = append(b.texts, shortened(e.Client)...)
+	w.clientEnd = len(b.texts)
+	b.texts = label(b.texts).with(workload).with(e.Agent).with(b.route).with(e.Chosen) // in the order of the fields
 	w.labelEnd = len(b.texts)
 	b.entries = append(b.entries, w)
 }

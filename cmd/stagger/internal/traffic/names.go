@@ -3,6 +3,7 @@ package traffic
 import (
 	"bytes"
 	"fmt"
+	"slices"
 	"unicode/utf8"
 
 	"github.com/cespare/xxhash/v2"
@@ -58,6 +59,8 @@ func (n *names) add(text []byte) uint32 {
 	from := added
 	if 4*n.len() > 3*len(n.table) {
 		n.table, from = make([]uint32, 2*len(n.table)), 1
+		// The small steps of append would leave four times their size as garbage.
+		n.texts, n.ends = slices.Grow(n.texts, len(n.texts)), slices.Grow(n.ends, len(n.ends))
 	}
 	for number := from; number <= added; number++ {
 		slot, tag := n.slot(n.text(number))
