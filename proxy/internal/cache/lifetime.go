@@ -76,35 +76,44 @@ func (r *Rules) reopen(e *httpcache.Entry, from source, brief bool) (*Copy, time
 // Retime applies a route's changed rules to its copies in memory. Those in the
 // store follow in the background, or else when they are loaded.
 func (c *Cache) Retime(rules *Rules) {
-	var extended []*item[*Copy]
+	var extensions []extension
 	for _, it := range c.memory.itemsOf(rules.Route) {
 		brief := !it.value.IsIndex() && it.until.Before(it.value.end(false))
 		retimed, end := rules.reopen(it.value.Entry, it.value.source, brief)
-		if c.memory.copies.get(it.key, time.Now()) != it.value {
-			continue // a fetch has just replaced it
+		// As a fetch does, take the generations before looking.
+		deps := c.generations.take(it.deps.resource(), rules.Route)
+		if c.memory.copies.get(it.key, time.Now()) == it.value {
+			c.memory.put(it.key, retimed, end, deps)
 		}
-		if c.memory.put(it.key, retimed, end, it.deps); end.After(it.until) {
-			extended = append(extended, &item[*Copy]{key: it.key, until: end, deps: it.deps})
+		deps.release()
+		if end.After(it.until) {
+			extensions = append(extensions, extension{it.key, it.deps.resource(), end.Add(storeMargin)})
 		}
 	}
 	c.running.Go(func() {
-		for _, it := range extended {
-			c.extendStored(it, rules.Patience)
+		for _, e := range extensions {
+			c.extendStored(rules, e)
 		}
 	})
 }
 
-// extendStored has the store keep a record for longer. It saves what it has just
-// loaded, and not what is in memory, so it cannot undo another proxy's write.
-func (c *Cache) extendStored(it *item[*Copy], patience time.Duration) {
-	room := reservation{memory: c.memory}
+// An extension is a later end for a record in the store.
+type extension struct {
+	key      Key
+	resource Tag
+	until    time.Time
+}
+
+// extendStored saves what it has just loaded, and not what is in memory, so it
+// cannot undo another proxy's write.
+func (c *Cache) extendStored(rules *Rules, e extension) {
+	deps, room := c.generations.take(e.resource, rules.Route), reservation{memory: c.memory}
+	defer deps.release()
 	defer room.release()
-	l := c.store.lease(it.deps, it.key, patience)
-	records, _ := l.load([]Key{it.key}, &room, false)
+	l := c.store.lease(deps, e.key, rules.Patience)
+	records, _ := l.load([]Key{e.key}, &room, false)
 	for i := range records {
-		if end := it.until.Add(storeMargin); end.After(records[i].Until) {
-			records[i].Until = end
-		}
+		records[i].Until = e.until
 	}
 	l.end(records)
 }
