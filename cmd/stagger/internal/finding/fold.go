@@ -1,0 +1,190 @@
+package finding
+
+import (
+	"math"
+	"slices"
+	"time"
+)
+
+const (
+	// minRise is the least that a burst adds to its baseline. A smooth series
+	// shows smaller ripples with certainty, but they harm nobody.
+	minRise = 0.04
+	// One that adds less than slightRise must come for most of the input. Real
+	// series are full of slight patterns that last for a while.
+	slightRise = 0.25
+	// A burst may fill this part of its cycle, and more is a swell. A series is
+	// allowed more than a log, because rate() smears each burst over its range.
+	logDuty, seriesDuty = 1.0 / 3, 0.5
+	// A median of foldedBeats cycles has little noise left, and bounds the cost.
+	foldedBeats = 31
+	// Timers start within onset of each other, where people take longer to arrive.
+	onset = 5 * time.Minute
+)
+
+// A fold is the median cycle of a track, with the beat in its middle.
+type fold struct {
+	axis
+	period   float64
+	lasts    bool // for most of the input
+	binWidth int
+	bins     []float64
+	burst    span // in bins
+	baseline float64
+}
+
+func (l load) fold(t track) fold {
+	const mostBins = 1024 // are hundreds of windows to compare the burst with
+	f := fold{axis: l.axis, period: t.period, binWidth: max(min(t.width/4, int(l.in(onset))), 1)}
+	length := min(t.period+0.5, max(2*l.in(neighbourhood), 12*float64(t.width)))
+	f.bins = make([]float64, min(int(length)/f.binWidth, mostBins))
+	middle := len(f.bins) / 2
+	beats := slices.Concat(t.runs...)
+	f.lasts = 2*float64(len(beats))*t.period > float64(l.ticks)
+	var cycles [][]float64
+	var levels []float64
+	for _, b := range some(beats, foldedBeats) {
+		cycle := l.bins(int(b.at)-f.binWidth/2-middle*f.binWidth, f.binWidth, len(f.bins))
+		cycles, levels = append(cycles, cycle), append(levels, flatten(cycle))
+	}
+	for i := range f.bins {
+		f.bins[i] = median(levels) + median(each(cycles, func(cycle []float64) float64 { return cycle[i] }))
+	}
+
+	// The burst lasts as long as the load stays a fifth of the way up.
+	level, half := quantile(f.bins, 0.4), t.width/f.binWidth/2
+	top := mean(f.bins[max(middle-half, 0):min(middle+half+1, len(f.bins))])
+	f.burst = stretchAbove(f.bins, middle, level+(top-level)/5)
+	f.baseline = mean(slices.Concat(f.bins[:f.burst.from], f.bins[f.burst.to:]))
+	return f
+}
+
+// flatten takes off a cycle the line through its two ends, so that cycles from
+// all times of day can be compared. It returns the line's mean.
+func flatten(cycle []float64) (level float64) {
+	end := (len(cycle) + 3) / 4
+	left := mean(slices.DeleteFunc(slices.Clone(cycle[:end]), math.IsNaN))
+	right := mean(slices.DeleteFunc(slices.Clone(cycle[len(cycle)-end:]), math.IsNaN))
+	if len(cycle) < 8 || math.IsNaN(cycle[end-1]+cycle[len(cycle)-end]) { // an end is the burst, or missing
+		left = quantile(cycle, 0.25)
+		right = left
+	}
+	for i := range cycle {
+		cycle[i] -= left + (right-left)*(float64(i)-float64(end-1)/2)/float64(max(len(cycle)-end, 1))
+	}
+	return (left + right) / 2
+}
+
+// extent returns the ticks that the burst takes up, counted from the beat.
+func (f fold) extent() span {
+	origin := f.binWidth/2 + len(f.bins)/2*f.binWidth
+	return span{f.burst.from*f.binWidth - origin, f.burst.to*f.binWidth - origin}
+}
+
+func (f fold) rise() float64 { return slices.Max(f.bins[f.burst.from:f.burst.to]) - f.baseline }
+
+// isHerd reports whether the cycle holds one burst that a timer could have made.
+func (f fold) isHerd() bool {
+	duty := seriesDuty
+	if f.counted {
+		duty = logDuty
+	}
+	least := slightRise
+	if f.lasts {
+		least = minRise
+	}
+	width := float64(f.extent().len())
+	narrow := width <= math.Ceil(duty*f.period) && width <= f.widest()
+	return narrow && f.rise() > least*math.Abs(f.baseline) && f.standsOut() && !f.isDailyTraffic()
+}
+
+// standsOut rules out a fleet that is already spread. Random phases clump, and a
+// clump comes back in every cycle, so more cycles are no more evidence. The burst
+// must be too high to be the highest of the cycle's clumps.
+func (f fold) standsOut() bool {
+	n, floor := f.burst.len(), min(slices.Min(f.bins), 0)
+	total := func(bins []float64) float64 { return (mean(bins) - floor) * float64(n*f.binWidth) }
+	on, off := total(f.bins[f.burst.from:f.burst.to]), slices.Concat(f.bins[f.burst.to:], f.bins[:f.burst.from])
+	if len(off) == 0 || 2*len(off) < n || f.counted && on-total(off) < MinClients-0.5 {
+		return false
+	}
+	DbgSO = 0 //DBG
+	if last := len(off) - 1; last > 0 { // the burst's edge spills into the bin on one side
+		if off[0] > off[last] {
+			off = off[1:]
+		} else {
+			off = off[:last]
+		}
+	}
+	// It could have been anywhere in the cycle, and of any width.
+	needed := minOdds + math.Log(f.period/float64(n*f.binWidth))
+	if !f.counted && f.rise() > slightRise*f.baseline { // the clumps of a fleet that fills a graph are slight
+		needed -= 1.5
+	}
+	// A wide burst leaves few windows as wide to compare with. Single bins are
+	// more, and vary at least as much.
+	for _, width := range []int{n, 1} {
+		var others []float64
+		for window := range slices.Chunk(off, width) {
+			if len(window) == width {
+				others = append(others, total(window))
+			}
+		}
+		if len(others) > 0 { DbgSO = max(DbgSO, f.outlierOdds(on, withoutOtherHerds(others))-needed) } //DBG
+		if len(others) > 0 && f.outlierOdds(on, withoutOtherHerds(others)) > needed {
+			return true
+		}
+	}
+	return false
+}
+
+// withoutOtherHerds drops up to three totals that lie beyond Tukey's far fence.
+func withoutOtherHerds(totals []float64) []float64 {
+	low, high := quantile(totals, 0.25), quantile(totals, 0.75)
+	for range min(len(totals)/6, 3) {
+		if highest := slices.Index(totals, slices.Max(totals)); totals[highest] > high+3*(high-low) {
+			totals = slices.Delete(totals, highest, highest+1)
+		}
+	}
+	return totals
+}
+
+// outlierOdds returns the logarithm of the odds against a total being one like
+// the others. It is a G-test that allows for how much they vary, with Student's
+// correction for how few they are.
+func (f fold) outlierOdds(on float64, others []float64) float64 {
+	// As one more of them, clumps are taken to vary by this part of their mean, as
+	// they do with 1,000 clients in each.
+	const usualClumping = 0.03
+	usual, n := mean(others), float64(len(others))
+	squares := math.Pow(usualClumping*usual, 2)
+	for _, total := range others {
+		squares += (total - usual) * (total - usual)
+	}
+	dispersion := squares / n / max(usual, on*1e-9)
+	ratio := binomialLLR(on, on+sum(others), 1/(n+1))
+	odds := (n + 2) / 2 * math.Log1p(2*ratio/max(dispersion, on*1e-9)/(n+1))
+	if f.counted {
+		return min(odds, ratio)
+	}
+	return odds
+}
+
+// isDailyTraffic rules out lunchtime and the rush hours, which also come back on
+// time. A timer's load makes half of its rise within the onset. Where samples are
+// too far apart to show that, the load must double.
+func (f fold) isDailyTraffic() bool {
+	if f.period < f.in(2*neighbourhood)*(1-samePeriod) { // people keep no shorter period
+		return false
+	}
+	if f.step > onset {
+		return f.rise() < f.baseline
+	}
+	lag := int(f.in(onset)) / f.binWidth
+	for i := f.burst.from; i < f.burst.to; i++ {
+		if f.bins[i]-f.bins[max(i-lag, 0)] >= f.rise()/2 {
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,150 @@
+package finding
+
+import (
+	"math"
+	"slices"
+)
+
+const (
+	// Requests less than wakeGap seconds apart are one wake. A log of whole
+	// seconds cannot show a shorter wait.
+	wakeGap = 0.9
+	// Gaps within sameGap of each other are the same wait, with its jitter.
+	sameGap = 0.2
+	// maxFleets are searched, the largest first. Each costs a pass over the log.
+	maxFleets = 6
+)
+
+// A habit is what one client's gaps have shown so far.
+//
+// Its period is found by Boyer and Moore's majority vote, which needs no list of
+// the gaps. A gap has as many votes as its square root. By count, the steps within
+// a wake would outvote the period, and by length, the nights between office hours.
+type habit struct {
+	woke, last float64 // when its latest wake began, and its latest request
+	period     float32 // the mean of the gaps that lead the vote
+	lead, cast float32 // votes
+	gaps       uint16  // that agree with the period
+	seen       bool
+}
+
+// wake notes a request. If that begins a wake, it returns the time since the
+// last one began, and otherwise 0.
+func (h *habit) wake(at float64) (gap float64) {
+	switch {
+	case !h.seen:
+		h.woke, h.seen = at, true
+	case at-h.last >= wakeGap:
+		gap, h.woke = at-h.woke, at
+	}
+	h.last = at
+	return gap
+}
+
+func (h *habit) vote(gap float32) {
+	votes := float32(math.Sqrt(float64(gap)))
+	h.cast += votes
+	switch {
+	case max(gap-h.period, h.period-gap) <= sameGap*h.period:
+		h.gaps = min(h.gaps+1, math.MaxUint16-1)
+		h.period += (gap - h.period) / float32(h.gaps)
+		h.lead += votes
+	case votes > h.lead:
+		h.period, h.gaps, h.lead = gap, 1, votes-h.lead
+	default:
+		h.lead -= votes
+	}
+}
+
+// regular reports whether the period has a clear majority, and has lasted longer
+// than a visitor's few clicks: for a dozen gaps, or an eighth of the log.
+func (h *habit) regular(length int) bool {
+	lasted := h.gaps >= 12 || 8*float32(h.gaps)*h.period >= float32(length)
+	return h.gaps >= minBeats && h.lead > h.cast/5 && lasted
+}
+
+// A cohort is the clients of one period.
+type cohort struct {
+	period, standardError float64
+	clients               clientSet
+}
+
+// cohorts groups the regular clients by period, the shortest first.
+func (t *timeline) cohorts() (cohorts []cohort) {
+	habits := make([]habit, t.log.Clients()+1)
+	for _, r := range t.owned(nobody, t.whole()) {
+		h := &habits[r.Client()]
+		if gap := h.wake(t.at(r)); gap > 0 {
+			h.vote(float32(gap))
+		}
+	}
+	var periods []float64
+	for _, h := range habits[1:] {
+		if h.regular(t.ticks) {
+			periods = append(periods, float64(h.period))
+		}
+	}
+	slices.Sort(periods)
+
+	for len(cohorts) < maxFleets {
+		// Jitter makes each client's own estimate rough, so the band is generous.
+		const band = 1 + sameGap/2
+		densest := densest(periods, func(period float64) float64 { return period * band })
+		if densest.len() < MinClients {
+			break
+		}
+		c := cohort{period: median(periods[densest.from:densest.to]), clients: t.newSet()}
+		// Among many visitors a few are regular by chance, on all periods alike.
+		near := between(periods, c.period/band/band, c.period*band*band)
+		if binomialLLR(float64(densest.len()), float64(near.len()), 0.25) < MinClients {
+			break
+		}
+		low, high := c.period/band, c.period*band
+		for client, h := range habits {
+			if period := float64(h.period); client > 0 && h.regular(t.ticks) && low <= period && period <= high {
+				c.clients[client] = true
+			}
+		}
+		own := periods[densest.from:densest.to]
+		c.standardError = (quantile(own, 0.84) - quantile(own, 0.16)) / 2 / math.Sqrt(float64(len(own)))
+		cohorts, periods = append(cohorts, c), slices.Delete(periods, near.from, near.to)
+	}
+	slices.SortFunc(cohorts, func(a, b cohort) int { return int(math.Round(a.period - b.period)) })
+	return cohorts
+}
+
+// between returns which of some sorted values lie in [low, high).
+func between(sorted []float64, low, high float64) span {
+	from, _ := slices.BinarySearch(sorted, low)
+	to, _ := slices.BinarySearch(sorted, high)
+	return span{from, to}
+}
+
+// densest returns the most of some sorted values that lie between one of them
+// and its limit.
+func densest(sorted []float64, limit func(float64) float64) (best span) {
+	to := 0
+	for from, value := range sorted {
+		for to < len(sorted) && sorted[to] <= limit(value) {
+			to++
+		}
+		if to-from > best.len() {
+			best = span{from, to}
+		}
+	}
+	return best
+}
+
+// wakes counts each wake of some clients once, however many requests it has.
+func (t *timeline) wakes(clients clientSet) load {
+	l, last := load{axis: t.axis}, make([]float32, len(clients))
+	for _, r := range t.owned(nobody, t.whole()) {
+		if client, at := r.Client(), float32(t.at(r))+2; clients[client] {
+			if at-last[client] >= 2 { // a wake may straddle two whole seconds
+				l.add(t.tick(r), 1)
+			}
+			last[client] = at
+		}
+	}
+	return l
+}

@@ -1,0 +1,275 @@
+package finding
+
+import (
+	"math"
+	"slices"
+	"time"
+
+	floors "github.com/stagger/stagger/internal/load"
+
+	"github.com/stagger/stagger/cmd/stagger/internal/traffic"
+)
+
+// A loggedHerd is a train, and the requests and clients that make it.
+type loggedHerd struct {
+	train
+	owner   owner
+	members clientSet // nil if their names do not last
+	who     Who
+}
+
+// A logSearch takes one finding after another out of a log.
+type logSearch struct {
+	*timeline
+	named   bool
+	herds   []*loggedHerd
+	sampled time.Duration
+}
+
+// InLog finds the herds in a log of at least one request, and replays them with
+// the phases that their clients' names have for a job.
+func InLog(log *traffic.Log, job string) Result {
+	s := logSearch{timeline: newTimeline(log)}
+	r := s.all.overview()
+	r.Requests, r.Clients, r.Strays = len(log.Requests), log.Clients(), len(log.Requests)-len(s.requests)
+	unnamed := 0
+	for _, request := range s.requests {
+		if request.Client() == 0 {
+			unnamed++
+		}
+	}
+	s.named = 2*unnamed < len(s.requests)
+	r.TimingOnly = !s.named
+
+	if s.named {
+		for _, storm := range s.storms() {
+			r.Spikes = append(r.Spikes, s.takeStorm(storm))
+		}
+		for _, c := range s.cohorts() {
+			s.searchCohort(c)
+			if fleet, spread := s.takeFleet(c, job); spread {
+				r.Fleets = append(r.Fleets, fleet)
+			}
+		}
+		slices.SortStableFunc(r.Fleets, func(a, b Fleet) int { return len(b.Members) - len(a.Members) })
+	}
+	rest := s.searchRest()
+	r.Daily, r.SampledEvery = rest.followsTheDay(), s.sampled
+
+	for _, b := range rest.spikes(r.Peak) {
+		spike := s.all.describeSpike(b, r.Spikes)
+		spike.Who = s.who([]span{b.window}, nil)
+		r.Spikes = append(r.Spikes, spike)
+	}
+	slices.SortFunc(r.Spikes, func(a, b Spike) int { return a.At.Compare(b.At) })
+	if len(s.herds) > 0 {
+		s.describeHerds(&r, job)
+	}
+	return r
+}
+
+// searchCohort takes out the herds of a cohort's own period. Each client counts
+// once at a beat, so that only many of them together make a burst.
+func (s *logSearch) searchCohort(c cohort) {
+	for range maxHerds {
+		t, found := s.wakes(c.clients).strongest(0)
+		if !found || math.Abs(t.period-c.period) > sameGap*c.period {
+			return
+		}
+		members, relayed := s.members(t)
+		if len(s.names(members)) < MinClients {
+			return
+		}
+		s.take(t, members, relayed)
+	}
+}
+
+// searchRest takes out the herds that the remaining load shows, and returns what
+// is left of it.
+func (s *logSearch) searchRest() load {
+	rest := s.loadOf(nobody, nil)
+	for range maxHerds {
+		t, found := rest.strongest(0)
+		if !found {
+			break
+		}
+		members, relayed := s.members(t)
+		s.take(t, members, relayed)
+		rest = s.loadOf(nobody, nil)
+	}
+	return rest
+}
+
+// take gives a train's requests an owner: a new herd, or a known one.
+func (s *logSearch) take(t train, members clientSet, relayed bool) {
+	h, rest := &loggedHerd{train: t, members: members}, s.loadOf(nobody, members)
+	if h.bursts = rest.bursts(spansOf(t.bursts)); len(h.bursts) < minBeats {
+		h.bursts, h.members, rest = t.bursts, nil, s.loadOf(nobody, nil)
+	}
+	usual := slices.DeleteFunc(slices.Clone(h.bursts), func(b burst) bool { return b.share < 1 })
+	h.who = s.who(spansOf(usual), h.members)
+	h.who.Relayed = relayed
+	if s.named && s.isSample(t, h.members) {
+		s.sampled = s.newFleet(fitPeriod(t.runs)).Period
+		for place := range s.owned(nobody, s.whole()) {
+			s.owners[place] = setAside
+		}
+		return
+	}
+
+	s.last++
+	h.owner = s.last
+	s.claim(h, rest)
+	// A few clients with a request or two each have only met by chance.
+	if s.named && h.who.Clients < MinClients && h.who.Requests < manyRequests && (len(h.who.Senders) != 1 || members == nil) {
+		return
+	}
+	for _, known := range s.herds {
+		if known.absorb(h) {
+			for place := range s.owned(h.owner, s.whole()) {
+				s.owners[place] = known.owner
+			}
+			return
+		}
+	}
+	s.herds = append(s.herds, h)
+}
+
+// claim gives a herd its share of the requests above the baseline in each burst,
+// and times the bursts by them, which is finer than by ticks.
+func (s *logSearch) claim(h *loggedHerd, rest load) {
+	for i, b := range h.bursts {
+		above := func(p point) float64 { return max(float64(p.value)-b.baseline, 0) }
+		points := rest.within(b.window)
+		// Noise lifts some ticks too, so not all that is above the baseline is the herd's.
+		part := b.share * b.size / sum(each(points, above))
+		var times []float64
+		due := 0.5
+		for place, r := range s.owned(nobody, b.window) {
+			if !h.members.has(r.Client()) {
+				continue
+			}
+			for int(points[0].tick) < s.tick(r) {
+				points = points[1:]
+			}
+			if due += part * above(points[0]) / float64(points[0].value); due >= 1 {
+				s.owners[place], times = h.owner, append(times, s.at(r))
+				due--
+			}
+		}
+		if len(times) > 0 { // the middle nine tenths leave stragglers out
+			early, late := times[len(times)/20], times[len(times)-1-len(times)/20]
+			h.bursts[i].width = (late - early) / 0.9
+			h.bursts[i].start = max(early-h.bursts[i].width/20, times[0])
+		}
+	}
+}
+
+// absorb adds to a herd another that is more of the same, and reports whether it
+// did. The same members on the same period are one herd, whenever they come.
+func (h *loggedHerd) absorb(other *loggedHerd) bool {
+	shared, all := 0, 0
+	for client, in := range other.members {
+		if in {
+			all++
+			if h.members != nil && h.members[client] {
+				shared++
+			}
+		}
+	}
+	strangers := h.members != nil && other.members != nil && 2*shared <= all && !(nearly(other.period, h.period) && other.touches(h.train))
+	same := 2*shared > all && nearly(other.period, h.period)
+	if strangers || !h.train.absorb(other.train) && !same {
+		return false
+	}
+	for client, in := range other.members {
+		if in && h.members != nil {
+			h.members[client] = true
+		}
+	}
+	return true
+}
+
+// takeFleet sets aside what is left of a cohort once its herds are taken out.
+// Its chance clumps would otherwise pass for herds.
+func (s *logSearch) takeFleet(c cohort, job string) (_ Fleet, found bool) {
+	for _, h := range s.herds {
+		for client, in := range h.members {
+			c.clients[client] = c.clients[client] && !in
+		}
+	}
+	f := s.newFleet(c.period, c.standardError)
+	f.Members = s.names(c.clients)
+	// What a herd leaves of its cohort is stragglers, unless they are many.
+	stragglers := slices.ContainsFunc(s.herds, func(h *loggedHerd) bool {
+		return math.Abs(h.period-c.period) < sameGap*c.period && 4*len(f.Members) < h.who.Clients
+	})
+	if len(f.Members) < MinClients || stragglers {
+		return f, false
+	}
+	s.last++
+	lastSeen, requests := make([]float64, len(c.clients)), 0
+	for place, r := range s.owned(nobody, s.whole()) {
+		if c.clients[r.Client()] {
+			s.owners[place], lastSeen[r.Client()] = s.last, s.at(r)
+			requests++
+		}
+	}
+	if requests == 0 {
+		return f, false
+	}
+	own := s.loadOf(s.last, nil)
+	end := median(slices.DeleteFunc(lastSeen, func(at float64) bool { return at == 0 }))
+	cycles := (end-float64(own.points[0].tick))/c.period + 0.5 // the median member's last wake is half way through one
+	_, f.Peak = own.top(s.whole())
+	f.Last, f.Floor = s.time(end), floors.Floor(int(float64(requests)/max(math.Round(cycles), 1)), f.Advised)
+	f.SpreadPeak = s.replay(s.last, c.clients, f.Advised, job).peak()
+	return f, true
+}
+
+// describeHerds adds the herds to a result, and the log's replay.
+func (s *logSearch) describeHerds(r *Result, job string) {
+	rest, moved := load{axis: s.axis}, counts{}
+	var ofHerd [math.MaxUint8 + 1]bool
+	for _, h := range s.herds {
+		ofHerd[h.owner] = true
+	}
+	for place, request := range s.requests {
+		if !ofHerd[s.owners[place]] {
+			rest.add(s.tick(request), 1)
+		}
+	}
+	usualPeak, busiest := rest.usualPeak(), int(s.in(r.PeakAt.Sub(s.start)))
+	for _, found := range s.herds {
+		own := s.loadOf(found.owner, nil)
+		h := found.describe(rest, usualPeak, func(from, width, n int) []float64 {
+			bins := rest.bins(from, width, n)
+			for i, value := range own.bins(from, width, n) {
+				bins[i] += value
+			}
+			return bins
+		})
+		h.Who, h.Members, h.Width = found.who, s.names(found.members), h.Width.Round(time.Millisecond)
+		h.Top = quantile(each(found.bursts, func(b burst) float64 {
+			tick, top := own.top(b.window)
+			return top + rest.bins(tick, 1, 1)[0]
+		}), 0.95)
+		_, h.Peak = own.top(s.whole())
+		h.Floor, h.PeakShare = floors.Floor(h.Requests, h.Advised), own.bins(busiest, 1, 1)[0]/r.Peak
+
+		// A few clients have no slots to share out, so each request gets its own.
+		slotted := found.members
+		if len(h.Members) < MinClients || h.Relayed {
+			slotted = nil
+		}
+		replayed := s.replay(found.owner, slotted, h.Advised, job)
+		h.SpreadPeak = replayed.peak()
+		moved.merge(replayed)
+		r.Herds = append(r.Herds, h)
+	}
+	sortHerds(r.Herds)
+	for _, p := range rest.points {
+		moved.add(int(p.tick), p.value)
+	}
+	r.Replayed, r.ReplayedPeak = moved.load(s.axis).curve(), moved.peak()
+}

@@ -1,0 +1,176 @@
+package finding
+
+import (
+	"math"
+	"fmt" //DBG
+	"os" //DBG
+	"slices"
+	"time"
+)
+
+// Peaks are linked as a radar links echoes into tracks. An alpha-beta filter
+// predicts the next beat, the nearest peak within a gate is taken for it, and
+// Wald's sequential test keeps the score that says when to give up.
+
+const (
+	// maxPeriod takes in a weekly job, with some slack.
+	maxPeriod = 8 * 24 * time.Hour
+	// hitRate is the share of its beats on which a herd is expected to show. It
+	// allows for lost samples and faint bursts, but not for every other beat.
+	hitRate = 0.8
+	// A run ends once its score has fallen by giveUp, which takes four misses in
+	// a row. A job that rests at weekends has two.
+	giveUp = 5
+	// The filter weighs about this many beats, so it follows a period that wanders.
+	filterMemory = 12
+	// A period is tried from each of maxSeeds peaks to each of the next maxSkip.
+	// A herd that has a sixth of the peaks then gets about five tries.
+	maxSeeds, maxSkip = 32, 6
+)
+
+// A beat is when a burst was due, or when it came.
+type beat struct {
+	at     float64
+	height float64 // 0 if no peak was near
+	miss   float64 // how far the peak was from the prediction, in gates
+}
+
+// A track is the runs of one period among the peaks of one scale.
+type track struct {
+	period   float64
+	width    int     // of the scale
+	gate     float64 // in ticks, to either side of a beat
+	runs     [][]beat
+	evidence float64
+	snr float64 //DBG
+}
+
+// A tracker links the peaks of a scale that reach some height.
+type tracker struct {
+	axis
+	width   int
+	peaks   []peak
+	wanders bool   // whether to allow for bursts that come early and late
+	beats   []beat // of the latest run
+}
+
+// gate returns how far from its beat a burst may be.
+func (t *tracker) gate(period float64) float64 {
+	if t.wanders {
+		// Any wider, and most of the cycle would be on the beat.
+		return min(period/5, t.widest()/2)
+	}
+	return 0.6 * float64(t.width) // a little more than a window's half, which rounding alone can cost
+}
+
+// follow tracks from one peak until a given tick, and returns the run up to its
+// best score. The period counts as measured over known beats. The run is valid
+// until the next call.
+func (t *tracker) follow(first int, period, known, until float64) (run []beat, score float64) {
+	at, next, gate := t.peaks[first].at, first+1, t.gate(period)
+	density := float64(len(t.peaks)) / float64(t.ticks)
+	t.beats = append(t.beats[:0], beat{at: at, height: t.peaks[first].height})
+	length, total := 1, 0.0
+	for n := known; at+period-gate < until && total > score-giveUp && period > 1; {
+		at += period
+		// A line through few beats predicts badly, so the gate starts wider.
+		reach := min(gate*math.Sqrt(1+(4*n+2)/(n*(n-1))), period/2)
+		chance := min(2*reach*density, hitRate-0.1) // so that a hit always gains, and a miss loses
+		for next+1 < len(t.peaks) && t.peaks[next+1].at-at < at-t.peaks[next].at {
+			next++
+		}
+		if next == len(t.peaks) || math.Abs(t.peaks[next].at-at) > reach {
+			total += math.Log((1 - hitRate) / (1 - chance))
+			t.beats = append(t.beats, beat{at: at})
+			continue
+		}
+		hit := t.peaks[next]
+		late := hit.at - at
+		t.beats = append(t.beats, beat{hit.at, hit.height, math.Abs(late) / reach})
+		// These gains make the filter a least-squares line through n beats.
+		n = min(n+1, filterMemory)
+		at, period, next = at+late*2*(2*n-1)/(n*(n+1)), period+late*6/(n*(n+1)), next+1
+		if total += math.Log(hitRate / chance); total > score {
+			length, score = len(t.beats), total
+		}
+	}
+	return t.beats[:length], score
+}
+
+// bestPeriod tries the gaps between nearby peaks, and returns the period of the
+// run that scores best, or 0.
+func (t *tracker) bestPeriod() (period, score float64) {
+	// Every try gets the same time, so a multiple of the period has fewer hits.
+	horizon := 64 * float64(t.ticks) / float64(len(t.peaks))
+	seeds := min(len(t.peaks), maxSeeds)
+	for seed := range seeds {
+		first := seed * len(t.peaks) / seeds
+		for _, second := range t.peaks[first+1 : min(first+1+maxSkip, len(t.peaks))] {
+			gap := second.at - t.peaks[first].at
+			if gap < 1.5*float64(t.width) || gap > t.in(maxPeriod) || t.wanders && t.gate(gap) < float64(t.width) {
+				continue
+			}
+			if run, s := t.follow(first, gap, 2, min(second.at+horizon, float64(t.ticks))); s > score && len(run) >= minBeats {
+				period, _ = fitPeriod([][]beat{run})
+				score = s
+			}
+		}
+	}
+	return period, score
+}
+
+// track returns all runs of a period. A run counts if it scores more than the
+// best of so many starts would by chance, or if it is the best.
+func (t *tracker) track(period float64) track {
+	found := track{period: period, width: t.width, gate: t.gate(period)}
+	var best []beat
+	var bestScore, end float64
+	for first, p := range t.peaks {
+		if p.at < end {
+			continue
+		}
+		run, score := t.follow(first, period, filterMemory/2, float64(t.ticks))
+		switch {
+		case len(run) < minBeats:
+		case score > math.Log(float64(len(t.peaks)))+2:
+			found.runs, end = append(found.runs, slices.Clone(run)), run[len(run)-1].at+period/2
+		case score > bestScore:
+			best, bestScore = slices.Clone(run), score
+		}
+	}
+	if found.runs == nil && best != nil {
+		found.runs = [][]beat{best}
+	}
+	if found.runs != nil {
+		found.period, _ = fitPeriod(found.runs)
+	}
+	return found
+}
+
+// tracks returns the tracks of a scale that chance does not explain. Nobody knows
+// how high a herd's peaks are, so it tries all of them, then the highest half,
+// and so on, leaving out those below a floor.
+func (s scale) tracks(floor float64) (tracks []track) {
+	t := tracker{axis: s.axis, width: s.width, peaks: slices.Clone(s.peaks)}
+	tried := 0
+	for n := len(s.heights); n >= minBeats; n = n * 2 / 3 {
+		least := max(s.heights[n-1], floor)
+		t.peaks = slices.DeleteFunc(t.peaks, func(p peak) bool { return p.height < least })
+		if len(t.peaks) == tried {
+			continue
+		}
+		tried = len(t.peaks)
+		for _, t.wanders = range []bool{false, true} {
+			// Some seed always scores about the logarithm of the number of peaks.
+			if period, score := t.bestPeriod(); score > math.Log(float64(tried)) {
+				found := t.track(period)
+				if found.runs != nil { found.snr = median(each(found.runs[0], func(b beat) float64 { return b.height })) / s.noise() } //DBG
+				if os.Getenv("D") == "2" { fmt.Println(s.width, tried, t.wanders, found.period, found.runs, t.evidence(found)) } //DBG
+				if found.evidence = t.evidence(found); found.evidence > s.neededOdds(found) {
+					tracks = append(tracks, found)
+				}
+			}
+		}
+	}
+	return tracks
+}

@@ -1,0 +1,215 @@
+package finding
+
+import (
+	"cmp"
+	"maps"
+	"math"
+	"slices"
+
+	"github.com/stagger/stagger/cmd/stagger/internal/traffic"
+)
+
+// mostOf is the share from which a part stands for the whole.
+const mostOf = 0.8
+
+// An attendance compares one client's requests in a herd's bursts with its others.
+type attendance struct {
+	inside, outside    float32 // requests
+	beats, first, last int32   // that it came at, counted from 1
+}
+
+// members returns the clients that keep a train's beats, or nil if those make
+// less than half of its bursts. It also reports whether they are proxies.
+func (t *timeline) members(found train) (members clientSet, relayed bool) {
+	clients := make([]attendance, t.log.Clients()+1)
+	var inside, outside float64 // seconds
+	end := 0
+	for i, b := range found.bursts {
+		// Only the cycles with a burst count, and not a pause.
+		from := max(end, b.window.from-int(found.period/2))
+		end = b.window.to + int(found.period/2)
+		if i+1 < len(found.bursts) {
+			end = min(end, found.bursts[i+1].window.from)
+		}
+		cycle := t.clip(span{from, end})
+		inside, outside = inside+float64(b.window.len()), outside+float64(cycle.len()-b.window.len())
+		for _, r := range t.owned(nobody, cycle) {
+			c := &clients[r.Client()]
+			if tick := t.tick(r); tick < b.window.from || tick >= b.window.to {
+				c.outside++
+				continue
+			}
+			if c.inside++; c.last != int32(i+1) {
+				c.beats, c.first, c.last = c.beats+1, cmp.Or(c.first, int32(i+1)), int32(i+1)
+			}
+		}
+	}
+
+	members = t.newSet()
+	var added, theirs, others float64
+	for client, c := range clients {
+		in, out := float64(c.inside), float64(c.outside)
+		others += out
+		// More than every other beat, or a client of twice the period would pass.
+		regular := c.beats >= minBeats && 5*c.beats >= 3*(c.last-c.first+1)
+		// The odds are 50 to 1 that it prefers the bursts, and by half at least.
+		if client > 0 && regular && in/inside > 1.5*out/outside && binomialLLR(in, in+out, inside/(inside+outside)) > 4 {
+			members[client] = true
+			added, theirs = added+in-out*inside/outside, theirs+out
+		}
+	}
+	if 2*added < found.size()*float64(len(found.bursts)) {
+		return nil, false
+	}
+	// A proxy passes on far more than one client's few requests in a cycle.
+	busy := theirs > float64(len(t.names(members))*len(found.bursts)*manyRequests)
+	return members, busy && theirs > mostOf*others && theirs > added/4
+}
+
+// manyRequests is more than one client's wake usually holds.
+const manyRequests = 10
+
+// A tally counts some requests by client and by target.
+type tally struct {
+	requests []traffic.Request
+	clients  map[uint32]float64
+	targets  map[uint32]bool
+}
+
+func (t *timeline) tally(o owner, s span, clients clientSet) tally {
+	counted := tally{clients: map[uint32]float64{}, targets: map[uint32]bool{}}
+	for _, r := range t.owned(o, s) {
+		if !clients.has(r.Client()) {
+			continue
+		}
+		counted.requests = append(counted.requests, r)
+		if r.Client() != 0 {
+			counted.clients[r.Client()]++
+		}
+		if r.Target() != 0 {
+			counted.targets[r.Target()] = true
+		}
+	}
+	return counted
+}
+
+// beside returns the quieter of the two spans next to one.
+func (t *timeline) beside(s span, clients clientSet) tally {
+	before, after := span{s.from - s.len(), s.from}, span{s.to, s.to + s.len()}
+	left, right := t.tally(nobody, before, clients), t.tally(nobody, after, clients)
+	if before.from < 0 || after.to <= t.ticks && len(right.requests) < len(left.requests) {
+		return right
+	}
+	return left
+}
+
+// who describes what some clients' requests in a few windows add to their
+// requests beside them.
+func (t *timeline) who(windows []span, clients clientSet) (who Who) {
+	const (
+		enough  = 7    // windows for a median
+		sampled = 2000 // requests of each, which makes shares right to about 1 %
+	)
+	var requests, senders, targets []float64
+	fields := []traffic.Field{traffic.Chosen, traffic.Workload, traffic.Agent, traffic.Path}
+	byField, byClient := map[traffic.Field]map[string]float64{}, map[uint32]float64{}
+	for _, field := range fields {
+		byField[field] = map[string]float64{}
+	}
+	for _, w := range some(windows, enough) {
+		on, off := t.tally(nobody, w, clients), t.beside(w, clients)
+		requests = append(requests, float64(len(on.requests)-len(off.requests)))
+		targets = append(targets, float64(max(len(on.targets)-len(off.targets), min(len(on.targets), 1))))
+		if clients != nil { // they are known to take part, whatever else they send
+			senders = append(senders, float64(len(on.clients)))
+		} else {
+			senders = append(senders, float64(len(on.clients)-len(off.clients)))
+		}
+		for sign, counted := range map[float64]tally{+1: on, -1: off} {
+			for client, n := range counted.clients {
+				byClient[client] += sign * n
+			}
+			sample := some(counted.requests, sampled)
+			for _, r := range sample {
+				for _, field := range fields {
+					byField[field][t.log.Value(r, field)] += sign * float64(len(counted.requests)) / float64(len(sample))
+				}
+			}
+		}
+	}
+	count := func(values []float64) int { return int(max(math.Round(median(values)), 0)) }
+	who.Requests, who.Clients, who.Targets = count(requests), count(senders), count(targets)
+	for _, field := range fields {
+		if groups := slices.DeleteFunc(toShares(groupsOf(byField[field])), func(g Group) bool { return g.Name == "" }); len(groups) > 0 {
+			who.Breakdowns = append(who.Breakdowns, Breakdown{field, groups})
+		}
+	}
+
+	few := t.fewSenders(byClient, sum(requests))
+	if few != nil && !slices.Equal(few, clients) && clients == nil {
+		return t.who(windows, few) // without the noise of all the others
+	}
+	who.Senders = t.names(few)
+	return who
+}
+
+// fewSenders returns the clients that send most of some requests, if they are
+// fewer than a fleet, and otherwise nil.
+func (t *timeline) fewSenders(requests map[uint32]float64, total float64) clientSet {
+	busiest := slices.SortedFunc(maps.Keys(requests), func(a, b uint32) int {
+		return cmp.Or(cmp.Compare(requests[b], requests[a]), cmp.Compare(a, b))
+	})
+	few, sent := t.newSet(), 0.0
+	for _, client := range busiest[:min(len(busiest), MinClients-1)] {
+		if requests[client] > total/20 { // a visitor who happened by is not named
+			few[client], sent = true, sent+requests[client]
+		}
+	}
+	if sent <= mostOf*total || sent == 0 {
+		return nil
+	}
+	return few
+}
+
+// isSample reports whether the bursts of a train are all that the log keeps of
+// ordinary traffic, such as one minute of each hour. Jobs with new names look the
+// same in time, but they behave alike, where a few visitors are far busier than most.
+func (t *timeline) isSample(found train, members clientSet) bool {
+	visits := 0
+	for _, b := range found.bursts {
+		for _, r := range t.owned(nobody, span{b.window.from - 30, b.window.to + 30}) {
+			if members == nil || !members[r.Client()] {
+				visits++
+			}
+		}
+	}
+	width := median(each(found.bursts, func(b burst) float64 { return float64(b.window.len()) }))
+	if 2*visits < len(t.requests) || width < 45 || t.all.bins(found.bursts[0].window.to+30, int(found.period)/2, 1)[0] > 0 {
+		return false
+	}
+	variation := median(each(some(found.bursts, foldedBeats), func(b burst) float64 {
+		sent := slices.Collect(maps.Values(t.tally(nobody, b.window, nil).clients))
+		usual := mean(sent)
+		return math.Sqrt(mean(each(sent, func(n float64) float64 { return (n - usual) * (n - usual) }))) / usual
+	}))
+	return variation > 0.7 // jobs that send from one to any number of requests, evenly, stay below 0.58
+}
+
+func groupsOf(amounts map[string]float64) (groups []Group) {
+	for name, amount := range amounts {
+		groups = append(groups, Group{name, math.Round(amount*1e6) / 1e6}) // the same in any order of adding
+	}
+	return groups
+}
+
+// toShares turns the groups' amounts into shares, the largest first, and drops
+// those that have none.
+func toShares(groups []Group) []Group {
+	groups = slices.DeleteFunc(groups, func(g Group) bool { return g.Share <= 0 })
+	slices.SortFunc(groups, func(a, b Group) int { return cmp.Or(cmp.Compare(b.Share, a.Share), cmp.Compare(a.Name, b.Name)) })
+	total := sum(each(groups, func(g Group) float64 { return g.Share }))
+	for i := range groups {
+		groups[i].Share /= total
+	}
+	return groups
+}
