@@ -15,8 +15,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/stagger/stagger/cmd/stagger/internal/herd"
-	"github.com/stagger/stagger/cmd/stagger/internal/herd/herdtest"
+	"github.com/stagger/stagger/cmd/stagger/internal/finding"
+	"github.com/stagger/stagger/cmd/stagger/internal/finding/findingtest"
 )
 
 func measureAccuracy(b *bench) error {
@@ -29,33 +29,33 @@ func measureAccuracy(b *bench) error {
 }
 
 func measureRates() {
-	hasPeriod := func(a herd.Analysis, period float64) bool {
+	hasPeriod := func(a finding.Result, period float64) bool {
 		return len(a.Herds) > 0 && math.Abs(a.Herds[0].Period.Seconds()/period-1) <= 0.01
 	}
 	countSeeds("herds found in generated logs, period within 1 %", 400, func(seed uint64) bool {
-		traffic, timer := herdtest.WithHerd(seed, 5000)
-		return hasPeriod(herd.AnalyzeLog(traffic.Log(), "poll"), timer.Period)
+		traffic, timer := findingtest.WithHerd(seed, 5000)
+		return hasPeriod(finding.InLog(traffic.Log(), "poll"), timer.Period)
 	})
 	countSeeds("false alarms in generated logs with no herd", 1400, func(seed uint64) bool {
-		traffic, _ := herdtest.WithoutHerd(seed, 5000)
-		return len(herd.AnalyzeLog(traffic.Log(), "poll").Herds) > 0
+		traffic, _ := findingtest.WithoutHerd(seed, 5000)
+		return len(finding.InLog(traffic.Log(), "poll").Herds) > 0
 	})
 	countSeeds("herds found in drawn series, period within 1 %", 1000, func(seed uint64) bool {
-		set, period := herdtest.SeriesWithHerd(seed)
-		return hasPeriod(herd.AnalyzeSeries(set), period)
+		set, period := findingtest.SeriesWithHerd(seed)
+		return hasPeriod(finding.InSeries(set), period)
 	})
 	countSeeds("false alarms in drawn series with no herd", 1000, func(seed uint64) bool {
-		return len(herd.AnalyzeSeries(herdtest.SeriesWithoutHerd(seed)).Herds) > 0
+		return len(finding.InSeries(findingtest.SeriesWithoutHerd(seed)).Herds) > 0
 	})
 	countSeeds("herds found in scraped series, period within 1 %", 1000, func(seed uint64) bool {
 		service := newScraped(seed)
 		period := service.addHerd()
-		return hasPeriod(herd.AnalyzeSeries(service.query()), period)
+		return hasPeriod(finding.InSeries(service.query()), period)
 	})
 	countSeeds("false alarms in scraped series with no herd", 1000, func(seed uint64) bool {
 		service := newScraped(seed)
 		service.addIncidents()
-		return len(herd.AnalyzeSeries(service.query()).Herds) > 0
+		return len(finding.InSeries(service.query()).Herds) > 0
 	})
 }
 

@@ -9,7 +9,7 @@ import (
 	"github.com/stagger/stagger/cmd/stagger/internal/traffic"
 )
 
-// A scraped is a service as Prometheus sees it. Package herdtest draws the shape
+// A scraped is a service as Prometheus sees it. Package findingtest draws the shape
 // of a graph; this counts requests into scrapes and takes their rate, so it
 // shares no assumptions with the series that the tests use.
 type scraped struct {

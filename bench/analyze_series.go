@@ -7,22 +7,22 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/stagger/stagger/cmd/stagger/internal/herd/herdtest"
+	"github.com/stagger/stagger/cmd/stagger/internal/finding/findingtest"
 )
 
 // measureSeriesSpeed analyzes 100 series of 10,000 samples, a third of them in
 // one herd, as Prometheus and as Grafana export them.
 func measureSeriesSpeed(b *bench) error {
-	graphs := make([]*herdtest.Graph, 100)
+	graphs := make([]*findingtest.Graph, 100)
 	for i := range graphs {
-		graphs[i] = herdtest.NewGraph(uint64(i), 15, 10_000, 10)
+		graphs[i] = findingtest.NewGraph(uint64(i), 15, 10_000, 10)
 		if graphs[i].Noise(0.2); i%3 == 0 {
 			graphs[i].Repeat(40, 300, 10, 20)
 		}
 	}
 	for _, format := range []struct {
 		name   string
-		export func([]*herdtest.Graph) []byte
+		export func([]*findingtest.Graph) []byte
 	}{{"Prometheus JSON", prometheusJSON}, {"Grafana CSV", grafanaCSV}} {
 		file := filepath.Join(b.dir, "series")
 		if err := os.WriteFile(file, format.export(graphs), 0o600); err != nil {
@@ -41,7 +41,7 @@ func measureSeriesSpeed(b *bench) error {
 	return nil
 }
 
-func prometheusJSON(graphs []*herdtest.Graph) []byte {
+func prometheusJSON(graphs []*findingtest.Graph) []byte {
 	text, start := []byte(`{"status":"success","data":{"resultType":"matrix","result":[`), graphs[0].Time(0).Unix()
 	for i, g := range graphs {
 		text = fmt.Appendf(text, `{"metric":{"workload":"app%d"},"values":[`, i)
@@ -53,7 +53,7 @@ func prometheusJSON(graphs []*herdtest.Graph) []byte {
 	return append(text[:len(text)-1], "]}}"...)
 }
 
-func grafanaCSV(graphs []*herdtest.Graph) []byte {
+func grafanaCSV(graphs []*findingtest.Graph) []byte {
 	text := []byte(`"Time"`)
 	for i := range graphs {
 		text = fmt.Appendf(text, `,"app%d"`, i)

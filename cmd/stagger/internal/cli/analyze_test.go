@@ -10,7 +10,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/stagger/stagger/cmd/stagger/internal/herd/herdtest"
+	"github.com/stagger/stagger/cmd/stagger/internal/finding/findingtest"
 )
 
 // graphCSV writes three hours of two series, some seconds apart. With "herd", one
@@ -20,7 +20,7 @@ import (
 func graphCSV(ts *testscript.TestScript, _ bool, args []string) {
 	step, err := strconv.ParseFloat(args[1], 64)
 	ts.Check(err)
-	checkout, gateway := herdtest.NewGraph(1, step, int(3*3600/step), 2), herdtest.NewGraph(2, step, int(3*3600/step), 8)
+	checkout, gateway := findingtest.NewGraph(1, step, int(3*3600/step), 2), findingtest.NewGraph(2, step, int(3*3600/step), 8)
 	checkout.Noise(0.02)
 	gateway.Noise(0.02)
 	if slices.Contains(args, "herd") {

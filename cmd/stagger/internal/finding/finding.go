@@ -143,6 +143,8 @@ type Who struct {
 
 	Requests, Clients int
 	Targets           int // different paths, with their IDs and queries
+	// SameTargets is set if most of those paths come back in each burst.
+	SameTargets bool
 	// Senders names the clients, if they are fewer than MinClients.
 	Senders []string
 	// Relayed is set if the same clients also send nearly all other traffic, as

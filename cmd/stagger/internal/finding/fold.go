@@ -54,7 +54,7 @@ func (l load) fold(t track) fold {
 	// The burst lasts as long as the load stays a fifth of the way up.
 	level, half := quantile(f.bins, 0.4), t.width/f.binWidth/2
 	top := mean(f.bins[max(middle-half, 0):min(middle+half+1, len(f.bins))])
-	f.burst = stretchAbove(f.bins, middle, level+(top-level)/5)
+	f.burst = stretchAbove(f.bins, middle, level+(top-level)/5, (top-level)*float64(2*half+1)/2)
 	f.baseline = mean(slices.Concat(f.bins[:f.burst.from], f.bins[f.burst.to:]))
 	return f
 }
@@ -109,17 +109,13 @@ func (f fold) standsOut() bool {
 		return false
 	}
 	DbgSO = 0 //DBG
-	if last := len(off) - 1; last > 0 { // the burst's edge spills into the bin on one side
-		if off[0] > off[last] {
-			off = off[1:]
-		} else {
-			off = off[:last]
-		}
-	}
 	// It could have been anywhere in the cycle, and of any width.
 	needed := minOdds + math.Log(f.period/float64(n*f.binWidth))
 	if !f.counted && f.rise() > slightRise*f.baseline { // the clumps of a fleet that fills a graph are slight
 		needed -= 1.5
+	}
+	if !f.lasts { // a stretch of the input is one more choice
+		needed += 1.5
 	}
 	// A wide burst leaves few windows as wide to compare with. Single bins are
 	// more, and vary at least as much.
@@ -128,6 +124,14 @@ func (f fold) standsOut() bool {
 		for window := range slices.Chunk(off, width) {
 			if len(window) == width {
 				others = append(others, total(window))
+			}
+		}
+		// The burst's edge may spill into the window on one side.
+		if last := len(others) - 1; last > 0 && max(others[0], others[last])-slices.Min(others) > (on-slices.Min(others))/20 {
+			if others[0] > others[last] {
+				others = others[1:]
+			} else {
+				others = others[:last]
 			}
 		}
 		if len(others) > 0 { DbgSO = max(DbgSO, f.outlierOdds(on, withoutOtherHerds(others))-needed) } //DBG
@@ -154,8 +158,8 @@ func withoutOtherHerds(totals []float64) []float64 {
 // correction for how few they are.
 func (f fold) outlierOdds(on float64, others []float64) float64 {
 	// As one more of them, clumps are taken to vary by this part of their mean, as
-	// they do with 1,000 clients in each.
-	const usualClumping = 0.03
+	// they do with 4,000 clients in each.
+	const usualClumping = 0.015
 	usual, n := mean(others), float64(len(others))
 	squares := math.Pow(usualClumping*usual, 2)
 	for _, total := range others {

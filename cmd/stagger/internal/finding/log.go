@@ -109,7 +109,7 @@ func (s *logSearch) take(t train, members clientSet, relayed bool) {
 	usual := slices.DeleteFunc(slices.Clone(h.bursts), func(b burst) bool { return b.share < 1 })
 	h.who = s.who(spansOf(usual), h.members)
 	h.who.Relayed = relayed
-	if s.named && s.isSample(t, h.members) {
+	if s.named && s.isSample(t) {
 		s.sampled = s.newFleet(fitPeriod(t.runs)).Period
 		for place := range s.owned(nobody, s.whole()) {
 			s.owners[place] = setAside

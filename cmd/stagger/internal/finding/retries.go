@@ -73,7 +73,8 @@ func (t *timeline) storms() (storms []storm) {
 		for _, begun := range starts[late.from:late.to] {
 			s.clients[begun.client] = true
 		}
-		if added := t.who([]span{s.first}, nil).Clients; added < 2*crowd.len() && crowd.len() < 2*added {
+		all, added := len(t.tally(s.first, nil).clients), t.who([]span{s.first}, nil).Clients
+		if all < 5*crowd.len() && added < 2*crowd.len() && crowd.len() < 2*added {
 			storms = append(storms, s)
 		}
 		starts = slices.Delete(starts, late.from, late.to)

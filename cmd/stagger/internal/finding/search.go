@@ -40,6 +40,7 @@ type burst struct {
 func (l load) strongest(noises float64) (best train, found bool) {
 	const clearly = 1.5 // lies between the same period and half of it
 	var tracks, tested []track
+	var refused []float64 // periods
 	for s := range l.scales() {
 		tracks = append(tracks, s.tracks(noises*s.noise())...)
 	}
@@ -51,7 +52,14 @@ func (l load) strongest(noises float64) (best train, found bool) {
 		tested = append(tested, t)
 		f := l.fold(t)
 		if os.Getenv("D") != "" { fmt.Printf("p=%.2f w=%d g=%.1f ev=%.1f runs=%d n=%d ext=%v rise=%.3g base=%.3g so=%v daily=%v herd=%v\n", t.period, t.width, t.gate, t.evidence, len(t.runs), len(t.runs[0]), f.extent(), f.rise(), f.baseline, f.standsOut(), f.isDailyTraffic(), f.isHerd()) } //DBG
-		if !f.isHerd() {
+		// A pattern that is no herd, such as a spread fleet's clumps, also shows
+		// faintly at each fraction of its period, and each would be another try.
+		echo := f.rise() < f.baseline && slices.ContainsFunc(refused, func(period float64) bool {
+			parts := math.Round(period / t.period)
+			return parts > 1 && parts <= filterMemory && nearly(parts*t.period, period)
+		})
+		if echo || !f.isHerd() {
+			refused = append(refused, t.period)
 			continue
 		}
 		bursts, least := l.bursts(t.windows(f.extent())), best.size()/2
@@ -71,13 +79,32 @@ func (t track) repeats(other track) bool {
 	return t.width == other.width && t.gate == other.gate && nearly(t.period, other.period) && math.Abs(apart) <= t.gate
 }
 
+// times returns when a track's bursts came or were due. It adds the clear peaks
+// of the usual height that the tracker missed, because they came too early or too
+// late, or a gap cut them off from the others.
+func (t track) times() []float64 {
+	beats := slices.Concat(t.runs...)
+	hits := slices.DeleteFunc(slices.Clone(beats), func(b beat) bool { return b.height == 0 })
+	usual, times := median(each(hits, func(b beat) float64 { return b.height })), each(beats, func(b beat) float64 { return b.at })
+	for _, p := range t.clear {
+		next := sort.Search(len(hits)-1, func(i int) bool { return hits[i+1].at-p.at > p.at-hits[i].at })
+		apart := math.Abs(p.at - hits[next].at)
+		due := apart > t.period/2 && apart < filterMemory*t.period && math.Abs(math.Remainder(apart, t.period)) < min(2*t.gate, t.period/3)
+		if due && usual < 2*p.height && p.height < 2*usual {
+			near := between(times, p.at-t.period/2, p.at+t.period/2)
+			times = slices.Replace(times, near.from, near.to, p.at)
+		}
+	}
+	return times
+}
+
 // windows returns the ticks of each beat's burst. A margin takes in the
 // stragglers, and leaves most of the time between the bursts to compare with.
 func (t track) windows(extent span) (windows []span) {
 	margin := min(extent.len()/2+1, (int(t.period)-extent.len())/4)
 	end := 0
-	for _, b := range slices.Concat(t.runs...) {
-		w := span{max(int(b.at)+extent.from-margin, end), int(b.at) + extent.to + margin}
+	for _, at := range t.times() {
+		w := span{max(int(at)+extent.from-margin, end), int(at) + extent.to + margin}
 		if w.len() > 0 {
 			windows, end = append(windows, w), w.to
 		}
@@ -137,7 +164,7 @@ func (l load) measure(w span, room int) burst {
 	values := l.bins(w.from, 1, w.len())
 	top := slices.Max(values)
 	b.size, b.rise = sum(values)-b.baseline*float64(len(values)), top-b.baseline
-	body := stretchAbove(values, slices.Index(values, top), b.baseline+b.rise/5)
+	body := stretchAbove(values, slices.Index(values, top), b.baseline+b.rise/5, 2*b.rise)
 	b.start, b.width = float64(w.from+body.from), float64(body.len())
 	return b
 }

@@ -72,12 +72,13 @@ func binomialLLR(hits, tries, p float64) float64 {
 }
 
 // stretchAbove returns the values around a middle one that add up to the most
-// above a level. Unlike stopping at the first low value, it steps over noise.
-func stretchAbove(values []float64, middle int, level float64) span {
+// above a level. Unlike stopping at the first low value, it steps over noise,
+// as long as that lacks no more than a tolerance in all.
+func stretchAbove(values []float64, middle int, level, tolerance float64) span {
 	reach := func(direction int) (end int) {
 		total, best := 0.0, 0.0
 		end = middle
-		for i := middle + direction; 0 <= i && i < len(values); i += direction {
+		for i := middle + direction; 0 <= i && i < len(values) && total >= best-tolerance; i += direction {
 			if total += values[i] - level; total > best {
 				best, end = total, i
 			}

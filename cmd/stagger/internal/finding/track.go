@@ -42,6 +42,7 @@ type track struct {
 	gate     float64 // in ticks, to either side of a beat
 	runs     [][]beat
 	evidence float64
+	clear []peak // of the scale, those far above its noise
 	snr float64 //DBG
 }
 
@@ -152,6 +153,7 @@ func (t *tracker) track(period float64) track {
 // and so on, leaving out those below a floor.
 func (s scale) tracks(floor float64) (tracks []track) {
 	t := tracker{axis: s.axis, width: s.width, peaks: slices.Clone(s.peaks)}
+	clear := slices.DeleteFunc(slices.Clone(s.peaks), func(p peak) bool { return p.height < spikeNoises*s.noise() })
 	tried := 0
 	for n := len(s.heights); n >= minBeats; n = n * 2 / 3 {
 		least := max(s.heights[n-1], floor)
@@ -167,6 +169,7 @@ func (s scale) tracks(floor float64) (tracks []track) {
 				if found.runs != nil { found.snr = median(each(found.runs[0], func(b beat) float64 { return b.height })) / s.noise() } //DBG
 				if os.Getenv("D") == "2" { fmt.Println(s.width, tried, t.wanders, found.period, found.runs, t.evidence(found)) } //DBG
 				if found.evidence = t.evidence(found); found.evidence > s.neededOdds(found) {
+					found.clear = clear
 					tracks = append(tracks, found)
 				}
 			}

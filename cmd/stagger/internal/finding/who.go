@@ -76,9 +76,9 @@ type tally struct {
 	targets  map[uint32]bool
 }
 
-func (t *timeline) tally(o owner, s span, clients clientSet) tally {
+func (t *timeline) tally(s span, clients clientSet) tally {
 	counted := tally{clients: map[uint32]float64{}, targets: map[uint32]bool{}}
-	for _, r := range t.owned(o, s) {
+	for _, r := range t.owned(nobody, s) {
 		if !clients.has(r.Client()) {
 			continue
 		}
@@ -96,7 +96,7 @@ func (t *timeline) tally(o owner, s span, clients clientSet) tally {
 // beside returns the quieter of the two spans next to one.
 func (t *timeline) beside(s span, clients clientSet) tally {
 	before, after := span{s.from - s.len(), s.from}, span{s.to, s.to + s.len()}
-	left, right := t.tally(nobody, before, clients), t.tally(nobody, after, clients)
+	left, right := t.tally(before, clients), t.tally(after, clients)
 	if before.from < 0 || after.to <= t.ticks && len(right.requests) < len(left.requests) {
 		return right
 	}
@@ -116,8 +116,10 @@ func (t *timeline) who(windows []span, clients clientSet) (who Who) {
 	for _, field := range fields {
 		byField[field] = map[string]float64{}
 	}
+	allTargets := map[uint32]bool{}
 	for _, w := range some(windows, enough) {
-		on, off := t.tally(nobody, w, clients), t.beside(w, clients)
+		on, off := t.tally(w, clients), t.beside(w, clients)
+		maps.Copy(allTargets, on.targets)
 		requests = append(requests, float64(len(on.requests)-len(off.requests)))
 		targets = append(targets, float64(max(len(on.targets)-len(off.targets), min(len(on.targets), 1))))
 		if clients != nil { // they are known to take part, whatever else they send
@@ -139,6 +141,7 @@ func (t *timeline) who(windows []span, clients clientSet) (who Who) {
 	}
 	count := func(values []float64) int { return int(max(math.Round(median(values)), 0)) }
 	who.Requests, who.Clients, who.Targets = count(requests), count(senders), count(targets)
+	who.SameTargets = len(allTargets) < 2*who.Targets
 	for _, field := range fields {
 		if groups := slices.DeleteFunc(toShares(groupsOf(byField[field])), func(g Group) bool { return g.Name == "" }); len(groups) > 0 {
 			who.Breakdowns = append(who.Breakdowns, Breakdown{field, groups})
@@ -172,27 +175,23 @@ func (t *timeline) fewSenders(requests map[uint32]float64, total float64) client
 }
 
 // isSample reports whether the bursts of a train are all that the log keeps of
-// ordinary traffic, such as one minute of each hour. Jobs with new names look the
-// same in time, but they behave alike, where a few visitors are far busier than most.
-func (t *timeline) isSample(found train, members clientSet) bool {
-	visits := 0
-	for _, b := range found.bursts {
-		for _, r := range t.owned(nobody, span{b.window.from - 30, b.window.to + 30}) {
-			if members == nil || !members[r.Client()] {
-				visits++
-			}
+// ordinary traffic, such as one minute of each hour. Each is then whole minutes
+// long, with nothing around it, and no path has most of it.
+func (t *timeline) isSample(found train) bool {
+	lengths := each(some(found.bursts, foldedBeats), func(b burst) float64 {
+		points := t.all.within(span{int(b.start - found.period/3), int(b.start + found.period/2)})
+		if len(points) == 0 {
+			return 0
 		}
-	}
-	width := median(each(found.bursts, func(b burst) float64 { return float64(b.window.len()) }))
-	if 2*visits < len(t.requests) || width < 45 || t.all.bins(found.bursts[0].window.to+30, int(found.period)/2, 1)[0] > 0 {
+		return float64(points[len(points)-1].tick-points[0].tick) + 1
+	})
+	length := quantile(lengths, 0.75)
+	if length < 55 || length > found.period/3 || math.Abs(math.Remainder(length, 60)) > 2 {
 		return false
 	}
-	variation := median(each(some(found.bursts, foldedBeats), func(b burst) float64 {
-		sent := slices.Collect(maps.Values(t.tally(nobody, b.window, nil).clients))
-		usual := mean(sent)
-		return math.Sqrt(mean(each(sent, func(n float64) float64 { return (n - usual) * (n - usual) }))) / usual
-	}))
-	return variation > 0.7 // jobs that send from one to any number of requests, evenly, stay below 0.58
+	return slices.ContainsFunc(t.who(spansOf(found.bursts), nil).Breakdowns, func(b Breakdown) bool {
+		return b.Field == traffic.Path && b.Groups[0].Share < 0.5
+	})
 }
 
 func groupsOf(amounts map[string]float64) (groups []Group) {

@@ -1,18 +1,21 @@
-package cli
+package telling
 
 import (
+	"cmp"
 	"math"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/stagger/stagger"
-	"github.com/stagger/stagger/cmd/stagger/internal/herd"
+	"github.com/stagger/stagger/cmd/stagger/internal/cause"
+	"github.com/stagger/stagger/cmd/stagger/internal/finding"
 	"github.com/stagger/stagger/cmd/stagger/internal/report"
 	"github.com/stagger/stagger/cmd/stagger/internal/traffic"
 )
 
-// The embedded pointers hold the fields that only one kind of input has.
-type analysisJSON struct {
+// An Object is the output of --json. The embedded pointers hold the fields that only one kind of input has.
+type Object struct {
 	Kind    string `json:"kind"`
 	Verdict string `json:"verdict"`
 	*logCountsJSON
@@ -63,6 +66,8 @@ type clientsJSON struct {
 
 type herdJSON struct {
 	fleetJSON
+	causeJSON
+	NothingToFix bool `json:"nothing_to_fix"`
 	*logHerdJSON
 	*seriesHerdJSON
 	WidthSeconds  float64   `json:"width_seconds"`
@@ -74,6 +79,19 @@ type herdJSON struct {
 	Command     string `json:"command"`
 	Go          string `json:"go"`
 	CronCommand string `json:"cron_command,omitempty"`
+	Jobs []jobJSON `json:"jobs,omitzero"`
+}
+
+type causeJSON struct {
+	Cause    cause.Cause `json:"cause"`
+	Evidence string `json:"evidence"`
+	Advice   string `json:"advice"`
+}
+
+type jobJSON struct {
+	File string `json:"file"`
+	Line int `json:"line"`
+	Name string `json:"name"`
 }
 
 type logHerdJSON struct {
@@ -89,6 +107,7 @@ type seriesHerdJSON struct {
 }
 
 type spikeJSON struct {
+	causeJSON
 	At            time.Time `json:"at"`
 	PeakPerSecond float64   `json:"peak_per_second"`
 	Baseline      float64   `json:"baseline"`
@@ -108,14 +127,15 @@ type groupJSON struct {
 	Share float64 `json:"share"`
 }
 
-func (a analysis) object() analysisJSON {
-	object := analysisJSON{
-		Verdict: a.verdict(), SkippedLines: a.input.Skipped, From: a.From, To: a.To,
+// Object returns the findings for programs.
+func (a Analysis) Object() Object {
+	object := Object{
+		Verdict: a.verdict(), SkippedLines: a.Input.Skipped, From: a.From, To: a.To,
 		MeanPerSecond: a.Mean, PeakPerSecond: a.Peak, PeakAt: a.PeakAt, ReplayedPerSecond: a.ReplayedPeak,
 		ShortestPeriod: seconds(a.shortestPeriod()), LongestPeriod: seconds(a.Periods.Longest),
-		TooCoarse: a.tooCoarse(), Job: a.job, Herds: []herdJSON{}, Spikes: []spikeJSON{}, SpreadFleets: []fleetJSON{},
+		TooCoarse: a.tooCoarse(), Job: a.Job, Herds: []herdJSON{}, Spikes: []spikeJSON{}, SpreadFleets: []fleetJSON{},
 	}
-	if set := a.input.Series; set != nil {
+	if set := a.Input.Series; set != nil {
 		object.Kind, object.seriesJSON = "series", &seriesJSON{len(set.Series), set.Len(), seconds(set.Step), set.Unit}
 	} else {
 		object.Kind, object.logCountsJSON = "log", &logCountsJSON{a.Requests, a.Clients, a.Strays, a.TimingOnly, a.clientField()}
@@ -124,33 +144,40 @@ func (a analysis) object() analysisJSON {
 		object.Herds = append(object.Herds, a.herdObject(h))
 	}
 	for _, s := range a.Spikes {
+		f := a.spikeFix(s)
 		object.Spikes = append(object.Spikes, spikeJSON{
+			causeJSON: causeObject(s.Diagnosis, f),
 			At: s.At, PeakPerSecond: s.Peak, Baseline: s.Baseline, WidthSeconds: seconds(s.Width),
-			whoJSON: a.whoObject(s.Series, s.Breakdowns), Go: []string{a.firstCallCode(), a.admitCode()},
+			whoJSON: a.whoObject(s.Who), Go: append([]string{}, f.golang...),
 		})
 	}
-	for _, f := range a.Fleets {
+	for _, f := range a.spreadFleets() {
 		object.SpreadFleets = append(object.SpreadFleets, fleetObject(f, len(f.Members)))
 	}
 	return object
 }
 
-func (a analysis) herdObject(h herd.Herd) herdJSON {
+func (a Analysis) herdObject(h cause.Herd) herdJSON {
+	f := a.herdFix(h)
 	object := herdJSON{
-		fleetJSON: fleetObject(h.Fleet, h.Clients), WidthSeconds: seconds(h.Width), BeganAt: h.Began, LastAt: h.Last, Bursts: h.Bursts,
-		whoJSON: a.whoObject(h.Series, h.Breakdowns), Command: a.commandFor(h.Fleet), Go: a.goFor(h.Fleet),
+		causeJSON: causeObject(h.Diagnosis, f), NothingToFix: h.Ripple,
+		fleetJSON: fleetObject(h.Fleet, cmp.Or(len(h.Members), h.Clients)), WidthSeconds: seconds(h.Width), BeganAt: h.Starts[0], LastAt: h.Last, Bursts: len(h.Starts),
+		whoJSON: a.whoObject(h.Who), Command: f.command, Go: strings.Join(f.golang, "\n"), CronCommand: f.cron,
 	}
 	if h.Fixed {
 		object.OffsetSeconds = new(seconds(h.Offset))
 	}
-	if h.LikeCron {
-		object.CronCommand = cronCommand
+	if a.Schedules != nil {
+		object.Jobs = []jobJSON{}
 	}
-	if a.isSeries() {
+	for _, job := range h.Jobs {
+		object.Jobs = append(object.Jobs, jobJSON{job.File, job.Line, job.Name})
+	}
+	if a.IsSeries() {
 		object.clientsJSON, object.seriesHerdJSON = nil, &seriesHerdJSON{h.Peak, h.Baseline, h.Within}
 		return object
 	}
-	object.logHerdJSON = &logHerdJSON{RequestsPerBurst: h.PerBurst, ShareOfPeak: h.PeakShare}
+	object.logHerdJSON = &logHerdJSON{RequestsPerBurst: h.Requests, ShareOfPeak: h.PeakShare}
 	for _, g := range object.Breakdowns[a.fieldName(traffic.Path)] {
 		if g.Share >= 0.05 && len(object.Paths) < 3 {
 			object.Paths = append(object.Paths, g.Name)
@@ -159,20 +186,26 @@ func (a analysis) herdObject(h herd.Herd) herdJSON {
 	return object
 }
 
-func fleetObject(f herd.Fleet, clients int) fleetJSON {
+func causeObject(d cause.Diagnosis, f fix) causeJSON {
+	return causeJSON{d.Cause, d.Evidence, strings.Join(append([]string{f.text}, f.lines()...), "\n")}
+}
+
+func seconds(d time.Duration) float64 { return float64(d) / float64(time.Second) }
+
+func fleetObject(f finding.Fleet, clients int) fleetJSON {
 	return fleetJSON{seconds(f.Period), &clientsJSON{clients, f.Peak, f.Floor, f.SpreadPeak, someMembers(f)}}
 }
 
-func (a analysis) whoObject(series []herd.Group, breakdowns []herd.Breakdown) whoJSON {
-	by, groups := a.mainGroups(series, breakdowns)
+func (a Analysis) whoObject(found finding.Who) whoJSON {
+	by, groups := a.mainGroups(found)
 	who := whoJSON{GroupedBy: by, Groups: groupObjects(groups, 1000), Breakdowns: map[string][]groupJSON{}}
-	for _, b := range breakdowns {
+	for _, b := range found.Breakdowns {
 		who.Breakdowns[a.fieldName(b.Field)] = groupObjects(b.Groups, 20)
 	}
 	return who
 }
 
-func groupObjects(groups []herd.Group, most int) []groupJSON {
+func groupObjects(groups []finding.Group, most int) []groupJSON {
 	objects := []groupJSON{}
 	for _, g := range groups[:min(len(groups), most)] {
 		objects = append(objects, groupJSON{g.Name, math.Round(g.Share*1e6) / 1e6})
@@ -180,11 +213,12 @@ func groupObjects(groups []herd.Group, most int) []groupJSON {
 	return objects
 }
 
-// members lists every member of every herd, with the offset that the replay
+// Members lists every member of every herd, with the offset that the replay
 // gave it. For series it lists those, with their shares.
-func (a analysis) members() report.Table {
+func (a Analysis) Members() report.Table {
+	decimal := func(n float64) string { return strconv.FormatFloat(n, 'f', -1, 64) }
 	table := report.Table{Header: []string{"herd", "period_seconds", "id", "offset_seconds"}}
-	if a.isSeries() {
+	if a.IsSeries() {
 		table.Header = []string{"herd", "period_seconds", "series", "share"}
 	}
 	for i, h := range a.Herds {
@@ -192,7 +226,7 @@ func (a analysis) members() report.Table {
 			table.Rows = append(table.Rows, []string{strconv.Itoa(i + 1), decimal(seconds(h.Advised)), name, decimal(value)})
 		}
 		for _, id := range h.Members {
-			add(id, seconds(stagger.PhaseOf(id, a.job).Offset(h.Advised)))
+			add(id, seconds(stagger.PhaseOf(id, a.Job).Offset(h.Advised)))
 		}
 		for _, g := range groupObjects(h.Series, len(h.Series)) {
 			add(g.Name, g.Share)

@@ -1,0 +1,253 @@
+// Package cause says why each herd and spike comes, and how much it matters.
+//
+// Each cause has one fix, so a wrong cause is wrong advice. Where the input does
+// not show enough, the cause is [Unknown], with what is missing.
+package cause
+
+import (
+	"cmp"
+	"fmt"
+	"net"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/stagger/stagger/cmd/stagger/internal/finding"
+	"github.com/stagger/stagger/cmd/stagger/internal/report"
+	"github.com/stagger/stagger/cmd/stagger/internal/traffic"
+	"github.com/stagger/stagger/internal/units"
+)
+
+// A Cause is a kind of herd.
+type Cause string
+
+// The causes, as the JSON names them.
+const (
+	Timer      Cause = "timer"      // five clients or more keep one period, in step
+	Schedule   Cause = "schedule"   // the same, on the clock's round minutes
+	Controller Cause = "controller" // a few clients ask for many paths, each once a period
+	Expiry     Cause = "expiry"     // a few clients ask for one path many times at once
+	Retries    Cause = "retries"    // the same clients come back together at growing gaps
+	Restart    Cause = "restart"    // many clients come at once, once
+	Unknown    Cause = "unknown"
+)
+
+// Missing is what would tell an unknown cause.
+type Missing int
+
+// What an input can lack.
+const (
+	Nothing      Missing = iota
+	Requests             // a series has only their number
+	ClientNames          // the log names no clients, or only proxies
+	LastingNames         // its clients have new names in each burst
+	OwnTimer             // one machine or a few send it, for reasons of their own
+	Trigger              // crowds come again and again, on no period
+)
+
+// A Diagnosis is a cause, and the evidence for it in a sentence.
+type Diagnosis struct {
+	Cause    Cause
+	Evidence string
+	Missing  Missing
+}
+
+// A Herd is a herd and its cause.
+type Herd struct {
+	finding.Herd
+	Diagnosis
+	// Ripple is set if the peak is other traffic's, so there is nothing to fix.
+	Ripple bool
+	// Devices is set if the members are named by MAC addresses.
+	Devices bool
+	Jobs    []Job // whose starts are its bursts
+}
+
+// A Spike is a spike and its cause.
+type Spike struct {
+	finding.Spike
+	Diagnosis
+}
+
+// A Case is all findings of one input with their causes.
+type Case struct {
+	finding.Result
+	Herds  []Herd  // those that matter first, and then the highest
+	Spikes []Spike // in order of time
+	// Shift is how far the input's clock must be ahead of the schedules' for the
+	// jobs to match.
+	Shift time.Duration
+}
+
+const (
+	// One client's wake has fewer requests than many. From there on, it is a loop.
+	many = 10
+	// A stampede lasts as long as one slow load does.
+	stampedeWidth = 10 * time.Second
+	// A herd is a ripple unless removing it takes leastGain off the usual peak.
+	leastGain = 0.1
+	// Up to maxRestarts crowds in one input may be deploys. More have another trigger.
+	maxRestarts = 3
+)
+
+// Diagnose gives each finding its cause.
+func Diagnose(r finding.Result) Case {
+	c := Case{Result: r}
+	for _, h := range r.Herds {
+		herd := Herd{Herd: h, Ripple: h.Without > (1-leastGain)*h.Top, Devices: areDevices(h.Members)}
+		herd.Diagnosis = c.ofHerd(herd)
+		c.Herds = append(c.Herds, herd)
+	}
+	slices.SortStableFunc(c.Herds, func(a, b Herd) int { return cmp.Compare(b.Gain(), a.Gain()) })
+	for _, s := range r.Spikes {
+		c.Spikes = append(c.Spikes, Spike{s, c.ofSpike(s)})
+	}
+	return c
+}
+
+// Gain returns how much of the peak a herd explains, as an amount of load.
+func (h Herd) Gain() float64 {
+	if h.Ripple {
+		return 0
+	}
+	return h.Rise
+}
+
+// IsSeries reports whether the input was series, and not a log.
+func (c Case) IsSeries() bool { return c.Requests == 0 }
+
+func areDevices(names []string) bool {
+	devices := 0
+	for _, name := range names {
+		if _, err := net.ParseMAC(name); err == nil {
+			devices++
+		}
+	}
+	return 2*devices > len(names)
+}
+
+func diagnosis(c Cause, missing Missing, format string, args ...any) Diagnosis {
+	return Diagnosis{c, fmt.Sprintf(format, args...), missing}
+}
+
+// withoutClients returns the diagnosis for an input that does not show who.
+func (c Case) withoutClients(who finding.Who) (_ Diagnosis, applies bool) {
+	switch {
+	case c.IsSeries():
+		return diagnosis(Unknown, Requests, "A series shows when load comes, but not who sends it or why."), true
+	case c.TimingOnly:
+		return diagnosis(Unknown, ClientNames, "The log names no clients, so a fleet cannot be told from one machine's own timer."), true
+	case who.Relayed:
+		return diagnosis(Unknown, ClientNames, "The bursts come from the %s that also send nearly all other requests, as proxies do.", clients(who)), true
+	}
+	return Diagnosis{}, false
+}
+
+func (c Case) ofHerd(h Herd) Diagnosis {
+	if d, applies := c.withoutClients(h.Who); applies {
+		return d
+	}
+	period, few := units.FormatDuration(h.Period), h.Clients < finding.MinClients
+	switch {
+	case isSweep(h.Who):
+		return diagnosis(Controller, Nothing, "Every %s, %s ask for the same %s, each about once.", period, clients(h.Who), paths(h.Who))
+	case isStampede(h.Who, h.Width):
+		return stampede(h.Who, "Every "+period+", ")
+	case few:
+		return diagnosis(Unknown, OwnTimer, "Every %s, about %s come from just %s: a timer of its own, and no fleet.",
+			period, report.Counted(h.Requests, "request"), clients(h.Who))
+	case !h.Devices && c.OnRoundMinutes(h.Herd):
+		return diagnosis(Schedule, Nothing, "%s start together on the clock's round minutes, every %s, as scheduled jobs do.", clients(h.Who), period)
+	case len(h.Members) == 0:
+		return diagnosis(Unknown, LastingNames, "About %s come together every %s, but under other names each time.", clients(h.Who), period)
+	}
+	return diagnosis(Timer, Nothing, "The same %s come back every %s, within %s of each other.",
+		report.Counted(len(h.Members), "client"), period, report.Duration(max(h.Width, time.Second)))
+}
+
+func (c Case) ofSpike(s finding.Spike) Diagnosis {
+	if len(s.Gaps) > 0 {
+		var gaps []string
+		for _, gap := range s.Gaps[:min(len(s.Gaps), 6)] {
+			gaps = append(gaps, report.Duration(gap.Round(100*time.Millisecond)))
+		}
+		return diagnosis(Retries, Nothing, "The same %s came back together %s, after gaps that grow: %s.",
+			clients(s.Who), report.Counted(len(s.Gaps), "time"), strings.Join(gaps, ", "))
+	}
+	if d, applies := c.withoutClients(s.Who); applies {
+		return d
+	}
+	crowds := 0
+	for _, other := range c.Result.Spikes {
+		if other.Clients >= many && 2*other.Peak > s.Peak {
+			crowds++
+		}
+	}
+	switch {
+	case isStampede(s.Who, s.Width):
+		return stampede(s.Who, "")
+	case s.Clients < many:
+		return diagnosis(Unknown, OwnTimer, "About %s came from just %s.", report.Counted(s.Requests, "request"), clients(s.Who))
+	case crowds > maxRestarts || s.After > 0:
+		return diagnosis(Unknown, Trigger, "About %s came at once, but such crowds came %s.", clients(s.Who), report.Counted(max(crowds, 2), "time"))
+	}
+	return diagnosis(Restart, Nothing, "About %s came within %s, once, as after a restart or a deploy.", clients(s.Who), report.Duration(s.Width))
+}
+
+// isSweep reports whether a burst is a few clients going through a list. The
+// pages of a fleet's clients are far fewer than the clients.
+func isSweep(who finding.Who) bool {
+	const repeats = 3 // a visit may read, write and read again
+	told := min(who.Requests, 1<<traffic.TargetBits)
+	return who.SameTargets && who.Clients < 2*many && who.Targets >= many && who.Targets >= 2*who.Clients && told <= repeats*who.Targets*who.Clients
+}
+
+// isStampede reports whether a burst is one load that was not shared: each path
+// is asked for many times, and by each client more than a wake would.
+func isStampede(who finding.Who, width time.Duration) bool {
+	least := many * who.Clients
+	if who.Clients < finding.MinClients {
+		least = many
+	}
+	return who.Targets > 0 && who.Clients > 0 && who.Requests >= least*who.Targets && width <= stampedeWidth
+}
+
+func stampede(who finding.Who, when string) Diagnosis {
+	return diagnosis(Expiry, Nothing, "%s%s ask for the same %s about %s times at once, as when a cached value expires.",
+		when, clients(who), paths(who), report.Count(who.Requests))
+}
+
+func clients(who finding.Who) string { return report.Counted(max(who.Clients, 1), "client") }
+
+func paths(who finding.Who) string {
+	switch {
+	case who.Targets == 1:
+		return "path"
+	case who.Targets > 1<<traffic.TargetBits/8: // from here on, many share a fingerprint
+		return report.Count(who.Targets) + " paths or more"
+	}
+	return report.Counted(who.Targets, "path")
+}
+
+// OnRoundMinutes reports whether a herd starts just after a minute that people
+// write in schedules. A timer's phase is arbitrary, so the delay allowed is a
+// twentieth of the time between such minutes: a minute after the half hour, but
+// 15 s after a fifth minute. Jobs under new names are no timer, so any minute will do.
+func (c Case) OnRoundMinutes(h finding.Herd) bool {
+	if !h.Fixed || h.Period%time.Minute != 0 {
+		return false
+	}
+	after := func(mark, delay time.Duration) bool {
+		late := (h.Offset + c.Step) % mark // a tick may begin before the minute
+		return late <= c.Step+max(delay, c.Step) && h.Scatter <= max(time.Minute/2, c.Step)
+	}
+	if !c.IsSeries() && !c.TimingOnly && len(h.Members) == 0 && after(time.Minute, 20*time.Second) {
+		return true
+	}
+	for _, mark := range []time.Duration{30 * time.Minute, 15 * time.Minute, 5 * time.Minute} {
+		if h.Period%mark == 0 && after(mark, min(mark/20, time.Minute)) {
+			return true
+		}
+	}
+	return h.Period%(5*time.Minute) != 0 && after(h.Period, min(h.Period/20, time.Minute))
+}
