@@ -38,7 +38,7 @@ func measureRates() {
 	})
 	countSeeds("false alarms in generated logs with no herd", 1400, func(seed uint64) bool {
 		traffic, _ := findingtest.WithoutHerd(seed, 5000)
-		return len(finding.InLog(traffic.Log(), "poll").Herds) > 0
+		return findingtest.FalseAlarm(finding.InLog(traffic.Log(), "poll"))
 	})
 	countSeeds("herds found in drawn series, period within 1 %", 1000, func(seed uint64) bool {
 		set, period := findingtest.SeriesWithHerd(seed)

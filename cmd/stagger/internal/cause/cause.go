@@ -150,9 +150,9 @@ func (c Case) ofHerd(h Herd) Diagnosis {
 	period, few := units.FormatDuration(h.Period), h.Clients < finding.MinClients
 	switch {
 	case isSweep(h.Who):
-		return diagnosis(Controller, Nothing, "Every %s, %s ask for the same %s, each about once.", period, clients(h.Who), paths(h.Who))
+		return diagnosis(Controller, Nothing, "Every %s, the same %s are each asked for about once, by %s.", period, paths(h.Who), clients(h.Who))
 	case isStampede(h.Who, h.Width):
-		return stampede(h.Who, "Every "+period+", ")
+		return stampede(h.Who)
 	case few:
 		return diagnosis(Unknown, OwnTimer, "Every %s, about %s come from just %s: a timer of its own, and no fleet.",
 			period, report.Counted(h.Requests, "request"), clients(h.Who))
@@ -185,7 +185,7 @@ func (c Case) ofSpike(s finding.Spike) Diagnosis {
 	}
 	switch {
 	case isStampede(s.Who, s.Width):
-		return stampede(s.Who, "")
+		return stampede(s.Who)
 	case s.Clients < many:
 		return diagnosis(Unknown, OwnTimer, "About %s came from just %s.", report.Counted(s.Requests, "request"), clients(s.Who))
 	case crowds > maxRestarts || s.After > 0:
@@ -212,21 +212,18 @@ func isStampede(who finding.Who, width time.Duration) bool {
 	return who.Targets > 0 && who.Clients > 0 && who.Requests >= least*who.Targets && width <= stampedeWidth
 }
 
-func stampede(who finding.Who, when string) Diagnosis {
-	return diagnosis(Expiry, Nothing, "%s%s ask for the same %s about %s times at once, as when a cached value expires.",
-		when, clients(who), paths(who), report.Count(who.Requests))
+func stampede(who finding.Who) Diagnosis {
+	return diagnosis(Expiry, Nothing, "About %s for the same %s come at once from %s, as when a cached value expires.",
+		report.Counted(who.Requests, "request"), paths(who), clients(who))
 }
 
 func clients(who finding.Who) string { return report.Counted(max(who.Clients, 1), "client") }
 
 func paths(who finding.Who) string {
-	switch {
-	case who.Targets == 1:
+	if who.Targets == 1 {
 		return "path"
-	case who.Targets > 1<<traffic.TargetBits/8: // from here on, many share a fingerprint
-		return report.Count(who.Targets) + " paths or more"
 	}
-	return report.Counted(who.Targets, "path")
+	return report.Count(who.Targets) + " paths or more" // some may share a fingerprint
 }
 
 // OnRoundMinutes reports whether a herd starts just after a minute that people

@@ -29,7 +29,7 @@ const (
 // A match is the jobs that explain each herd, at one shift between the clocks.
 type match struct {
 	jobs      [][]Job // by herd
-	explained int // herds
+	explained int     // herds
 	delay     time.Duration
 }
 

@@ -13,10 +13,10 @@ import (
 )
 
 type analyzeCommand struct {
-	in  inputFlags
-	job string
+	in        inputFlags
+	job       string
 	schedules []string
-	out output
+	out       output
 }
 
 func newAnalyze() *cobra.Command {

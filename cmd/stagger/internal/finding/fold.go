@@ -44,8 +44,8 @@ func (l load) fold(t track) fold {
 	var cycles [][]float64
 	var levels []float64
 	for _, b := range some(beats, foldedBeats) {
-		cycle := l.bins(int(b.at)-f.binWidth/2-middle*f.binWidth, f.binWidth, len(f.bins))
-		cycles, levels = append(cycles, cycle), append(levels, flatten(cycle))
+		cycle, level := f.levelled(l, int(b.at)-f.binWidth/2-middle*f.binWidth)
+		cycles, levels = append(cycles, cycle), append(levels, level)
 	}
 	for i := range f.bins {
 		f.bins[i] = median(levels) + median(each(cycles, func(cycle []float64) float64 { return cycle[i] }))
@@ -59,20 +59,28 @@ func (l load) fold(t track) fold {
 	return f
 }
 
-// flatten takes off a cycle the line through its two ends, so that cycles from
-// all times of day can be compared. It returns the line's mean.
-func flatten(cycle []float64) (level float64) {
-	end := (len(cycle) + 3) / 4
-	left := mean(slices.DeleteFunc(slices.Clone(cycle[:end]), math.IsNaN))
-	right := mean(slices.DeleteFunc(slices.Clone(cycle[len(cycle)-end:]), math.IsNaN))
-	if len(cycle) < 8 || math.IsNaN(cycle[end-1]+cycle[len(cycle)-end]) { // an end is the burst, or missing
-		left = quantile(cycle, 0.25)
-		right = left
+// levelled returns the bins of one cycle without their level and slope, so that
+// cycles from all times of day can be compared. The slope is that from its start
+// to the start of the next, or to its own end if the fold shows only a part.
+func (f fold) levelled(l load, from int) (cycle []float64, level float64) {
+	cycle = l.bins(from, f.binWidth, len(f.bins))
+	block := (len(cycle) + 3) / 4 * f.binWidth
+	apart := len(cycle)*f.binWidth - block
+	if f.period < float64(apart+2*block) {
+		apart = int(math.Round(f.period))
+	}
+	slope := (l.bins(from+apart, block, 1)[0] - l.bins(from, block, 1)[0]) / float64(apart)
+	if math.IsNaN(slope) || len(cycle) < 8 { // a short cycle has little slope, and its blocks hold the burst
+		slope = 0
 	}
 	for i := range cycle {
-		cycle[i] -= left + (right-left)*(float64(i)-float64(end-1)/2)/float64(max(len(cycle)-end, 1))
+		cycle[i] -= slope * float64((i-len(cycle)/2)*f.binWidth)
 	}
-	return (left + right) / 2
+	level = quantile(cycle, 0.4)
+	for i := range cycle {
+		cycle[i] -= level
+	}
+	return cycle, level
 }
 
 // extent returns the ticks that the burst takes up, counted from the beat.
@@ -108,14 +116,13 @@ func (f fold) standsOut() bool {
 	if len(off) == 0 || 2*len(off) < n || f.counted && on-total(off) < MinClients-0.5 {
 		return false
 	}
-	DbgSO = 0 //DBG
 	// It could have been anywhere in the cycle, and of any width.
 	needed := minOdds + math.Log(f.period/float64(n*f.binWidth))
-	if !f.counted && f.rise() > slightRise*f.baseline { // the clumps of a fleet that fills a graph are slight
-		needed -= 1.5
-	}
-	if !f.lasts { // a stretch of the input is one more choice
-		needed += 1.5
+	switch {
+	case f.rise() < slightRise*f.baseline: // as clumps mostly are, so ten times the odds
+		needed += math.Ln10
+	case f.rise() > f.baseline && !f.counted: // as the clumps of a fleet that fills a graph never are
+		needed -= math.Ln10
 	}
 	// A wide burst leaves few windows as wide to compare with. Single bins are
 	// more, and vary at least as much.
@@ -126,20 +133,24 @@ func (f fold) standsOut() bool {
 				others = append(others, total(window))
 			}
 		}
-		// The burst's edge may spill into the window on one side.
-		if last := len(others) - 1; last > 0 && max(others[0], others[last])-slices.Min(others) > (on-slices.Min(others))/20 {
-			if others[0] > others[last] {
-				others = others[1:]
-			} else {
-				others = others[:last]
-			}
-		}
-		if len(others) > 0 { DbgSO = max(DbgSO, f.outlierOdds(on, withoutOtherHerds(others))-needed) } //DBG
-		if len(others) > 0 && f.outlierOdds(on, withoutOtherHerds(others)) > needed {
+		if len(others) > 0 && f.outlierOdds(on, withoutOtherHerds(withoutEdge(others, on))) > needed {
 			return true
 		}
 	}
 	return false
+}
+
+// withoutEdge drops the first or last of the totals after a burst, if a part of
+// the burst has spilled into it.
+func withoutEdge(totals []float64, burst float64) []float64 {
+	last, lowest := len(totals)-1, slices.Min(totals)
+	switch part := (max(totals[0], totals[last]) - lowest) / (burst - lowest); {
+	case last == 0 || part < 0.05 || part > 0.4: // less is noise, and more is a plateau
+		return totals
+	case totals[0] > totals[last]:
+		return totals[1:]
+	}
+	return totals[:last]
 }
 
 // withoutOtherHerds drops up to three totals that lie beyond Tukey's far fence.

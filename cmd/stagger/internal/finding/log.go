@@ -68,14 +68,20 @@ func InLog(log *traffic.Log, job string) Result {
 	return r
 }
 
+// With more than maxTurns groups that take turns, a fleet counts as spread.
+const maxTurns = 4
+
 // searchCohort takes out the herds of a cohort's own period. Each client counts
 // once at a beat, so that only many of them together make a burst.
 func (s *logSearch) searchCohort(c cohort) {
 	for range maxHerds {
 		t, found := s.wakes(c.clients).strongest(0)
-		if !found || math.Abs(t.period-c.period) > sameGap*c.period {
+		// Herds that take turns look like one of a shorter period.
+		turns := math.Round(c.period / t.period)
+		if !found || turns > maxTurns || math.Abs(turns*t.period-c.period) > sameGap*c.period {
 			return
 		}
+		t = t.everyNth(int(turns))
 		members, relayed := s.members(t)
 		if len(s.names(members)) < MinClients {
 			return

@@ -98,6 +98,9 @@ func (t *timeline) takeStorm(s storm) Spike {
 			continue
 		}
 		times, at := attempts[r.Client()], t.at(r)
+		if len(times) == 0 && at >= float64(s.first.to+stormOnset/2) { // it was not among the first
+			continue
+		}
 		if n := len(times); n == 0 || at-times[n-1] >= wakeGap {
 			// Jitter may halve a wait. A shorter one is other work, and a far longer one comes after success.
 			if n >= minBeats && (at-times[n-1] < (times[n-1]-times[n-2])/2 || at-times[n-1] > maxGrowth*(times[n-1]-times[n-2])) {

@@ -2,15 +2,11 @@ package finding
 
 import (
 	"cmp"
-	"fmt" //DBG
-	"os" //DBG
 	"math"
 	"slices"
 	"sort"
 )
 
-var Dbg string //DBG
-var DbgSO float64 //DBG
 // maxHerds bounds the passes of a search, each of which takes out one herd.
 const maxHerds = 12
 
@@ -40,7 +36,6 @@ type burst struct {
 func (l load) strongest(noises float64) (best train, found bool) {
 	const clearly = 1.5 // lies between the same period and half of it
 	var tracks, tested []track
-	var refused []float64 // periods
 	for s := range l.scales() {
 		tracks = append(tracks, s.tracks(noises*s.noise())...)
 	}
@@ -51,21 +46,12 @@ func (l load) strongest(noises float64) (best train, found bool) {
 		}
 		tested = append(tested, t)
 		f := l.fold(t)
-		if os.Getenv("D") != "" { fmt.Printf("p=%.2f w=%d g=%.1f ev=%.1f runs=%d n=%d ext=%v rise=%.3g base=%.3g so=%v daily=%v herd=%v\n", t.period, t.width, t.gate, t.evidence, len(t.runs), len(t.runs[0]), f.extent(), f.rise(), f.baseline, f.standsOut(), f.isDailyTraffic(), f.isHerd()) } //DBG
-		// A pattern that is no herd, such as a spread fleet's clumps, also shows
-		// faintly at each fraction of its period, and each would be another try.
-		echo := f.rise() < f.baseline && slices.ContainsFunc(refused, func(period float64) bool {
-			parts := math.Round(period / t.period)
-			return parts > 1 && parts <= filterMemory && nearly(parts*t.period, period)
-		})
-		if echo || !f.isHerd() {
-			refused = append(refused, t.period)
+		if !f.isHerd() {
 			continue
 		}
 		bursts, least := l.bursts(t.windows(f.extent())), best.size()/2
 		alike := slices.DeleteFunc(slices.Clone(bursts), func(b burst) bool { return b.size < least })
 		if len(alike) >= minBeats && float64(len(alike)) >= clearly*float64(len(best.bursts)) {
-			if Dbg == "" || found { Dbg = fmt.Sprintf("ev=%.1f n=%d runs=%d w=%d P=%.1f g=%.1f snr=%.1f so=%.1f rise=%.2f ext=%d", t.evidence, len(bursts), len(t.runs), t.width, t.period, t.gate, t.snr, DbgSO, f.rise()/f.baseline, f.extent().len()) } //DBG
 			best, found = train{t, bursts}, true
 		}
 	}
@@ -76,21 +62,22 @@ func (l load) strongest(noises float64) (best train, found bool) {
 // would be one more try for chance.
 func (t track) repeats(other track) bool {
 	apart := math.Remainder(t.runs[0][0].at-other.runs[0][0].at, t.period)
-	return t.width == other.width && t.gate == other.gate && nearly(t.period, other.period) && math.Abs(apart) <= t.gate
+	return max(t.width, other.width) <= 2*min(t.width, other.width) && nearly(t.period, other.period) && math.Abs(apart) <= t.gate
 }
 
 // times returns when a track's bursts came or were due. It adds the clear peaks
 // of the usual height that the tracker missed, because they came too early or too
 // late, or a gap cut them off from the others.
-func (t track) times() []float64 {
+func (t track) times(width int) []float64 {
 	beats := slices.Concat(t.runs...)
 	hits := slices.DeleteFunc(slices.Clone(beats), func(b beat) bool { return b.height == 0 })
 	usual, times := median(each(hits, func(b beat) float64 { return b.height })), each(beats, func(b beat) float64 { return b.at })
 	for _, p := range t.clear {
 		next := sort.Search(len(hits)-1, func(i int) bool { return hits[i+1].at-p.at > p.at-hits[i].at })
 		apart := math.Abs(p.at - hits[next].at)
-		due := apart > t.period/2 && apart < filterMemory*t.period && math.Abs(math.Remainder(apart, t.period)) < min(2*t.gate, t.period/3)
-		if due && usual < 2*p.height && p.height < 2*usual {
+		due := apart > t.period/2 && apart < filterMemory*t.period && math.Abs(math.Remainder(apart, t.period)) < min(max(2*t.gate, float64(width)), t.period/3)
+		// Next to a run it may be higher, as the restart that began it is.
+		if due && usual < 2*p.height && (p.height < 2*usual || apart < 1.5*t.period) {
 			near := between(times, p.at-t.period/2, p.at+t.period/2)
 			times = slices.Replace(times, near.from, near.to, p.at)
 		}
@@ -103,7 +90,7 @@ func (t track) times() []float64 {
 func (t track) windows(extent span) (windows []span) {
 	margin := min(extent.len()/2+1, (int(t.period)-extent.len())/4)
 	end := 0
-	for _, at := range t.times() {
+	for _, at := range t.times(extent.len()) {
 		w := span{max(int(at)+extent.from-margin, end), int(at) + extent.to + margin}
 		if w.len() > 0 {
 			windows, end = append(windows, w), w.to
@@ -123,17 +110,19 @@ func (l load) bursts(windows []span) []burst {
 	// Below the median, in case another herd comes on every other beat.
 	sizes := each(bursts, func(b burst) float64 { return b.size })
 	size := quantile(sizes, 0.4)
-	if size < least*quantile(sizes, 0.75) { // it comes on only some beats, so its period is longer
+	if size <= 0 || size < least*quantile(sizes, 0.75) { // it comes on only some beats, so its period is longer
 		return nil
 	}
-	noise := 5 * (size - quantile(sizes, 0.15)) // about four standard deviations
+	bursts = slices.DeleteFunc(bursts, func(b burst) bool { return b.size < least*size })
+	// This is about four standard deviations.
+	noise := 5 * (size - quantile(each(bursts, func(b burst) float64 { return b.size }), 0.15))
 	rise := quantile(each(bursts, func(b burst) float64 { return b.rise }), 0.4)
 	for i, b := range bursts {
 		if b.size > max(oversize*size, size+noise) && b.rise > oversize*rise {
 			bursts[i].share = size / b.size
 		}
 	}
-	return slices.DeleteFunc(bursts, func(b burst) bool { return size <= 0 || b.size < least*size })
+	return bursts
 }
 
 func (l load) measureAll(windows []span) []burst {
@@ -242,6 +231,23 @@ func (t train) describe(rest load, usualPeak float64, own func(from, width, n in
 	return h
 }
 
+// everyNth returns the train of a train's first beat and every nth after it.
+func (t train) everyNth(n int) train {
+	if n == 1 {
+		return t
+	}
+	longest := slices.MaxFunc(t.runs, func(a, b []beat) int { return len(a) - len(b) })
+	var run []beat
+	for i := 0; i < len(longest); i += n {
+		run = append(run, longest[i])
+	}
+	t.bursts = slices.DeleteFunc(t.bursts, func(b burst) bool {
+		return !slices.ContainsFunc(run, func(own beat) bool { return math.Abs(own.at-b.start) < t.period/2 })
+	})
+	t.runs, t.period = [][]beat{run}, t.period*float64(n)
+	return t
+}
+
 // size returns the load of a typical burst.
 func (t train) size() float64 {
 	return median(each(t.bursts, func(b burst) float64 { return b.share * b.size }))
@@ -258,6 +264,6 @@ func (l load) overview() Result {
 		From: l.start, To: l.time(float64(l.ticks)), Step: l.step, Load: l.curve(),
 		Mean: l.bins(0, l.ticks, 1)[0], Peak: peak, PeakAt: l.time(float64(tick)),
 		// Any stretch of four periods holds four bursts, which most herds need.
-		Periods: Periods{2 * l.step, min(l.duration(float64(l.ticks)/4), maxPeriod)},
+		Periods: Periods{2 * l.step, min(l.duration(float64(l.ticks/4)), maxPeriod)},
 	}
 }

@@ -38,7 +38,9 @@ func InSeries(set *traffic.SeriesSet) Result {
 	}
 	for i, h := range total.herds() {
 		h.Who = Who{Series: shares[i], Breakdowns: byWorkload(shares[i])}
-		if !takesTurns(h, hidden) {
+		// A slight burst on the period of a spread fleet is one of its clumps.
+		clump := h.Rise < h.Baseline && slices.ContainsFunc(r.Fleets, func(f Fleet) bool { return f.Period%h.Period == 0 })
+		if !clump && !takesTurns(h, hidden) {
 			r.Herds = append(r.Herds, h)
 		}
 	}
@@ -48,7 +50,7 @@ func InSeries(set *traffic.SeriesSet) Result {
 	for _, b := range total.rest.spikes(r.Peak) {
 		s := total.whole.describeSpike(b, r.Spikes)
 		s.Series = takeShares(parts, []burst{b})
-		s.Peak, s.Breakdowns = tidy(s.Peak), byWorkload(s.Series)
+		s.Peak, s.Breakdowns = sum(samplesAt(set, int(s.At.Sub(set.Start)/set.Step))), byWorkload(s.Series)
 		r.Spikes = append(r.Spikes, s)
 	}
 	r.Daily = total.rest.followsTheDay()
@@ -105,7 +107,7 @@ func measureSamples(r *Result, set *traffic.SeriesSet) {
 		r.Load.Values[i] = math.NaN()
 	}
 	for tick := range set.Len() {
-		values := slices.DeleteFunc(each(set.Series, func(s traffic.Series) float64 { return s.Values[tick] }), math.IsNaN)
+		values := samplesAt(set, tick)
 		if len(values) == 0 {
 			continue
 		}
@@ -119,6 +121,10 @@ func measureSamples(r *Result, set *traffic.SeriesSet) {
 		sampled++
 		r.Mean += (total - r.Mean) / sampled
 	}
+}
+
+func samplesAt(set *traffic.SeriesSet, tick int) []float64 {
+	return slices.DeleteFunc(each(set.Series, func(s traffic.Series) float64 { return s.Values[tick] }), math.IsNaN)
 }
 
 // search takes out one herd after another, among peaks of so many times the noise.
@@ -173,7 +179,8 @@ func takeShares(parts []*part, bursts []burst) []Group {
 			p.rest.remove(p.rest.bursts(spansOf(bursts)))
 		}
 	}
-	return toShares(groups)
+	// With one window noise cannot be told by its sign, but its share is tiny.
+	return toShares(slices.DeleteFunc(toShares(groups), func(g Group) bool { return g.Share < 0.1/float64(len(parts)) }))
 }
 
 func spansOf(bursts []burst) []span {

@@ -2,8 +2,6 @@ package finding
 
 import (
 	"math"
-	"fmt" //DBG
-	"os" //DBG
 	"slices"
 	"time"
 )
@@ -42,8 +40,7 @@ type track struct {
 	gate     float64 // in ticks, to either side of a beat
 	runs     [][]beat
 	evidence float64
-	clear []peak // of the scale, those far above its noise
-	snr float64 //DBG
+	clear    []peak // of the scale, those far above its noise
 }
 
 // A tracker links the peaks of a scale that reach some height.
@@ -166,8 +163,6 @@ func (s scale) tracks(floor float64) (tracks []track) {
 			// Some seed always scores about the logarithm of the number of peaks.
 			if period, score := t.bestPeriod(); score > math.Log(float64(tried)) {
 				found := t.track(period)
-				if found.runs != nil { found.snr = median(each(found.runs[0], func(b beat) float64 { return b.height })) / s.noise() } //DBG
-				if os.Getenv("D") == "2" { fmt.Println(s.width, tried, t.wanders, found.period, found.runs, t.evidence(found)) } //DBG
 				if found.evidence = t.evidence(found); found.evidence > s.neededOdds(found) {
 					found.clear = clear
 					tracks = append(tracks, found)

@@ -71,7 +71,7 @@ func (a Analysis) spikeFix(s cause.Spike) fix {
 	case cause.Retries:
 		return fix{
 			text:   "Their backoff needs jitter, which package retry has. Until they have it, the server can pace them:",
-			golang: []string{"retry.Do(ctx, call)", keep, auto},
+			golang: []string{"retry.Policy{}.Do(ctx, call)", keep, auto},
 		}
 	case cause.Restart:
 		// Ten times as long as the spike took brings its peak down to about a tenth.

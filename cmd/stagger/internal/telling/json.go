@@ -76,21 +76,21 @@ type herdJSON struct {
 	Bursts        int       `json:"bursts"`
 	OffsetSeconds *float64  `json:"clock_offset_seconds,omitempty"`
 	whoJSON
-	Command     string `json:"command"`
-	Go          string `json:"go"`
-	CronCommand string `json:"cron_command,omitempty"`
-	Jobs []jobJSON `json:"jobs,omitzero"`
+	Command     string    `json:"command"`
+	Go          string    `json:"go"`
+	CronCommand string    `json:"cron_command,omitempty"`
+	Jobs        []jobJSON `json:"jobs,omitzero"`
 }
 
 type causeJSON struct {
 	Cause    cause.Cause `json:"cause"`
-	Evidence string `json:"evidence"`
-	Advice   string `json:"advice"`
+	Evidence string      `json:"evidence"`
+	Advice   string      `json:"advice"`
 }
 
 type jobJSON struct {
 	File string `json:"file"`
-	Line int `json:"line"`
+	Line int    `json:"line"`
 	Name string `json:"name"`
 }
 
@@ -147,7 +147,7 @@ func (a Analysis) Object() Object {
 		f := a.spikeFix(s)
 		object.Spikes = append(object.Spikes, spikeJSON{
 			causeJSON: causeObject(s.Diagnosis, f),
-			At: s.At, PeakPerSecond: s.Peak, Baseline: s.Baseline, WidthSeconds: seconds(s.Width),
+			At:        s.At, PeakPerSecond: s.Peak, Baseline: s.Baseline, WidthSeconds: seconds(s.Width),
 			whoJSON: a.whoObject(s.Who), Go: append([]string{}, f.golang...),
 		})
 	}

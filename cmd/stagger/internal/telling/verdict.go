@@ -324,13 +324,13 @@ func (a Analysis) noHerd() string {
 	case a.shortestPeriod() > a.Periods.Longest:
 		return fmt.Sprintf("With only %s, no burst could have come back often enough to tell.", a.contents())
 	}
+	if a.IsSeries() && a.tooCoarse() { // the verdict has the range
+		return fmt.Sprintf("Samples %s apart flatten any period under %s. %s", units.FormatDuration(a.Step), units.FormatDuration(a.shortestPeriod()), finer)
+	}
 	text := fmt.Sprintf("No herd comes on a period from %s to %s, the range that this input can show.",
 		units.FormatDuration(a.shortestPeriod()), units.FormatDuration(a.Periods.Longest))
-	if a.IsSeries() && !a.tooCoarse() {
+	if a.IsSeries() {
 		text += " A rate() flattens any herd whose period divides its range, such as one of every minute under [1m]; irate() does not."
-	}
-	if a.IsSeries() && a.tooCoarse() {
-		text += fmt.Sprintf(" Samples %s apart flatten any shorter period. %s", units.FormatDuration(a.Input.Series.Step), finer)
 	}
 	return text
 }

@@ -1,6 +1,11 @@
 package findingtest
 
-import "math"
+import (
+	"math"
+	"slices"
+
+	"github.com/stagger/stagger/cmd/stagger/internal/finding"
+)
 
 // WithHerd draws a log with one herd: a period from 10 s to an hour, 50 to
 // most clients, a burst up to a tenth of the period wide, six cycles or more,
@@ -87,4 +92,10 @@ func WithoutHerd(seed uint64, size int) (t *Traffic, kind string) {
 		t.Steady(requests*t.IntN(2), crowd)
 	}
 	return t, kind
+}
+
+// FalseAlarm reports whether a log of [WithoutHerd] was found to have one. The
+// bursts of its poller are real, if they are put down to the poller alone.
+func FalseAlarm(r finding.Result) bool {
+	return slices.ContainsFunc(r.Herds, func(h finding.Herd) bool { return !slices.Equal(h.Senders, []string{"poller-0"}) })
 }
