@@ -34,6 +34,7 @@ var sections = []section{
 	{"proxy-state", measureState},
 	{"fleet", measureFleet},
 	{"weather", func(*bench) error { return rowsOfTest("TestWeatherFigures", "-weather-days=3") }},
+	{"boards", func(*bench) error { return rowsOfTest("TestBoardFigures", "-board-hours=3", "-timeout=1h") }},
 	{"analyze", measureAnalyze},
 	{"cron", measureCron},
 }
