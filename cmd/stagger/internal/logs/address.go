@@ -25,13 +25,22 @@ func serverAddresses(head []line) int {
 // nthAddress returns an IP or MAC address in a text, counted from 0. A line that
 // has fewer gives its last.
 func nthAddress(text []byte, n int) (address []byte) {
-	for at := 0; at < len(text) && n >= 0; at++ {
+	dot, colon := -1, -1
+	for at := 0; n >= 0; at++ {
+		if dot < at {
+			dot = indexFrom(text, at, '.')
+		}
+		if colon < at {
+			colon = indexFrom(text, at, ':')
+		}
 		var found []byte
-		switch text[at] {
-		case '.':
-			found, at = ipv4At(text, at)
-		case ':':
-			found, at = ipv6At(text, at)
+		switch {
+		case dot < colon:
+			found, at = ipv4At(text, dot)
+		case colon < dot:
+			found, at = ipv6At(text, colon)
+		default:
+			return address
 		}
 		if found != nil {
 			address, n = found, n-1
@@ -40,9 +49,20 @@ func nthAddress(text []byte, n int) (address []byte) {
 	return address
 }
 
+// indexFrom returns the length of the text if the byte is not there.
+func indexFrom(text []byte, from int, c byte) int {
+	if i := bytes.IndexByte(text[min(from, len(text)):], c); i >= 0 {
+		return from + i
+	}
+	return len(text)
+}
+
 // ipv4At returns the address whose first dot is at the given place, if any, and
 // the last place that it has looked at.
 func ipv4At(text []byte, dot int) (address []byte, last int) {
+	if dot == 0 || !isDigit(text[dot-1]) {
+		return nil, dot
+	}
 	start := dot
 	for start > 0 && isDigit(text[start-1]) {
 		start--
@@ -57,7 +77,7 @@ func ipv4At(text []byte, dot int) (address []byte, last int) {
 	}
 	// Java writes host/10.0.0.1:5512, where Chrome/120.0.0.0 has no port.
 	isVersion := start > 1 && text[start-1] == '/' && isLetter(text[start-2]) && (end == len(text) || text[end] != ':')
-	if dots != 3 || start == dot || end-start > len("255.255.255.255") || isVersion {
+	if dots != 3 || end-start > len("255.255.255.255") || isVersion {
 		return nil, max(end-1, dot)
 	}
 	return text[start:end], end
