@@ -13,7 +13,7 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/stagger/stagger/proxy/internal/asynclog"
+	"github.com/stagger/stagger/internal/logqueue"
 	"github.com/stagger/stagger/proxy/internal/cache"
 	"github.com/stagger/stagger/proxy/internal/disk"
 	"github.com/stagger/stagger/proxy/internal/redis"
@@ -34,7 +34,7 @@ type Proxy struct {
 	metrics *metricSet
 
 	log      *slog.Logger
-	logQueue *asynclog.Queue
+	logQueue *logqueue.Records
 
 	changing  sync.Mutex // held by Reload and Close
 	targets   map[upstream.ID]*target
@@ -51,9 +51,9 @@ func New(c Config) (*Proxy, error) {
 	}
 	c = c.withDefaults()
 	p := &Proxy{targets: map[upstream.ID]*target{}, names: map[string][]string{}}
-	p.log, p.logQueue = asynclog.New(c.Logger)
+	p.log, p.logQueue = logqueue.Logger(c.Logger)
 	if err := p.openStores(c); err != nil {
-		p.logQueue.Close()
+		p.logQueue.Flush()
 		return nil, err
 	}
 	p.metrics = newMetrics(p)
@@ -82,6 +82,6 @@ func (p *Proxy) Close() error {
 	if p.redis != nil {
 		p.redis.Close()
 	}
-	p.logQueue.Close()
+	p.logQueue.Flush()
 	return nil
 }

@@ -19,6 +19,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/stagger/stagger/internal/throttle"
 	"github.com/stagger/stagger/proxy/internal/disk"
 )
 
@@ -47,7 +48,7 @@ type copyFiles struct {
 
 	sweeping sync.Mutex
 	used     atomic.Int64 // by the last sweep, and all that was written since
-	warned   atomic.Int64 // when a failure was last logged, in Unix seconds
+	failures throttle.Warning
 }
 
 // fileTags are the groups that a copy belongs to.
@@ -80,9 +81,7 @@ func (f *copyFiles) path(t fileTags, name [sha256.Size]byte) string {
 }
 
 func (f *copyFiles) warn(text string, err error) {
-	if now, last := time.Now().Unix(), f.warned.Load(); now-last >= 60 && f.warned.CompareAndSwap(last, now) {
-		f.log.Error(text, "error", err)
-	}
+	f.failures.Log(f.log, slog.LevelError, text, "error", err)
 }
 
 // read returns a sealed record, or nil if there is none or no room for it.

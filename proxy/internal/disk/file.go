@@ -8,12 +8,13 @@ import (
 	"os"
 	"runtime/debug"
 	"sync"
-	"sync/atomic"
 	"syscall"
 	"time"
 
 	"github.com/gofrs/flock"
 	"go.etcd.io/bbolt"
+
+	"github.com/stagger/stagger/internal/throttle"
 )
 
 // ErrDamaged is the error of a transaction that met damage. The file is empty
@@ -23,10 +24,10 @@ var ErrDamaged = errors.New("the file is damaged")
 // A File is one bucket of keys and values. It is safe for use by many
 // goroutines, and logs its own troubles.
 type File struct {
-	base   string // the path, without its ending
-	lock   *flock.Flock
-	log    *slog.Logger
-	warned atomic.Int64 // when a failed write was last logged, in Unix seconds
+	base     string // the path, without its ending
+	lock     *flock.Flock
+	log      *slog.Logger
+	failures throttle.Warning
 
 	writing sync.Mutex   // bbolt's own lock stays held after some panics
 	updates int          // so far; guarded by writing
@@ -145,9 +146,7 @@ func (f *File) Update(work func(*bbolt.Bucket) error) error {
 }
 
 func (f *File) warn(err error) {
-	if now, last := time.Now().Unix(), f.warned.Load(); now-last >= 60 && f.warned.CompareAndSwap(last, now) {
-		f.log.Error("a state file cannot be written", "error", err)
-	}
+	f.failures.Log(f.log, slog.LevelError, "a state file cannot be written", "error", err)
 }
 
 func (f *File) transact(kind func(*bbolt.DB, func(*bbolt.Tx) error) error, work func(*bbolt.Bucket) error) error {

@@ -15,6 +15,8 @@ import (
 
 	goredis "github.com/redis/go-redis/v9"
 	"github.com/redis/go-redis/v9/maintnotifications"
+
+	"github.com/stagger/stagger/internal/throttle"
 )
 
 const (
@@ -35,12 +37,12 @@ type Conn struct {
 	// Replica is this process's name among the users of the same keys.
 	Replica string
 
-	client *goredis.Client
-	prefix string
-	log    *slog.Logger
-	turns  chan struct{} // one for each connection in use
-	down   atomic.Bool
-	warned atomic.Int64 // when a refusal was last logged, in Unix seconds
+	client   *goredis.Client
+	prefix   string
+	log      *slog.Logger
+	turns    chan struct{} // one for each connection in use
+	down     atomic.Bool
+	refusals throttle.Warning
 
 	ctx   context.Context
 	stop  context.CancelFunc
@@ -114,9 +116,7 @@ func (c *Conn) Do(commands func(context.Context, *goredis.Client) error) error {
 }
 
 func (c *Conn) warn(refusal error) {
-	if now, last := time.Now().Unix(), c.warned.Load(); now-last >= 10 && c.warned.CompareAndSwap(last, now) {
-		c.log.Warn("redis refused a command", "error", refusal)
-	}
+	c.refusals.Log(c.log, slog.LevelWarn, "redis refused a command", "error", refusal)
 }
 
 // revive ends an outage once Redis answers briskly. One that only just makes

@@ -13,9 +13,9 @@ import (
 
 	"github.com/stagger/stagger"
 	"github.com/stagger/stagger/cmd/stagger/internal/cronexpr"
-	"github.com/stagger/stagger/cmd/stagger/internal/logqueue"
 	"github.com/stagger/stagger/cmd/stagger/internal/process"
 	"github.com/stagger/stagger/cmd/stagger/internal/schedule"
+	"github.com/stagger/stagger/internal/logqueue"
 	"github.com/stagger/stagger/internal/units"
 )
 

@@ -17,7 +17,7 @@ import (
 	"time"
 
 	"github.com/stagger/stagger/admit"
-	"github.com/stagger/stagger/cmd/stagger/internal/logqueue"
+	"github.com/stagger/stagger/internal/logqueue"
 )
 
 // Bodies and answers have no time limit, since they may be streams.

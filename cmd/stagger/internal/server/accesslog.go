@@ -13,7 +13,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/stagger/stagger/cmd/stagger/internal/logqueue"
+	"github.com/stagger/stagger/internal/logqueue"
 )
 
 // An accessLog writes a line of JSON for each request, while it has a file.

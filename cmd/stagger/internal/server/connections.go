@@ -7,6 +7,8 @@ import (
 	"net/http"
 	"sync"
 	"time"
+
+	"github.com/stagger/stagger/internal/throttle"
 )
 
 const (
@@ -30,7 +32,7 @@ type connections struct {
 	open   map[net.Conn]*connection
 	silent list.List // of those that have yet to send a request, oldest first
 	idle   list.List // of those between requests, likewise
-	warned time.Time
+	full   throttle.Warning
 }
 
 type connection struct {
@@ -119,10 +121,7 @@ func (s *connections) findRoom() (victim net.Conn, ok bool) {
 		return nil, true
 	}
 	now := time.Now()
-	if now.Sub(s.warned) > time.Minute {
-		s.warned = now
-		s.log.Warn("out of file descriptors, so idle connections are closed early; raise ulimit -n", "connections", s.limit)
-	}
+	s.full.Log(s.log, slog.LevelWarn, "out of file descriptors, so idle connections are closed early; raise ulimit -n", "connections", s.limit)
 	for _, queue := range []*list.List{&s.idle, &s.silent} {
 		if oldest := queue.Front(); oldest != nil {
 			if c := oldest.Value.(*connection); now.After(c.safeUntil) {

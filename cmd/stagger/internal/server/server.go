@@ -19,9 +19,9 @@ import (
 	"github.com/redis/go-redis/v9/logging"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/stagger/stagger/cmd/stagger/internal/logqueue"
 	"github.com/stagger/stagger/cmd/stagger/internal/server/config"
 	"github.com/stagger/stagger/cmd/stagger/internal/server/status"
+	"github.com/stagger/stagger/internal/logqueue"
 	"github.com/stagger/stagger/proxy"
 )
 
