@@ -91,7 +91,8 @@ func (c *counter) add(days *daySet, n int) {
 				*c = append(*c, daySet{})
 			}
 			bit := &(*c)[k]
-			for i, word := range bit {
+			for i := range bit {
+				word := bit[i]
 				bit[i], carry[i] = word^carry[i], (word^borrow)&carry[i]
 			}
 		}
@@ -99,14 +100,17 @@ func (c *counter) add(days *daySet, n int) {
 }
 
 // highest returns the highest count among days, and narrows days to those that
-// have it.
+// have it. Most of a search's time is spent here, so the words are held in registers.
 func (c counter) highest(days *daySet) (count int) {
+	d0, d1, d2, d3, d4, d5 := days[0], days[1], days[2], days[3], days[4], days[5]
 	for k := len(c) - 1; k >= 0; k-- {
-		if b := &c[k]; b[0]&days[0]|b[1]&days[1]|b[2]&days[2]|b[3]&days[3]|b[4]&days[4]|b[5]&days[5] != 0 {
-			days.keep(b)
+		b := &c[k]
+		if e0, e1, e2, e3, e4, e5 := b[0]&d0, b[1]&d1, b[2]&d2, b[3]&d3, b[4]&d4, b[5]&d5; e0|e1|e2|e3|e4|e5 != 0 {
+			d0, d1, d2, d3, d4, d5 = e0, e1, e2, e3, e4, e5
 			count |= 1 << k
 		}
 	}
+	*days = daySet{d0, d1, d2, d3, d4, d5}
 	return count
 }
 

@@ -10,6 +10,10 @@ import (
 // depend on it. It holds, for each group, the batches that the group is in.
 type order [][]*batch
 
+// orderWeight is the price of passing a job, in sweeps of staying in a pile-up. A job
+// pushes later ones along only when other moves have had time to end its pile-up.
+const orderWeight = 6
+
 // A batch is the daily jobs of a file that are written for the same minute. They
 // have no order among themselves.
 type batch struct {
@@ -49,7 +53,7 @@ func (c *Calendar) order() order {
 		batches := make([]batch, len(minutes))
 		for n, minute := range minutes {
 			b, next := &batches[n], (n+1)%len(minutes)
-			b.next, batches[next].before, b.weight = &batches[next], b, 1
+			b.next, batches[next].before = &batches[next], b
 			_, b.gap = split(minutes[next] - minute)
 			for _, i := range slices.Compact(slices.Clone(starters[minute])) {
 				o[i] = append(o[i], b)

@@ -7,16 +7,19 @@ import "slices"
 // rest of the world starts.
 const room = 13
 
+// noRoom is the mean load at which a window has no quiet minute left to give.
+const noRoom = 5
+
 // withRoom returns the plan with the jobs that it moves set apart from others, where
 // nobody knows how long they run.
 //
-// The gaps may hide from a second run that a crowded window has been spread. Jobs in
-// such windows then stay packed, and if need be all do.
+// The gaps may hide from a second run that a window has been spread. The jobs of
+// windows that are too full for a lower peak then stay packed, and if need be all do.
 func (c *Calendar) withRoom(p plan) plan {
 	peak, _ := p.load.peak()
 	var roomless []int
 	for i, g := range c.groups {
-		if p.delays[i] != 0 && (!g.timed || g.avoidsHour) {
+		if p.delays[i] != 0 && (!g.timed || g.avoidsHour) && len(g.running) > 0 {
 			roomless = append(roomless, i)
 		}
 	}
@@ -29,26 +32,27 @@ func (c *Calendar) withRoom(p plan) plan {
 	}
 	s := c.search(windows)
 	s.target = peak
-	for range 2 {
+	for _, crowd := range slices.Compact([]int{noRoom, min(noRoom, peak-1)}) {
 		s.set(p.delays)
+		if roomless = slices.DeleteFunc(roomless, func(i int) bool { return s.fullerThan(i, crowd) }); len(roomless) == 0 {
+			break
+		}
 		s.setApart(roomless)
 		if roomy := (plan{c.moved(s.delays), slices.Clone(s.delays)}); roomy.below(peak+1) && roomy.asWritten().settled() {
 			return roomy
 		}
-		s.set(p.delays)
-		roomless = slices.DeleteFunc(roomless, s.inCrowd)
 	}
 	return p
 }
 
-// inCrowd reports whether a group's window is too full for a lower peak.
-func (s *search) inCrowd(i int) bool {
+// fullerThan reports whether the mean load in a group's window is above some jobs.
+func (s *search) fullerThan(i, jobs int) bool {
 	w, first := s.windows[i], &s.groups[i].running[0]
 	total := 0
-	for _, jobs := range s.load.excess(nil, first, first.from+w.low, first.from+w.high+1, 0) {
-		total += jobs
+	for _, running := range s.load.excess(nil, first, first.from+w.low, first.from+w.high+1, 0) {
+		total += running
 	}
-	return total > (s.target-1)*(w.high-w.low+1)
+	return total > jobs*(w.high-w.low+1)
 }
 
 // setApart moves each of the groups to where the fewest jobs run near it.

@@ -27,12 +27,22 @@ type search struct {
 	costs, sums []int // scratch space
 }
 
-// A search for a target gives up after this much work without a new best. That is
-// about a tenth of a second; ten times more seldom finds a lower peak.
-const patience = 30_000_000
+const (
+	// levellingSweeps are the first ones, which move most jobs.
+	levellingSweeps = 3
+	// fewestSweeps lets prices rise enough to matter, however long a sweep takes.
+	fewestSweeps = 8
+	// patience is about a fifth of a second of work. Ten times more seldom finds a lower peak.
+	patience = 40_000_000
+	// The few jobs of a usual repository have tried every way long before that.
+	sweepsPerJob = 200
+)
 
-// The few jobs of a usual repository have tried every way long before that.
-const sweepsPerJob = 200
+// givesUp reports whether to stop after some sweeps and work without a tenth less
+// conflict. The higher the target, the less one job is worth waiting for.
+func (s *search) givesUp(sweeps, work int) bool {
+	return sweeps > fewestSweeps && (work > patience/(1+s.target/20) || sweeps > sweepsPerJob*len(s.groups))
+}
 
 func (c *Calendar) search(windows []window) *search {
 	s := &search{groups: c.groups, windows: windows, load: c.load.clone(), order: c.order(), delays: make([]int, len(c.groups))}
@@ -49,7 +59,7 @@ func (s *search) resetPrices() {
 	}
 	for _, batches := range s.order {
 		for _, b := range batches {
-			b.weight = 1
+			b.weight = orderWeight
 		}
 	}
 }
@@ -73,13 +83,11 @@ func (s *search) reach(target int) bool {
 	before, turns := slices.Clone(s.delays), s.turns()
 	random := rand.New(rand.NewPCG(1, 1)) // the same files must give the same diff
 	best, bestWork, bestSweep := -1, s.work, 0
-	for sweep := 0; s.work-bestWork < patience && sweep-bestSweep < sweepsPerJob*len(turns); sweep++ {
+	for sweep := 0; !s.givesUp(sweep-bestSweep, s.work-bestWork); sweep++ {
 		crowded := s.crowded()
-		for _, i := range turns {
-			if s.inConflict(i, crowded) {
-				s.move(i)
-			}
-		}
+		// The first sweeps move most jobs. If they filled windows from the front, none
+		// would have room for a job that needs several of its minutes. Later ones pack tightly.
+		s.sweep(turns, func(i int) bool { return s.inConflict(i, crowded) }, func(i int) bool { return s.move(i, sweep < levellingSweeps) })
 		left := s.raisePrices()
 		if left == 0 {
 			return true
@@ -146,20 +154,49 @@ func (s *search) inConflict(i int, crowded []int) (found bool) {
 	return found || s.order.cost(i, delay) > 0
 }
 
-// move gives a group its cheapest delay. It stays unless another is cheaper.
-func (s *search) move(i int) {
+// move gives a group its cheapest delay, and reports whether that is a new one.
+// Of equally cheap ones it takes the shortest or, to level, the least loaded.
+func (s *search) move(i int, level bool) bool {
 	s.lift(i)
-	cost, best := s.costOf(i), s.delays[i]
-	least := cost(best)
-	for _, delay := range s.windows[i].delays {
-		if least == 0 {
-			break
-		}
+	w, was := s.windows[i], s.delays[i]
+	cost := s.costOf(i)
+	best, least := was, cost(was)
+	for _, delay := range w.delays {
 		if c := cost(delay); c < least {
 			best, least = delay, c
 		}
 	}
+	if level && best != was {
+		loads := s.load.around(s.groups[i].running, w.low, w.high)
+		for _, delay := range w.delays {
+			if loads[delay-w.low] < loads[best-w.low] && cost(delay) == least {
+				best = delay
+			}
+		}
+	}
 	s.put(i, best)
+	return best != was
+}
+
+// sweep offers a move to each of the groups in turn, and reports whether any moved.
+// Once one has declined, those that are just like it are not asked.
+func (s *search) sweep(groups []int, wants func(i int) bool, move func(i int) bool) (moved bool) {
+	type kind struct {
+		*pattern
+		delay, choices int
+	}
+	declined := map[kind]bool{}
+	for _, i := range groups {
+		k := kind{s.groups[i].pattern, s.delays[i], len(s.windows[i].delays)}
+		switch unordered := len(s.order[i]) == 0; {
+		case unordered && declined[k] || !wants(i):
+		case move(i):
+			moved = true
+		case unordered:
+			declined[k] = true
+		}
+	}
+	return moved
 }
 
 // costOf returns what a lifted group would pay at each delay in its window.
@@ -226,14 +263,14 @@ func (s *search) fitting(i int) (delays []int) {
 // pullBack shortens each delay as far as the peak allows.
 func (s *search) pullBack() {
 	s.target, _ = s.load.peak()
+	turns := s.turns()
+	shorten := func(i int) bool {
+		was := s.delays[i]
+		s.lift(i)
+		s.put(i, s.fitting(i)[0])
+		return s.delays[i] != was
+	}
 	for again := true; again; {
-		again = false
-		for i, delay := range s.delays {
-			if delay != 0 {
-				s.lift(i)
-				s.put(i, s.fitting(i)[0])
-				again = again || s.delays[i] != delay
-			}
-		}
+		again = s.sweep(turns, func(i int) bool { return s.delays[i] != 0 }, shorten)
 	}
 }

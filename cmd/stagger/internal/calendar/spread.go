@@ -83,11 +83,17 @@ func (p plan) oneStep() (*search, int) {
 	}
 	windows := p.windows(p.delays)
 	floor := p.floor(windows)
-	if s := p.search(windows); floor < peak && s.reach(peak-1) {
+	if s := p.search(windows); worthTrying(floor, peak) && s.reach(peak-1) {
 		return s, floor
 	}
 	return nil, floor
 }
+
+// A peak within 1/goodEnough of a bound is left as it is. The last few jobs of a
+// peak of thousands would take most of the time.
+const goodEnough = 200
+
+func worthTrying(bound, peak int) bool { return peak-bound > bound/goodEnough }
 
 func (p plan) settled() bool {
 	s, _ := p.oneStep()
@@ -132,10 +138,13 @@ func (p plan) lowered(first bool) (plan, bool) {
 		next := p.then(s.delays)
 		return next, next.below(before) && countMoved(s.delays) <= fewMoves
 	}
-	for peak, _ := s.load.peak(); floor < peak; peak, _ = s.load.peak() {
-		if target := (floor + peak) / 2; !s.reach(target) {
+	// The floor can often be reached. If not, the targets halve the range above it.
+	target := floor + floor/goodEnough
+	for peak, _ := s.load.peak(); worthTrying(floor, peak); target = (floor + peak) / 2 {
+		if !s.reach(target) {
 			floor = target + 1
 		}
+		peak, _ = s.load.peak()
 	}
 	s.pullBack()
 	next := p.then(s.delays)
