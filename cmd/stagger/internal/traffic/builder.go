@@ -154,7 +154,7 @@ func (b *Builder) Log() *Log { return b.log(false) }
 func (b *Builder) ShiftedLog() *Log { return b.log(true) }
 
 func (b *Builder) log(shifted bool) *Log {
-	log := &Log{clients: b.clients, labels: b.labels.names}
+	log := &Log{clients: b.clients, labels: b.labels.all()}
 	if b.disordered || shifted {
 		log.Requests = b.sorted(shifted)
 	} else {

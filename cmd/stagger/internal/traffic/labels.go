@@ -65,6 +65,17 @@ func (l *labels) number(whole label) uint32 {
 	return l.commonNames.number(l.common)
 }
 
+// all returns the values of each label, by its number.
+func (l *labels) all() [][fields]string {
+	all := make([][fields]string, l.len()+1)
+	for number := range all {
+		for f := range fields {
+			all[number][f] = string(label(l.text(uint32(number))).value(f))
+		}
+	}
+	return all
+}
+
 // commonNames keeps only the texts that recur, once it has many. A report
 // shows the frequent ones alone, so a log in which every path or agent differs
 // need not cost memory. The more texts it holds, the more often a new one must

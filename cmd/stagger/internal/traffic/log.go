@@ -9,7 +9,7 @@ type Log struct {
 	Requests []Request
 
 	clients *names
-	labels  *names
+	labels  [][fields]string // by number
 }
 
 // A Request is one line of a log, packed into 12 bytes.
@@ -84,9 +84,9 @@ const (
 // Value returns a field of a request. It is empty if the log has none, or if
 // the value is too rare to keep among very many others.
 func (l *Log) Value(r Request, f Field) string {
-	value := label(l.labels.text(r.label())).value(f)
-	if f == Workload && len(value) == 0 {
-		value = workloadOf(l.clients.text(r.Client()))
+	value := l.labels[r.label()][f]
+	if f == Workload && value == "" {
+		return string(workloadOf(l.clients.text(r.Client())))
 	}
-	return string(value)
+	return value
 }
