@@ -52,7 +52,7 @@ func TestRefusalSaysWhenToComeBack(t *testing.T) {
 		h := admit.New(3).Handler(&served)
 		var told []string
 		for range 7 {
-			if w := ask(t.Context(), h); w.Code == http.StatusServiceUnavailable && w.Header().Get("Cache-Control") == "no-store" {
+			if w := ask(t.Context(), h); w.Code == http.StatusServiceUnavailable && w.Header().Get("Cache-Control") == "no-store" && w.Header().Get("Stagger-Unhandled") == "1" {
 				told = append(told, w.Header().Get("Retry-After")+" "+w.Header().Get("Stagger-Sleep"))
 			}
 		}

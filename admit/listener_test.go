@@ -14,21 +14,21 @@ import (
 	"github.com/stagger/stagger/admit"
 )
 
-// A crowd is a listener that always has another client waiting.
-type crowd struct{ last net.Conn }
+// A backlog is a listener that always has another client waiting.
+type backlog struct{ last net.Conn }
 
-func (c *crowd) Accept() (server net.Conn, err error) {
+func (c *backlog) Accept() (server net.Conn, err error) {
 	server, c.last = net.Pipe()
 	return server, nil
 }
-func (*crowd) Close() error   { return nil }
-func (*crowd) Addr() net.Addr { return &net.TCPAddr{} }
+func (*backlog) Close() error   { return nil }
+func (*backlog) Addr() net.Addr { return &net.TCPAddr{} }
 
 func TestListenersPassABurstAndThenAnEvenFlow(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var accepted tally
 		l := admit.New(100)
-		listeners := []net.Listener{l.Listener(&crowd{}), l.Listener(&crowd{})}
+		listeners := []net.Listener{l.Listener(&backlog{}), l.Listener(&backlog{})}
 		began := time.Now()
 		for i := range 500 {
 			if _, err := listeners[i%2].Accept(); err != nil {
@@ -46,7 +46,7 @@ func TestListenersPassABurstAndThenAnEvenFlow(t *testing.T) {
 
 func TestCloseEndsAHeldAccept(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		clients, began := &crowd{}, time.Now()
+		clients, began := &backlog{}, time.Now()
 		listener := admit.New(0.01).Listener(clients)
 		_, _ = listener.Accept()
 		time.AfterFunc(time.Second, func() { listener.Close() })
@@ -79,6 +79,9 @@ func TestOnlyClientsThatGaveUpAreDropped(t *testing.T) {
 		return conn
 	}
 	impatient := send("gave up")
+	reset := send("reset by a load balancer")
+	_ = reset.(*net.TCPConn).SetLinger(0)
+	reset.Close()
 	send("one way").Close()
 	send("waiting")
 	_ = impatient.SetReadDeadline(time.Now().Add(700 * time.Millisecond)) // the kernel's clock cannot be faked

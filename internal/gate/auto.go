@@ -54,6 +54,7 @@ type Auto struct {
 	line          *Line
 	limit         limit
 	held, working tickets
+	backlog       bool // the last caller of Hold had to wait
 }
 
 // NewAuto returns an Auto that books in line, and knows nothing of its server yet.
@@ -70,12 +71,18 @@ func (a *Auto) Arrive(now time.Duration, t *Ticket) (wait time.Duration) {
 		a.fill(now)
 		return a.Book(now)
 	}
-	a.Hold(now, t)
+	a.enter(now, t)
 	return 0
 }
 
-// Hold is Arrive for a caller who cannot be booked.
+// Hold is Arrive for a caller who cannot be booked, and behind whom any number may be
+// waiting out of sight, as in a listen queue.
 func (a *Auto) Hold(now time.Duration, t *Ticket) {
+	a.enter(now, t)
+	a.backlog = t.state == Held
+}
+
+func (a *Auto) enter(now time.Duration, t *Ticket) {
 	if a.HasRoom(now) {
 		a.begin(now, t)
 		return
@@ -146,7 +153,7 @@ func (a *Auto) End(now time.Duration, t *Ticket, done bool) {
 	a.fill(now)
 }
 
-func (a *Auto) inHerd() bool { return a.line.waiting > 0 || a.held.len > a.Limit() }
+func (a *Auto) inHerd() bool { return a.backlog || a.line.waiting > 0 || a.held.len > a.Limit() }
 
 // fill takes the places of overdue work, and gives free places to held callers.
 func (a *Auto) fill(now time.Duration) {

@@ -18,6 +18,8 @@ const (
 	creep = 0.05
 	// carefulFor is how long growth stays tight after callers have timed out.
 	carefulFor = time.Minute
+	// usualTimeout is the seconds of work past which, with a hold, callers tend to time out.
+	usualTimeout = 4
 
 	// An average of how calls end reaches back over endMemory of them. Below healthy,
 	// two or more of those went wrong, which is more than a user who closed a tab.
@@ -112,9 +114,13 @@ func (l *limit) served(now time.Duration, start mark, inFlight int, herd bool) {
 	case l.places > most && s.queueing():
 		// Every other place is still filled, or there would be no news of the queue.
 		l.cut(max(most, min(l.places, float64(inFlight))-0.5))
+		if s.took > max(s.base+1, usualTimeout) { // not every caller's leaving is seen
+			l.ceiling, l.careful = most, now+carefulFor
+		}
 	case l.places >= min(most, factor*float64(start.inFlight)): // places that go unused prove nothing
 	case quick && !s.queueing() && l.places < l.ceiling:
-		l.places = min(l.places+factor-0.5, most)
+		unqueued := float64(start.inFlight) * min(s.base/took.Seconds(), 1)
+		l.places = max(l.places, min(l.places+factor-0.5, factor*unqueued, most))
 		l.proven = l.places
 	default:
 		l.places = min(l.places+max(creep, 1/l.places), most)
@@ -141,6 +147,11 @@ func (l *limit) followTrend(now time.Duration, inFlight int) {
 	switch trend, best := l.rounds.add(now, inFlight, l.speed.took); {
 	case trend == scaling:
 		l.speed.base = min(l.speed.took, best.took) // the first answers were quicker than most
+	case trend == level && !l.rounds.probed && l.speed.took > 2.5*l.speed.base:
+		// Growth may have shot past the server's best within one round. With this long a
+		// queue, trying half the work costs nothing.
+		l.rounds.probed = true
+		l.cut(float64(inFlight) / 2)
 	case trend == thrashing && l.speed.queueing():
 		l.ceiling = backOff * best.inFlight
 		l.cut(l.ceiling)
@@ -186,13 +197,13 @@ func (l *limit) rate() float64 {
 func (l *limit) pace() Pace {
 	best, harmed := max(l.rate(), l.rounds.best.rate), !math.IsInf(l.ceiling, 1)
 	switch {
-	case l.useful < healthy, !harmed && l.speed.took <= 1.2*l.speed.base:
+	case l.useful < healthy, !harmed && !l.speed.saturated():
 		// The rate is only what has been tried, and the places may double with each turn.
 		return Pace{PerSecond: best, Doubling: 1500 * time.Millisecond}
 	case harmed:
-		return Pace{PerSecond: best, Doubling: 15 * time.Second, Measured: true}
+		return Pace{PerSecond: best, Doubling: 10 * time.Second, Measured: true}
 	default:
 		// The server is at its limit. That rises as caches fill and replicas start.
-		return Pace{PerSecond: l.rate(), Doubling: 30 * time.Second, Measured: true}
+		return Pace{PerSecond: best, Doubling: 30 * time.Second, Measured: true}
 	}
 }

@@ -17,6 +17,7 @@ type trend uint8
 
 const (
 	unclear   trend = iota
+	level           // it finishes as much
 	scaling         // it finishes more, and takes no longer
 	thrashing       // it finishes less
 )
@@ -27,7 +28,8 @@ type outcome struct{ rate, inFlight, took float64 }
 // rounds counts a server's answers during a herd, a round at a time, and compares
 // each round with the best.
 type rounds struct {
-	best outcome
+	best   outcome
+	probed bool // less work has been tried in this herd
 
 	began    time.Duration
 	answers  float64
@@ -58,7 +60,9 @@ func (r *rounds) add(now time.Duration, inFlight int, took float64) (_ trend, be
 		return unclear, best
 	case this.inFlight <= best.inFlight: // whatever this gave, it is the newer word on that much work
 		r.best = this
+	default:
+		found = level
 	}
-	*r = rounds{best: r.best, began: now}
+	*r = rounds{best: r.best, probed: r.probed, began: now}
 	return found, best
 }

@@ -7,11 +7,9 @@ const (
 	// quickest of the first places, and have queued least.
 	firstSamples = 8
 
-	// Work is quick if it takes up to quickFactor times the base. While quickShare of it
-	// is, the server has no standing queue, which would delay all. The mean cannot tell:
-	// uneven work moves it as much as a queue does.
-	quickFactor = 1.25
-	quickShare  = 0.25
+	// While quickShare of the work is quick, the server has no standing queue, which would
+	// delay all of it. The mean cannot tell: uneven work moves it as much as a queue does.
+	quickShare = 0.25
 )
 
 // A speed is what recent answers tell of a server. Its times are in seconds.
@@ -39,7 +37,11 @@ func (s *speed) add(now time.Duration, took, alongside, memory float64) (quick b
 	if s.samples <= firstSamples || s.took < s.base {
 		s.base = s.took
 	}
-	quick = took <= quickFactor*s.base
+	margin := s.base / 4
+	if s.young() { // slow work has less to spare before its callers time out
+		margin = max(margin, min(0.6*s.base, 0.75))
+	}
+	quick = took <= s.base+margin
 	s.slow -= s.slow * weight
 	if !quick {
 		s.slow += weight
@@ -53,3 +55,10 @@ func (s *speed) known() bool { return s.took > 0 }
 func (s *speed) rate() float64 { return s.alongside / s.took }
 
 func (s *speed) queueing() bool { return s.slow > 1-quickShare }
+
+// young reports whether the base may still be too low. The first answers of a herd come in
+// order of their length, which for a few turns looks like a short queue.
+func (s *speed) young() bool { return s.samples <= 4*firstPlaces }
+
+// saturated reports whether the server is surely doing all that it can.
+func (s *speed) saturated() bool { return s.queueing() && (!s.young() || s.took > 2*s.base) }
