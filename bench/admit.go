@@ -5,11 +5,13 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"net/http/httptest"
 	"slices"
 	"sync"
 	"testing"
 	"time"
 
+	"github.com/failsafe-go/failsafe-go/adaptivelimiter"
 	"golang.org/x/time/rate"
 
 	"github.com/stagger/stagger/admit"
@@ -22,7 +24,11 @@ func measureAdmit(*bench) error {
 	if err := rowsOfTest("TestAdmitFigures"); err != nil {
 		return err
 	}
+	if err := rowsOfTest("TestAutoFigures", "-auto-seed=1"); err != nil {
+		return err
+	}
 	measureBook()
+	measureAutoCost()
 	return measureRealHerd()
 }
 
@@ -41,6 +47,23 @@ func measureBook() {
 		ours, peer := admit.New(c.perSecond), rate.NewLimiter(rate.Limit(c.perSecond), int(c.perSecond))
 		row("`Book(time.Now())`, "+c.name, call(func() { ours.Book(time.Now()) }), "x/time/rate `Allow`: "+call(func() { peer.Allow() }))
 	}
+}
+
+// measureAutoCost times a request that is let in, with a handler that does nothing.
+func measureAutoCost() {
+	request, w := httptest.NewRequest(http.MethodGet, "/", nil), httptest.NewRecorder()
+	handler, peer := admit.Auto().Handler(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {})), adaptivelimiter.NewWithDefaults[any]()
+	row("`Auto().Handler`, a request that is let in", timeCall(func(b *testing.B) {
+		for b.Loop() {
+			handler.ServeHTTP(w, request)
+		}
+	}).String(), "failsafe-go's permit: "+timeCall(func(b *testing.B) {
+		for b.Loop() {
+			if permit, ok := peer.TryAcquirePermit(); ok {
+				permit.Record()
+			}
+		}
+	}).String())
 }
 
 // A stopwatch notes when things happen.

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/stagger/stagger/admit"
+	"github.com/stagger/stagger/internal/crowd"
 	"github.com/stagger/stagger/internal/load"
 	"github.com/stagger/stagger/retry"
 )
@@ -37,6 +38,19 @@ func TestAdmitFigures(t *testing.T) {
 		"x/time/rate and `Retry-After: 30`: "+reconnect(t, plainLimiter("30"), obedient, 0))
 	row("9,000 on `retry.Transport`, beside 1,000 that retry every second", reconnect(t, booking, transport, 1000))
 	row("9,000 that obey `Retry-After`, beside the same", reconnect(t, booking, obedient, 1000))
+	row("10,000 at once, beside a steady 50 a second", besideSteadyTraffic(t))
+}
+
+func besideSteadyTraffic(t *testing.T) (figures string) {
+	synctest.Test(t, func(*testing.T) {
+		server := admit.New(admitRate).Handler(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
+		var steady sync.WaitGroup
+		steady.Go(func() { crowd.Herd{Clients: 50 * 240, Over: 4 * time.Minute, GiveUp: time.Hour}.Run(server, 1) })
+		got := crowd.Herd{Clients: 10_000, GiveUp: time.Hour}.Run(server, 2)
+		steady.Wait()
+		figures = fmt.Sprintf("served in %.0f s, %.2f calls each, %d with over four", got.Took.Seconds(), got.CallsEach, got.OverFourCalls)
+	})
+	return figures
 }
 
 func plainLimiter(retryAfter string) func(http.Handler) http.Handler {

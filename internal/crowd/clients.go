@@ -22,9 +22,10 @@ type Herd struct {
 
 // An Outcome is what became of a Herd.
 type Outcome struct {
-	Served    int
-	Took      time.Duration // until the last of them was
-	CallsEach float64
+	Served        int
+	Took          time.Duration // until the last of them was
+	CallsEach     float64
+	OverFourCalls int // clients who needed that many
 }
 
 // Run lets the herd loose on a handler, and returns when all its work has ended.
@@ -41,10 +42,13 @@ func (h Herd) Run(handler http.Handler, seed uint64) (outcome Outcome) {
 			defer all.Done()
 			random := rand.New(rand.NewPCG(seed, uint64(i)))
 			time.Sleep(time.Duration(random.Int64N(int64(h.Over) + 1)))
-			for backoff := time.Second; time.Since(start) < h.GiveUp; backoff = min(2*backoff, 30*time.Second) {
+			for nth, backoff := 1, time.Second; time.Since(start) < h.GiveUp; nth, backoff = nth+1, min(2*backoff, 30*time.Second) {
 				served, wait := call(handler, &all)
 				mu.Lock()
 				calls++
+				if nth == 5 {
+					outcome.OverFourCalls++
+				}
 				if served {
 					outcome.Served++
 					outcome.Took = time.Since(start)
