@@ -28,8 +28,6 @@ type search struct {
 }
 
 const (
-	// levellingSweeps are the first ones, which move most jobs.
-	levellingSweeps = 3
 	// fewestSweeps lets prices rise enough to matter, however long a sweep takes.
 	fewestSweeps = 8
 	// patience is about a fifth of a second of work. Ten times more seldom finds a lower peak.
@@ -87,7 +85,7 @@ func (s *search) reach(target int) bool {
 		crowded := s.crowded()
 		// The first sweeps move most jobs. If they filled windows from the front, none
 		// would have room for a job that needs several of its minutes. Later ones pack tightly.
-		s.sweep(turns, func(i int) bool { return s.inConflict(i, crowded) }, func(i int) bool { return s.move(i, sweep < levellingSweeps) })
+		s.sweep(turns, func(i int) bool { return s.inConflict(i, crowded) }, func(i int) bool { return s.move(i, sweep < fewestSweeps) })
 		left := s.raisePrices()
 		if left == 0 {
 			return true

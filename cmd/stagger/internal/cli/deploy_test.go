@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/goccy/go-yaml"
+	"go.yaml.in/yaml/v3"
 
 	"github.com/stagger/stagger/internal/fake"
 	"github.com/stagger/stagger/internal/testenv"
@@ -75,13 +75,18 @@ func TestAlertsAndDocsNameMetricsThatExist(t *testing.T) {
 
 func TestManifestHoldsSettingsThatWork(t *testing.T) {
 	t.Parallel()
-	field := func(path string, value any) {
-		must(0, must(yaml.PathString(path)).Read(strings.NewReader(projectFile("deploy/kubernetes.yaml")), value))
+	var manifest struct { // of all its objects together
+		Data map[string]string
+		Spec struct {
+			Template struct {
+				Spec struct{ Containers []struct{ Args []string } }
+			}
+		}
 	}
-	var settings string
-	var args []string
-	field("$.data.'proxy.yaml'", &settings)
-	field("$.spec.template.spec.containers[0].args", &args)
+	for object := range strings.SplitSeq(projectFile("deploy/kubernetes.yaml"), "\n---") {
+		must(0, yaml.Unmarshal([]byte(object), &manifest))
+	}
+	settings, args := manifest.Data["proxy.yaml"], manifest.Spec.Template.Spec.Containers[0].Args
 	file := filepath.Join(t.TempDir(), "proxy.yaml")
 	must(0, os.WriteFile(file, []byte(settings), 0o600))
 	mustSucceed(t, "stagger", strings.Fields(strings.Replace(strings.Join(args, " "), "/etc/stagger/proxy.yaml", file, 1)+" --check")...)

@@ -7,24 +7,21 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"reflect"
+	"regexp"
+	"slices"
+	"strconv"
 	"strings"
 
-	"github.com/goccy/go-yaml"
-	"github.com/goccy/go-yaml/ast"
-	"github.com/goccy/go-yaml/lexer"
-	"github.com/goccy/go-yaml/parser"
-	"github.com/goccy/go-yaml/token"
+	"go.yaml.in/yaml/v3"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
 
 const (
 	maxFile = 1 << 20
-
-	// The parser's time grows with the square of these.
-	maxDepth = 32
-	maxKeys  = 10_000 // room for a thousand routes
+	// maxKeys is room for a thousand routes. The search for a key that stands twice
+	// takes time with the square of it.
+	maxKeys = 10_000
 )
 
 // Load reads a YAML file, lets override change the settings, and checks them.
@@ -54,15 +51,16 @@ func Load(path string, override func(*Config)) (Config, error) {
 }
 
 func parse(text []byte, override func(*Config)) (c Config, line int, err error) {
-	text = bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")) // or comments count as two lines
 	c = Default()
 	root, err := document(text)
 	if err == nil && root != nil {
-		err = yaml.NodeToValue(root, &c, yaml.Strict())
+		err = decode(text, root, &c)
 	}
 	if err != nil {
 		line, err = explain(err)
-		if lines := bytes.Split(text, []byte("\n")); line >= 1 && line <= len(lines) && bytes.ContainsRune(lines[line-1], '\u00a0') {
+		// The parser may notice only on the next line that a key has no end.
+		lines := bytes.Split(text, []byte("\n"))
+		if near := lines[min(max(line-2, 0), len(lines)):min(line, len(lines))]; bytes.ContainsRune(bytes.Join(near, nil), '\u00a0') {
 			err = fmt.Errorf("%w; the line has a no-break space, as text copied from a web page may; type a plain one", err)
 		}
 		return c, line, err
@@ -74,73 +72,123 @@ func parse(text []byte, override func(*Config)) (c Config, line int, err error) 
 	return c, 0, nil
 }
 
-// document returns the file's one document, or nil if it is empty. It refuses
-// what decoding would pass over in silence.
-func document(text []byte) (ast.Node, error) {
-	tokens, depth, keys := lexer.Tokenize(string(text)), 0, 0
-	for _, t := range tokens {
-		switch t.Type {
-		case token.SequenceStartType, token.MappingStartType:
-			depth++
-		case token.SequenceEndType, token.MappingEndType:
-			depth--
-		case token.MappingValueType:
-			keys++
-		}
-		if keys > maxKeys {
-			return nil, &yaml.SyntaxError{Message: "a configuration may have up to 10,000 keys, and this is one more", Token: t}
-		}
-		if depth > maxDepth || t.Type == token.SequenceEntryType && t.Position.Column > 8*maxDepth {
-			return nil, &yaml.SyntaxError{Message: "this is nested too deeply", Token: t}
-		}
-	}
-	file, err := parser.Parse(tokens, 0)
-	if err != nil {
-		return nil, err
-	}
-	var root ast.Node
-	for _, doc := range file.Docs {
-		if doc.Body == nil {
-			continue
-		}
-		if root != nil {
-			return nil, &yaml.SyntaxError{Message: "a second document begins here; join it to the first", Token: doc.Body.GetToken()}
-		}
-		root = doc.Body
-		// An empty token_env, say, would leave a route open.
-		for _, node := range ast.Filter(ast.MappingValueType, root) {
-			pair := node.(*ast.MappingValueNode)
-			if key := pair.Key.GetToken(); pair.Value.Type() == ast.NullType || key.Value == "token_env" && pair.Value.GetToken().Value == "" {
-				return nil, &yaml.SyntaxError{Message: key.Value + " has no value; give it one, or remove it", Token: key}
-			}
-		}
-	}
-	return root, nil
+// faultAt returns an error in the form that the YAML library gives its own.
+func faultAt(node *yaml.Node, message string) error {
+	return fmt.Errorf("line %d: %s", node.Line, message)
 }
 
+// document returns the file's one document, or nil if it is empty. It refuses
+// what decoding would pass over in silence.
+func document(text []byte) (root *yaml.Node, err error) {
+	for d := yaml.NewDecoder(bytes.NewReader(text)); ; {
+		var doc yaml.Node
+		switch err := d.Decode(&doc); {
+		case errors.Is(err, io.EOF):
+			return root, checkValues(root, new(int))
+		case err != nil:
+			return nil, err
+		case doc.Content[0].Tag == "!!null":
+		case root != nil:
+			return nil, faultAt(doc.Content[0], "a second document begins here; join it to the first")
+		default:
+			root = doc.Content[0]
+		}
+	}
+}
+
+// checkValues refuses empty values: an empty token_env, say, would leave a route open.
+// It also lets a number stand in quotes, as templates write it.
+func checkValues(node *yaml.Node, keys *int) error {
+	if node == nil {
+		return nil
+	}
+	if _, err := strconv.ParseFloat(node.Value, 64); err == nil && node.Kind == yaml.ScalarNode {
+		node.Tag, node.Style = "", 0
+	}
+	for i, value := range node.Content {
+		key := &yaml.Node{Value: "this item", Line: value.Line}
+		if node.Kind == yaml.MappingNode && i%2 == 1 {
+			key = node.Content[i-1]
+			*keys++
+		}
+		switch {
+		case *keys > maxKeys:
+			return faultAt(key, "a configuration may have up to 10,000 keys, and this is one more")
+		case value.Tag == "!!null" || key.Value == "token_env" && cmp.Or(value.Alias, value).Value == "":
+			return faultAt(key, key.Value+" has no value; give it one, or remove it")
+		}
+		if err := checkValues(value, keys); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// decode fills in the settings. The library finds unknown keys only when it reads text.
+func decode(text []byte, root *yaml.Node, c *Config) error {
+	if err := root.Decode(c); err != nil {
+		return err
+	}
+	for d := yaml.NewDecoder(bytes.NewReader(text)); ; {
+		d.KnownFields(true)
+		err := d.Decode(new(Config))
+		faults, mismatched := errors.AsType[*yaml.TypeError](err)
+		if mismatched {
+			if i := slices.IndexFunc(faults.Errors, unknownField.MatchString); i >= 0 {
+				return errors.New(faults.Errors[i])
+			}
+		}
+		if err != nil {
+			return nil
+		}
+	}
+}
+
+var (
+	located      = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)`)
+	unknownField = regexp.MustCompile(`field (.*) not found in type`)
+	wrongType    = regexp.MustCompile(`(?s)^cannot unmarshal .* into (\[\]|map|config\.|\w+)`) // which quotes the value
+	wanted       = map[string]string{
+		"int": "a whole number", "float64": "a number", "bool": "true or false",
+		"[]": "a list", "map": "keys and values", "config.": "keys and values",
+	}
+)
+
+// explain takes the line out of an error, and words the library's for a user.
 func explain(err error) (line int, plain error) {
-	located, ok := errors.AsType[yaml.Error](err)
-	if !ok || located.GetToken() == nil {
-		return 1, err
+	message := err.Error()
+	if faults, ok := errors.AsType[*yaml.TypeError](err); ok {
+		message = faults.Errors[0]
 	}
-	message := located.GetMessage()
-	if mismatch, ok := errors.AsType[*yaml.TypeError](err); ok {
-		kinds := map[reflect.Kind]string{reflect.Int: "a whole number", reflect.Float64: "a number", reflect.Bool: "true or false"}
-		message = "this takes " + cmp.Or(kinds[mismatch.DstType.Kind()], "a single value")
-	} else if errors.As(err, new(*yaml.UnknownFieldError)) {
-		message += "; docs/proxy.md lists the keys"
+	parts := located.FindStringSubmatch(message)
+	line, _ = strconv.Atoi(parts[1])
+	message = parts[2]
+	if match := wrongType.FindStringSubmatch(message); match != nil {
+		message = "this takes " + cmp.Or(wanted[match[1]], "a single value")
+	} else if match := unknownField.FindStringSubmatch(message); match != nil {
+		message = fmt.Sprintf("unknown field %q; docs/proxy.md lists the keys", match[1])
+	} else if strings.HasPrefix(message, "exceeded max depth") {
+		message = "this is nested too deeply"
 	}
-	return located.GetToken().Position.Line, errors.New(message)
+	return max(line, 1), errors.New(message)
 }
 
 // lineOf returns the line of a setting or, if it is missing, of what holds it.
-func lineOf(root ast.Node, path string) int {
-	for ; root != nil && path != ""; path = path[:max(strings.LastIndexAny(path, ".["), 0)] {
-		if query, err := yaml.PathString("$." + path); err == nil {
-			if node, err := query.FilterNode(root); err == nil && node != nil {
-				return node.GetToken().Position.Line
+func lineOf(node *yaml.Node, path string) int {
+	if node == nil {
+		return 1
+	}
+	for i, value := range node.Content {
+		step := fmt.Sprintf("[%d]", i)
+		if node.Kind == yaml.MappingNode {
+			if i%2 == 0 {
+				continue
 			}
+			step = node.Content[i-1].Value
+		}
+		if rest, ok := strings.CutPrefix(path, step); ok && (rest == "" || rest[0] == '.' || rest[0] == '[') {
+			return lineOf(value, strings.TrimPrefix(rest, "."))
 		}
 	}
-	return 1
+	return node.Line
 }

@@ -87,6 +87,7 @@ func TestFileAsPeopleSaveIt(t *testing.T) {
 		"---\n" + valid + "\n\n",
 		strings.NewReplacer("5m", "300 # seconds", "50/s", `["50/s"]`).Replace(valid),
 		strings.NewReplacer("5m", "&age 5m").Replace(valid),
+		valid + `    weight: "1"`,
 	} {
 		if got, err := load(t, text); err != nil || !reflect.DeepEqual(got, want) {
 			t.Errorf("%q: got %+v, %v", text, got, err)

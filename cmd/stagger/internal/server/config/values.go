@@ -8,8 +8,7 @@ import (
 	"strings"
 
 	"github.com/dustin/go-humanize"
-	"github.com/goccy/go-yaml"
-	"github.com/goccy/go-yaml/ast"
+	"go.yaml.in/yaml/v3"
 
 	"github.com/stagger/stagger/internal/units"
 )
@@ -17,8 +16,8 @@ import (
 // A Duration is a time.Duration that is written as on the command line.
 type Duration int64
 
-// UnmarshalYAML implements yaml.NodeUnmarshaler.
-func (d *Duration) UnmarshalYAML(node ast.Node) error {
+// UnmarshalYAML implements yaml.Unmarshaler.
+func (d *Duration) UnmarshalYAML(node *yaml.Node) error {
 	return scalar(node, func(text string) error {
 		parsed, err := units.ParseDuration(text)
 		*d = Duration(parsed)
@@ -29,11 +28,11 @@ func (d *Duration) UnmarshalYAML(node ast.Node) error {
 // Limits are written 600/m,10000/d, or as a list.
 type Limits []units.Limit
 
-// UnmarshalYAML implements yaml.NodeUnmarshaler.
-func (l *Limits) UnmarshalYAML(node ast.Node) error {
-	nodes := []ast.Node{node}
-	if list, ok := node.(*ast.SequenceNode); ok {
-		nodes = list.Values
+// UnmarshalYAML implements yaml.Unmarshaler.
+func (l *Limits) UnmarshalYAML(node *yaml.Node) error {
+	nodes := []*yaml.Node{node}
+	if node.Kind == yaml.SequenceNode {
+		nodes = node.Content
 	}
 	for _, node := range nodes {
 		err := scalar(node, func(text string) error {
@@ -66,8 +65,8 @@ func (s *Size) String() string { return strings.ReplaceAll(humanize.IBytes(uint6
 // Type names the value in a flag's help.
 func (s *Size) Type() string { return "size" }
 
-// UnmarshalYAML implements yaml.NodeUnmarshaler.
-func (s *Size) UnmarshalYAML(node ast.Node) error { return scalar(node, s.Set) }
+// UnmarshalYAML implements yaml.Unmarshaler.
+func (s *Size) UnmarshalYAML(node *yaml.Node) error { return scalar(node, s.Set) }
 
 // Grids give the step that each query parameter is rounded to.
 type Grids map[string]Grid
@@ -111,21 +110,24 @@ func (g *Grid) Set(text string) error {
 	return nil
 }
 
-// UnmarshalYAML implements yaml.NodeUnmarshaler.
-func (g *Grid) UnmarshalYAML(node ast.Node) error { return scalar(node, g.Set) }
+// UnmarshalYAML implements yaml.Unmarshaler.
+func (g *Grid) UnmarshalYAML(node *yaml.Node) error { return scalar(node, g.Set) }
 
 // scalar hands a node's text to set, and gives any error the node's place.
-func scalar(node ast.Node, set func(text string) error) error {
-	if _, ok := node.(ast.ScalarNode); !ok {
-		return &yaml.SyntaxError{Message: "this takes a single value", Token: node.GetToken()}
+func scalar(node *yaml.Node, set func(text string) error) error {
+	if node.Alias != nil {
+		node = node.Alias
 	}
-	text := node.GetToken().Value
+	if node.Kind != yaml.ScalarNode {
+		return faultAt(node, "this takes a single value")
+	}
+	text := node.Value
 	if err := set(text); err != nil {
 		message := err.Error()
 		if !strings.HasPrefix(message, `"`) { // it does not quote the text itself
 			message = fmt.Sprintf("%q: %s", text, message)
 		}
-		return &yaml.SyntaxError{Message: message, Token: node.GetToken()}
+		return faultAt(node, message)
 	}
 	return nil
 }
