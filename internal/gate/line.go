@@ -52,7 +52,7 @@ type Line struct {
 	second  int64   // the one being counted
 	arrived int     // in that second
 	steady  float64 // callers a second who come without a booking
-	absent  float64 // grows while most booked callers stay away
+	absent  float64 // grows while booked callers stay away, and leave the server half idle
 
 	refused  time.Duration // when the last caller was booked
 	pressure float64       // refusals in about the last second
@@ -88,9 +88,11 @@ func (l *Line) closeSecond(perSecond float64) {
 	}
 
 	// Callers who round their wait up are a second late, and at a low rate a few may
-	// be absent in a row. Past that, nobody new should be put behind them.
-	l.absent = max(l.absent+float64(due)/2-float64(arrived), 0)
-	if l.absent > perSecond+2 {
+	// be absent in a row. Past that, nobody new should be put behind them. But the tail
+	// of a line is left to run out: it has gaps where retries were booked, and real callers after.
+	l.absent = max(l.absent+min(float64(due), perSecond)/2-float64(arrived), 0)
+	now := time.Duration(l.second) * time.Second
+	if l.absent > perSecond+2 && l.moments.End-now > now-l.began {
 		l.moments.End, l.absent = 0, 0
 	}
 }
