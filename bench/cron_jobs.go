@@ -20,7 +20,7 @@ func measureCronLongJobs(b *bench) error {
 		var lines []string
 		best := 2 + random.IntN(9)
 		for range best {
-			cuts := append(random.Perm(day)[:1+random.IntN(9)], 0, day)
+			cuts := slices.Concat(random.Perm(day)[:1+random.IntN(9)], []int{0, day})
 			slices.Sort(cuts)
 			cuts = slices.Compact(cuts)
 			for i := 1; i < len(cuts); i++ {

@@ -32,7 +32,7 @@ func TestJobsOfMixedLengthFitExactly(t *testing.T) {
 		var jobs []job
 		best := 2 + r.IntN(5)
 		for range best {
-			cuts := append(r.Perm(minutesADay)[:2+r.IntN(6)], minutesADay)
+			cuts := slices.Concat(r.Perm(minutesADay)[:2+r.IntN(6)], []int{minutesADay})
 			slices.Sort(cuts)
 			last := 0
 			for _, cut := range cuts {

@@ -207,7 +207,8 @@ func (s *search) costOf(i int) func(delay int) int {
 // overloads returns the price of the minutes that a footprint would push above the
 // target, at each delay from low to high. The result is good until the next call.
 func (s *search) overloads(f footprint, low, high int) []int {
-	costs := append(s.costs[:0], make([]int, high-low+1)...)
+	costs := slices.Grow(s.costs[:0], high-low+1)[:high-low+1]
+	clear(costs)
 	for n := range f {
 		seg := &f[n]
 		// Element k becomes the price of the k minutes from the segment's earliest start.

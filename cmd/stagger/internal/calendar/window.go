@@ -26,6 +26,7 @@ func (s Span) place(minute int) (int, bool) {
 // A Freedom is the way in which a job may move.
 type Freedom int
 
+// The freedoms that a job can have.
 const (
 	Later         Freedom = iota // and earlier too, in [Limits.Between]
 	Earlier                      // never later

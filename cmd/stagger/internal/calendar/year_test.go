@@ -126,8 +126,8 @@ func TestRulesHoldForAYear(t *testing.T) {
 			if passes(t, jobs, delays, i, delay) {
 				fail("it is out of order")
 			}
-			if s.busy > 0 && slices.ContainsFunc([]int{0, delay / 2, delay - 1}, func(shorter int) bool {
-				return spread.highestIfMoved(old[i], delay, shorter) <= spreadPeak && !passes(t, jobs, delays, i, shorter)
+			if slices.ContainsFunc([]int{0, delay / 2, delay - 1}, func(shorter int) bool {
+				return s.busy > 0 && spread.highestIfMoved(old[i], delay, shorter) <= spreadPeak && !passes(t, jobs, delays, i, shorter)
 			}) {
 				fail("a shorter delay would do")
 			}

@@ -23,7 +23,7 @@ type Leeway struct {
 type ClockChange struct{ From, To int }
 
 // Holds reports whether a minute of the day is in the change.
-func (c ClockChange) Holds(minute int) bool { return modulo(minute-c.From, minutesADay) < c.To-c.From }
+func (c ClockChange) Holds(minute int) bool { return ofDay(minute-c.From) < c.To-c.From }
 
 // Times returns the times of day at which it fires, in minutes since midnight.
 func (e *Expr) Times() []int {
@@ -73,15 +73,16 @@ func (e *Expr) Leeway(changes []ClockChange) Leeway {
 				return Leeway{}
 			}
 			for _, edge := range []int{change.From, change.To} {
-				l.Later = min(l.Later, modulo(edge-1-t, minutesADay))
-				l.Earlier = min(l.Earlier, modulo(t-edge, minutesADay))
+				l.Later = min(l.Later, ofDay(edge-1-t))
+				l.Earlier = min(l.Earlier, ofDay(t-edge))
 			}
 		}
 	}
 	return l
 }
 
-func modulo(n, m int) int { return (n%m + m) % m }
+// ofDay returns the minute of the day that lies some minutes after, or before, a midnight.
+func ofDay(minutes int) int { return (minutes%minutesADay + minutesADay) % minutesADay }
 
 // keepsForm reports whether respell can write the values without adding a comma
 // to the field. In YAML, a comma can end a value.
@@ -114,7 +115,7 @@ func (e *Expr) String() string {
 // if minutes is negative. One expression must be able to name them: see [Leeway].
 // Spacing, and fields that keep their values, stay as they were written.
 func (e *Expr) Delayed(minutes int) *Expr {
-	minutes = modulo(minutes, minutesADay)
+	minutes = ofDay(minutes)
 	moved, faces := *e, *e.faces
 	faces.Minute = rotate(faces.Minute, minutes, minute)
 	faces.Hour = rotate(faces.Hour, (e.Minutes()[0]+minutes)/60, hour)

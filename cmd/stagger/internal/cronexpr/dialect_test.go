@@ -102,23 +102,7 @@ func TestSchedulersAgree(t *testing.T) {
 				if try < len(c.names) {
 					text = c.names[try]
 				}
-				e, err := c.dialect(text, time.UTC)
-				if err != nil {
-					t.Fatalf("%q: %v", text, err)
-				}
-				want := c.peer(t, text, comparedFrom)
-				ours := follow(func(t time.Time) time.Time { return e.After(t).Add(e.Second()) }, comparedFrom)
-				if !slices.EqualFunc(ours, want, time.Time.Equal) {
-					t.Fatalf("%q: got %v, want %v", text, ours, want)
-				}
-				l := e.Leeway(nil)
-				delay := r.IntN(l.Earlier+l.Later+1) - l.Earlier
-				shift, edited := time.Duration(delay)*time.Minute, e.Delayed(delay).String()
-				got := c.peer(t, edited, comparedFrom.Add(shift))
-				if !slices.EqualFunc(got, want, func(got, want time.Time) bool { return got.Sub(want) == shift }) {
-					t.Errorf("%q, %d minutes later, is not %q", text, delay, edited)
-				}
-				if delay != 0 {
+				if compareMove(t, c.dialect, c.peer, text, r) != 0 {
 					moved++
 				}
 			}
@@ -127,6 +111,27 @@ func TestSchedulersAgree(t *testing.T) {
 			}
 		})
 	}
+}
+
+// compareMove moves an expression at random, and returns by how many minutes.
+func compareMove(t *testing.T, dialect Dialect, runsOf peer, text string, r *rand.Rand) int {
+	e, err := dialect(text, time.UTC)
+	if err != nil {
+		t.Fatalf("%q: %v", text, err)
+	}
+	want := runsOf(t, text, comparedFrom)
+	ours := follow(func(t time.Time) time.Time { return e.After(t).Add(e.Second()) }, comparedFrom)
+	if !slices.EqualFunc(ours, want, time.Time.Equal) {
+		t.Fatalf("%q: got %v, want %v", text, ours, want)
+	}
+	l := e.Leeway(nil)
+	delay := r.IntN(l.Earlier+l.Later+1) - l.Earlier
+	shift, edited := time.Duration(delay)*time.Minute, e.Delayed(delay).String()
+	got := runsOf(t, edited, comparedFrom.Add(shift))
+	if !slices.EqualFunc(got, want, func(got, want time.Time) bool { return got.Sub(want) == shift }) {
+		t.Errorf("%q, %d minutes later, is not %q", text, delay, edited)
+	}
+	return delay
 }
 
 func TestDialectsKeepTheirForm(t *testing.T) {

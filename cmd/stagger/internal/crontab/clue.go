@@ -29,7 +29,7 @@ var (
 	product   = regexp.MustCompile(`^\d+ +\* +\d+ +\*(?: +\d|$)|\d{3}.* `) // such as 60 * 60 * 24
 	sixFields = regexp.MustCompile(`["' ](?:` + timeField + ` +){3}` + dateField + ` +` + dateField + ` +` + dateField + `(?:$|[\s"'])`)
 	// callClue finds a call or an annotation that makes a schedule from its arguments.
-	callClue = regexp.MustCompile(`(?i)(?:^|[=:,("'{] *|new +)(?:\w+\.)*cron(?:tab|trigger|schedule)?\([^)]|@(?:scheduled?|cron)\(|\bschedule(?:\.every\(|->|::)|\bOnCalendar *= *\S|\bschedule_interval *= *[^N ]`)
+	callClue = regexp.MustCompile(`(?i)(?:^|[=:,("'{] *|new +)(?:\w+\.)*cron(?:tab|trigger|schedule)?\(|["']cron["'], *\w+=|\bschedule["']? *[:=] *(?:\w+\.)?timedelta\(|@(?:scheduled?|cron)\(|\bschedule(?:\.every\(|->|::)|\bOnCalendar *= *\S|\bschedule_interval *= *[^N ]`)
 	// keyClue finds a setting. It is for templates and configuration: in a program,
 	// such a variable is seldom a schedule.
 	keyClue = regexp.MustCompile(`(?i)(?:^[\s-]*|[{,]\s*)["']?[\w.-]*(?:cron|schedule)(?:[_-]?expression)?["']?\s*[:=]\s*([^\s=#].*)`)

@@ -26,7 +26,10 @@ var (
 func (j Job) commentEdits(minutes int) (edits []edit) {
 	const near = 4 // lines; a comment often stands above the key or the item that holds the schedule
 	s := j.file.source
-	for n := j.Line; n >= 1 && (n == j.Line || !s.schedules[n] && !documentStart.MatchString(s.line(n))); n-- {
+	for n := j.Line; n >= 1 && !documentStart.MatchString(s.line(n)); n-- {
+		if other, taken := s.schedules[n]; taken && other != j.Line {
+			break
+		}
 		from := s.start(n)
 		if n == j.Line {
 			from = j.Offset + len(j.Schedule)

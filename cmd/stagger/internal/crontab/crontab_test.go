@@ -234,14 +234,16 @@ spec:
 ---
 kind: CronJob
 spec:
-  schedule: «0→7» 2 * * *«→
+  # at «2am→2:07am»
+  schedule:
+    «0→7» 2 * * *«→
   startingDeadlineSeconds: 300 # or the change of time would cause an extra run»`, `4  cluster
 7  cluster
 9  cluster
 11  cluster moved later, it would run once more
 13  cluster
 15  cluster moved later, it may run once more
-19  cluster`},
+21  cluster`},
 
 	"a CronJob in JSON": {`{"kind": "List", "items": [{"kind": "CronJob", "metadata": {"name": "a", "annotations": {
   "kubectl.kubernetes.io/last-applied-configuration": "{\"spec\":{\"schedule\":\"0 3 * * *\"}}"}},

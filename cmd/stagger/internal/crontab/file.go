@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/stagger/stagger/cmd/stagger/internal/tables"
 )
@@ -55,12 +56,16 @@ func (f *file) read(stdin io.Reader, by string, buffer []byte) error {
 	if f.name == "-" {
 		return f.parse(stdin, by)
 	}
-	in, err := os.Open(f.name)
+	flags := os.O_RDONLY
+	if !f.named {
+		flags |= syscall.O_NONBLOCK // nothing to a regular file, but it saves Go four system calls
+	}
+	in, err := os.OpenFile(f.name, flags, 0)
 	if err != nil {
 		return err
 	}
 	defer in.Close()
-	if !f.named {
+	if !f.named || f.format.structured() && isLarge(in) {
 		if worthParsing, err := f.skim(in, buffer); !worthParsing {
 			return err
 		}
@@ -76,6 +81,11 @@ func (f *file) read(stdin io.Reader, by string, buffer []byte) error {
 	return f.parse(in, by)
 }
 
+func isLarge(f *os.File) bool {
+	info, err := f.Stat()
+	return err == nil && info.Size() > chunkSize
+}
+
 // RealPath returns the absolute path of a file or folder, with no link in it.
 func RealPath(name string) (string, error) {
 	path, err := filepath.Abs(name)
@@ -85,10 +95,10 @@ func RealPath(name string) (string, error) {
 	return filepath.EvalSymlinks(path)
 }
 
-// skim reports whether a file that was found in a folder is worth parsing. If there
+// skim reports whether a file is worth parsing. If there
 // is no parser for it, it takes its clues as the candidates.
 func (f *file) skim(in io.Reader, buffer []byte) (worthParsing bool, err error) {
-	structured := f.format == yamlFormat || f.format == jsonFormat || f.format == tomlFormat
+	structured := f.format.structured()
 	for lines, first, kept := 0, true, 0; ; first = false {
 		n, err := io.ReadFull(in, buffer[kept:])
 		last := errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF)

@@ -157,7 +157,7 @@ func (j *judge) add(f *file, c candidate) bool {
 		job.guard(c.deadline)
 		j.tree.Jobs = append(j.tree.Jobs, job)
 		return true
-	case c.guessed && p.times == nil && !hasExpression([]byte(`"`+c.Schedule+`"`)):
+	case c.guessed && c.offset >= 0 && p.times == nil && !hasExpression([]byte(`"`+c.Schedule+`"`)):
 		return false
 	case skip.unread == inTemplate && f.format == yamlFormat && j.hasValues && strings.Contains(c.Schedule, ".Values"):
 		skip = skipFromValues

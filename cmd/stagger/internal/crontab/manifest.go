@@ -115,8 +115,14 @@ type trail struct {
 	isItem    bool
 }
 
-// prose has the keys of text that is only about schedules, or is a copy of one.
-var prose = []string{"description", "example", "examples", "openapiv3schema", "managedfields", "kubectl.kubernetes.io/last-applied-configuration"}
+// isProse reports whether a value is only about schedules, as in a schema, or is a copy of one.
+func isProse(c child) bool {
+	switch c.key {
+	case "description", "default", "example", "examples", "kubectl.kubernetes.io/last-applied-configuration":
+		return !slices.ContainsFunc(c.children, func(c child) bool { return c.text == "" || c.key != "" })
+	}
+	return c.key == "openapiv3schema"
+}
 
 // visit looks for schedules in n.
 func (m *manifest) visit(n *node, t trail) {
@@ -134,6 +140,10 @@ func (m *manifest) visit(n *node, t trail) {
 		m.add(n, t.candidate)
 	case n.text != "" && n.promising && !n.searched:
 		m.addClues(n, t)
+	case t.scheduled && n.get("minute", "hour", "every", "special_time").text != "": // as in Ansible's cron
+		t.Line, t.offset, t.skip = m.lineOf(n.offset), -1, cmp.Or(t.skip, skip{"it is written as separate keys", otherDialect})
+		m.found = append(m.found, t.candidate)
+		return
 	}
 	name := nameOf(n, t.isItem)
 	t.Name, t.Namespace = cmp.Or(name, t.Name), cmp.Or(metadata.get("namespace").text, t.Namespace)
@@ -149,7 +159,7 @@ func (m *manifest) visit(n *node, t trail) {
 	}
 	first := len(m.found)
 	for _, child := range n.children {
-		if !slices.Contains(prose, child.key) {
+		if !isProse(child) {
 			m.visitChild(n, child, t, name != "")
 		}
 	}
@@ -190,7 +200,7 @@ func (m *manifest) visitChild(parent *node, child child, t trail, named bool) {
 	}
 	m.visit(child.node, t)
 	if t.scheduled && child.text != "" && child.lines != nil {
-		m.schedules[child.lines[0]] = true
+		m.schedules[child.lines[0]] = m.lineOf(child.offset)
 	}
 }
 
@@ -280,7 +290,7 @@ func (m *manifest) add(n *node, c candidate) {
 	n.searched = true
 	c.Line, c.Schedule, c.offset = m.lineOf(n.offset), n.text, n.offset
 	c.readMarks(m.source, c.Line)
-	m.schedules[c.Line] = true
+	m.schedules[c.Line] = c.Line
 	m.found = append(m.found, c)
 }
 

@@ -16,7 +16,7 @@ var (
 	generatedMark   = regexp.MustCompile(`DO NOT (?:EDIT|MODIFY)|@generated`)
 	generatedName   = regexp.MustCompile(`(?:^|[/._-])generated[/._-]|\.(?:gen|lock)\.\w+$`)
 	// withSeconds finds talk of a dialect that puts the second first.
-	withSeconds = regexp.MustCompile(`(?i)\bsec(?:ond)?s?\W{1,4}min|quartz|(?:six|6)[ -](?:field|part|term)|(?:with|includ\w+|first field is(?: the)?) seconds?\b|seconds? (?:first|field)|cnpg|cloudnative-?pg`)
+	withSeconds = regexp.MustCompile(`(?i)\bsec(?:ond)?s?\W{1,4}min|quartz|(?:six|6)[ -](?:field|part|term)|(?:with|includes?|including|first field is(?: the)?) seconds?\b|seconds? (?:first|field)|cnpg|cloudnative-?pg`)
 )
 
 // filePins is what a file as a whole says against edits.

@@ -14,8 +14,8 @@ import (
 type source struct {
 	text       string
 	lineStarts []int
-	marked     bool         // it has a stagger: comment
-	schedules  map[int]bool // the lines on which a schedule has been found
+	marked     bool        // it has a stagger: comment
+	schedules  map[int]int // for each line with a schedule or its key, the line of the schedule
 }
 
 const byteOrderMark = "\ufeff"
@@ -26,7 +26,7 @@ func newSource(content string) *source {
 	if strings.ContainsAny(content, "\r\u0085\u2028\u2029") {
 		text = strings.NewReplacer("\r\n", "\r\n", "\r", "\n", "\u0085", "  ", "\u2028", "   ", "\u2029", "   ").Replace(content)
 	}
-	s := &source{text: text, marked: strings.Contains(text, "stagger:"), schedules: map[int]bool{}}
+	s := &source{text: text, marked: strings.Contains(text, "stagger:"), schedules: map[int]int{}}
 	at := len(text) - len(strings.TrimPrefix(text, byteOrderMark))
 	for line := range strings.Lines(text[at:]) {
 		s.lineStarts = append(s.lineStarts, at)
@@ -82,7 +82,7 @@ func (c *candidate) readMarks(s *source, line int) {
 	for first > 1 && isComment(s.line(first-1)) {
 		first--
 	}
-	if first == line && line > 1 && !s.schedules[line-1] {
+	if first == line && line > 1 && s.schedules[line-1] == 0 {
 		first--
 	}
 	for n := first; n <= line; n++ {

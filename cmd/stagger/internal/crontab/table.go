@@ -51,7 +51,7 @@ func readTable(f *file, by string) (found []candidate) {
 			c.skip.reason = "it is not a schedule followed by a command"
 		}
 		c.readMarks(s, n)
-		s.schedules[n] = true
+		s.schedules[n] = n
 		found = append(found, c)
 	}
 	return found

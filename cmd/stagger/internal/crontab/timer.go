@@ -43,7 +43,7 @@ func readTimer(f *file, by string) (found []candidate) {
 			continue
 		}
 		c.readMarks(s, n)
-		s.schedules[n] = true
+		s.schedules[n] = n
 		if found = append(found, c); value == "" { // which clears those before it
 			found = nil
 		}

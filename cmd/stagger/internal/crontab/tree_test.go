@@ -110,6 +110,11 @@ chart/templates/job.yaml:2 it is a template, and takes its schedule from the cha
 from celery.schedules import crontab
 schedule = load()
 beat = {"mail": {"schedule": crontab(hour=2, minute=0)}}
+every_minute = crontab()
+-- cron.yml --
+- ansible.builtin.cron: {name: dump, hour: "2"}
+-- values.schema.json --
+{"properties": {"schedule": {"default": "0 2 * * *", "examples": ["@daily"]}}}
 -- helmfile.yaml.gotmpl --
 schedule: {{ .Values.when }}
 -- main.go --
@@ -121,6 +126,8 @@ schedule_expression = "cron(0 2 * * ? *)"
 `, want: `Report.java:4 [code]
 Report.java:5 [code]
 beat.py:3 [code]
+beat.py:4 [code]
+cron.yml:1 [unknown dialect]
 helmfile.yaml.gotmpl:1 [template]
 main.go:2 [code]
 main.tf:1 [code]

@@ -26,6 +26,8 @@ const (
 	perhapsTable
 )
 
+func (f format) structured() bool { return f == yamlFormat || f == jsonFormat || f == tomlFormat }
+
 var formats = byExtension(map[format]string{
 	yamlFormat: ".yaml .yml", jsonFormat: ".json .jsonc .renovaterc", tomlFormat: ".toml",
 	timerFormat: ".timer", tableFormat: ".cron .crontab",

@@ -72,10 +72,7 @@ const timelineFoot vg.Length = 14 // the label of the mark
 func (t Timeline) height() vg.Length { return gridHead + gridRow*vg.Length(len(t.Rows)) + timelineFoot }
 
 func (t Timeline) draw(canvas draw.Canvas) error {
-	const (
-		labels      vg.Length = 210
-		labelLength           = 44
-	)
+	const labels, labelLength = 210, 44 // in points, and in characters
 	write := writerOn(canvas)
 	left, top, bottom := canvas.Min.X+labels, canvas.Max.Y-gridHead, canvas.Min.Y+timelineFoot
 	step := (canvas.Max.X - left) / vg.Length(len(t.Rows[0].Busy))
