@@ -10,6 +10,7 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -86,6 +87,70 @@ func TestAutoStartsAfreshAfterAnOutage(t *testing.T) {
 		})), 1)
 		if got.Served != 1000 || got.Took > 45*time.Second || got.CallsEach > 10 {
 			t.Errorf("%+v, where 40s is the least", got)
+		}
+	})
+}
+
+func TestCallersWhoChangeTheirMindsAreNoOverload(t *testing.T) {
+	for _, patience := range []time.Duration{150 * ms, 3 * time.Second, 30 * time.Second} {
+		synctest.Test(t, func(t *testing.T) {
+			var calls atomic.Int32
+			h := admit.Auto().Handler(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+				if _, leaves := r.Context().Deadline(); leaves {
+					<-r.Context().Done()
+				} else {
+					time.Sleep(100 * ms)
+				}
+			}))
+			everyThirdLeaves := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+				ctx, cancel := context.WithTimeout(t.Context(), patience)
+				defer cancel()
+				if calls.Add(1)%3 == 0 {
+					r = r.WithContext(ctx)
+				}
+				h.ServeHTTP(w, r)
+			})
+			if refused := crowd.Calm(everyThirdLeaves, time.Minute, func(time.Duration) float64 { return 50 }, 1); refused > 0.002 {
+				t.Errorf("leaving after %v: %.2f %% refused", patience, 100*refused)
+			}
+		})
+	}
+}
+
+func TestCheapRequestsDoNotHideAnOverload(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		l := admit.Auto()
+		var cheap sync.WaitGroup
+		cheap.Go(func() {
+			crowd.Calm(l.Handler(crowd.Server{Work: crowd.Fixed(2 * ms)}.Start(1)), 100*time.Second, func(time.Duration) float64 { return 100 }, 1)
+		})
+		time.Sleep(5 * time.Second)
+		got := crowd.Herd{Clients: 1500, GiveUp: 10 * time.Minute}.Run(l.Handler(crowd.Server{Work: crowd.Fixed(100 * ms), Workers: 3}.Start(1)), 1)
+		t.Logf("%+v", got)
+		if cheap.Wait(); got.Served != 1500 || got.Took > 100*time.Second {
+			t.Errorf("%+v, where 50s is the least", got)
+		}
+	})
+}
+
+func TestOutageDuringAHerdMakesNoNewOne(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		l := admit.Auto()
+		h := l.Handler(crowd.Server{Work: crowd.Fixed(50 * ms), Workers: 2}.Start(1))
+		var herd sync.WaitGroup
+		for range 5000 {
+			herd.Go(func() { ask(t.Context(), h) })
+		}
+		herd.Wait()
+		var returns tally
+		for range 400 {
+			work, _ := l.Begin(t.Context())
+			work.Fail()
+			returns.times = append(returns.times, time.Now().Add(l.Refuse()))
+		}
+		slices.SortFunc(returns.times, time.Time.Compare)
+		if most := returns.most(100 * ms); most > 40 {
+			t.Errorf("%d of 400 return within a tenth of a second", most)
 		}
 	})
 }

@@ -134,17 +134,18 @@ func (a *Auto) Refuse(now time.Duration) time.Duration {
 // End records that the work of t is over, and whether the server did it. Work whose
 // caller has given up was of no use either way. Only the first call counts.
 func (a *Auto) End(now time.Duration, t *Ticket, done bool) {
-	switch t.state {
-	case Out, Held:
+	was := t.state
+	if was == Out || was == Held {
 		return
-	case Working:
+	}
+	if was == Working {
 		a.working.remove(t)
-	case overdue:
 	}
 	t.state = Out
 	switch {
+	case t.Caller.Err() != nil && was == overdue: // a long poll has been called off
 	case t.Caller.Err() != nil:
-		a.limit.abandoned(now, t.start)
+		a.limit.abandoned(now, t.start, a.inHerd())
 	case done:
 		a.limit.served(now, t.start, a.working.len+1, a.inHerd())
 	default:
@@ -162,7 +163,7 @@ func (a *Auto) fill(now time.Duration) {
 		t.state = overdue
 		if t.Caller.Err() != nil {
 			t.state = Out
-			a.limit.abandoned(now, t.start)
+			a.limit.abandoned(now, t.start, a.inHerd())
 		}
 	}
 	for a.held.len > 0 && a.hasPlace(now) {

@@ -40,10 +40,11 @@ type limit struct {
 	ceiling float64 // infinite if no harm has been seen
 	careful time.Duration
 
-	finished int64
-	useful   float64 // the share of recent calls that were served to a caller who still waited
-	speed    speed
-	rounds   rounds
+	lastQuick time.Duration // when the latest quick work began
+	finished  int64
+	useful    float64 // the share of recent calls that were served to a caller who still waited
+	speed     speed
+	rounds    rounds
 }
 
 // A mark is the state of things when a piece of work began.
@@ -91,6 +92,9 @@ func (l *limit) served(now time.Duration, start mark, inFlight int, herd bool) {
 	alongside := float64(l.finished-start.finished) * float64(took) / float64(lasted)
 	s := &l.speed
 	quick := s.add(now, took.Seconds(), alongside, max(16, l.places/4))
+	if quick {
+		l.lastQuick = start.at
+	}
 	if l.places <= leastPlaces && start.inFlight <= leastPlaces {
 		s.base = s.took // no queue is left to cut, so the work itself has become slower
 	}
@@ -159,11 +163,18 @@ func (l *limit) followTrend(now time.Duration, inFlight int) {
 }
 
 // abandoned records work whose caller gave up.
-func (l *limit) abandoned(now time.Duration, start mark) {
+func (l *limit) abandoned(now time.Duration, start mark, herd bool) {
 	l.finished++
 	l.rounds.answers++
+	// Callers also leave for reasons of their own, as when a user types on. It is a timeout
+	// only if the work was late, and the server is not plainly keeping up with later work.
+	s, lasted := &l.speed, (now - start.at).Seconds()
+	late := lasted > s.base+1 && (herd || l.lastQuick <= start.at)
+	if lasted <= s.took || !late && !s.queueing() {
+		return
+	}
 	l.useful -= l.useful / endMemory
-	if l.useful >= healthy || (now-start.at).Seconds() <= l.speed.took {
+	if l.useful >= healthy {
 		return
 	}
 	l.ceiling, l.careful = backOff*float64(start.inFlight), now+carefulFor

@@ -111,21 +111,17 @@ func (l *Line) WaitingAt(now time.Duration) (waiting int) {
 // if MaxWait allows.
 func (l *Line) Book(now, earliest time.Duration, pace Pace) time.Duration {
 	l.advance(now, pace.PerSecond)
+	spare := max(pace.PerSecond-steadyMargin*max(l.steady, 0), pace.PerSecond*leastShare)
+	growth := l.growth(now, pace)
+	if growth > 16 && spare*growth > float64(l.waiting) {
+		// The line was laid out for a slower pace, or a surer one. At its end this caller
+		// and all that follow would get the same moment, so they begin a new one.
+		l.moments.End, growth = now, 1
+	}
 	if l.moments.End <= now {
 		l.began, l.peak, l.absent = now, 0, 0
 	}
-	spare := max(pace.PerSecond-steadyMargin*max(l.steady, 0), pace.PerSecond*leastShare)
-	if pace.Doubling > 0 {
-		// The longer a herd has lasted, the longer its pace is likely to hold. Where the
-		// pace is unknown, as in an outage, that only thins out the calls a little.
-		age := now - l.began
-		if !pace.Measured {
-			age /= 32
-		}
-		ahead := max(l.moments.End-now, 0)
-		spare *= math.Exp2(float64(ahead) / float64(pace.Doubling+age))
-	}
-	interval := Interval(spare / l.weigh(now, pace.PerSecond))
+	interval := Interval(spare * growth / l.weigh(now, pace.PerSecond))
 	at := l.moments.Next(now, earliest, l.MaxWait, interval)
 
 	if l.due == nil {
@@ -134,6 +130,20 @@ func (l *Line) Book(now, earliest time.Duration, pace Pace) time.Duration {
 	l.due[int64(at/time.Second)]++
 	l.waiting++
 	return at - now
+}
+
+// growth returns how many times the pace might have grown by the line's end.
+func (l *Line) growth(now time.Duration, pace Pace) float64 {
+	if pace.Doubling == 0 {
+		return 1
+	}
+	// The longer a herd has lasted, the longer its pace is likely to hold. Where the pace
+	// is unknown, as in an outage, that only thins out the calls a little.
+	age := now - l.began
+	if !pace.Measured {
+		age /= 32
+	}
+	return math.Exp2(float64(max(l.moments.End-now, 0)) / float64(pace.Doubling+age))
 }
 
 // weigh returns how much of a place a refusal gets, from 0 to 1.
@@ -148,7 +158,7 @@ func (l *Line) weigh(now time.Duration, perSecond float64) float64 {
 	l.refused, l.peak = now, max(l.peak, l.pressure)
 	nearPeak := 2 * l.pressure / l.peak
 	overbooked := max(float64(l.due[l.second])-perSecond, 0)
-	explained := overbooked + max(2*l.steady, perSecond*leastShare)
+	explained := overbooked + max(2*l.steady, perSecond/2)
 	return min(max(nearPeak*nearPeak*nearPeak, explained/l.pressure), 1)
 }
 
