@@ -3,7 +3,13 @@ package calendar
 import "slices"
 
 // Floor returns a peak that no choice of delays gets below.
-func (c *Calendar) Floor() int { return c.floor(c.windows(make([]int, len(c.groups)))) }
+func (c *Calendar) Floor() int {
+	none := make([]int, len(c.groups))
+	if peak, _ := c.load.peak(); c.floor(c.windows(none, likelyDelays)) == peak {
+		return peak // it has been spread
+	}
+	return c.floor(c.windows(none, knownDelays))
+}
 
 // floor takes the highest of several bounds. One is the load of the minutes in which
 // jobs run whatever their delays. Any span of time gives another: its mean load,

@@ -30,6 +30,9 @@ type search struct {
 const (
 	// fewestSweeps lets prices rise enough to matter, however long a sweep takes.
 	fewestSweeps = 8
+	// halfLife is the sweeps after which prices are halved, so that old conflicts do
+	// not keep jobs out of minutes that have long been free.
+	halfLife = 100
 	// patience is about a fifth of a second of work. Ten times more seldom finds a lower peak.
 	patience = 40_000_000
 	// The few jobs of a usual repository have tried every way long before that.
@@ -92,6 +95,11 @@ func (s *search) reach(target int) bool {
 		}
 		if best < 0 || left < best-best/10 {
 			best, bestWork, bestSweep = left, s.work, sweep
+		}
+		if sweep%halfLife == halfLife-1 {
+			for m, price := range s.prices {
+				s.prices[m] = (price + 1) / 2
+			}
 		}
 		random.Shuffle(len(turns), func(a, b int) { turns[a], turns[b] = turns[b], turns[a] })
 	}

@@ -62,7 +62,7 @@ func (p plan) offTheHour() plan {
 	if !slices.ContainsFunc(p.groups, func(g group) bool { return g.onTheHour(0) }) {
 		return p
 	}
-	s := p.search(p.windows(p.delays))
+	s := p.search(p.windows(p.delays, likelyDelays))
 	s.target, _ = p.load.peak()
 	for i, g := range slices.Backward(s.groups) {
 		if g.onTheHour(0) {
@@ -81,7 +81,7 @@ func (p plan) oneStep() (*search, int) {
 	if peak < 2 {
 		return nil, peak
 	}
-	windows := p.windows(p.delays)
+	windows := p.windows(p.delays, likelyDelays)
 	floor := p.floor(windows)
 	if s := p.search(windows); worthTrying(floor, peak) && s.reach(peak-1) {
 		return s, floor
@@ -133,10 +133,15 @@ func (p plan) lowered(first bool) (plan, bool) {
 		return p, false
 	}
 	before, _ := p.load.peak()
-	if first && p.spreadButForOne() { // the others keep their places
-		s.pullBack()
-		next := p.then(s.delays)
-		return next, next.below(before) && countMoved(s.delays) <= fewMoves
+	if first {
+		if p.spreadButForOne() { // the others keep their places
+			s.pullBack()
+			next := p.then(s.delays)
+			return next, next.below(before) && countMoved(s.delays) <= fewMoves
+		}
+		// It has not been spread before, so no job has had a delay that is not known.
+		s.windows = p.windows(p.delays, knownDelays)
+		floor = p.floor(s.windows)
 	}
 	// The floor can often be reached. If not, the targets halve the range above it.
 	target := floor + floor/goodEnough

@@ -104,15 +104,23 @@ func (p *pattern) onTheHour(delay int) bool {
 	return p.avoidsHour && slices.ContainsFunc(p.times, func(t int) bool { return (t+delay)%60 == 0 })
 }
 
-// windows returns what is left of each group's window, given the delays that it is
-// known to have had.
+// A history says which past delays shorten a window.
 //
 // The files do not say which jobs an earlier spread has moved. If each spread gave
 // them a whole window again, jobs spread from 02:00 to 02:59 would next be spread
 // until 03:58, and so on. But a job is only ever moved past times at which it
-// would raise the peak. So such times just before its start count as a delay that
-// it has already had.
-func (c *Calendar) windows(had []int) []window {
+// would raise the peak. So such times just before its start are a delay that it
+// is likely to have had.
+type history int
+
+const (
+	knownDelays history = iota
+	likelyDelays
+)
+
+// windows returns what is left of each group's window, given the delays that it is
+// known to have had.
+func (c *Calendar) windows(had []int, h history) []window {
 	type kind struct {
 		*pattern
 		freedom Freedom
@@ -134,7 +142,10 @@ func (c *Calendar) windows(had []int) []window {
 			if len(w.delays) == 1 || c.inSpan(g) || len(g.times) > 1 && period > 0 && period-1 <= min(reach, g.leeway.Later) {
 				return w
 			}
-			left := reach - max(had, s.passed(i, reach))
+			left := reach - had
+			if h == likelyDelays {
+				left = min(left, reach-s.passed(i, reach))
+			}
 			if end := slices.IndexFunc(w.delays, func(delay int) bool { return max(delay, -delay) > left }); end > 0 {
 				return windowOf(w.delays[:end])
 			}

@@ -60,7 +60,7 @@ func (s *cronSurvey) spreadSummary() report.Document {
 		s.addMoves(&doc)
 	}
 	if s.peak(asSpread) > s.floor() {
-		doc.Add(report.Text(s.floorText() + " The peak stays above it where a job is pinned, has no free minute in reach, or would pass a later daily job in its file. " +
+		doc.Add(report.Text(s.floorText() + " The peak stays above it where a job is pinned, has no free minute in reach, would pass a later daily job in its file, or would push many others. " +
 			"To go lower, raise --within, widen --between, or move one of these jobs by hand."))
 		s.addPileUps(&doc, "Busiest minutes that remain", asSpread)
 	}

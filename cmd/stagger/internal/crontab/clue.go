@@ -24,7 +24,7 @@ const (
 var (
 	// expressionClue finds five to seven fields at the start of a line, a string or
 	// a value. A name must be in quotes or a value, since other syntax starts with @ too.
-	expressionClue = regexp.MustCompile(`(?:^[ \t]*(?:- +)?|["'` + "`" + `(=>]|[:=] +|TZ=\S+ +)(` + timeField + `[ \t]+` + timeField + `(?:[ \t]+` + dateField + `){3,5})(?:$|[\s"'` + "`" + `\\)<])` +
+	expressionClue = regexp.MustCompile(`(?:^[ \t]*(?:- +)?|["'` + "`" + `(=>]|[:=][ \xa0]+|TZ=\S+ +)(` + timeField + `[ \t]+` + timeField + `(?:[ \t]+` + dateField + `){3,5})(?:$|[\s"'` + "`" + `\\)<])` +
 		`|(?:["'` + "`" + `=]|: +)(` + names + `)(?:$|[\s"'` + "`" + `\\])`)
 	product   = regexp.MustCompile(`^\d+ +\* +\d+ +\*(?: +\d|$)|\d{3}.* `) // such as 60 * 60 * 24
 	sixFields = regexp.MustCompile(`["' ](?:` + timeField + ` +){3}` + dateField + ` +` + dateField + ` +` + dateField + `(?:$|[\s"'])`)

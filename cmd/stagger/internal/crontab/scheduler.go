@@ -155,7 +155,7 @@ func hasKey(key string) func(*file, *node) bool {
 }
 
 func isNamed(pattern string) func(*file, *node) bool {
-	name := keys(pattern)
+	name := keys("(?i)" + pattern)
 	return func(f *file, _ *node) bool { return name.MatchString(path.Base(f.slashed())) }
 }
 
