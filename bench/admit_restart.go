@@ -22,6 +22,7 @@ import (
 
 const (
 	restartClients = 400
+	restartAfter   = 11 * time.Second // Keep starts its backoff again after a session of 10 s
 	restartDown    = 2 * time.Second
 	connectCost    = 25 * time.Millisecond // as in admit_server.mjs
 )
@@ -76,6 +77,7 @@ func (f *reconnectingFleet) throughRestart(newSession func() (session, func()), 
 	if err := f.awaitAll(); err != nil {
 		return "", err
 	}
+	time.Sleep(restartAfter)
 	f.dials.Store(0)
 	f.mu.Lock()
 	f.longest = 0

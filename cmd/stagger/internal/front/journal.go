@@ -37,7 +37,7 @@ func (j *journal) noteHerd(now time.Time, s admit.Stats) {
 	case !herd:
 		j.began = now
 		j.log.Warn("herd began", "waiting", s.Waiting)
-	case s.Waiting == 0 && s.Held == 0:
+	case s.Waiting == 0 && s.Held == 0 && !j.down:
 		j.log.Info("herd ended", "seconds", math.Round(now.Sub(j.began).Seconds()),
 			"admitted", s.Admitted-j.before.Admitted, "booked", s.Booked-j.before.Booked)
 		j.began, j.before = time.Time{}, s
