@@ -1,6 +1,7 @@
 package finding
 
 import (
+	"cmp"
 	"math"
 	"slices"
 )
@@ -26,6 +27,8 @@ type habit struct {
 	lead, cast float32 // votes
 	gaps       uint16  // that agree with the period
 	seen       bool
+	growing    uint8   // gaps in a row, each longer than the last as in a backoff
+	gap, began float32 // the latest gap, and when those began
 }
 
 // wake notes a request. If that begins a wake, it returns the time since the
@@ -69,17 +72,27 @@ type cohort struct {
 	clients               clientSet
 }
 
-// cohorts groups the regular clients by period, the shortest first.
-func (t *timeline) cohorts() (cohorts []cohort) {
-	habits := make([]habit, t.log.Clients()+1)
-	for _, r := range t.owned(nobody, t.whole()) {
+// habits follows each client's gaps through the log. It also returns each time
+// that a client began to back off, in order.
+func (t *timeline) habits() (habits []habit, backoffs []backoff) {
+	habits, backoffs = make([]habit, t.log.Clients()+1), make([]backoff, 0, len(t.requests)/25)
+	for _, r := range t.requests {
 		h := &habits[r.Client()]
-		if gap := h.wake(t.at(r)); gap > 0 {
-			h.vote(float32(gap))
+		if gap := float32(h.wake(t.at(r))); gap > 0 && r.Client() != 0 {
+			h.vote(gap)
+			if h.backsOff(gap) {
+				backoffs = append(backoffs, backoff{h.began, r.Client()})
+			}
 		}
 	}
+	slices.SortFunc(backoffs, func(a, b backoff) int { return cmp.Compare(a.at, b.at) })
+	return habits, backoffs
+}
+
+// cohorts groups the regular clients by period, the shortest first.
+func (t *timeline) cohorts(habits []habit) (cohorts []cohort) {
 	var periods []float64
-	for _, h := range habits[1:] {
+	for _, h := range habits {
 		if h.regular(t.ticks) {
 			periods = append(periods, float64(h.period))
 		}
@@ -101,7 +114,7 @@ func (t *timeline) cohorts() (cohorts []cohort) {
 		}
 		low, high := c.period/band, c.period*band
 		for client, h := range habits {
-			if period := float64(h.period); client > 0 && h.regular(t.ticks) && low <= period && period <= high {
+			if period := float64(h.period); h.regular(t.ticks) && low <= period && period <= high {
 				c.clients[client] = true
 			}
 		}

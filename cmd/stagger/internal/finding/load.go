@@ -88,6 +88,11 @@ func (l load) top(s span) (tick int, value float64) {
 	return tick, value
 }
 
+func (l load) peak() float64 {
+	_, value := l.top(span{0, math.MaxInt})
+	return value
+}
+
 // usualPeak returns the load that one tick in a hundred passes. The very highest
 // would be an accident, and would grow with the length of the input.
 func (l load) usualPeak() float64 {

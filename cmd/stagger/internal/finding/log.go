@@ -42,10 +42,11 @@ func InLog(log *traffic.Log, job string) Result {
 	r.TimingOnly = !s.named
 
 	if s.named {
-		for _, storm := range s.storms() {
-			r.Spikes = append(r.Spikes, s.takeStorm(storm))
+		habits, backoffs := s.habits()
+		for _, storm := range s.storms(backoffs) {
+			r.Spikes = append(r.Spikes, s.takeStorm(storm, habits))
 		}
-		for _, c := range s.cohorts() {
+		for _, c := range s.cohorts(habits) {
 			s.searchCohort(c)
 			if fleet, spread := s.takeFleet(c, job); spread {
 				r.Fleets = append(r.Fleets, fleet)
@@ -63,7 +64,7 @@ func InLog(log *traffic.Log, job string) Result {
 	}
 	slices.SortFunc(r.Spikes, func(a, b Spike) int { return a.At.Compare(b.At) })
 	if len(s.herds) > 0 {
-		s.describeHerds(&r, job)
+		s.describeHerds(&r, rest, job)
 	}
 	return r
 }
@@ -83,34 +84,41 @@ func (s *logSearch) searchCohort(c cohort) {
 		}
 		t = t.everyNth(int(turns))
 		members, relayed := s.members(t)
-		if len(s.names(members)) < MinClients {
+		if members.len() < MinClients {
 			return
 		}
-		s.take(t, members, relayed)
+		s.take(t, s.loadOf(nil, members, nobody), members, relayed)
+		for client, in := range members {
+			c.clients[client] = c.clients[client] && !in
+		}
+		if c.clients.len() < MinClients {
+			return
+		}
 	}
 }
 
 // searchRest takes out the herds that the remaining load shows, and returns what
 // is left of it.
 func (s *logSearch) searchRest() load {
-	rest := s.loadOf(nobody, nil)
+	rest := s.loadOf(nil, nil, nobody)
 	for range maxHerds {
 		t, found := rest.strongest(0)
 		if !found {
 			break
 		}
 		members, relayed := s.members(t)
-		s.take(t, members, relayed)
-		rest = s.loadOf(nobody, nil)
+		s.take(t, s.loadOf(rest.points, members, nobody), members, relayed)
+		rest = s.loadOf(rest.points, nil, nobody)
 	}
 	return rest
 }
 
-// take gives a train's requests an owner: a new herd, or a known one.
-func (s *logSearch) take(t train, members clientSet, relayed bool) {
-	h, rest := &loggedHerd{train: t, members: members}, s.loadOf(nobody, members)
+// take gives a train's requests an owner: a new herd, or a known one. Rest is
+// the load of its members, or of all clients if it has none.
+func (s *logSearch) take(t train, rest load, members clientSet, relayed bool) {
+	h := &loggedHerd{train: t, members: members}
 	if h.bursts = rest.bursts(spansOf(t.bursts)); len(h.bursts) < minBeats {
-		h.bursts, h.members, rest = t.bursts, nil, s.loadOf(nobody, nil)
+		h.bursts, h.members, rest = t.bursts, nil, s.loadOf(nil, nil, nobody)
 	}
 	usual := slices.DeleteFunc(slices.Clone(h.bursts), func(b burst) bool { return b.share < 1 })
 	h.who = s.who(spansOf(usual), h.members)
@@ -144,13 +152,14 @@ func (s *logSearch) take(t train, members clientSet, relayed bool) {
 // claim gives a herd its share of the requests above the baseline in each burst,
 // and times the bursts by them, which is finer than by ticks.
 func (s *logSearch) claim(h *loggedHerd, rest load) {
+	var times []float64
 	for i, b := range h.bursts {
 		above := func(p point) float64 { return max(float64(p.value)-b.baseline, 0) }
 		points := rest.within(b.window)
 		// Noise lifts some ticks too, so not all that is above the baseline is the herd's.
 		part := b.share * b.size / sum(each(points, above))
-		var times []float64
 		due := 0.5
+		times = times[:0]
 		for place, r := range s.owned(nobody, b.window) {
 			if !h.members.has(r.Client()) {
 				continue
@@ -199,11 +208,6 @@ func (h *loggedHerd) absorb(other *loggedHerd) bool {
 // takeFleet sets aside what is left of a cohort once its herds are taken out.
 // Its chance clumps would otherwise pass for herds.
 func (s *logSearch) takeFleet(c cohort, job string) (_ Fleet, found bool) {
-	for _, h := range s.herds {
-		for client, in := range h.members {
-			c.clients[client] = c.clients[client] && !in
-		}
-	}
 	f := s.newFleet(c.period, c.standardError)
 	f.Members = s.names(c.clients)
 	// What a herd leaves of its cohort is stragglers, unless they are many.
@@ -224,30 +228,28 @@ func (s *logSearch) takeFleet(c cohort, job string) (_ Fleet, found bool) {
 	if requests == 0 {
 		return f, false
 	}
-	own := s.loadOf(s.last, nil)
+	own := s.loadOf(nil, nil, s.last)
 	end := median(slices.DeleteFunc(lastSeen, func(at float64) bool { return at == 0 }))
 	cycles := (end-float64(own.points[0].tick))/c.period + 0.5 // the median member's last wake is half way through one
-	_, f.Peak = own.top(s.whole())
+	f.Peak = own.peak()
 	f.Last, f.Floor = s.time(end), floors.Floor(int(float64(requests)/max(math.Round(cycles), 1)), f.Advised)
 	f.SpreadPeak = s.replay(s.last, c.clients, f.Advised, job).peak()
 	return f, true
 }
 
 // describeHerds adds the herds to a result, and the log's replay.
-func (s *logSearch) describeHerds(r *Result, job string) {
-	rest, moved := load{axis: s.axis}, counts{}
-	var ofHerd [math.MaxUint8 + 1]bool
-	for _, h := range s.herds {
-		ofHerd[h.owner] = true
-	}
-	for place, request := range s.requests {
-		if !ofHerd[s.owners[place]] {
-			rest.add(s.tick(request), 1)
+func (s *logSearch) describeHerds(r *Result, rest load, job string) {
+	others := []owner{nobody, setAside}
+	for o := owner(1); o <= s.last; o++ {
+		if !slices.ContainsFunc(s.herds, func(h *loggedHerd) bool { return h.owner == o }) {
+			others = append(others, o)
 		}
 	}
+	rest = s.loadOf(rest.points, nil, others...)
+	var moved counts
 	usualPeak, busiest := rest.usualPeak(), int(s.in(r.PeakAt.Sub(s.start)))
 	for _, found := range s.herds {
-		own := s.loadOf(found.owner, nil)
+		own := s.loadOf(nil, nil, found.owner)
 		h := found.describe(rest, usualPeak, func(from, width, n int) []float64 {
 			bins := rest.bins(from, width, n)
 			for i, value := range own.bins(from, width, n) {
@@ -260,7 +262,7 @@ func (s *logSearch) describeHerds(r *Result, job string) {
 			tick, top := own.top(b.window)
 			return top + rest.bins(tick, 1, 1)[0]
 		}), 0.95)
-		_, h.Peak = own.top(s.whole())
+		h.Peak = own.peak()
 		h.Floor, h.PeakShare = floors.Floor(h.Requests, h.Advised), own.bins(busiest, 1, 1)[0]/r.Peak
 
 		// A few clients have no slots to share out, so each request gets its own.
@@ -270,12 +272,18 @@ func (s *logSearch) describeHerds(r *Result, job string) {
 		}
 		replayed := s.replay(found.owner, slotted, h.Advised, job)
 		h.SpreadPeak = replayed.peak()
-		moved.merge(replayed)
+		for tick, n := range replayed.all {
+			moved.add(tick, n)
+		}
 		r.Herds = append(r.Herds, h)
 	}
 	sortHerds(r.Herds)
 	for _, p := range rest.points {
 		moved.add(int(p.tick), p.value)
 	}
-	r.Replayed, r.ReplayedPeak = moved.load(s.axis).curve(), moved.peak()
+	replayed := load{s.axis, rest.points[:0]}
+	for tick, n := range moved.all {
+		replayed.add(tick, n)
+	}
+	r.Replayed, r.ReplayedPeak = replayed.curve(), replayed.peak()
 }

@@ -38,16 +38,21 @@ func (s scale) noise() float64 {
 
 // scales yields the peaks at the widths 1, 2, 4 and so on. From 2 on, a window
 // is two bins, so that windows overlap and one of them holds most of any burst.
+// A scale is valid until the next.
 func (l load) scales() iter.Seq[scale] {
 	return func(yield func(scale) bool) {
-		bins := l
+		bins, s := l, scale{axis: l.axis, peaks: make([]peak, 0, len(l.points)/3)}
+		room := make([]point, 0, min(len(l.points), l.ticks/2))
 		// A window needs room for others beside it, to be compared with.
 		for width := 1; float64(width) <= l.widest() && 8*width <= l.ticks; width *= 2 {
 			if width > 2 {
-				bins = bins.halved()
+				bins = bins.halved(room)
 			}
-			s := scale{axis: l.axis, width: width, peaks: bins.peaks(min(width, 2), max(width/2, 1))}
-			s.heights = each(s.peaks, func(p peak) float64 { return p.height })
+			s.width, s.peaks = width, bins.appendPeaks(s.peaks[:0], min(width, 2), max(width/2, 1))
+			s.heights = slices.Grow(s.heights[:0], len(s.peaks))
+			for _, p := range s.peaks {
+				s.heights = append(s.heights, p.height)
+			}
 			slices.Sort(s.heights)
 			slices.Reverse(s.heights)
 			if !yield(s) {
@@ -57,18 +62,19 @@ func (l load) scales() iter.Seq[scale] {
 	}
 }
 
-// halved returns the means of each two ticks. An odd one at the end is left out.
-func (l load) halved() load {
-	half := load{axis: axis{ticks: l.ticks / 2}, points: make([]point, 0, min(len(l.points), l.ticks/2))}
+// halved returns the means of each two ticks, in some room that may be the load's
+// own. An odd tick at the end is left out.
+func (l load) halved(room []point) load {
+	half := load{axis: axis{ticks: l.ticks / 2}, points: room}
 	for _, p := range l.within(span{0, 2 * half.ticks}) {
 		half.add(int(p.tick/2), p.value/2)
 	}
 	return half
 }
 
-// peaks returns the windows of some bins that stand higher above their sides
+// appendPeaks appends the windows of some bins that stand higher above their sides
 // than the windows next to them do. A step up to a new level makes no peak.
-func (l load) peaks(window, binWidth int) (peaks []peak) {
+func (l load) appendPeaks(peaks []peak, window, binWidth int) []peak {
 	side := 4 * window // long enough to add little noise of its own
 	var edges [4]runningTotal
 	last := -side

@@ -14,28 +14,28 @@ func nearly(a, b float64) bool { return math.Abs(a-b) <= samePeriod*b }
 // fitPeriod fits lines of one slope to the runs, by least squares. The standard
 // error is that of a mean of the gaps, which also holds if delays add up.
 func fitPeriod(runs [][]beat) (period, standardError float64) {
-	var squares, products float64
-	var gaps []float64
+	var squares, products, gaps, gapSum, gapSquares float64
 	for _, run := range runs {
-		var places, times []float64
+		var n, x, y, xx, xy float64
+		last := -1
 		for i, b := range run {
 			if b.height == 0 {
 				continue
 			}
-			if last := len(times) - 1; last >= 0 {
-				gaps = append(gaps, (b.at-times[last])/(float64(i)-places[last]))
+			place, at := float64(i), b.at-run[0].at
+			n, x, y, xx, xy = n+1, x+place, y+at, xx+place*place, xy+place*at
+			if last >= 0 {
+				gap := (b.at - run[last].at) / float64(i-last)
+				gaps, gapSum, gapSquares = gaps+1, gapSum+gap, gapSquares+gap*gap
 			}
-			places, times = append(places, float64(i)), append(times, b.at)
+			last = i
 		}
-		middle := mean(places)
-		for i, place := range places {
-			squares += (place - middle) * (place - middle)
-			products += (place - middle) * (times[i] - times[0])
+		if n > 0 {
+			squares, products = squares+xx-x*x/n, products+xy-x*y/n
 		}
 	}
-	period = products / squares
-	variance := mean(each(gaps, func(gap float64) float64 { return (gap - period) * (gap - period) }))
-	return period, math.Sqrt(variance / float64(len(gaps)))
+	variance := max(gapSquares/gaps-math.Pow(gapSum/gaps, 2), 0)
+	return products / squares, math.Sqrt(variance / gaps)
 }
 
 // roundPeriod returns a period that people configure, if one is within a margin.

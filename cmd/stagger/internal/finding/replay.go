@@ -1,7 +1,6 @@
 package finding
 
 import (
-	"maps"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -15,7 +14,7 @@ import (
 // gets a random delay, as a timer without an ID has.
 func (t *timeline) replay(o owner, members clientSet, period time.Duration, job string) counts {
 	type member struct{ woke, slot float64 } // its latest wake, and where that went
-	moved, known, random := counts{}, map[uint32]*member{}, rand.New(rand.NewPCG(1, 1))
+	moved, known, random := counts{}, make([]*member, len(members)), rand.New(rand.NewPCG(1, 1))
 	length := t.in(period)
 	for _, r := range t.owned(o, t.whole()) {
 		at := t.at(r)
@@ -37,43 +36,38 @@ func (t *timeline) replay(o owner, members clientSet, period time.Duration, job 
 }
 
 // counts holds requests by their tick, in any order. It keeps the ticks in pages,
-// which takes an eighth of the memory that single ones would.
-type counts map[int]*[pageSize]float32
+// so that time without requests costs little.
+type counts []*[pageSize]float32
 
-const pageSize = 32
+const pageSize = 64
 
-func (c counts) add(tick int, n float32) {
-	page := c[tick/pageSize]
-	if page == nil {
-		page = new([pageSize]float32)
-		c[tick/pageSize] = page
+func (c *counts) add(tick int, n float32) {
+	for tick/pageSize >= len(*c) {
+		*c = append(*c, nil)
 	}
-	page[tick%pageSize] += n
-}
-
-func (c counts) merge(other counts) {
-	for number, page := range other {
-		for i, n := range page {
-			c.add(number*pageSize+i, n)
-		}
+	page := &(*c)[tick/pageSize]
+	if *page == nil {
+		*page = new([pageSize]float32)
 	}
+	(*page)[tick%pageSize] += n
 }
 
 func (c counts) peak() (peak float64) {
 	for _, page := range c {
-		peak = max(peak, float64(slices.Max(page[:])))
+		if page != nil {
+			peak = max(peak, float64(slices.Max(page[:])))
+		}
 	}
 	return peak
 }
 
-func (c counts) load(a axis) load {
-	l := load{axis: a}
-	for _, number := range slices.Sorted(maps.Keys(c)) {
-		for i, n := range c[number] {
-			if tick := number*pageSize + i; n > 0 && tick < a.ticks {
-				l.add(tick, n)
+// all yields the ticks that have requests, in order.
+func (c counts) all(yield func(tick int, n float32) bool) {
+	for number, page := range c {
+		for i := 0; page != nil && i < pageSize; i++ {
+			if page[i] > 0 && !yield(number*pageSize+i, page[i]) {
+				return
 			}
 		}
 	}
-	return l
 }

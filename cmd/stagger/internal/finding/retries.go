@@ -1,7 +1,6 @@
 package finding
 
 import (
-	"cmp"
 	"math"
 	"slices"
 	"time"
@@ -17,10 +16,20 @@ const (
 	maxStorms = 3
 )
 
-// A backoff follows one client's gaps while they grow.
+// A backoff is the first attempt of a client whose gaps then grew.
 type backoff struct {
-	last, gap, began float32 // seconds are enough here
-	gaps             uint8   // in a row
+	at     float32 // seconds are enough here
+	client uint32
+}
+
+// backsOff notes a gap, and reports whether it is the third in a row to grow. One
+// gap in a hundred is that by chance.
+func (h *habit) backsOff(gap float32) bool {
+	if gap < minGrowth*h.gap || gap > maxGrowth*h.gap {
+		h.growing, h.began = 0, float32(h.woke)-gap
+	}
+	h.gap, h.growing = gap, min(h.growing+1, minBeats+1)
+	return h.growing == minBeats
 }
 
 // A storm is clients that began to back off together.
@@ -29,37 +38,10 @@ type storm struct {
 	clients clientSet
 }
 
-// storms finds the moments at which many clients began three or more growing
-// gaps. One wake in a hundred does that by chance.
-func (t *timeline) storms() (storms []storm) {
-	type start struct {
-		at     float64
-		client uint32
-	}
-	var starts []start
-	backoffs := make([]backoff, t.log.Clients()+1)
-	for _, r := range t.requests {
-		b, at := &backoffs[r.Client()], float32(t.at(r))
-		gap := at - b.last
-		switch {
-		case b.gaps == 0:
-			b.gaps = 1
-		case gap < wakeGap:
-			continue
-		case gap < minGrowth*b.gap || gap > maxGrowth*b.gap:
-			b.gap, b.gaps, b.began = gap, 1, b.last
-		default:
-			b.gap, b.gaps = gap, min(b.gaps+1, minBeats+1)
-			if b.gaps == minBeats && r.Client() != 0 {
-				starts = append(starts, start{float64(b.began), r.Client()})
-			}
-		}
-		b.last = at
-	}
-	slices.SortFunc(starts, func(a, b start) int { return cmp.Compare(a.at, b.at) })
-
+// storms finds the moments at which many clients began to back off.
+func (t *timeline) storms(starts []backoff) (storms []storm) {
+	times := each(starts, func(s backoff) float64 { return float64(s.at) })
 	for range maxStorms + 1 {
-		times := each(starts, func(s start) float64 { return s.at })
 		crowd := densest(times, func(at float64) float64 { return at + stormOnset })
 		odds := binomialLLR(float64(crowd.len()), float64(len(times)), min(stormOnset/float64(t.ticks), 0.5))
 		if crowd.len() < MinClients || odds < math.Log(float64(len(times)))+minOdds {
@@ -77,7 +59,7 @@ func (t *timeline) storms() (storms []storm) {
 		if all < 5*crowd.len() && added < 2*crowd.len() && crowd.len() < 2*added {
 			storms = append(storms, s)
 		}
-		starts = slices.Delete(starts, late.from, late.to)
+		starts, times = slices.Delete(starts, late.from, late.to), slices.Delete(times, late.from, late.to)
 	}
 	if len(storms) > maxStorms {
 		return nil
@@ -87,7 +69,7 @@ func (t *timeline) storms() (storms []storm) {
 
 // takeStorm takes the attempts of a storm's clients out of the log, for as long
 // as each one's gaps grow or stay at their cap, and describes them as one spike.
-func (t *timeline) takeStorm(s storm) Spike {
+func (t *timeline) takeStorm(s storm, habits []habit) Spike {
 	s.first.from -= stormOnset / 2
 	who := t.who([]span{t.clip(s.first)}, s.clients)
 	baseline := t.all.measure(s.first, math.MaxInt).baseline
@@ -108,7 +90,7 @@ func (t *timeline) takeStorm(s storm) Spike {
 			}
 			attempts[r.Client()] = append(times, at)
 		}
-		t.owners[place] = setAside
+		t.owners[place], habits[r.Client()] = setAside, habit{} // waves at the cap are no period of its own
 	}
 
 	var gaps []time.Duration

@@ -22,6 +22,7 @@ type burst struct {
 	start, width float64 // in ticks
 	baseline     float64
 	size, rise   float64 // in all, and in its highest tick
+	prominence   float64 // its size above the higher of its two sides
 	// share is the part of it that is the herd's. The rest is something else
 	// that came at the same time, such as a restart.
 	share float64
@@ -114,6 +115,9 @@ func (l load) bursts(windows []span) []burst {
 		return nil
 	}
 	bursts = slices.DeleteFunc(bursts, func(b burst) bool { return b.size < least*size })
+	if median(each(bursts, func(b burst) float64 { return b.prominence })) < least*size { // steps up and down, as at office hours
+		return nil
+	}
 	// This is about four standard deviations.
 	noise := 5 * (size - quantile(each(bursts, func(b burst) float64 { return b.size }), 0.15))
 	rise := quantile(each(bursts, func(b burst) float64 { return b.rise }), 0.4)
@@ -153,6 +157,7 @@ func (l load) measure(w span, room int) burst {
 	values := l.bins(w.from, 1, w.len())
 	top := slices.Max(values)
 	b.size, b.rise = sum(values)-b.baseline*float64(len(values)), top-b.baseline
+	b.prominence = b.size - (max(quantile(sides[:blocks], 0), quantile(sides[blocks:], 0))-b.baseline)*float64(len(values))
 	body := stretchAbove(values, slices.Index(values, top), b.baseline+b.rise/5, 2*b.rise)
 	b.start, b.width = float64(w.from+body.from), float64(body.len())
 	return b

@@ -22,6 +22,9 @@ const (
 // spikes returns the highest bursts of a load that has no herds left, in order
 // of time.
 func (l load) spikes(inputPeak float64) (spikes []burst) {
+	if l.peak() < spikeShare*inputPeak {
+		return nil
+	}
 	type candidate struct {
 		window span
 		weight float64 // is highest for the width that fits the burst

@@ -35,6 +35,15 @@ type clientSet []bool
 
 func (s clientSet) has(client uint32) bool { return s == nil || s[client] }
 
+func (s clientSet) len() (n int) {
+	for _, in := range s {
+		if in {
+			n++
+		}
+	}
+	return n
+}
+
 func (t *timeline) newSet() clientSet { return make(clientSet, t.log.Clients()+1) }
 
 func (t *timeline) names(s clientSet) (names []string) {
@@ -51,7 +60,10 @@ func newTimeline(log *traffic.Log) *timeline {
 	first, last := t.requests[0].Second(), t.requests[len(t.requests)-1].Second()
 	t.axis = axis{start: time.Unix(first, 0).UTC(), step: time.Second, ticks: int(last-first) + 1, counted: true}
 	t.origin, t.owners = 1000*first, make([]owner, len(t.requests))
-	t.all = t.loadOf(nobody, nil)
+	t.all = load{t.axis, make([]point, 0, min(t.ticks, len(t.requests)))}
+	for _, r := range t.requests {
+		t.all.add(t.tick(r), 1)
+	}
 	return t
 }
 
@@ -91,13 +103,35 @@ func (t *timeline) owned(o owner, s span) iter.Seq2[int, traffic.Request] {
 	}
 }
 
-// loadOf counts the requests of some clients that an owner has.
-func (t *timeline) loadOf(o owner, clients clientSet) load {
-	l := load{axis: t.axis}
-	for place, r := range t.requests {
-		if t.owners[place] == o && clients.has(r.Client()) {
-			l.add(t.tick(r), 1)
+// loadOf counts the requests of some clients that have one of some owners. It
+// writes over a load that is no longer needed, if there is one.
+func (t *timeline) loadOf(old []point, clients clientSet, owners ...owner) load {
+	var wanted [math.MaxUint8 + 1]bool
+	for _, o := range owners {
+		wanted[o] = true
+	}
+	l, place := load{t.axis, old[:0]}, 0
+	if old == nil && clients == nil && wanted[nobody] { // nearly every second has some
+		l.points = make([]point, 0, len(t.all.points))
+	}
+	for _, p := range t.all.points {
+		n := 0
+		for end := t.endOf(p, place); place < end; place++ {
+			if wanted[t.owners[place]] && clients.has(t.requests[place].Client()) {
+				n++
+			}
+		}
+		if n > 0 {
+			l.points = append(l.points, point{p.tick, float32(n)})
 		}
 	}
 	return l
+}
+
+// endOf returns the place after the requests of a second, which begin at a place.
+func (t *timeline) endOf(p point, place int) int {
+	if p.value < 1<<24 { // beyond which a float32 cannot count
+		return place + int(p.value)
+	}
+	return placeOf(t.requests, t.origin/1000+int64(p.tick)+1)
 }

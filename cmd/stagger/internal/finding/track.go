@@ -70,6 +70,9 @@ func (t *tracker) follow(first int, period, known, until float64) (run []beat, s
 	t.beats = append(t.beats[:0], beat{at: at, height: t.peaks[first].height})
 	length, total := 1, 0.0
 	for n := known; at+period-gate < until && total > score-giveUp && period > 1; {
+		if length == 1 && len(t.beats) > 3 { // most tries end here, with three misses and no hit
+			break
+		}
 		at += period
 		// A line through few beats predicts badly, so the gate starts wider.
 		reach := min(gate*math.Sqrt(1+(4*n+2)/(n*(n-1))), period/2)
@@ -100,11 +103,15 @@ func (t *tracker) follow(first int, period, known, until float64) (run []beat, s
 func (t *tracker) bestPeriod() (period, score float64) {
 	// Every try gets the same time, so a multiple of the period has fewer hits.
 	horizon := 64 * float64(t.ticks) / float64(len(t.peaks))
+	const sure = 10 * minOdds
 	seeds := min(len(t.peaks), maxSeeds)
 	for seed := range seeds {
 		first := seed * len(t.peaks) / seeds
 		for _, second := range t.peaks[first+1 : min(first+1+maxSkip, len(t.peaks))] {
 			gap := second.at - t.peaks[first].at
+			if score > sure && gap > (1-samePeriod)*period { // only a faster herd could do better
+				break
+			}
 			if gap < 1.5*float64(t.width) || gap > t.in(maxPeriod) || t.wanders && t.gate(gap) < float64(t.width) {
 				continue
 			}
@@ -133,7 +140,7 @@ func (t *tracker) track(period float64) track {
 		case score > math.Log(float64(len(t.peaks)))+2:
 			found.runs, end = append(found.runs, slices.Clone(run)), run[len(run)-1].at+period/2
 		case score > bestScore:
-			best, bestScore = slices.Clone(run), score
+			best, bestScore = append(best[:0], run...), score
 		}
 	}
 	if found.runs == nil && best != nil {
@@ -146,11 +153,16 @@ func (t *tracker) track(period float64) track {
 }
 
 // tracks returns the tracks of a scale that chance does not explain. Nobody knows
-// how high a herd's peaks are, so it tries all of them, then the highest half,
-// and so on, leaving out those below a floor.
+// how high a herd's peaks are, so it tries all of them, then the highest two
+// thirds and so on, leaving out those below a floor. It uses up the scale's peaks.
 func (s scale) tracks(floor float64) (tracks []track) {
-	t := tracker{axis: s.axis, width: s.width, peaks: slices.Clone(s.peaks)}
-	clear := slices.DeleteFunc(slices.Clone(s.peaks), func(p peak) bool { return p.height < spikeNoises*s.noise() })
+	t := tracker{axis: s.axis, width: s.width, peaks: s.peaks}
+	var clear []peak
+	for _, p := range s.peaks {
+		if p.height >= spikeNoises*s.noise() {
+			clear = append(clear, p)
+		}
+	}
 	tried := 0
 	for n := len(s.heights); n >= minBeats; n = n * 2 / 3 {
 		least := max(s.heights[n-1], floor)

@@ -62,7 +62,7 @@ func (t *timeline) members(found train) (members clientSet, relayed bool) {
 		return nil, false
 	}
 	// A proxy passes on far more than one client's few requests in a cycle.
-	busy := theirs > float64(len(t.names(members))*len(found.bursts)*manyRequests)
+	busy := theirs > float64(members.len()*len(found.bursts)*manyRequests)
 	return members, busy && theirs > mostOf*others && theirs > added/4
 }
 
@@ -107,8 +107,8 @@ func (t *timeline) beside(s span, clients clientSet) tally {
 // requests beside them.
 func (t *timeline) who(windows []span, clients clientSet) (who Who) {
 	const (
-		enough  = 7    // windows for a median
-		sampled = 2000 // requests of each, which makes shares right to about 1 %
+		enough  = 5    // windows for a median
+		sampled = 1000 // requests of each, which makes shares right to about 1 %
 	)
 	var requests, senders, targets []float64
 	fields := []traffic.Field{traffic.Chosen, traffic.Workload, traffic.Agent, traffic.Path}
