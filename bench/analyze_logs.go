@@ -15,6 +15,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/stagger/stagger/cmd/stagger/internal/cause"
 	"github.com/stagger/stagger/cmd/stagger/internal/finding"
 	"github.com/stagger/stagger/cmd/stagger/internal/finding/findingtest"
 )
@@ -40,6 +41,17 @@ func measureRates() {
 		traffic, _ := findingtest.WithoutHerd(seed, 5000)
 		return findingtest.FalseAlarm(finding.InLog(traffic.Log(), "poll"))
 	})
+	for _, drawn := range findingtest.Causes {
+		var wrong atomic.Int64
+		countSeeds("logs whose cause is named right: "+drawn, 200, func(seed uint64) bool {
+			named := cause.Diagnose(finding.InLog(findingtest.WithCause(seed, drawn, 5000).Log(), "poll")).Leading()
+			if string(named) != drawn && named != cause.Unknown && named != "" {
+				wrong.Add(1)
+			}
+			return string(named) == drawn
+		})
+		row("  of the others, given a wrong cause", strconv.FormatInt(wrong.Load(), 10))
+	}
 	countSeeds("herds found in drawn series, period within 1 %", 1000, func(seed uint64) bool {
 		set, period := findingtest.SeriesWithHerd(seed)
 		return hasPeriod(finding.InSeries(set), period)

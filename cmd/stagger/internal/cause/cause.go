@@ -77,6 +77,8 @@ type Case struct {
 	// Shift is how far the input's clock must be ahead of the schedules' for the
 	// jobs to match.
 	Shift time.Duration
+	// OtherShifts is set if other jobs match as well in another zone.
+	OtherShifts bool
 }
 
 const (
@@ -137,7 +139,7 @@ func (c Case) withoutClients(who finding.Who) (_ Diagnosis, applies bool) {
 		return diagnosis(Unknown, Requests, "A series shows when load comes, but not who sends it or why."), true
 	case c.TimingOnly:
 		return diagnosis(Unknown, ClientNames, "The log names no clients, so a fleet cannot be told from one machine's own timer."), true
-	case who.Relayed:
+	case who.Relayed && who.Targets > 0: // a log without paths is the machine's own
 		return diagnosis(Unknown, ClientNames, "The bursts come from the %s that also send nearly all other requests, as proxies do.", clients(who)), true
 	}
 	return Diagnosis{}, false
@@ -227,24 +229,41 @@ func paths(who finding.Who) string {
 }
 
 // OnRoundMinutes reports whether a herd starts just after a minute that people
-// write in schedules. A timer's phase is arbitrary, so the delay allowed is a
-// twentieth of the time between such minutes: a minute after the half hour, but
-// 15 s after a fifth minute. Jobs under new names are no timer, so any minute will do.
+// write in schedules. A timer's phase is arbitrary, so the delay allowed is short
+// enough that few timers pass: a thirtieth of the period after its own multiple, or
+// 5 s after any fifth minute. Jobs under new names are no timer, so for them any
+// minute will do, and they have time to start a pod.
 func (c Case) OnRoundMinutes(h finding.Herd) bool {
-	if !h.Fixed || h.Period%time.Minute != 0 {
+	if !h.Fixed || h.Period%time.Minute != 0 || h.Scatter > max(time.Minute/2, c.Step) {
 		return false
 	}
-	after := func(mark, delay time.Duration) bool {
-		late := (h.Offset + c.Step) % mark // a tick may begin before the minute
-		return late <= c.Step+max(delay, c.Step) && h.Scatter <= max(time.Minute/2, c.Step)
+	after := func(mark, delay time.Duration) bool { return h.Offset%mark <= max(delay, c.Step) }
+	renamed := !c.IsSeries() && !c.TimingOnly && len(h.Members) == 0
+	return after(min(h.Period, time.Hour), min(h.Period/30, time.Minute)) ||
+		h.Period%(5*time.Minute) == 0 && after(5*time.Minute, 5*time.Second) ||
+		renamed && after(time.Minute, 30*time.Second)
+}
+
+// Leading returns the cause of the finding that explains most of the peak, or ""
+// if there is none.
+func (c Case) Leading() Cause {
+	switch {
+	case c.SpikeLeads():
+		return c.HighestSpike().Cause
+	case len(c.Herds) > 0:
+		return c.Herds[0].Cause
 	}
-	if !c.IsSeries() && !c.TimingOnly && len(h.Members) == 0 && after(time.Minute, 20*time.Second) {
-		return true
-	}
-	for _, mark := range []time.Duration{30 * time.Minute, 15 * time.Minute, 5 * time.Minute} {
-		if h.Period%mark == 0 && after(mark, min(mark/20, time.Minute)) {
-			return true
-		}
-	}
-	return h.Period%(5*time.Minute) != 0 && after(h.Period, min(h.Period/20, time.Minute))
+	return ""
+}
+
+// SpikeLeads reports whether a spike matters more than any herd. A herd comes
+// again and again, so the spike must be several times as high.
+func (c Case) SpikeLeads() bool {
+	const times = 4
+	return len(c.Spikes) > 0 && (len(c.Herds) == 0 || c.Herds[0].Ripple || c.HighestSpike().Peak > times*c.Herds[0].Top)
+}
+
+// HighestSpike must be called only if there are spikes.
+func (c Case) HighestSpike() Spike {
+	return slices.MaxFunc(c.Spikes, func(x, y Spike) int { return cmp.Compare(x.Peak, y.Peak) })
 }

@@ -37,24 +37,20 @@ type match struct {
 // times name no zone, it takes the zone that explains the most herds.
 func (c *Case) NameJobs(jobs []Job, zoneless bool) {
 	zones := []time.Duration{0}
-	if zoneless { // the likelier first
-		for _, unit := range []time.Duration{time.Hour, 30 * time.Minute, 15 * time.Minute} {
-			for zone := unit; zone <= MaxShift; zone += unit {
-				if !slices.Contains(zones, zone) {
-					zones = append(zones, zone, -zone)
-				}
-			}
-		}
+	if zoneless {
+		zones = c.zones()
 	}
 	var best match
 	for _, zone := range zones {
 		// A sample is stamped with the start of its step or with its end.
 		m, lagged := c.match(jobs, zone), c.match(jobs, zone+c.Step)
-		if lagged.explained > m.explained || lagged.explained == m.explained && lagged.delay < m.delay {
+		if lagged.beats(m) {
 			m = lagged
 		}
-		if m.explained > best.explained {
-			best, c.Shift = m, zone
+		if m.beats(best) {
+			best, c.Shift, c.OtherShifts = m, zone, false
+		} else if !best.beats(m) && !slices.EqualFunc(m.jobs, best.jobs, sameJobs) {
+			c.OtherShifts = best.explained > 0
 		}
 	}
 	for i, named := range best.jobs {
@@ -63,6 +59,33 @@ func (c *Case) NameJobs(jobs []Job, zoneless bool) {
 			h.Diagnosis = diagnosis(Schedule, Nothing, "Its bursts are the starts of %s in the schedules.", report.Counted(len(named), "job"))
 		}
 	}
+}
+
+// zones returns how far each zone is ahead of UTC, the likelier first. A graph is
+// mostly exported by the one who analyzes it, so the local zone leads.
+func (c *Case) zones() []time.Duration {
+	_, local := c.From.Local().Zone()
+	zones := []time.Duration{time.Duration(local) * time.Second}
+	for _, unit := range []time.Duration{time.Hour, 30 * time.Minute, 15 * time.Minute} {
+		for ahead := time.Duration(0); ahead <= MaxShift; ahead += unit {
+			for _, zone := range []time.Duration{ahead, -ahead} {
+				if !slices.Contains(zones, zone) {
+					zones = append(zones, zone)
+				}
+			}
+		}
+	}
+	return zones
+}
+
+// beats reports whether a match explains more herds, or as many by jobs of a
+// later minute, which need less time to start.
+func (m match) beats(other match) bool {
+	return m.explained > other.explained || m.explained == other.explained && m.delay+time.Minute/2 < other.delay
+}
+
+func sameJobs(a, b []Job) bool {
+	return slices.EqualFunc(a, b, func(x, y Job) bool { return x.File == y.File && x.Line == y.Line })
 }
 
 // A fit is how the starts of one job fall on the bursts of one herd.

@@ -48,7 +48,7 @@ func (l load) fold(t track) fold {
 		cycles, levels = append(cycles, cycle), append(levels, level)
 	}
 	for i := range f.bins {
-		f.bins[i] = median(levels) + median(each(cycles, func(cycle []float64) float64 { return cycle[i] }))
+		f.bins[i] = median(levels) + f.typical(each(cycles, func(cycle []float64) float64 { return cycle[i] }))
 	}
 
 	// The burst lasts as long as the load stays a fifth of the way up.
@@ -57,6 +57,17 @@ func (l load) fold(t track) fold {
 	f.burst = stretchAbove(f.bins, middle, level+(top-level)/5, (top-level)*float64(2*half+1)/2)
 	f.baseline = mean(slices.Concat(f.bins[:f.burst.from], f.bins[f.burst.to:]))
 	return f
+}
+
+// typical returns the usual value of one bin over the cycles, whatever else came
+// in a few of them. The median of a sparse log's counts would be zero, so those
+// are averaged, each capped at two requests above the upper quartile.
+func (f fold) typical(values []float64) float64 {
+	if !f.counted {
+		return median(values)
+	}
+	most := quantile(values, 0.75) + 2/float64(f.binWidth)
+	return mean(each(slices.DeleteFunc(values, math.IsNaN), func(value float64) float64 { return min(value, most) }))
 }
 
 // levelled returns the bins of one cycle without their level and slope, so that

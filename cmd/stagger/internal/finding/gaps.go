@@ -25,7 +25,8 @@ type habit struct {
 	woke, last float64 // when its latest wake began, and its latest request
 	period     float32 // the mean of the gaps that lead the vote
 	lead, cast float32 // votes
-	gaps       uint16  // that agree with the period
+	requests   uint32
+	gaps       uint16 // that agree with the period
 	seen       bool
 	growing    uint8   // gaps in a row, each longer than the last as in a backoff
 	gap, began float32 // the latest gap, and when those began
@@ -41,6 +42,7 @@ func (h *habit) wake(at float64) (gap float64) {
 		gap, h.woke = at-h.woke, at
 	}
 	h.last = at
+	h.requests++
 	return gap
 }
 
@@ -113,10 +115,16 @@ func (t *timeline) cohorts(habits []habit) (cohorts []cohort) {
 			break
 		}
 		low, high := c.period/band, c.period*band
+		var sent []float64
 		for client, h := range habits {
 			if period := float64(h.period); h.regular(t.ticks) && low <= period && period <= high {
-				c.clients[client] = true
+				c.clients[client], sent = true, append(sent, float64(h.requests))
 			}
+		}
+		// One that sends many times as much as the others only shares their period.
+		most := manyRequests / 2 * quantile(sent, 0.25)
+		for client, h := range habits {
+			c.clients[client] = c.clients[client] && float64(h.requests) < most
 		}
 		own := periods[densest.from:densest.to]
 		c.standardError = (quantile(own, 0.84) - quantile(own, 0.16)) / 2 / math.Sqrt(float64(len(own)))

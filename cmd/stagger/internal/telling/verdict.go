@@ -18,14 +18,14 @@ import (
 // verdict is the answer in one line. It opens with what explains most of the peak.
 func (a Analysis) verdict() string {
 	herds, ripples := a.herdsAndRipples()
-	if a.spikeLeads() {
+	if a.SpikeLeads() {
 		text := a.spikeVerdict()
 		switch {
 		case len(herds) > 0:
 			text += fmt.Sprintf(" Far below that, %s.", a.herdPhrase(herds[0]))
 		case len(ripples) > 0:
 			text += fmt.Sprintf(" The ripple every %s is nothing to fix.", units.FormatDuration(ripples[0].Period))
-		case a.highestSpike().Cause == cause.Unknown:
+		case a.HighestSpike().Cause == cause.Unknown:
 			return a.noHerdVerdict() + " " + text
 		}
 		return text
@@ -48,19 +48,8 @@ func (a Analysis) herdsAndRipples() (herds, ripples []cause.Herd) {
 	return a.Herds, nil
 }
 
-// spikeLeads reports whether a spike matters more than any herd. A herd comes
-// again and again, so the spike must be several times as high.
-func (a Analysis) spikeLeads() bool {
-	const times = 4
-	return len(a.Spikes) > 0 && (len(a.Herds) == 0 || a.Herds[0].Ripple || a.highestSpike().Peak > times*a.Herds[0].Top)
-}
-
-func (a Analysis) highestSpike() cause.Spike {
-	return slices.MaxFunc(a.Spikes, func(x, y cause.Spike) int { return cmp.Compare(x.Peak, y.Peak) })
-}
-
 func (a Analysis) spikeVerdict() string {
-	s := a.highestSpike()
+	s := a.HighestSpike()
 	clients := report.Counted(s.Clients, "client")
 	switch s.Cause {
 	case cause.Retries:
@@ -146,7 +135,7 @@ func (a Analysis) summary() (blocks []report.Block) {
 			advise(a.spikeFix(s))
 		}
 	}
-	if a.spikeLeads() {
+	if a.SpikeLeads() {
 		spikes()
 	}
 	for i, h := range a.Herds {
@@ -160,7 +149,7 @@ func (a Analysis) summary() (blocks []report.Block) {
 		}
 		advise(a.herdFix(h))
 	}
-	if !a.spikeLeads() {
+	if !a.SpikeLeads() {
 		spikes()
 	}
 	for _, note := range a.notes() {
@@ -189,6 +178,9 @@ func (a Analysis) notes() (notes []string) {
 		add("No job in the schedules starts with the bursts, and only then.")
 	case named && a.zone() == "":
 		add("The input's times name no zone. The jobs match if they are %s.", time.Time{}.In(time.FixedZone("", int(a.Shift.Seconds()))).Format("UTC-07:00"))
+	}
+	if named && a.OtherShifts {
+		add("In another zone, other jobs would match as well. If that zone is wrong, set TZ to the graph's.")
 	}
 	if a.Daily {
 		add("The load also swells and ebbs with the day. That is daily traffic, and nothing to fix.")

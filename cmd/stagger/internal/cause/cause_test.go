@@ -1,0 +1,185 @@
+package cause_test
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/stagger/stagger/cmd/stagger/internal/cause"
+	"github.com/stagger/stagger/cmd/stagger/internal/finding"
+	"github.com/stagger/stagger/cmd/stagger/internal/finding/findingtest"
+)
+
+func ofLog(traffic *findingtest.Traffic) cause.Case {
+	return cause.Diagnose(finding.InLog(traffic.Log(), "poll"))
+}
+
+func ofGraph(g *findingtest.Graph) cause.Case { return cause.Diagnose(finding.InSeries(g.Set())) }
+
+func TestNamesEachCause(t *testing.T) {
+	const logs = 20
+	for _, drawn := range findingtest.Causes {
+		t.Run(drawn, func(t *testing.T) {
+			t.Parallel()
+			var wrong []string
+			for seed := range uint64(logs) {
+				if named := ofLog(findingtest.WithCause(seed, drawn, 200)).Leading(); string(named) != drawn {
+					wrong = append(wrong, fmt.Sprintf("seed %d: %q", seed, named))
+				}
+			}
+			if len(wrong) > logs/10 {
+				t.Error(wrong)
+			}
+		})
+	}
+}
+
+func TestWavesOfRetriesAreOneSpikeAndNoHerd(t *testing.T) {
+	traffic := findingtest.New(1, 3600)
+	traffic.Steady(4000, traffic.Visitors(700))
+	for client := range 400 {
+		for at, wait := 600.0, 2.0; at < 1500; at, wait = at+wait, min(2*wait, 60) {
+			traffic.Request(at+traffic.Between(0, 0.3), fmt.Sprint("agent-", client), "/connect")
+		}
+	}
+	c := ofLog(traffic)
+	if len(c.Herds)+len(c.Fleets) > 0 || len(c.Spikes) != 1 || c.Spikes[0].Cause != cause.Retries || math.Abs(float64(c.Spikes[0].Clients-400)) > 4 {
+		t.Errorf("%d herds, %d fleets and the spikes %+v", len(c.Herds), len(c.Fleets), c.Spikes)
+	}
+}
+
+func TestSaysWhatIsMissing(t *testing.T) {
+	bursts := func(client func(burst, i int) string, path string) *findingtest.Traffic {
+		traffic := findingtest.New(2, 8*86400)
+		traffic.StartAtMidnight()
+		for i := range 8 * 60 {
+			traffic.Request(float64(i/60)*86400+7663+traffic.Between(0, 15), client(i/60, i), path)
+		}
+		return traffic
+	}
+	for name, c := range map[string]struct {
+		client func(burst, i int) string
+		want   cause.Missing
+	}{
+		"a nightly job on one host": {func(int, int) string { return "host" }, cause.OwnTimer},
+		"no names":                  {func(int, int) string { return "" }, cause.ClientNames},
+		"new names":                 {func(_, i int) string { return fmt.Sprint("visitor-", i) }, cause.LastingNames},
+	} {
+		traffic := bursts(c.client, "")
+		traffic.Steady(500, func() string { return c.client(0, -traffic.IntN(1e6)) })
+		if got := ofLog(traffic).Herds; len(got) != 1 || got[0].Period != 24*time.Hour || got[0].Cause != cause.Unknown || got[0].Missing != c.want {
+			t.Errorf("%s: %+v", name, got)
+		}
+	}
+}
+
+func TestAControllerIsFoundBesideASpreadFleetOfItsPeriod(t *testing.T) {
+	traffic := findingtest.New(3, 3600)
+	traffic.Hashed(findingtest.Timer{Name: "web", Clients: 300, Period: 300})
+	for i := range 12 * 200 {
+		traffic.Request(float64(i/200)*300+traffic.Between(40, 42), "controller", fmt.Sprint("/objects/", i%200))
+	}
+	if c := ofLog(traffic); c.Leading() != cause.Controller || len(c.Fleets) != 1 {
+		t.Errorf("%q, and %d fleets", c.Leading(), len(c.Fleets))
+	}
+}
+
+func TestClientsWithMACAddressesAreDevicesOnATimer(t *testing.T) {
+	traffic := findingtest.New(4, 6*3600)
+	traffic.StartAtMidnight()
+	for i := range 12 * 40 {
+		traffic.Request(float64(i/40)*1800+traffic.Between(0, 2), fmt.Sprintf("a4:cf:12:00:00:%02x", i%40), "/")
+	}
+	if h := ofLog(traffic).Herds[0]; !h.Devices || h.Cause != cause.Timer {
+		t.Errorf("devices %v, cause %s", h.Devices, h.Cause)
+	}
+}
+
+// day returns two weeks of traffic that peaks at 500 at noon.
+func day() *findingtest.Graph {
+	g := findingtest.NewGraph(5, 300, 14*288, 0)
+	g.Each(func(at, _ float64) float64 { return 300 - 200*math.Cos(2*math.Pi*at/86400) })
+	return g
+}
+
+func TestAJobBelowTheDailyPeakIsARipple(t *testing.T) {
+	for height, ripple := range map[float64]bool{250: true, 900: false} {
+		g := day()
+		g.Noise(0.02)
+		g.Repeat(600, 86400, 60, height)
+		if c := ofGraph(g); len(c.Herds) != 1 || c.Herds[0].Ripple != ripple || !c.Daily {
+			t.Errorf("a job of %v: daily %v, herds %+v", height, c.Daily, c.Herds)
+		}
+	}
+}
+
+func TestIrregularBurstsLeadOverARipple(t *testing.T) {
+	g := findingtest.NewGraph(6, 300, 4032, 2.5)
+	g.Noise(0.04)
+	g.Repeat(600, 3600, 60, 1.3)
+	for range 40 {
+		g.Burst(g.Between(0, g.Span), 900, g.Between(60, 97))
+	}
+	if c := ofGraph(g); !c.SpikeLeads() || len(c.Herds) != 1 || !c.Herds[0].Ripple {
+		t.Errorf("%d spikes, herds %+v", len(c.Spikes), c.Herds)
+	}
+}
+
+func TestLunchtimeIsDailyTraffic(t *testing.T) {
+	for _, height := range []float64{100, 300, 600} {
+		g := day()
+		g.Each(func(at, value float64) float64 {
+			return value + height*math.Exp(-math.Pow(math.Remainder(at-45000, 86400)/1200, 2)/2)
+		})
+		g.Noise(0.02)
+		if c := ofGraph(g); len(c.Herds) > 0 || !c.Daily {
+			t.Errorf("a lunchtime of %v: daily %v, herds %+v", height, c.Daily, c.Herds)
+		}
+	}
+}
+
+// TestNamesTheJobs makes a series from three of 200 jobs. No other job has the
+// same starts as one of the three, or only starts that are among theirs. In
+// another zone some may have, and then the doubt must be told.
+func TestNamesTheJobs(t *testing.T) {
+	t.Parallel()
+	type schedule struct{ every, first int } // minutes
+	for seed := range uint64(8) {
+		step, zone := []float64{30, 60}[seed/4], []float64{0, 2, -5, 5.5}[seed%4]
+		g := findingtest.NewGraph(seed, step, int(4*86400/step), 20)
+		g.Noise(0.05)
+		own := []schedule{{15, 1 + g.IntN(3)}, {60, 7 + g.IntN(3)}, {1440, 60*g.IntN(24) + 40}}
+		all := slices.Clone(own)
+		for len(all) < 200 {
+			every := []int{5, 10, 15, 30, 60, 60, 120, 360, 1440}[g.IntN(9)]
+			if s := (schedule{every, g.IntN(every)}); !slices.ContainsFunc(own, func(o schedule) bool { return s.every%o.every == 0 && s.first%o.every == o.first }) {
+				all = append(all, s)
+			}
+		}
+		var jobs []cause.Job
+		for i, s := range all {
+			job, delay := cause.Job{Line: i}, g.Between(1, 25)
+			for minute := s.first - 1440; minute < 6*1440; minute += s.every {
+				job.Starts = append(job.Starts, g.Time(float64(60*minute)))
+				if at := float64(60*minute) + 3600*zone + delay; i < len(own) && at >= 0 {
+					g.Burst(at, 5, 100)
+				}
+			}
+			jobs = append(jobs, job)
+		}
+
+		c := ofGraph(g)
+		c.NameJobs(jobs, zone != 0)
+		var named []int
+		for _, h := range c.Herds {
+			for _, job := range h.Jobs {
+				named = append(named, job.Line)
+			}
+		}
+		if slices.Sort(named); !slices.Equal(named, []int{0, 1, 2}) && (zone == 0 || !c.OtherShifts) {
+			t.Errorf("seed %d: %d herds name the jobs %v at a shift of %v, not %vh", seed, len(c.Herds), named, c.Shift, zone)
+		}
+	}
+}
