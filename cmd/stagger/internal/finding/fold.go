@@ -17,7 +17,7 @@ const (
 	// allowed more than a log, because rate() smears each burst over its range.
 	logDuty, seriesDuty = 1.0 / 3, 0.5
 	// A median of foldedBeats cycles has little noise left, and bounds the cost.
-	foldedBeats = 31
+	foldedBeats = 63
 	// Timers start within onset of each other, where people take longer to arrive.
 	onset = 5 * time.Minute
 )

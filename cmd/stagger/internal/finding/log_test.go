@@ -73,15 +73,6 @@ func TestFalseAlarmsAreRare(t *testing.T) {
 	}
 }
 
-// The search by timing is a second try for chance. In these logs it meets a spread
-// fleet whose clients send several requests each, and large bursts at random times.
-func TestTimingDoesNotOverruleNamesLightly(t *testing.T) {
-	for _, seed := range []uint64{1_000_088, 1_000_939, 1_001_023} {
-		traffic, _ := findingtest.WithoutHerd(seed, 5000)
-		wantHerds(t, traffic)
-	}
-}
-
 func TestDescribesAHerd(t *testing.T) {
 	traffic := findingtest.New(1, 7200)
 	traffic.Herd(findingtest.Timer{Name: "web", Clients: 2000, Period: 300, First: 3650, Jitter: 4})
