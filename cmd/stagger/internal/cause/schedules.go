@@ -92,7 +92,7 @@ func sameJobs(a, b []Job) bool {
 type fit struct {
 	job    Job
 	bursts []int   // that it starts
-	share  float64 // of its starts
+	share  float64 // of its starts, about
 	delay  time.Duration
 }
 
@@ -147,15 +147,15 @@ func (c *Case) fits(job Job, shift time.Duration) []fit {
 	place := func(times []time.Time, t time.Time) int {
 		return sort.Search(len(times), func(i int) bool { return !times[i].Before(t) })
 	}
-	// A burst is known to a tick, and one at the very end may be cut off.
+	// A burst is known to a tick.
 	early, late := c.Step-time.Millisecond, startUp+c.Step
-	starts := job.Starts[place(job.Starts, c.From.Add(-shift)):]
-	starts = starts[:place(starts, c.To.Add(-shift-late))]
+	starts := job.Starts[place(job.Starts, c.From.Add(-shift-late)):]
+	starts = starts[:place(starts, c.To.Add(-shift))]
 	fits, missed := make([]fit, len(c.Herds)), 0.0
 	delays := make([][]time.Duration, len(c.Herds))
 	for _, start := range starts {
 		start = start.Add(shift)
-		explained := c.inGap(start) || slices.ContainsFunc(c.Spikes, func(s Spike) bool {
+		explained := !c.shows(start) || !c.shows(start.Add(late)) || slices.ContainsFunc(c.Spikes, func(s Spike) bool {
 			return s.At.Sub(start) >= -early && s.At.Sub(start) <= late+s.Width
 		})
 		for i, h := range c.Herds {
@@ -175,12 +175,13 @@ func (c *Case) fits(job Job, shift time.Duration) []fit {
 	for i, own := range delays {
 		if len(own) > 0 {
 			slices.Sort(own)
-			fits[i].job, fits[i].delay, fits[i].share = job, own[len(own)/2], float64(len(own))/float64(len(starts))
+			fits[i].job, fits[i].delay, fits[i].share = job, own[len(own)/2], float64(len(own))/float64(max(len(starts)-1, 1)) // one may lie before the input
 		}
 	}
 	return fits
 }
 
-func (c *Case) inGap(t time.Time) bool {
-	return math.IsNaN(c.Load.Values[min(int(t.Sub(c.From)/c.Load.Step), len(c.Load.Values)-1)])
+// shows reports whether the input has data for a time.
+func (c *Case) shows(t time.Time) bool {
+	return !t.Before(c.From) && t.Before(c.To) && !math.IsNaN(c.Load.Values[t.Sub(c.From)/c.Load.Step])
 }
