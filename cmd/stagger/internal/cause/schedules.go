@@ -161,7 +161,8 @@ func (c *Case) fits(job Job, shift time.Duration) []fit {
 		for i, h := range c.Herds {
 			if next := place(h.Starts, start.Add(-max(early, time.Second))); next < len(h.Starts) && h.Starts[next].Sub(start) <= min(late, h.Period-c.Step) {
 				if own := fits[i].bursts; len(own) == 0 || own[len(own)-1] != next { // a burst has one start of each job
-					fits[i].bursts, delays[i] = append(own, next), append(delays[i], h.Starts[next].Sub(start))
+					fits[i].bursts = append(fits[i].bursts, next)
+					delays[i] = append(delays[i], h.Starts[next].Sub(start))
 					explained = true
 				}
 			}

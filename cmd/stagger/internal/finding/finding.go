@@ -8,7 +8,7 @@
 // track is a herd if it passes two tests: a hypergeometric test says that chance
 // would not put so many of the highest peaks on one beat (chance.go), and its
 // median cycle shows one burst that stands out (fold.go). The herd is then taken
-// out of the load, and the search repeats (search.go).
+// out of the load, and the search repeats (bursts.go, search.go).
 //
 // Gap voting needs the names of clients. Each client's period is the majority
 // among its own gaps, and clients of one period are a fleet (gaps.go). Tracking

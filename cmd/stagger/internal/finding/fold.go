@@ -183,9 +183,9 @@ func (f fold) outlierOdds(on float64, others []float64) float64 {
 	// they do with 4,000 clients in each.
 	const usualClumping = 0.015
 	usual, n := mean(others), float64(len(others))
-	squares := math.Pow(usualClumping*usual, 2)
+	squares := square(usualClumping * usual)
 	for _, total := range others {
-		squares += (total - usual) * (total - usual)
+		squares += square(total - usual)
 	}
 	dispersion := squares / n / max(usual, on*1e-9)
 	ratio := binomialLLR(on, on+sum(others), 1/(n+1))

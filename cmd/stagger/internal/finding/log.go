@@ -79,10 +79,12 @@ func (s *logSearch) searchCohort(c cohort) {
 		t, found := s.wakes(c.clients).strongest(0)
 		// Herds that take turns look like one of a shorter period.
 		turns := math.Round(c.period / t.period)
-		if !found || turns > maxTurns || math.Abs(turns*t.period-c.period) > sameGap*c.period {
+		if !found || turns < 1 || turns > maxTurns || math.Abs(turns*t.period-c.period) > sameGap*c.period {
 			return
 		}
-		t = t.everyNth(int(turns))
+		if t = t.everyNth(int(turns)); len(t.bursts) < minBeats {
+			return
+		}
 		members, relayed := s.members(t)
 		if members.len() < MinClients {
 			return

@@ -34,7 +34,7 @@ func fitPeriod(runs [][]beat) (period, standardError float64) {
 			squares, products = squares+xx-x*x/n, products+xy-x*y/n
 		}
 	}
-	variance := max(gapSquares/gaps-math.Pow(gapSum/gaps, 2), 0)
+	variance := max(gapSquares/gaps-square(gapSum/gaps), 0)
 	return products / squares, math.Sqrt(variance / gaps)
 }
 

@@ -41,7 +41,8 @@ func (v view) ofLog(log *traffic.Log, span float64) *traffic.Log {
 	kept, draw := traffic.NewBuilder(), findingtest.New(1, 0)
 	for _, r := range log.Requests {
 		part := float64(r.Milli()-log.Requests[0].Milli()) / 1000 / span
-		if part >= v.from && part < v.to && !(v.thinned && draw.IntN(2) == 0) && !(v.lost && draw.IntN(50) == 0) {
+		dropped := v.thinned && draw.IntN(2) == 0 || v.lost && draw.IntN(50) == 0
+		if part >= v.from && part < v.to && !dropped {
 			kept.Add(&traffic.Entry{Milli: r.Milli() + v.shift.Milliseconds(), Client: []byte(log.ClientName(r.Client()))})
 		}
 	}

@@ -183,14 +183,6 @@ func takeShares(parts []*part, bursts []burst) []Group {
 	return toShares(slices.DeleteFunc(toShares(groups), func(g Group) bool { return g.Share < 0.1/float64(len(parts)) }))
 }
 
-func spansOf(bursts []burst) []span {
-	spans := make([]span, len(bursts))
-	for i, b := range bursts {
-		spans[i] = b.window
-	}
-	return spans
-}
-
 // searchParts returns the herds that single series show, beyond the known ones.
 // Where many series spike on one period and their sum does not, they are a fleet
 // that is already spread.

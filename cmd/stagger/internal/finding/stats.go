@@ -27,6 +27,8 @@ func sum(values []float64) (total float64) {
 	return total
 }
 
+func square(x float64) float64 { return x * x }
+
 func mean(values []float64) float64 { return sum(values) / float64(max(len(values), 1)) }
 
 // each returns one number for each item.

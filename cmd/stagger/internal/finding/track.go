@@ -40,7 +40,7 @@ type track struct {
 	gate     float64 // in ticks, to either side of a beat
 	runs     [][]beat
 	evidence float64
-	clear    []peak // of the scale, those far above its noise
+	sharp    []peak // of the scale, those far above its noise
 }
 
 // A tracker links the peaks of a scale that reach some height.
@@ -157,10 +157,10 @@ func (t *tracker) track(period float64) track {
 // thirds and so on, leaving out those below a floor. It uses up the scale's peaks.
 func (s scale) tracks(floor float64) (tracks []track) {
 	t := tracker{axis: s.axis, width: s.width, peaks: s.peaks}
-	var clear []peak
+	var sharp []peak
 	for _, p := range s.peaks {
 		if p.height >= spikeNoises*s.noise() {
-			clear = append(clear, p)
+			sharp = append(sharp, p)
 		}
 	}
 	tried := 0
@@ -176,7 +176,7 @@ func (s scale) tracks(floor float64) (tracks []track) {
 			if period, score := t.bestPeriod(); score > math.Log(float64(tried)) {
 				found := t.track(period)
 				if found.evidence = t.evidence(found); found.evidence > s.neededOdds(found) {
-					found.clear = clear
+					found.sharp = sharp
 					tracks = append(tracks, found)
 				}
 			}
