@@ -26,6 +26,7 @@ var sections = []section{
 	{"plan-grid", measurePlanGrid},
 	{"retry", measureRetry},
 	{"admit", measureAdmit},
+	{"admit-restart", measureRestart},
 	{"run", measureRun},
 	{"proxy", measureProxy},
 	{"proxy-hits", measureHits},
