@@ -117,6 +117,25 @@ func TestCallersWhoChangeTheirMindsAreNoOverload(t *testing.T) {
 	}
 }
 
+// Behind a proxy, a handler returns when its caller leaves, and the server works on.
+func TestAutoRecoversWhenWorkTakesAlmostTheTimeout(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		server := crowd.Server{Work: crowd.Fixed(675 * ms), Speed: crowd.Cores(3)}.Start(1)
+		var work sync.WaitGroup
+		got := crowd.Herd{Clients: 240, GiveUp: 5 * time.Minute}.Run(admit.Auto().Handler(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+			ctx, finish := context.WithCancel(r.Context())
+			work.Go(func() {
+				defer finish()
+				server.ServeHTTP(nil, nil)
+			})
+			<-ctx.Done()
+		})), 1)
+		if work.Wait(); got.Served != 240 || got.Took > 100*time.Second {
+			t.Errorf("%+v, where 54s is the least", got)
+		}
+	})
+}
+
 func TestCheapRequestsDoNotHideAnOverload(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		l := admit.Auto()

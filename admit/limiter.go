@@ -105,7 +105,12 @@ func (l *Limiter) count(wait time.Duration) {
 	}
 }
 
-func (l *Limiter) now() time.Duration { return l.advance(time.Now()) }
+func (l *Limiter) now() time.Duration {
+	if l.latest.IsZero() {
+		return l.advance(time.Now())
+	}
+	return l.advance(l.latest.Add(time.Since(l.latest))) // Since reads one clock, and Now two
+}
 
 // advance moves the clock to now, and returns its reading.
 func (l *Limiter) advance(now time.Time) time.Duration {
@@ -130,7 +135,7 @@ type Stats struct {
 	Rate     float64 // calls a second that the server is taken to manage
 
 	// These are 0 for a Limiter from New.
-	InFlight int // calls being worked on
+	InFlight int // calls being worked on, but for those over 10 s old
 	Limit    int // the most that may be
 	Held     int // calls that wait for one of those to end
 }

@@ -35,10 +35,11 @@ const (
 //   - When more work does harm, because callers time out or the server finishes less, the
 //     places go back to where it did none, and only creep past that ceiling.
 type limit struct {
-	places  float64
-	proven  float64 // the places that quick work has earned
-	ceiling float64 // infinite if no harm has been seen
-	careful time.Duration
+	places   float64
+	proven   float64       // the places that quick work has earned
+	ceiling  float64       // infinite if no harm has been seen
+	careful  time.Duration // until when growth stays tight
+	capacity float64       // the rate when the server was last saturated, or 0
 
 	lastQuick time.Duration // when the latest quick work began
 	finished  int64
@@ -70,7 +71,7 @@ func (l *limit) begin(now time.Duration, inFlight int, herd bool) mark {
 
 // relax drops what a herd has left behind.
 func (l *limit) relax() {
-	l.places, l.ceiling = max(l.proven, firstPlaces), math.Inf(1)
+	l.places, l.ceiling, l.capacity = max(l.proven, firstPlaces), math.Inf(1), 0
 }
 
 // atEase reports whether nothing shows that the server is overloaded.
@@ -99,6 +100,9 @@ func (l *limit) served(now time.Duration, start mark, inFlight int, herd bool) {
 		s.base = s.took // no queue is left to cut, so the work itself has become slower
 	}
 
+	if s.saturated() {
+		l.capacity = s.rate()
+	}
 	if herd {
 		l.followTrend(now, inFlight)
 	} else {
@@ -107,7 +111,12 @@ func (l *limit) served(now time.Duration, start mark, inFlight int, herd bool) {
 			l.relax()
 		}
 	}
+	l.adjust(now, start, took.Seconds(), inFlight, quick, herd)
+}
 
+// adjust moves the places after one answer.
+func (l *limit) adjust(now time.Duration, start mark, took float64, inFlight int, quick, herd bool) {
+	s := &l.speed
 	most := s.rate()*l.goodTime(now, herd) + 1
 	// A herd overshoots what the server can take by the factor, so it gets the smaller.
 	factor := 3.0
@@ -123,7 +132,8 @@ func (l *limit) served(now time.Duration, start mark, inFlight int, herd bool) {
 		}
 	case l.places >= min(most, factor*float64(start.inFlight)): // places that go unused prove nothing
 	case quick && !s.queueing() && l.places < l.ceiling:
-		unqueued := float64(start.inFlight) * min(s.base/took.Seconds(), 1)
+		// A place earns a little over its share of the factor, as not all work is quick.
+		unqueued := float64(start.inFlight) * min(s.base/took, 1)
 		l.places = max(l.places, min(l.places+factor-0.5, factor*unqueued, most))
 		l.proven = l.places
 	default:
@@ -166,11 +176,11 @@ func (l *limit) followTrend(now time.Duration, inFlight int) {
 func (l *limit) abandoned(now time.Duration, start mark, herd bool) {
 	l.finished++
 	l.rounds.answers++
-	// Callers also leave for reasons of their own, as when a user types on. It is a timeout
-	// only if the work was late, and the server is not plainly keeping up with later work.
-	s, lasted := &l.speed, (now - start.at).Seconds()
-	late := lasted > s.base+1 && (herd || l.lastQuick <= start.at)
-	if lasted <= s.took || !late && !s.queueing() {
+	// Callers also leave for reasons of their own, as when a user types on. It is taken for a
+	// timeout if work queues, or on two of three signs: a herd is on, this work was late, and
+	// no later work has been quick.
+	late, stalled := (now-start.at).Seconds() > l.speed.base+1, l.lastQuick <= start.at
+	if timedOut := l.speed.queueing() || herd && (late || stalled) || late && stalled; !timedOut {
 		return
 	}
 	l.useful -= l.useful / endMemory
@@ -208,7 +218,7 @@ func (l *limit) rate() float64 {
 func (l *limit) pace() Pace {
 	best, harmed := max(l.rate(), l.rounds.best.rate), !math.IsInf(l.ceiling, 1)
 	switch {
-	case l.useful < healthy, !harmed && !l.speed.saturated():
+	case l.useful < healthy, !harmed && l.rate() >= 1.5*l.capacity:
 		// The rate is only what has been tried, and the places may double with each turn.
 		return Pace{PerSecond: best, Doubling: 1500 * time.Millisecond}
 	case harmed:

@@ -158,6 +158,8 @@ func (l *Line) weigh(now time.Duration, perSecond float64) float64 {
 	l.refused, l.peak = now, max(l.peak, l.pressure)
 	nearPeak := 2 * l.pressure / l.peak
 	overbooked := max(float64(l.due[l.second])-perSecond, 0)
+	// At less than half the rate, the booked callers whom retries displace would come back
+	// so close together that some run out of attempts.
 	explained := overbooked + max(2*l.steady, perSecond/2)
 	return min(max(nearPeak*nearPeak*nearPeak, explained/l.pressure), 1)
 }
