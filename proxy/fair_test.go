@@ -64,8 +64,8 @@ func TestOneCallerCannotSpendTheDayOfOthers(t *testing.T) {
 		for i := range 10_000 {
 			p.as("greedy", numbered(i))
 		}
-		if calls := len(r.Calls()); calls < 4900 || calls > 5100 {
-			r.Errorf("%d calls, want about half of the day's", calls)
+		if calls := len(r.Calls()); calls < 5700 || calls > 5900 {
+			r.Errorf("%d calls, want all but a 24th for each of the ten others", calls)
 		}
 		p.wantTold(`limit=10000/d reason=unfair`)
 		for round := 1; round < 24*6; round++ {
@@ -79,8 +79,8 @@ func TestCallerWhoIsAloneMayUseItAll(t *testing.T) {
 	virtual(t, func(r *rig) {
 		p := r.start(proxy.Upstream{Limit: limit("300/d")}, proxy.Route{TTL: time.Hour})
 		p.as("long gone", "/a")
-		time.Sleep(7 * time.Hour)
-		for i := range 299 {
+		time.Sleep(25 * time.Hour)
+		for i := range 300 {
 			p.as("alone", numbered(i)).want(200, "")
 		}
 	})
@@ -95,27 +95,96 @@ func TestCallersWhoAskAlikeLeaveNothingUnused(t *testing.T) {
 	})
 }
 
-func TestRefreshesThatFitAreNeverHeldBack(t *testing.T) {
-	for text, c := range map[string]struct {
-		keys  int
-		every time.Duration
-	}{
-		"50/m":   {40, 61 * time.Second},
-		"1000/d": {36, time.Hour},
-		"100/d":  {90, 25 * time.Hour},
-	} {
-		t.Run(text, func(t *testing.T) {
+// runAway has a caller ask for new answers, and returns how many it gets.
+func (n *node) runAway(name string, requests int, header ...string) (served int) {
+	for i := range requests {
+		if n.get(fmt.Sprint("/", name, "?n=", i), header...).status == 200 {
+			served++
+		}
+	}
+	return served
+}
+
+func TestHeavyCallerIsStillHeldAfterARestart(t *testing.T) {
+	for _, c := range []struct {
+		name    string
+		overlap bool // the new proxy then knows as much as after a crash
+		most    int
+	}{{"clean", false, 1}, {"overlapping", true, 1000 / 24}} {
+		t.Run(c.name, func(t *testing.T) {
 			virtual(t, func(r *rig) {
-				p := r.start(proxy.Upstream{Limit: limit(text)}, proxy.Route{TTL: time.Second, Stale: 48 * time.Hour})
-				const rounds = 50
-				for range rounds {
-					for i := range c.keys {
-						p.get(numbered(i))
-					}
-					time.Sleep(c.every)
+				start := func(dir string) *node {
+					return r.start(proxy.Upstream{Limit: limit("1000/d")}, proxy.Route{TTL: time.Hour}, onDisk(dir))
 				}
-				r.wantCalls(rounds * c.keys)
+				dir := r.TempDir()
+				p := start(dir)
+				for i := range 20 {
+					p.as(fmt.Sprint("device", i), numbered(i)).want(200, "")
+				}
+				if served := p.runAway("before", 600, "Authorization", "Bearer script"); served != 490 {
+					r.Errorf("the script got %d of 980 calls, want half", served)
+				}
+				if time.Sleep(time.Second); !c.overlap {
+					p.stop()
+				}
+				p = start(dir)
+				if served := p.runAway("after", 100, "Authorization", "Bearer script"); served > c.most {
+					r.Errorf("the script got %d more calls", served)
+				}
+				p.as("device0", "/new").want(200, "")
 			})
+		})
+	}
+}
+
+func TestDevicesThatShareAKeyAreToldApart(t *testing.T) {
+	virtual(t, func(r *rig) {
+		p := r.start(proxy.Upstream{Limit: limit("1000/d")}, proxy.Route{TTL: time.Hour})
+		fleet := func(round int) {
+			for i := range 20 {
+				p.get(numbered(20*round+i), "X-Api-Key", "fleet", "Stagger-Device", fmt.Sprint(i)).want(200, "")
+			}
+		}
+		fleet(0)
+		p.runAway("another", 20, "X-Api-Key", "another")
+		p.runAway("runaway", 600, "X-Api-Key", "fleet", "Stagger-Device", "runaway")
+		fleet(8)
+		for round := 1; round < 8; round++ {
+			p.runAway(fmt.Sprint("runaway", round), 600, "X-Api-Key", "fleet", "Stagger-Device", "runaway")
+			time.Sleep(3 * time.Hour)
+			fleet(round)
+		}
+	})
+}
+
+func TestKeyGainsNothingByNamingManyDevices(t *testing.T) {
+	virtual(t, func(r *rig) {
+		p := r.start(proxy.Upstream{Limit: limit("1000/d")}, proxy.Route{TTL: time.Hour})
+		p.runAway("light", 20, "X-Api-Key", "light")
+		for i := range 1000 {
+			p.get(numbered(i), "X-Api-Key", "heavy", "Stagger-Device", fmt.Sprint(i))
+		}
+		if served := p.runAway("later", 400, "X-Api-Key", "light"); served != 400 {
+			r.Errorf("the light key got %d of 400 calls", served)
+		}
+	})
+}
+
+func TestSmokeTestLeavesTheLimitToALoadBalancer(t *testing.T) {
+	for _, c := range []struct {
+		smoke int
+		gap   time.Duration // between the load balancer's requests
+	}{{1, 0}, {3, 0}, {1, time.Minute}, {20, time.Minute}} {
+		virtual(t, func(r *rig) {
+			p := r.start(proxy.Upstream{Limit: limit("1000/d")}, proxy.Route{TTL: time.Hour})
+			p.runAway("smoke", c.smoke, "Stagger-Device", "laptop")
+			for i := range 1000 {
+				p.get(numbered(i))
+				time.Sleep(c.gap)
+			}
+			if served := len(r.Calls()) - c.smoke; served < 900 {
+				r.Errorf("%+v: the load balancer got %d of 1,000 calls", c, served)
+			}
 		})
 	}
 }

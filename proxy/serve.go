@@ -147,7 +147,7 @@ func (x *exchange) plan(q *route.Request) *cache.Plan {
 	e := x.endpoint
 	call := upstream.Call{Route: e.Path, Weight: e.Weight * float64(q.Places()), Signal: (*upstream.Signal)(e.QuotaSignal)}
 	call.Credentials, call.Account = q.Credentials()
-	call.Caller = x.caller(call.Account)
+	call.Caller, call.Group = x.caller(call.Account)
 	if e.Key != nil {
 		call.Secret, call.Account = e.Key.Value, []string{e.Key.Value}
 	}
@@ -155,13 +155,17 @@ func (x *exchange) plan(q *route.Request) *cache.Plan {
 	return &cache.Plan{Out: q.Outgoing(), Call: call, Resource: q.Resource(), Coarse: coarse, Released: q.ReleasedKeys(coarse)}
 }
 
-// caller tells apart those who share a quota.
-func (x *exchange) caller(credentials []string) string {
+// caller tells apart those who share a quota. The devices that share a credential
+// are callers of their own, and its group.
+func (x *exchange) caller(credentials []string) (caller, group string) {
 	if len(credentials) > 0 {
-		return "credential " + strings.Join(credentials, "\n")
+		group = "credential " + strings.Join(credentials, "\n")
 	}
-	if x.device.ID != "" {
-		return "device " + x.device.ID
+	switch {
+	case x.device.ID != "":
+		return "device " + x.device.ID + "\n" + group, group
+	case group != "":
+		return group, group
 	}
 	remote, _ := netip.ParseAddrPort(x.in.RemoteAddr)
 	address := remote.Addr().Unmap()
@@ -169,7 +173,7 @@ func (x *exchange) caller(credentials []string) string {
 		network, _ := address.Prefix(64) // one machine may have all of it
 		address = network.Addr()
 	}
-	return "address " + address.String()
+	return "address " + address.String(), ""
 }
 
 // pass streams a request and its answer, past the cache but not past the limits.

@@ -167,8 +167,9 @@ func TestFleetFarLargerThanItsQuotaIsAlwaysAnswered(t *testing.T) {
 			}
 			time.Sleep(period / devices)
 		}
-		if slices.Sort(ages); ages[len(ages)/2] > int(period.Seconds()) {
-			r.Errorf("the median age is %d s", ages[len(ages)/2])
+		// The limit pays for each of the 130 cells every seven hours.
+		if slices.Sort(ages); ages[len(ages)/2] > 7*3600/2 || ages[len(ages)*99/100] > 9*3600 {
+			r.Errorf("the median age is %d s, and the 99th percentile %d s", ages[len(ages)/2], ages[len(ages)*99/100])
 		}
 	})
 }

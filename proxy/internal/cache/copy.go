@@ -33,7 +33,6 @@ type Copy struct {
 	midnight time.Time // zero unless the copy ends with its day
 	source   source
 	senders  atomic.Int32
-	stoodIn  atomic.Int64
 	item     atomic.Pointer[item[*Copy]] // which pays for gzipped
 	packing  sync.Once
 	gzipped  *Copy

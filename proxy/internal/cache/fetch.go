@@ -1,6 +1,7 @@
 package cache
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/http"
@@ -239,8 +240,10 @@ func (f *fetch) prepare(now time.Time) {
 	case f.standIn != nil:
 		call.Need = upstream.Refresh
 	}
+	cell := cmp.Or(f.plan.Coarse, f.key)
+	call.Copy = upstream.CopyID(cell[:])
 	if f.standIn != nil {
-		call.Age, call.StoodIn = now.Sub(f.standIn.Received), int(f.standIn.stoodIn.Load())
+		call.Age = now.Sub(f.standIn.Received)
 		if midnight := f.standIn.midnight; !midnight.IsZero() {
 			call.Rush = upstream.Rush{At: midnight, Calls: f.cache.memory.endingBy(f.rules, midnight, now)}
 		}

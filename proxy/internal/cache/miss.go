@@ -163,7 +163,6 @@ func (m *miss) standIn(upstreamStatus int) (Answer, bool) {
 	if found == nil {
 		return Answer{}, false
 	}
-	found.stoodIn.Add(1)
 	nearby := m.Rules.Nearby && found.source != source(m.Key[:])
 	return Answer{Result: StandIn, Copy: found, forward: "stale", upstreamStatus: upstreamStatus, nearby: nearby}, true
 }

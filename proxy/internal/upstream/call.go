@@ -15,6 +15,8 @@ type Call struct {
 	// Caller tells apart those who share the quota: a credential, a device or
 	// an address.
 	Caller string
+	// Group is the credential that the caller shares with other devices, if any.
+	Group string
 	// Account is what the upstream knows the request by. A pause covers the
 	// calls that have the same.
 	Account []string
@@ -23,15 +25,18 @@ type Call struct {
 	Credentials []string // masked in errors; a success is for their owner alone
 	Signal      *Signal
 
-	Need    Need
-	Age     time.Duration // of the newest copy that could stand in
-	StoodIn int           // how often that copy has done so
-	Rush    Rush          // that the call must leave quota for
+	Need Need
+	Copy CopyID        // that the call would replace
+	Age  time.Duration // of the newest copy that could stand in
+	Rush Rush          // that the call must leave quota for
 
 	// Needless, if set, is asked when the call's turn has come. If it reports
 	// true, the call ends with [ErrNeedless] and uses no quota.
 	Needless func() bool
 }
+
+// A CopyID stays the same when a copy is replaced.
+type CopyID [8]byte
 
 // A Rush is a number of calls that will be needed at one moment, when as many
 // copies end together. The zero value is none.

@@ -11,8 +11,6 @@ import (
 
 // A limitState is how one limit is shared out.
 type limitState struct {
-	pace    pace
-	tally   tally
 	refusal map[Reason]*spell
 }
 
@@ -87,7 +85,7 @@ func (l *limiter) serve(t *ticket) (retry time.Duration) {
 	l.queue.remove(t, true)
 	l.places.take(t)
 	l.breaker.started(time.Now(), t)
-	l.count(t, usage, t.weight)
+	l.budget.count(t.call, usage, t.weight)
 	l.endSpells(usage)
 	t.verdict <- nil
 	return 0
@@ -101,17 +99,17 @@ func (l *limiter) object(t *ticket, usage []ledger.Usage, quotaTime ledger.Time)
 		return &objection{Refusal: Refusal{Reason: Failing, Wait: wait}}
 	}
 	for i := len(usage) - 1; i >= 0; i-- {
-		u, state := &usage[i], l.limit(usage[i].Span)
-		fair := u.Span <= l.settings.Load().Queue || state.tally.allows(now, *u, t)
+		u := &usage[i]
+		held := l.budget.object(t.call, *u, quotaTime)
 		earned := time.Duration(float64(u.Span) * float64(t.weight) / float64(u.Limit))
 		switch wait := u.Wait(quotaTime, t.weight); {
 		case t.weight > u.Limit:
 			return &objection{Refusal{Reason: Spent, Wait: wait}, u, "one call weighs more than the limit"}
 		case wait > patience:
 			return &objection{Refusal{Reason: Spent, Wait: wait}, u, usedUp}
-		case !fair:
+		case held == Unfair:
 			return &objection{Refusal{Reason: Unfair, Wait: earned}, u, "one caller has used its part, and the rest is kept for others"}
-		case t.need != Miss && !state.pace.allows(now, *u, quotaTime, t):
+		case held == Paced:
 			return &objection{Refusal{Reason: Paced, Wait: earned}, u, ""}
 		}
 	}
@@ -173,25 +171,12 @@ func (l *limiter) endSpells(usage []ledger.Usage) {
 	}
 }
 
-// count adds a call to how the limits are shared out, or with a negative weight
-// takes it back.
-func (l *limiter) count(t *ticket, usage []ledger.Usage, weight ledger.Weight) {
-	now := time.Now()
-	for _, u := range usage {
-		state := l.limit(u.Span)
-		if u.Span > l.settings.Load().Queue {
-			state.tally.add(now, u, t, weight)
-		}
-		state.pace.spend(now, u.Span, t.need, weight)
-	}
-}
-
 // settle ends a call's hold on quota.
 func (l *limiter) settle(t *ticket, sent bool) {
 	t.quota.Settle(t.weight, sent)
 	if !sent {
 		usage, _ := l.quota.Usage()
-		l.count(t, usage, -t.weight)
+		l.budget.count(t.call, usage, -t.weight)
 	}
 }
 

@@ -32,6 +32,7 @@ type limiter struct {
 	queue   queue
 	places  places
 	breaker breaker
+	budget  *budget
 	limits  map[time.Duration]*limitState // by span
 	blocked blockage
 	timer   *time.Timer // serves the queue when only time is in the way
@@ -62,7 +63,7 @@ func (l *limiter) RoundTrip(req *http.Request) (*http.Response, error) {
 	t := &ticket{
 		caller: maphash.String(l.seed, x.Caller), url: maphash.String(l.seed, req.URL.RequestURI()),
 		endpoint: maphash.String(l.seed, endpoint(req.URL.Path)),
-		weight:   ledger.WeightOf(x.Weight), need: x.Need, age: x.Age, stoodIn: x.StoodIn, rush: x.Rush,
+		weight:   ledger.WeightOf(x.Weight), need: x.Need, age: x.Age, call: x.Call,
 		deadline: x.deadline, verdict: make(chan *Refusal, 1),
 	}
 	if err := l.await(req.Context(), t); err != nil {

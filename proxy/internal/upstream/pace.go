@@ -2,7 +2,6 @@ package upstream
 
 import (
 	"math"
-	"slices"
 	"time"
 
 	"github.com/stagger/stagger/proxy/internal/ledger"
@@ -12,136 +11,167 @@ const (
 	// pacedSpan is the shortest span that is paced. A shorter limit has room
 	// again before a copy has grown much older.
 	pacedSpan = time.Minute
-	// mostSaved is the part of a limit that refreshes can save up for a burst.
+	// mostSaved is the part of a limit that a quiet time saves up for a busy one:
+	// three hours' worth of a daily limit. A copy waits for that part of the span,
+	// so the savings can hold what is kept for copies whose callers never return.
 	mostSaved = 1.0 / 8
-	// forMisses is the part of a limit that refreshes of new copies leave alone.
-	forMisses = 0.03
-	// overdraft is how far into debt a copy may go while quota is short, as a part
-	// of what the limit pays for during the copy's age. It is small, so that the
-	// order of the copies costs little of the quota for later.
-	overdraft = 1.0 / 64
-	// nearFuture is the part of the span that the savings cover. The rate looks
-	// beyond it.
-	nearFuture = 1.0 / 16
+	// forMisses is the part of a limit that refreshes leave for the misses that
+	// nobody could foresee: 45 minutes' worth of a daily limit.
+	forMisses = 1.0 / 32
+	// maxWaiting bounds the list of copies. Any more are known by a sample.
+	maxWaiting = 10_000
 )
 
 // A pace makes a limit last when refreshes would use it up.
 //
-// It is a token bucket. It fills at the highest rate that the limit can keep up
-// from now on, less the steady rate of misses, which are never paced. A refresh
-// may overdraw the bucket, and an older copy by more. So when the bucket stays
-// empty, the oldest copies get the quota.
+// It is a token bucket that fills at one rate: the highest that the limit can
+// keep up from now on. A copy is refreshed if the bucket can pay for it and for
+// every older copy that is waiting. A copy waits from when it is held back until
+// a caller asks for it again, since only a request can refresh it.
 type pace struct {
-	balance  float64 // as a weight
-	filled   time.Time
-	heldBack time.Time // when a refresh last was
-	misses   steadyRate
+	Balance  float64   `json:"balance"` // a weight
+	Filled   time.Time `json:"filled"`
+	HeldBack time.Time `json:"held_back"` // when a refresh last was
+
+	waiting map[CopyID]waitingCopy
+	// misses is their weight that the rate must pay for before it fills the bucket.
+	// So steady misses slow the refreshes by as much. A burst counts only up to
+	// forMisses, since it has lowered the rate itself.
+	misses float64
+	// The latest rush that a call has told of binds the calls of other routes too.
+	rushAt     time.Time
+	rushWeight ledger.Weight
 }
 
-// spend counts a call, or with a negative weight takes one back.
-func (p *pace) spend(now time.Time, span time.Duration, need Need, weight ledger.Weight) {
-	if need != Miss {
-		p.balance -= float64(weight)
-		return
-	}
-	p.misses.add(now, span, weight)
-	if p.balance > 0 { // savings are for whichever burst comes first
-		p.balance = max(p.balance-float64(weight), 0)
+type waitingCopy struct {
+	fetched, asked time.Time
+	weight         ledger.Weight
+}
+
+// count adds a call, or with a negative weight takes it back.
+func (p *pace) count(u ledger.Usage, c *Call, weight ledger.Weight) {
+	delete(p.waiting, c.Copy)
+	// Replicas that are busy too are taken to make as many calls.
+	all := float64(weight) * float64(1+u.BusyPeers)
+	if c.Need == Miss && p.Balance < all {
+		p.misses = min(p.misses+all, forMisses*float64(u.Limit))
+	} else {
+		p.Balance -= all
 	}
 }
 
-// allows reports whether a copy may be refreshed now.
-func (p *pace) allows(now time.Time, u ledger.Usage, quotaTime ledger.Time, t *ticket) bool {
-	if u.Span < pacedSpan {
+// allows reports whether a call may go now. A miss always may.
+func (p *pace) allows(now time.Time, u ledger.Usage, quotaTime ledger.Time, c *Call) bool {
+	weight := ledger.WeightOf(c.Weight)
+	if !c.Rush.At.IsZero() {
+		p.rushAt, p.rushWeight = c.Rush.At, ledger.Weight(c.Rush.Calls)*weight
+	}
+	// Less than a whole call would be of no use to a miss.
+	kept := ledger.Weight(forMisses*float64(u.Limit)) / max(weight, 1) * weight
+	room, rate := outlook(u, quotaTime, kept, p.rushAt.Sub(now), p.rushWeight)
+	p.fill(now, u, rate, weight)
+	if c.Need == Miss {
 		return true
 	}
-	spare, left := spareBefore(t.rush, now, u, quotaTime, t.weight)
-	p.fill(now, u, min(lastingRate(u, quotaTime), spare/left))
-	p.balance = min(p.balance, max(spare, 0)) // or refreshes would spend their savings during the rush
-	limit, age := float64(u.Limit), float64(t.age)/float64(u.Span)
 
-	// Copies that have lasted for a tenth of the span cost ten calls each in it.
-	// So if they come in one burst, a tenth of the limit fits. But that holds only
-	// as long as nothing else wants the quota.
-	debt := limit * (age + float64(pacedSpan)/float64(u.Span))
-	short := now.Sub(p.heldBack) < max(t.age/2, u.Span/stepsPerSpan)
-	if short {
-		// A copy counts as twice as old once it has stood in 15 times, and three
-		// times at 80. That spends more where more callers gain by it.
-		debt = limit * overdraft * age * math.Pow(float64(1+t.stoodIn), 0.25)
+	funds, noneWait := p.Balance, p.noneWait(now, u)
+	if noneWait {
+		// A batch that fits the limit must not be cut short, so it may borrow. One
+		// that runs every six hours, for example, gets a quarter of a daily limit.
+		funds += worth(c.Age+pacedSpan, u)
 	}
-	kept := ledger.Weight(limit*forMisses/(1+age/mostSaved)) / max(t.weight, 1) * t.weight
-	if -p.balance <= debt && u.Remaining()-t.weight >= kept && spare >= float64(t.weight) {
+	mine := waitingCopy{fetched: now.Add(-c.Age), asked: now, weight: weight}
+	if room >= weight && p.isTurnOf(c.Copy, mine, funds, waitingSince(now, u)) {
 		return true
 	}
-	if p.heldBack = now; !short {
-		p.balance = max(p.balance, 0) // the burst has lowered the rate, and need not be paid for twice
+	if noneWait {
+		p.Balance = max(p.Balance, 0) // what was borrowed has lowered the rate already
 	}
+	p.holdBack(c.Copy, mine)
 	return false
 }
 
-func (p *pace) fill(now time.Time, u ledger.Usage, rate float64) {
-	replicas := float64(1 + u.BusyPeers)
-	if p.filled.IsZero() {
-		// A restart must not bring new savings.
-		p.balance = max(float64(u.Remaining())-(1-mostSaved)*float64(u.Limit), 0) / replicas
-	} else {
-		rate = rate/replicas - p.misses.perNanosecond(now, u.Span)
-		p.balance += max(rate, 0) * float64(now.Sub(p.filled))
-	}
-	p.balance, p.filled = min(p.balance, mostSaved*float64(u.Limit)/replicas), now
+// worth returns the weight that a limit pays for in a time, on average.
+func worth(d time.Duration, u ledger.Usage) float64 {
+	return float64(u.Limit) * float64(d) / float64(u.Span)
 }
 
-// spareBefore returns the weight that can be spent before a rush and still leave
-// enough for it, and the nanoseconds until then.
-func spareBefore(rush Rush, now time.Time, u ledger.Usage, quotaTime ledger.Time, each ledger.Weight) (spare, left float64) {
-	until := rush.At.Sub(now)
-	if until <= 0 || until > u.Span {
-		return math.Inf(1), 1 // a call of now will not count then
-	}
-	free := u.Remaining() - ledger.Weight(rush.Calls)*each
-	for _, b := range u.Ended {
-		if b.Expires <= quotaTime+until {
-			free += b.Weight
+// waitingSince returns when a copy must have been held back to be waiting still.
+func waitingSince(now time.Time, u ledger.Usage) time.Time {
+	return now.Add(-time.Duration(mostSaved * float64(u.Span)))
+}
+
+func (p *pace) noneWait(now time.Time, u ledger.Usage) bool {
+	return p.HeldBack.Before(waitingSince(now, u))
+}
+
+// isTurnOf reports whether funds pay for a copy, and for the older ones that have
+// been asked for since a time.
+func (p *pace) isTurnOf(id CopyID, mine waitingCopy, funds float64, since time.Time) bool {
+	funds -= float64(mine.weight)
+	for otherID, other := range p.waiting {
+		switch {
+		case funds < 0:
+			return false
+		case other.asked.Before(since):
+			delete(p.waiting, otherID)
+		case otherID != id && other.fetched.Before(mine.fetched):
+			funds -= float64(other.weight)
 		}
 	}
-	return float64(free), float64(until)
+	return funds >= 0
 }
 
-// lastingRate returns the most weight a nanosecond that never runs a limit dry.
-// The tightest moments are those just before earlier calls stop counting.
-func lastingRate(u ledger.Usage, now ledger.Time) float64 {
-	rate, free := math.Inf(1), float64(u.Remaining())-forMisses*float64(u.Limit)
-	for _, b := range u.Ended {
-		if left := float64(b.Expires - now); left > nearFuture*float64(u.Span) {
-			rate = min(rate, free/left)
+func (p *pace) holdBack(id CopyID, c waitingCopy) {
+	if p.waiting == nil {
+		p.waiting = map[CopyID]waitingCopy{}
+	}
+	for other := range p.waiting {
+		if len(p.waiting) < maxWaiting {
+			break
 		}
-		free += float64(b.Weight)
+		delete(p.waiting, other)
 	}
-	return min(rate, free/float64(u.Span))
+	p.waiting[id], p.HeldBack = c, c.asked
 }
 
-// A steadyRate is the lowest rate in the last few steps of a span. A burst, such
-// as that of a cache filling up, says nothing of the future and does not raise it.
-type steadyRate struct {
-	steps [4]ledger.Weight // the first is under way
-	began time.Time        // of the first
-}
-
-const stepsPerSpan = 48
-
-func (r *steadyRate) add(now time.Time, span time.Duration, weight ledger.Weight) {
-	step := span / stepsPerSpan
-	if passed := now.Sub(r.began) / step; passed > 0 {
-		n := int(min(passed, time.Duration(len(r.steps))))
-		copy(r.steps[n:], r.steps[:])
-		clear(r.steps[:n])
-		r.began = now.Truncate(step)
+func (p *pace) fill(now time.Time, u ledger.Usage, rate float64, weight ledger.Weight) {
+	// Even a limit of a few calls must be able to save up for one.
+	full := max(mostSaved*float64(u.Limit), float64(weight))
+	if p.Filled.IsZero() {
+		// What is already spent, by other replicas for example, was not saved.
+		p.Balance, p.Filled = max(full-float64(u.Limit-u.Remaining()), 0), now
 	}
-	r.steps[0] += weight
+	elapsed := max(now.Sub(p.Filled), 0)
+	earned := max(rate, 0) * float64(elapsed)
+	if p.Balance < 0 && p.noneWait(now, u) {
+		earned = worth(elapsed, u) // or a batch, which has lowered the rate, would pay twice
+	}
+	toMisses := min(earned, p.misses)
+	p.misses -= toMisses
+	p.Balance, p.Filled = min(p.Balance+earned-toMisses, full), now
 }
 
-func (r *steadyRate) perNanosecond(now time.Time, span time.Duration) float64 {
-	r.add(now, span, 0)
-	return float64(slices.Min(r.steps[1:])) / float64(span/stepsPerSpan)
+// outlook returns how much of a limit can be spent at once, and how much in each
+// nanosecond from now on, so that the kept weight is always left, and the weight
+// of a rush is there in time.
+func outlook(u ledger.Usage, now ledger.Time, kept ledger.Weight, untilRush time.Duration, rush ledger.Weight) (room ledger.Weight, rate float64) {
+	if untilRush <= 0 || untilRush > u.Span {
+		rush = 0 // a call of now will not count then
+	}
+	free := u.Remaining() - kept
+	room, rate = free, math.Inf(1)
+	// The tightest moments are those just before earlier calls stop counting.
+	lastUntil := func(left time.Duration) {
+		if left >= untilRush {
+			free, rush = free-rush, 0
+		}
+		room, rate = min(room, free), min(rate, float64(free)/float64(max(left, 1)))
+	}
+	for _, b := range u.Ended {
+		lastUntil(b.Expires - now)
+		free += b.Weight
+	}
+	lastUntil(u.Span)
+	return room, rate
 }

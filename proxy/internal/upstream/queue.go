@@ -18,8 +18,7 @@ type ticket struct {
 	weight                ledger.Weight
 	need                  Need
 	age                   time.Duration
-	stoodIn               int
-	rush                  Rush
+	call                  *Call
 	deadline              time.Time
 
 	line    *line         // while it waits

@@ -88,6 +88,7 @@ type Upstream struct {
 func New(id ID, s Settings, env Env) (*Upstream, error) {
 	u := &Upstream{base: baseTransport(s.Transport, s.concurrency()), report: &reporter{env: env}}
 	u.limiter = newLimiter(sender{&u.settings, u.base, u.report}, &u.settings, u.report)
+	u.limiter.budget = openBudget(id, env.Disk, &u.settings)
 	name := digest(s.Name + " " + id.URL)
 	u.stores = quota.Config{Name: name, FileName: id.fileName(), Redis: env.Redis, Folder: env.Disk, Changed: u.limiter.wake}
 	if env.Disk != nil {
@@ -172,6 +173,7 @@ func (u *Upstream) Status(weight float64) Status {
 // Close ends the connections and the work in the background. A call that is
 // still running stays counted.
 func (u *Upstream) Close() {
+	u.limiter.budget.close(&u.limiter.mu)
 	u.limiter.quota.Close()
 	u.limiter.timer.Stop()
 	(&http.Client{Transport: u.base}).CloseIdleConnections()
