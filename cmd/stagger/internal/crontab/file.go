@@ -52,7 +52,7 @@ func (f *file) inChart() bool {
 }
 
 // read finds the file's candidates. The buffer is scratch space of chunkSize.
-func (f *file) read(stdin io.Reader, by string, buffer []byte) error {
+func (f *file) read(stdin io.Reader, by string, buffer func() []byte) error {
 	if f.name == "-" {
 		return f.parse(stdin, by)
 	}
@@ -66,7 +66,7 @@ func (f *file) read(stdin io.Reader, by string, buffer []byte) error {
 	}
 	defer in.Close()
 	if !f.named || f.format.structured() && isLarge(in) {
-		if worthParsing, err := f.skim(in, buffer); !worthParsing {
+		if worthParsing, err := f.skim(in, buffer()); !worthParsing {
 			return err
 		}
 		if _, err := in.Seek(0, io.SeekStart); err != nil {

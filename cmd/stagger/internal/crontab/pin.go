@@ -12,9 +12,9 @@ import (
 var (
 	// generatedHeader is for the comments at the top of a file, and generatedMark for
 	// words that mean the same wherever they stand near the top.
-	generatedHeader = regexp.MustCompile(`(?i)do(?: not|n't)(?: \w+)? (?:edit|modify)|(?:auto|code|machine|is|was|been|automatically)[ -]?generated|^\W*generated\b|managed by|ansible managed|will be overwritten`)
+	generatedHeader = regexp.MustCompile(`(?i)do(?: not|n't)(?: \w+)? (?:edit|modify)|(?:auto|code|machine|automatically|file (?:is|was|has been))[ -]?generated|^\W*generated\b|managed by (?:ansible|puppet|chef|salt)|ansible managed|will be overwritten`)
 	generatedMark   = regexp.MustCompile(`DO NOT (?:EDIT|MODIFY)|@generated`)
-	generatedName   = regexp.MustCompile(`(?:^|[/._-])generated[/._-]|\.(?:gen|lock)\.\w+$`)
+	generatedName   = regexp.MustCompile(`/generated/[^/]*$|[/._-]generated[._-][^/]*$|\.(?:gen|lock)\.\w+$`)
 	// withSeconds finds talk of a dialect that puts the second first.
 	withSeconds = regexp.MustCompile(`(?i)\bsec(?:ond)?s?\W{1,4}min|quartz|(?:six|6)[ -](?:field|part|term)|(?:with|includes?|including|first field is(?: the)?) seconds?\b|seconds? (?:first|field)|cnpg|cloudnative-?pg`)
 )
@@ -29,7 +29,7 @@ type filePins struct {
 func pinsOf(f *file) (p filePins) {
 	const top = 2000 // bytes; room for a licence above the warning
 	text := f.source.text
-	generated := generatedMark.MatchString(text[:min(len(text), top)]) || generatedName.MatchString(f.name)
+	generated := generatedMark.MatchString(text[:min(len(text), top)]) || generatedName.MatchString(f.slashed())
 	for _, line := range f.source.lines {
 		if trimmed := strings.TrimSpace(line); !isComment(line) && trimmed != "" && trimmed != "---" {
 			break

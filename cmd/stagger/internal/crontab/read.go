@@ -100,7 +100,7 @@ func (r *Reader) readAll(files func(yield func(*file))) (found []*file) {
 	)
 	for range cap(queue) {
 		workers.Go(func() {
-			buffer := make([]byte, chunkSize)
+			buffer := sync.OnceValue(func() []byte { return make([]byte, chunkSize) })
 			for batch := range queue {
 				for _, f := range *batch {
 					if f.err == nil {

@@ -210,6 +210,14 @@ func TestRandomDelaysLieEvenly(t *testing.T) {
 	}
 }
 
+func TestStartsKeepTheirSecond(t *testing.T) {
+	job := read(t, `{kind: ScheduledBackup, spec: {schedule: "30 0 */12 * * *"}}`).Jobs[0]
+	from := time.Date(2027, 1, 1, 0, 0, 30, 0, time.UTC)
+	if got := job.Starts(from, from.Add(24*time.Hour)); len(got) != 2 || !got[0].Equal(from) || got[1].Sub(from) != 12*time.Hour {
+		t.Errorf("got %v", got)
+	}
+}
+
 func TestAnUnreadableFolderIsListed(t *testing.T) {
 	inTree(t, "-- locked/crontab --\n0 3 * * * a\n-- open/crontab --\n0 3 * * * b\n")
 	if err := os.Chmod("locked", 0); err != nil {
