@@ -84,7 +84,9 @@ func faultOf(r cache.CallResult, rejections int) *Fault {
 	toldToWait := f != nil && f.Refusal != "" && r.Status != 0
 	denied := r.Status == http.StatusUnauthorized || r.Status == http.StatusForbidden
 	switch {
-	case r.Status >= http.StatusInternalServerError, toldToWait, denied, r.Status/100 == 4 && rejections >= convincingRun:
+	case toldToWait:
+		return &Fault{Status: r.Status, Error: "the upstream answered " + strconv.Itoa(r.Status), PausedUntil: f.Until}
+	case r.Status >= http.StatusInternalServerError, denied, r.Status/100 == 4 && rejections >= convincingRun:
 		return &Fault{Status: r.Status, Error: "the upstream answered " + strconv.Itoa(r.Status)}
 	case f == nil:
 		return nil

@@ -3,6 +3,7 @@ package proxy
 import (
 	"fmt"
 	"io"
+	"net/http"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -113,6 +114,9 @@ func (c *routeCounts) answered(a *cache.Answer, now time.Time) {
 	switch {
 	case a.Failure == nil:
 		c.byResult[a.Result].Inc()
+		return
+	case a.Failure.Status < http.StatusInternalServerError:
+		c.refused.Inc()
 		return
 	case a.Failure.Quota:
 		c.limited.Inc()

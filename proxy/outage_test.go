@@ -43,7 +43,7 @@ func TestUpstreamThatFailsEverywhereIsProbedAndThenRampedUp(t *testing.T) {
 			r.Fatalf("%d calls in %v, want %d in 10 s or more", len(after), after[len(after)-1].Sub(after[0]), keys)
 		}
 		r.Logf("%d calls in the outage, then a ramp of %v", before-keys, after[keys-1].Sub(after[0]))
-		p.wantTold("upstream fails everywhere", "upstream is back")
+		p.wantTold("upstream keeps failing", "upstream is back")
 	})
 }
 

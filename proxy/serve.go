@@ -148,6 +148,7 @@ func (x *exchange) plan(q *route.Request) *cache.Plan {
 	call := upstream.Call{Route: e.Path, Weight: e.Weight * float64(q.Places()), Signal: (*upstream.Signal)(e.QuotaSignal)}
 	call.Credentials, call.Account = q.Credentials()
 	call.Caller, call.Group = x.caller(call.Account)
+	call.Address = x.address()
 	if e.Key != nil {
 		call.Secret, call.Account = e.Key.Value, []string{e.Key.Value}
 	}
@@ -167,13 +168,17 @@ func (x *exchange) caller(credentials []string) (caller, group string) {
 	case group != "":
 		return group, group
 	}
+	return x.address(), ""
+}
+
+func (x *exchange) address() string {
 	remote, _ := netip.ParseAddrPort(x.in.RemoteAddr)
 	address := remote.Addr().Unmap()
 	if address.Is6() {
 		network, _ := address.Prefix(64) // one machine may have all of it
 		address = network.Addr()
 	}
-	return "address " + address.String(), ""
+	return "address " + address.String()
 }
 
 // pass streams a request and its answer, past the cache but not past the limits.

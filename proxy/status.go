@@ -26,8 +26,8 @@ type UpstreamStatus struct {
 	Name            string
 	Running, Queued int
 	Paused          time.Duration // until the last pause ends
-	Pauses          int           // how many credentials are paused
-	Failing         bool          // it fails everywhere, and is only probed
+	Pauses          int           // how many there are, each of some paths and credentials
+	Failing         bool          // it keeps failing on some paths or all, and is only probed there
 	NoShare         bool          // no call goes until this replica reaches its store and gets a share of the limits
 	Limits          []LimitStatus // from the shortest span to the longest
 }
@@ -71,6 +71,8 @@ type Fault struct {
 	Error string
 	// Slow says that the upstream takes calls, and is late with its answers.
 	Slow bool
+	// PausedUntil is the end of the pause that the last bad call was told, if any.
+	PausedUntil time.Time
 }
 
 // Unanswered is the latest request that got an error in place of an answer.

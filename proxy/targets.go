@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -10,10 +11,31 @@ import (
 	"github.com/stagger/stagger/proxy/internal/upstream"
 )
 
-// A target is an upstream, and the line of the callers who wait to ask it again.
+// A target is an upstream, and the queue of the callers who wait to ask it again.
 type target struct {
 	*upstream.Upstream
 	returns admit.Queue
+}
+
+// ErrNoUpstream is the error of resuming an upstream that is not there.
+var ErrNoUpstream = errors.New("no upstream has this name")
+
+// Resume lifts the pauses of the upstream with a given name or, if that is empty,
+// of all. It does so in the state folder and on other replicas too, and fails if it
+// cannot. An upstream that still refuses calls is paused again.
+func (p *Proxy) Resume(name string) error {
+	targets := p.settings.Load().targets
+	if name != "" {
+		if targets[name] == nil {
+			return ErrNoUpstream
+		}
+		return targets[name].Resume()
+	}
+	var failures []error
+	for _, t := range targets {
+		failures = append(failures, t.Resume())
+	}
+	return errors.Join(failures...)
 }
 
 // targetsFor returns c's upstreams by name. One that c leaves out lives on until

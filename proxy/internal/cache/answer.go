@@ -99,6 +99,9 @@ type Failure struct {
 
 func failureOf(err error) *Failure {
 	if r, ok := errors.AsType[*upstream.Refusal](err); ok {
+		if r.Never {
+			return &Failure{Status: http.StatusBadRequest, Text: r.Error(), refused: true}
+		}
 		return &Failure{
 			Status: http.StatusServiceUnavailable, Text: r.Error(), Until: time.Now().Add(r.Wait),
 			Quota: r.Quota(), Refusal: r.Reason, refused: true, upstreamStatus: r.Status,

@@ -20,7 +20,7 @@ import (
 // A Cache is safe for use by many goroutines.
 type Cache struct {
 	memory      *memory
-	setbacks    *table[setback]
+	negatives   *table[negativeEntry]
 	generations generations
 	store       store
 	saveError   atomic.Pointer[SaveError]
@@ -35,7 +35,7 @@ type Cache struct {
 
 // New returns a cache that keeps at most size bytes of copies, in memory only.
 func New(size int64) *Cache {
-	c := &Cache{memory: newMemory(size), setbacks: newTable[setback](), store: noStore{}, flights: map[Key]*flight{}}
+	c := &Cache{memory: newMemory(size), negatives: newTable[negativeEntry](), store: noStore{}, flights: map[Key]*flight{}}
 	c.ctx, c.stop = context.WithCancel(context.Background())
 	return c
 }
@@ -97,7 +97,7 @@ func (c *Cache) Lookup(r Request, now time.Time) (_ Answer, ok bool) {
 	if found == nil || !r.Directives.Accept(found.Entry, now) {
 		return Answer{}, false
 	}
-	due := !now.Before(found.Due) && !c.setbackOf(slot, now).active(now) && !c.inFlight(slot)
+	due := !now.Before(found.Due) && !c.negativeOf(slot, now).active(now) && !c.inFlight(slot)
 	return Answer{Result: Hit, Copy: found, Due: due}, true
 }
 

@@ -203,7 +203,7 @@ func (f *fetch) ask(ctx context.Context, callers *flight) *outcome {
 		// Such fetches can be many, and the reason that callers went alone may
 		// be over by the time that their turn comes.
 		f.plan.Call.Needless = func() bool {
-			if s := f.cache.setbackOf(f.slot, time.Now()); s.failure != nil || s.rejection != nil {
+			if s := f.cache.negativeOf(f.slot, time.Now()); s.failure != nil || s.rejection != nil {
 				o = &outcome{failure: s.failure, copy: s.rejection}
 			} else {
 				o = f.overtaken()
@@ -222,6 +222,9 @@ func (f *fetch) ask(ctx context.Context, callers *flight) *outcome {
 		if o = f.receive(callers); !f.streamed {
 			_ = f.response.Body.Close()
 		}
+	}
+	if o.stored && f.plan.Out.Method == http.MethodGet {
+		upstream.Repeatable(f.response) // the cache would ask for it again anyway
 	}
 	called(o.callResult(f.response))
 	f.remember(o)
@@ -255,7 +258,7 @@ func (f *fetch) prepare(now time.Time) {
 
 	// The caller's own conditions and range go upstream unless the whole answer
 	// is likely to be stored. It might be private, and billed, or huge.
-	whole := f.cache.setbackOf(f.slot, now).whole
+	whole := f.cache.negativeOf(f.slot, now).whole
 	if f.old != nil || whole == wanted || whole == unknownInterest && f.rules.Policy.TTL > 0 {
 		httpcache.Unconditional(out.Header)
 	}

@@ -52,7 +52,7 @@ func (m *miss) try(ctx context.Context, mustGoAlone bool) (Answer, bool) {
 	if m.forward = "uri-miss"; old != nil {
 		m.forward = "stale"
 	}
-	s := c.setbackOf(slot, now)
+	s := c.negativeOf(slot, now)
 	switch {
 	case s.failure != nil:
 		return m.failed(s.failure, nil), true

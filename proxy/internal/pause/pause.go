@@ -1,66 +1,116 @@
-// Package pause remembers whom an upstream has told to wait, and ends each
-// pause with one call that probes.
+// Package pause holds calls back from an upstream that has said to wait or that
+// keeps failing. Both are one mechanism, a circuit breaker, with three rules:
+//
+//   - A breaker opens over the narrowest scope, of path and credential, in which
+//     enough calls were refused with no success between them (scope.go).
+//   - When its time is up, one call probes. A call with a better history than the
+//     last one that was refused need not wait for that (history.go).
+//   - A probe that succeeds closes the breaker (outcome.go).
+//
+// The package keeps no URL or credential in a store, only digests.
 package pause
 
 import (
+	"cmp"
+	"math"
 	"sync"
 	"time"
 
 	"github.com/stagger/stagger/proxy/internal/disk"
 	"github.com/stagger/stagger/proxy/internal/redis"
-	"github.com/stagger/stagger/retry"
 )
 
 const (
 	// longest keeps one absurd Retry-After from ending the service for good.
 	longest = 24 * time.Hour
-	// memory is how long after its end a pause still calls for a probe.
+	// memory is how long a breaker is kept once its time is up.
 	memory = time.Hour
-	// maxPauses bounds the table, since callers choose their credentials.
-	maxPauses = 100_000
-
-	// everyone is the account of a pause that covers all.
-	everyone = "all"
-	// evidence is how many accounts must be refused in a row, with no success
-	// between, to show that the upstream means the address and not them.
-	evidence = 5
+	// brief is a wait that a caller hardly notices, and that is over by the end of
+	// a restart.
+	brief = time.Second
+	// maxEntries bounds each table, since callers choose paths and credentials.
+	maxEntries = 100_000
 )
 
-// Backoff returns a random delay that doubles with the failures up to a cap.
-// Unlike a client's, it is never under floor: the proxy has a herd behind it,
-// and a delay near zero would be taken up at once.
-func Backoff(failures int, floor, limit time.Duration) time.Duration {
-	return floor + retry.Policy{Base: floor, Cap: limit - floor}.Delay(failures)
+// A Kind is a way in which an upstream refuses calls.
+type Kind uint8
+
+// The kinds.
+const (
+	Told    Kind = iota // it has said to wait
+	Failing             // it has answered 5xx, or not at all
+)
+
+// A policy is all that differs between the kinds.
+type policy struct {
+	evidence    int           // how many refusals in a row open a breaker
+	first, most time.Duration // how long it stays open, if the upstream does not say
+	growth      float64       // of that time, with each probe that is refused
 }
 
-func backoff(strikes int) time.Duration { return Backoff(strikes, 2*time.Second, 5*time.Minute) }
+var policies = [...]policy{
+	// Two paths may each have a limit of their own. Three point to a common one.
+	Told: {evidence: 3, first: 2 * time.Second, most: 5 * time.Minute, growth: 2},
+	// A few failures are chance, and nobody has asked to be left alone. So it takes
+	// more of them, and an outage is noticed to be over within a fifth of its length.
+	Failing: {evidence: 20, first: 200 * time.Millisecond, most: 30 * time.Second, growth: 1.2},
+}
 
-// A Table holds the pauses of one upstream, by a digest of the account. It is
-// safe for use by many goroutines.
+// backoff returns how long a breaker opens for the nth time in a row. If first is
+// not zero, it replaces the policy's.
+func (p policy) backoff(n int, first time.Duration) time.Duration {
+	first = cmp.Or(first, p.first)
+	return time.Duration(min(float64(first)*math.Pow(p.growth, float64(n-1)), float64(max(p.most, first))))
+}
+
+// A state is the part of a breaker that is stored.
+type state struct {
+	Refused time.Time `json:"refused"` // the last call in its scope
+	Until   time.Time `json:"until"`
+	Strikes int       `json:"strikes"` // how many times in a row it has opened; zero if it is closed
+	Doubt   doubt     `json:"doubt"`   // a call with less may probe before Until; zero lets none
+}
+
+// A breaker is what is known against one scope.
+type breaker struct {
+	state
+	opened time.Time
+	probe  *probe // that is under way
+	ramp   ramp
+
+	refusals    int    // since the last success
+	common      string // what the URLs of those that failed start with
+	falseAlarms int    // how often a probe succeeded before Until
+}
+
+func (b *breaker) open() bool { return b.Strikes > 0 }
+
+func (b *breaker) forgotten() bool {
+	return b.probe == nil && min(time.Since(b.Refused), time.Since(b.Until)) > memory
+}
+
+// A Table holds the breakers of one upstream. It is safe for use by many
+// goroutines.
 type Table struct {
 	name  string
 	redis *redis.Conn
 	file  *disk.Watch
 
-	mu      sync.Mutex
-	pauses  map[string]*pause
-	refused int // accounts, since the last success
-	written int // pauses, since the file was last pruned
+	mu       sync.Mutex
+	breakers map[scope]*breaker
+	history  history
+	examples map[scope]*example
+
+	listened      time.Time // when the stores were last read
+	lifted        time.Time // the last lift that has been applied
+	liftedInRedis int64     // the same, by Redis's clock
+	written       int       // pauses, since the file was last pruned
 }
-
-type pause struct {
-	Until   time.Time `json:"until"`
-	Strikes int       `json:"strikes"` // how many times in a row the upstream has said no
-
-	probe chan struct{} // closed when the probe that is under way ends
-}
-
-func (p *pause) forgotten() bool { return p.probe == nil && time.Since(p.Until) > memory }
 
 // Open returns a table that shares its pauses through Redis and keeps them in a
 // file. Either may be nil.
 func Open(name string, conn *redis.Conn, file *disk.Shared) *Table {
-	t := &Table{name: name, redis: conn, pauses: map[string]*pause{}}
+	t := &Table{name: name, redis: conn, breakers: map[scope]*breaker{}, history: newHistory(), examples: map[scope]*example{}}
 	if file != nil {
 		t.file = file.Watch()
 	}
@@ -68,172 +118,62 @@ func Open(name string, conn *redis.Conn, file *disk.Shared) *Table {
 	return t
 }
 
-// get returns an account's pause, or nil.
-func (t *Table) get(account string) *pause {
-	p := t.pauses[account]
-	if p != nil && p.forgotten() {
-		delete(t.pauses, account)
+// find returns a scope's breaker, or nil.
+func (t *Table) find(s scope) *breaker {
+	b := t.breakers[s]
+	if b != nil && b.forgotten() {
+		delete(t.breakers, s)
 		return nil
 	}
-	return p
+	return b
 }
 
-// extend starts a pause, or makes one longer. It reports by how much.
-func (t *Table) extend(account string, length time.Duration, strikes int) (more time.Duration) {
-	p := t.get(account)
-	if p == nil {
+// breaker returns a scope's breaker, which is made if need be.
+func (t *Table) breaker(s scope) *breaker {
+	b := t.find(s)
+	if b == nil {
 		t.makeRoom()
-		p = &pause{Until: time.Now()}
-		t.pauses[account] = p
+		b = &breaker{state: state{Refused: time.Now()}}
+		t.breakers[s] = b
 	}
-	if more = length - max(time.Until(p.Until), 0); more > 0 {
-		p.Until = time.Now().Add(length)
-	}
-	p.Strikes = max(p.Strikes, strikes)
-	return more
+	return b
 }
 
-// makeRoom forgets a tenth of a full table, first the pauses that are over.
+// makeRoom forgets a tenth of a full table, first the breakers that hold nothing
+// back.
 func (t *Table) makeRoom() {
-	if len(t.pauses) < maxPauses {
+	if len(t.breakers) < maxEntries {
 		return
 	}
 	for _, running := range []bool{false, true} {
-		for account, p := range t.pauses {
-			if len(t.pauses) > maxPauses*9/10 && account != everyone && (running || time.Until(p.Until) <= 0) {
-				delete(t.pauses, account)
+		for s, b := range t.breakers {
+			if len(t.breakers) > maxEntries*9/10 && s.account != everyone && (running || time.Until(b.Until) <= 0) {
+				delete(t.breakers, s)
 			}
 		}
 	}
 }
 
-// Longest returns the time left of the longest pause, and how many there are.
-func (t *Table) Longest() (left time.Duration, pauses int) {
+// A Status says what is being held back.
+type Status struct {
+	Paused  time.Duration // until the last pause ends
+	Pauses  int
+	Failing bool // calls give way to probes, in some scope that is still in use
+}
+
+// Status returns what is being held back now.
+func (t *Table) Status() (status Status) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	now := time.Now()
-	for _, p := range t.pauses {
-		if p.Until.After(now) {
-			left, pauses = max(left, p.Until.Sub(now)), pauses+1
+	for s, b := range t.breakers {
+		switch left := b.Until.Sub(now); {
+		case !b.open():
+		case s.kind == Failing:
+			status.Failing = status.Failing || b.probe != nil || -left < policies[Failing].most
+		case left > 0:
+			status.Paused, status.Pauses = max(status.Paused, left), status.Pauses+1
 		}
 	}
-	return left, pauses
-}
-
-// A Turn is one call's passage through the pauses. It must end with
-// [Turn.Answered], [Turn.Refused] or [Turn.Abandon].
-type Turn struct {
-	table   *Table
-	account string
-	probes  map[string]*pause // that this call is to end
-}
-
-// Turn returns a turn for a call that has yet to [Turn.Enter].
-func (t *Table) Turn(account string) *Turn { return &Turn{table: t, account: account} }
-
-// Enter reports how long the call's account is still paused, or else a channel
-// to wait for while another call probes. With neither, the call may go, perhaps
-// as the probe. It can be called again, to look for newer pauses.
-func (u *Turn) Enter() (left time.Duration, probing <-chan struct{}) {
-	t := u.table
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	due := map[string]*pause{}
-	for _, account := range []string{u.account, everyone} {
-		if p := t.get(account); p != nil {
-			if left = max(left, time.Until(p.Until)); p.probe == nil {
-				due[account] = p
-			} else if u.probes[account] != p {
-				probing = p.probe
-			}
-		}
-	}
-	if left > 0 {
-		return left, nil
-	}
-	if probing != nil {
-		return 0, probing
-	}
-	for account, p := range due {
-		if p.probe = make(chan struct{}); u.probes == nil {
-			u.probes = map[string]*pause{}
-		}
-		u.probes[account] = p
-	}
-	return 0, nil
-}
-
-// Abandon ends a turn that brought no answer, and makes way for another probe.
-func (u *Turn) Abandon() {
-	u.table.mu.Lock()
-	defer u.table.mu.Unlock()
-	u.endProbes()
-}
-
-func (u *Turn) endProbes() {
-	for _, p := range u.probes {
-		close(p.probe)
-		p.probe = nil
-	}
-	u.probes = nil
-}
-
-// Answered ends a turn that the upstream has served. If that took the last of
-// the account's quota, wait is how long until it has more.
-func (u *Turn) Answered(wait time.Duration) {
-	t := u.table
-	t.mu.Lock()
-	t.refused = 0
-	for account, p := range u.probes {
-		if time.Until(p.Until) <= 0 && t.pauses[account] == p { // else a newer pause has begun
-			delete(t.pauses, account)
-		}
-	}
-	var changed []string
-	if wait > 0 && t.extend(u.account, min(wait, longest), 1) > 0 {
-		changed = append(changed, u.account)
-	}
-	u.endProbes()
-	t.mu.Unlock()
-	t.keep(changed)
-}
-
-// Refused ends a turn that the upstream has told to wait, for so long or, given
-// zero, for a backoff. It returns the length of the account's pause, and
-// whether all others are paused too.
-func (u *Turn) Refused(told time.Duration) (length time.Duration, all bool) {
-	t := u.table
-	t.mu.Lock()
-	// An account that was paused before says nothing about the others.
-	if t.get(u.account) == nil {
-		t.refused++
-		all = t.refused >= evidence || u.probes[everyone] != nil
-	}
-	if length = min(told, longest); length <= 0 {
-		length = backoff(u.strikes(u.account))
-	}
-	lengths := map[string]time.Duration{u.account: length}
-	if all {
-		// Five spent keys look the same, so others may soon probe.
-		lengths[everyone] = min(length, backoff(u.strikes(everyone)))
-	}
-	var changed []string
-	for account, length := range lengths {
-		if t.extend(account, length, u.strikes(account)) > length/100 {
-			changed = append(changed, account)
-		}
-	}
-	u.endProbes()
-	t.mu.Unlock()
-	t.keep(changed)
-	return length, all
-}
-
-// strikes returns an account's strikes with this one. Only a probe adds to
-// them, as calls that ran together are one offence.
-func (u *Turn) strikes(account string) int {
-	if p := u.probes[account]; p != nil {
-		return p.Strikes + 1
-	}
-	return 1
+	return status
 }

@@ -4,6 +4,9 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	goredis "github.com/redis/go-redis/v9"
@@ -12,82 +15,202 @@ import (
 	"github.com/stagger/stagger/proxy/internal/disk"
 )
 
-// In Redis a pause is a hash of "until", in milliseconds by Redis's clock, and
-// "strikes". On the disk it is a record under filePrefix and the account.
+// Only breakers of the kind Told are stored. In Redis one is a hash of its state,
+// with times in milliseconds by Redis's clock. On the disk it is a record under
+// filePrefix. Beside them is the time of the last lift, which voids all before it.
 const (
-	scriptClock = `local time = redis.call('TIME') local now = time[1] * 1000 + math.floor(time[2] / 1000) `
-	readScript  = scriptClock + `
-local found = {}
-for _, key in ipairs(KEYS) do
-  local pause = redis.call('HMGET', key, 'until', 'strikes')
-  found[#found + 1] = (tonumber(pause[1]) or 0) - now
-  found[#found + 1] = tonumber(pause[2]) or 0
-end
-return found`
-	extendScript = scriptClock + `
-if now + ARGV[1] > (tonumber(redis.call('HGET', KEYS[1], 'until')) or 0) then
-  redis.call('HSET', KEYS[1], 'until', now + ARGV[1], 'strikes', ARGV[2])
-  redis.call('PEXPIRE', KEYS[1], ARGV[1])
-end
-return 0`
-
 	filePrefix = "pause:"
-	// briefest is the longest pause that is over by the end of a restart.
-	briefest = time.Second
+	liftKey    = "lifted"
 	// pruneAfter is how many pauses are written between two passes over the file.
 	pruneAfter = 1000
 )
 
-func (t *Table) redisKey(account string) string {
-	return t.redis.Key("pause:" + t.name + ":" + account)
+// In each script, the first key is that of the last lift.
+var (
+	readScript = script(`
+local found = {lifted, now - lifted}
+for i = 2, #KEYS do
+  local pause = redis.call('HMGET', KEYS[i], 'strikes', 'doubt')
+  found[#found + 1] = left(KEYS[i])
+  found[#found + 1] = tonumber(pause[1]) or 0
+  found[#found + 1] = tonumber(pause[2]) or 0
+end
+return found`)
+	saveScript = script(`
+if ARGV[1] == '0' then
+  redis.call('DEL', KEYS[2])
+else
+  local length = math.max(tonumber(ARGV[1]), left(KEYS[2]))
+  redis.call('HSET', KEYS[2], 'refused', now, 'until', now + length, 'strikes', ARGV[2], 'doubt', ARGV[3])
+  redis.call('PEXPIRE', KEYS[2], length)
+end
+return 0`)
+	liftScript = script(`redis.call('SET', KEYS[1], now, 'PX', ARGV[1]) return now`)
+)
+
+func script(body string) *goredis.Script {
+	return goredis.NewScript(`
+local time = redis.call('TIME')
+local now = time[1] * 1000 + math.floor(time[2] / 1000)
+local lifted = tonumber(redis.call('GET', KEYS[1])) or 0
+local function left(key)
+  local pause = redis.call('HMGET', key, 'until', 'refused')
+  if (tonumber(pause[2]) or 1) <= lifted then return 0 end
+  return (tonumber(pause[1]) or 0) - now
+end
+` + body)
 }
 
-// Listen takes on the pauses that other replicas, or other proxies on the state
-// folder, have been told of. With Redis it costs one round trip.
-func (u *Turn) Listen() {
+// key names a scope in the stores.
+func (s scope) key() string {
+	if s.path == everywhere {
+		return s.account
+	}
+	return s.account + ":" + s.path
+}
+
+func scopeOf(key string) scope {
+	account, path, _ := strings.Cut(key, ":")
+	return scope{Told, account, path}
+}
+
+// run runs a script on the keys of some scopes.
+func (t *Table) run(script *goredis.Script, scopes []scope, args ...any) (reply *goredis.Cmd, err error) {
+	prefix := t.redis.Key("pause:" + t.name + ":")
+	keys := []string{prefix + liftKey}
+	for _, s := range scopes {
+		keys = append(keys, prefix+s.key())
+	}
+	err = t.redis.Do(func(ctx context.Context, c *goredis.Client) error {
+		reply = script.Eval(ctx, c, keys, args...)
+		return reply.Err()
+	})
+	return reply, err
+}
+
+// Lift closes every breaker, also in the stores and so on other replicas. After an
+// error, a pause may come back from the store that it names.
+func (t *Table) Lift() error {
+	var inRedis error
+	if t.redis != nil {
+		if reply, err := t.run(liftScript, nil, longest.Milliseconds()); err != nil {
+			inRedis = fmt.Errorf("the pauses in Redis were not lifted: %w", err)
+		} else {
+			t.mu.Lock()
+			t.liftedInRedis, _ = reply.Int64()
+			t.mu.Unlock()
+		}
+	}
+	return errors.Join(inRedis, t.liftAt(time.Now()))
+}
+
+// liftAt applies a lift to this process and its file.
+func (t *Table) liftAt(at time.Time) error {
+	t.mu.Lock()
+	t.dropUpTo(at)
+	t.mu.Unlock()
+	if t.file == nil {
+		return nil
+	}
+	err := t.file.Use(func(f *disk.File, _ bool) error {
+		return errors.Join(disk.Store(f, liftKey, at), t.read(f, f.Update))
+	})
+	if err != nil {
+		return fmt.Errorf("the pauses in the state folder were not lifted: %w", err)
+	}
+	return nil
+}
+
+func (t *Table) dropUpTo(lift time.Time) {
+	t.lifted = lift
+	for s, b := range t.breakers {
+		if !b.Refused.After(lift) {
+			delete(t.breakers, s)
+		}
+	}
+}
+
+// dueToListen spares the stores a look for each call that is held back.
+func (t *Table) dueToListen() bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if time.Since(t.listened) < brief {
+		return false
+	}
+	t.listened = time.Now()
+	return true
+}
+
+// listen takes on the pauses and lifts of other replicas, or of other proxies on
+// the state folder.
+func (u *Turn) listen() {
 	t := u.table
 	if t.redis == nil {
 		if t.file != nil && t.file.Changed() {
-			_ = t.file.Use(t.takeOn)
+			_ = t.file.Use(t.readIfChanged)
 		}
 		return
 	}
-	var found []int64
-	_ = t.redis.Do(func(ctx context.Context, c *goredis.Client) (err error) {
-		found, err = c.Eval(ctx, readScript, []string{t.redisKey(u.account), t.redisKey(everyone)}).Int64Slice()
-		return err
-	})
+	scopes := slices.Collect(u.scopes(Told))
+	reply, err := t.run(readScript, scopes)
+	if err != nil {
+		return
+	}
+	found, _ := reply.Int64Slice()
+	if len(found) != 2+3*len(scopes) {
+		return
+	}
+	now, lift, sinceLift := time.Now(), found[0], time.Duration(found[1])*time.Millisecond
+	t.mu.Lock()
+	isNew := lift > t.liftedInRedis
+	t.liftedInRedis = max(t.liftedInRedis, lift)
+	t.mu.Unlock()
+	if isNew {
+		_ = t.liftAt(now.Add(-sinceLift)) // the folder logs its errors
+	}
+
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	for i, account := range []string{u.account, everyone} {
-		if len(found) == 4 && found[2*i] > 0 {
-			t.extend(account, time.Duration(found[2*i])*time.Millisecond, int(found[2*i+1]))
-		}
+	for i, s := range scopes {
+		pause := found[2+3*i:]
+		left := time.Duration(pause[0]) * time.Millisecond
+		t.adopt(s, state{Refused: now, Until: now.Add(left), Strikes: int(pause[1]), Doubt: doubt(pause[2])})
 	}
 }
 
-// keep writes the pauses of some accounts to where they last. If that fails,
-// which the stores log, this process still obeys them.
-func (t *Table) keep(accounts []string) {
-	for _, account := range accounts {
+// adopt takes on a stored pause, unless it is over or known already.
+func (t *Table) adopt(s scope, stored state) {
+	left := min(time.Until(stored.Until), longest)
+	if left <= 0 {
+		return
+	}
+	// A trip through Redis moves the end of a known pause a little.
+	if b := t.breaker(s); left-time.Until(b.Until) > brief/10 || !b.open() {
+		b.state = stored
+		b.Until, b.Strikes = time.Now().Add(left), max(stored.Strikes, 1)
+	}
+}
+
+// save writes the pauses of some scopes to where they last, or deletes those that
+// have ended early. If that fails, which the stores log, this process still obeys them.
+func (t *Table) save(scopes []scope) {
+	for _, s := range scopes {
 		t.mu.Lock()
-		var p pause
-		if held := t.get(account); held != nil {
-			p = *held
+		var now state
+		if b := t.find(s); b != nil {
+			now = b.state
 		}
 		t.written++
 		prune := t.written%pruneAfter == 0
 		t.mu.Unlock()
 
-		left := time.Until(p.Until)
-		if t.redis != nil && left > 0 {
-			_ = t.redis.Do(func(ctx context.Context, c *goredis.Client) error {
-				return c.Eval(ctx, extendScript, []string{t.redisKey(account)}, left.Milliseconds(), p.Strikes).Err()
-			})
+		left := max(time.Until(now.Until), 0)
+		if t.redis != nil {
+			_, _ = t.run(saveScript, []scope{s}, left.Milliseconds(), now.Strikes, int(now.Doubt))
 		}
-		if t.file != nil && left > briefest {
+		if t.file != nil && (left > brief || now.Strikes == 0) {
 			_ = t.file.Use(func(f *disk.File, changed bool) error {
-				return errors.Join(t.takeOn(f, changed), disk.Store(f, filePrefix+account, p))
+				return errors.Join(disk.Store(f, filePrefix+s.key(), now), t.readIfChanged(f, changed))
 			})
 		}
 		if prune {
@@ -101,39 +224,47 @@ func (t *Table) load() {
 	if t.file == nil {
 		return
 	}
-	_ = t.file.Use(func(f *disk.File, _ bool) error {
-		return errors.Join(f.Update(t.loadFrom), f.Grow())
-	})
+	_ = t.file.Use(func(f *disk.File, _ bool) error { return errors.Join(t.read(f, f.Update), f.Grow()) })
 }
 
-// takeOn reads the file, if others have written it.
-func (t *Table) takeOn(f *disk.File, changed bool) error {
+func (t *Table) readIfChanged(f *disk.File, changed bool) error {
 	if !changed {
 		return nil
 	}
-	return f.View(t.loadFrom)
+	return t.read(f, f.View)
 }
 
-func (t *Table) loadFrom(b *bbolt.Bucket) error {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	var over [][]byte
-	c := b.Cursor()
-	for key, record := c.Seek([]byte(filePrefix)); bytes.HasPrefix(key, []byte(filePrefix)); key, record = c.Next() {
-		p, err := disk.Decode[pause](record)
-		if err != nil {
-			return err
-		}
-		if left := time.Until(p.Until); left > 0 {
-			t.extend(string(key[len(filePrefix):]), min(left, longest), p.Strikes)
-		} else if b.Writable() {
-			over = append(over, key)
-		}
+// read takes on the file's lift and pauses. If the transaction can write, it also
+// deletes the pauses that are over.
+func (t *Table) read(f *disk.File, transaction func(func(*bbolt.Bucket) error) error) error {
+	lift, err := disk.Load[time.Time](f, liftKey)
+	if err != nil {
+		return err
 	}
-	for _, key := range over {
-		if err := b.Delete(key); err != nil {
-			return err
+	return transaction(func(b *bbolt.Bucket) error {
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		if lift.After(t.lifted) {
+			t.dropUpTo(lift)
 		}
-	}
-	return nil
+		var over [][]byte
+		c := b.Cursor()
+		for key, record := c.Seek([]byte(filePrefix)); bytes.HasPrefix(key, []byte(filePrefix)); key, record = c.Next() {
+			stored, err := disk.Decode[state](record)
+			if err != nil {
+				return err
+			}
+			if time.Until(stored.Until) > 0 && (lift.IsZero() || stored.Refused.After(lift)) {
+				t.adopt(scopeOf(string(key[len(filePrefix):])), stored)
+			} else if b.Writable() {
+				over = append(over, key)
+			}
+		}
+		for _, key := range over {
+			if err := b.Delete(key); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
 }

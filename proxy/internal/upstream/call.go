@@ -1,10 +1,13 @@
 package upstream
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/http"
 	"time"
+
+	"github.com/stagger/stagger/proxy/internal/pause"
 )
 
 // A Call is what this package must know of a request, beyond what is sent.
@@ -17,7 +20,9 @@ type Call struct {
 	Caller string
 	// Group is the credential that the caller shares with other devices, if any.
 	Group string
-	// Account is what the upstream knows the request by. A pause covers the
+	// Address is where the request came from.
+	Address string
+	// Account is what the upstream knows the request by. A pause starts with the
 	// calls that have the same.
 	Account []string
 
@@ -67,11 +72,12 @@ var ErrNeedless = errors.New("the call is no longer needed")
 // An exchange is a call under way. It travels in the request's context.
 type exchange struct {
 	*Call
-	deadline  time.Time    // for its turn to come
-	lastCheck func() error // may still stop it then
-	sent      time.Time
-	reached   bool     // the latest attempt may have reached the upstream
-	onStream  []func() // what Stream has to tell
+	deadline     time.Time // for its turn to come
+	turn         *pause.Turn
+	sent         time.Time
+	reached      bool     // the latest attempt may have reached the upstream
+	onStream     []func() // what Stream has to tell
+	onRepeatable func()
 }
 
 // stillWanted returns what speaks against a call whose turn has come, or nil.
@@ -82,7 +88,7 @@ func (x *exchange) stillWanted(ctx context.Context) error {
 	if x.Needless != nil && x.Needless() {
 		return ErrNeedless
 	}
-	return x.lastCheck()
+	return x.turn.Check()
 }
 
 type exchangeKey struct{}
@@ -105,44 +111,44 @@ func Stream(resp *http.Response) {
 	}
 }
 
-// A Reason says why a call was refused.
+// Repeatable says that a request may be made again at any time, to learn whether
+// the upstream still answers.
+func Repeatable(resp *http.Response) { exchangeOf(resp.Request).onRepeatable() }
+
+// A Reason names the rule that has refused a call.
 type Reason string
 
 // The reasons, as metrics name them.
 const (
-	Paused  Reason = "paused"   // the upstream has said to wait
-	Spent   Reason = "spent"    // a limit has no room
-	NoShare Reason = "no_share" // this replica has none of a limit, and the store is out of reach
-	Unfair  Reason = "unfair"   // what is left of a limit is for other callers
-	Paced   Reason = "paced"    // refreshes are held back so that a limit lasts
-	Busy    Reason = "busy"     // its turn did not come in time
-	Failing Reason = "failing"  // the upstream fails, and another call probes it
+	Paused Reason = "paused" // a breaker is open: the upstream has said to wait, or keeps failing
+	Busy   Reason = "busy"   // its turn did not come in time
+	Spent  Reason = "spent"  // a limit has no room
+	Unfair Reason = "unfair" // what is left of a limit is for other callers
+	Paced  Reason = "paced"  // refreshes are held back so that a limit lasts
 )
 
 var reasonTexts = map[Reason]string{
-	Paused:  "the upstream has asked for a pause",
-	Spent:   "the upstream's quota is used up for now",
-	NoShare: "the proxy cannot reach the store that counts the upstream's quota",
-	Unfair:  "this caller has used its part of the upstream's quota",
-	Paced:   "the upstream's quota is being saved for later",
-	Busy:    "too many requests are waiting for the upstream",
-	Failing: "the upstream is failing",
+	Paused: "the upstream has asked for a pause",
+	Busy:   "too many requests are waiting for the upstream",
+	Spent:  "the upstream's quota is used up for now",
+	Unfair: "this caller has used its part of the upstream's quota",
+	Paced:  "the upstream's quota is being saved for later",
 }
 
 // A Refusal is the error of a call that may not go, or that the upstream has
 // told to wait. It says nothing about the URL. Its text is fit for callers.
 type Refusal struct {
 	Reason Reason
+	Text   string        // if there is more to say than the reason does
 	Wait   time.Duration // asking again any sooner is pointless
+	Never  bool          // no wait would help: the request is at fault
 	Status int           // the upstream's, if it refused this very call
 }
 
-func (r *Refusal) Error() string { return reasonTexts[r.Reason] }
+func (r *Refusal) Error() string { return cmp.Or(r.Text, reasonTexts[r.Reason]) }
 
 // Quota reports whether a limit is the cause.
-func (r *Refusal) Quota() bool {
-	return r.Reason == Spent || r.Reason == NoShare || r.Reason == Unfair || r.Reason == Paced
-}
+func (r *Refusal) Quota() bool { return r.Reason != Paused && r.Reason != Busy }
 
 // A Failure is the error of a call that got no whole answer. Its text is fit
 // for callers: it holds nothing that a caller or the upstream wrote.

@@ -1,6 +1,7 @@
 package upstream
 
 import (
+	"fmt"
 	"time"
 
 	"github.com/stagger/stagger/internal/units"
@@ -9,15 +10,16 @@ import (
 
 // All of this file runs under the limiter's lock.
 
-// A limitState is how one limit is shared out.
-type limitState struct {
-	refusal map[Reason]*spell
-}
-
-// A spell is a time during which a limit refuses calls for one reason.
-type spell struct {
+// A streak is a time during which a limit refuses calls for one reason. The log
+// tells of its start and its end.
+type streak struct {
 	last    time.Time
 	refused int
+}
+
+type streakKey struct {
+	span   time.Duration // of the limit
+	reason Reason
 }
 
 // A blockage is what keeps the first in the queue waiting.
@@ -33,13 +35,6 @@ type objection struct {
 	cause string
 }
 
-func (l *limiter) limit(span time.Duration) *limitState {
-	if l.limits[span] == nil {
-		l.limits[span] = &limitState{refusal: map[Reason]*spell{}}
-	}
-	return l.limits[span]
-}
-
 func (l *limiter) enqueue(t *ticket) {
 	usage, now := l.quota.Usage()
 	if o := l.object(t, usage, now); o != nil {
@@ -53,8 +48,8 @@ func (l *limiter) enqueue(t *ticket) {
 func (l *limiter) dispatch() {
 	concurrency := l.settings.Load().concurrency()
 	l.blocked = blockage{reason: Busy}
-	for l.places.free(concurrency) {
-		t := l.queue.next(func(t *ticket) bool { return l.places.freeFor(t, concurrency) })
+	for l.slots.held < concurrency {
+		t := l.queue.next()
 		if t == nil {
 			break
 		}
@@ -73,38 +68,33 @@ func (l *limiter) serve(t *ticket) (retry time.Duration) {
 		l.refuse(t, o)
 		return 0
 	}
-	if wait, _ := l.breaker.wait(time.Now(), t); wait > 0 {
-		l.blocked.reason = Failing
-		return wait
-	}
 	if denial := l.quota.Take(t.weight); denial != nil {
 		l.blocked = blockage{Spent, denial.Briefly}
 		return denial.Retry
 	}
 	t.quota = l.quota
 	l.queue.remove(t, true)
-	l.places.take(t)
-	l.breaker.started(time.Now(), t)
+	t.slot = l.slots.acquire()
 	l.budget.count(t.call, usage, t.weight)
-	l.endSpells(usage)
+	l.endStreaks(usage)
 	t.verdict <- nil
 	return 0
 }
 
 // object returns why waiting cannot help a ticket, or nil.
 func (l *limiter) object(t *ticket, usage []ledger.Usage, quotaTime ledger.Time) *objection {
-	now := time.Now()
-	patience := max(t.deadline.Sub(now), 0)
-	if wait, worthIt := l.breaker.wait(now, t); wait > 0 && (!worthIt || wait > patience) {
-		return &objection{Refusal: Refusal{Reason: Failing, Wait: wait}}
+	patience := max(time.Until(t.deadline), 0)
+	for _, u := range usage {
+		if t.weight > u.Limit {
+			text := fmt.Sprintf("this request counts as %g calls, which is more than the upstream's whole limit of %s; ask for less at once", t.call.Weight, limitOf(u))
+			return &objection{Refusal: Refusal{Reason: Spent, Text: text, Never: true}}
+		}
 	}
 	for i := len(usage) - 1; i >= 0; i-- {
 		u := &usage[i]
 		held := l.budget.object(t.call, *u, quotaTime)
 		earned := time.Duration(float64(u.Span) * float64(t.weight) / float64(u.Limit))
 		switch wait := u.Wait(quotaTime, t.weight); {
-		case t.weight > u.Limit:
-			return &objection{Refusal{Reason: Spent, Wait: wait}, u, "one call weighs more than the limit"}
 		case wait > patience:
 			return &objection{Refusal{Reason: Spent, Wait: wait}, u, usedUp}
 		case held == Unfair:
@@ -131,41 +121,41 @@ func (l *limiter) overdue(t *ticket) *objection {
 			o.limit = &usage[i]
 		}
 	}
-	if o.Wait, o.cause = o.limit.Wait(now, t.weight), usedUp; o.limit.Remaining() >= t.weight {
+	o.Wait, o.cause = o.limit.Wait(now, t.weight), usedUp
+	if o.limit.Remaining() >= t.weight {
 		o.cause = l.quota.Obstacle(t.weight)
 		if l.quota.Stranded() {
-			o.Reason = NoShare
+			o.Text = "the proxy cannot reach the store that counts the upstream's quota"
 		}
 	}
 	return o
 }
 
 func (l *limiter) refuse(t *ticket, o *objection) {
-	if t.line != nil {
+	if t.lane != nil {
 		l.queue.remove(t, false)
 	}
 	l.report.refused(o.Reason)
 	if o.limit != nil {
-		spells := l.limit(o.limit.Span).refusal
-		if spells[o.Reason] == nil {
-			spells[o.Reason] = &spell{}
+		key := streakKey{o.limit.Span, o.Reason}
+		if l.streaks[key] == nil {
+			l.streaks[key] = &streak{}
 			l.report.limitRefuses(limitOf(*o.limit), o.Reason, o.cause)
 		}
-		spells[o.Reason].last = time.Now()
-		spells[o.Reason].refused++
+		l.streaks[key].last = time.Now()
+		l.streaks[key].refused++
 	}
 	t.verdict <- &o.Refusal
 }
 
-// endSpells follows a call that went. A limit at its edge lets one go now and
+// endStreaks follows a call that went. A limit at its edge lets one go now and
 // then, so it must also have refused none for a while.
-func (l *limiter) endSpells(usage []ledger.Usage) {
+func (l *limiter) endStreaks(usage []ledger.Usage) {
 	for _, u := range usage {
-		spells := l.limit(u.Span).refusal
-		for reason, s := range spells {
-			if time.Since(s.last) >= max(time.Second, u.Span/100) {
-				l.report.limitAllows(limitOf(u), reason, s.refused)
-				delete(spells, reason)
+		for key, s := range l.streaks {
+			if key.span == u.Span && time.Since(s.last) >= max(time.Second, u.Span/100) {
+				l.report.limitAllows(limitOf(u), key.reason, s.refused)
+				delete(l.streaks, key)
 			}
 		}
 	}

@@ -2,11 +2,8 @@ package upstream
 
 import (
 	"context"
-	"errors"
-	"hash/maphash"
 	"io"
 	"net/http"
-	"strconv"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -19,30 +16,25 @@ import (
 // on its way from the disk or the store.
 const bookkeeping = time.Second
 
-// A limiter queues calls until there is a place and quota for them. It needs no
+// A limiter queues calls until there is a slot and quota for them. It needs no
 // goroutine: whoever changes its state then serves the queue (dispatch.go).
 type limiter struct {
 	next     http.RoundTripper
 	settings *atomic.Pointer[Settings]
 	report   *reporter
-	seed     maphash.Seed
 
 	mu      sync.Mutex
 	quota   *quota.Quota
 	queue   queue
-	places  places
-	breaker breaker
+	slots   semaphore
 	budget  *budget
-	limits  map[time.Duration]*limitState // by span
+	streaks map[streakKey]*streak
 	blocked blockage
 	timer   *time.Timer // serves the queue when only time is in the way
 }
 
 func newLimiter(next http.RoundTripper, settings *atomic.Pointer[Settings], report *reporter) *limiter {
-	l := &limiter{
-		next: next, settings: settings, report: report, seed: maphash.MakeSeed(), limits: map[time.Duration]*limitState{},
-		queue: queue{misses: map[uint64]*line{}}, places: places{byCaller: map[uint64]int{}},
-	}
+	l := &limiter{next: next, settings: settings, report: report, queue: newQueue(), streaks: map[streakKey]*streak{}}
 	l.timer = time.AfterFunc(time.Hour, l.wake)
 	l.timer.Stop()
 	return l
@@ -60,108 +52,84 @@ func (l *limiter) wake() { l.change(func() {}) }
 
 func (l *limiter) RoundTrip(req *http.Request) (*http.Response, error) {
 	x := exchangeOf(req)
-	t := &ticket{
-		caller: maphash.String(l.seed, x.Caller), url: maphash.String(l.seed, req.URL.RequestURI()),
-		endpoint: maphash.String(l.seed, endpoint(req.URL.Path)),
-		weight:   ledger.WeightOf(x.Weight), need: x.Need, age: x.Age, call: x.Call,
-		deadline: x.deadline, verdict: make(chan *Refusal, 1),
-	}
+	t := &ticket{call: x.Call, weight: ledger.WeightOf(x.Weight), doubtful: x.turn.Doubtful(), deadline: x.deadline, verdict: make(chan error, 1)}
 	if err := l.await(req.Context(), t); err != nil {
 		return nil, err
 	}
 	if err := x.stillWanted(req.Context()); err != nil {
 		l.change(func() {
 			l.settle(t, false)
-			l.places.leave(t)
+			t.slot.end()
 		})
 		return nil, err
 	}
 
 	run := &running{limiter: l, ticket: t}
-	grace := statedStreamGrace
+	forStream := slotTimeout
 	if l.settings.Load().Concurrency == 0 {
-		run.overdue = time.AfterFunc(overdueAfter, func() { l.change(func() { l.places.markOverdue(t) }) })
-		grace = streamGrace
+		forStream = streamTimeout
+		run.timeout = time.AfterFunc(slotTimeout, func() {
+			x.turn.Hangs()
+			l.change(t.slot.release)
+		})
 	}
 	resp, err := l.next.RoundTrip(req)
-	l.change(func() {
-		l.settle(t, x.reached)
-		l.judge(x, t, resp, err)
-	})
+	l.change(func() { l.settle(t, x.reached) })
 	if err != nil {
 		run.leave()
 		return nil, err
 	}
 	run.ReadCloser, resp.Body = resp.Body, run
-	x.onStream = append(x.onStream, func() { time.AfterFunc(grace, run.leave) })
+	x.onStream = append(x.onStream, func() { time.AfterFunc(forStream, run.leave) })
 	return resp, nil
 }
 
-// await returns nil once the ticket has a place and quota.
+// await returns nil once the ticket has a slot and quota.
 func (l *limiter) await(ctx context.Context, t *ticket) error {
 	l.change(func() { l.enqueue(t) })
 	deadline := time.NewTimer(time.Until(t.deadline))
 	defer deadline.Stop()
 	for gone := ctx.Done(); ; {
 		select {
-		case refusal := <-t.verdict:
-			if refusal != nil {
-				return refusal
-			}
-			return nil
+		case err := <-t.verdict:
+			return err
 		case <-deadline.C:
 			l.change(func() {
 				if late := time.Since(t.deadline); l.blocked.briefly && late < bookkeeping {
 					deadline.Reset(bookkeeping / 10)
-				} else if t.line != nil {
+				} else if t.lane != nil {
 					l.refuse(t, l.overdue(t))
 				}
 			})
 		case <-gone:
 			var waiting bool
 			l.change(func() {
-				if waiting = t.line != nil; waiting {
+				waiting = t.lane != nil
+				if waiting {
 					l.queue.remove(t, false)
 				}
 			})
-			if gone = nil; waiting {
+			if waiting {
 				return ctx.Err()
 			}
+			gone = nil // its verdict is on the way
 		}
 	}
 }
 
-// judge tells the breaker how a call went.
-func (l *limiter) judge(x *exchange, t *ticket, resp *http.Response, err error) {
-	switch {
-	case err == nil && resp.StatusCode < http.StatusInternalServerError:
-		if outage, recovered := l.breaker.answered(time.Now(), t); recovered {
-			l.report.recovered(outage)
-		}
-		return
-	case err == nil:
-		l.report.failed(x.Route, "the upstream answered "+strconv.Itoa(resp.StatusCode))
-	case !errors.As(err, new(*Failure)):
-		return // the caller's doing
-	}
-	if l.breaker.failed(time.Now(), t) {
-		l.report.tripped()
-	}
-}
-
-// running is the body of a call that holds a place.
+// running is the body of a call that holds a slot.
 type running struct {
 	io.ReadCloser
 	limiter *limiter
 	ticket  *ticket
-	overdue *time.Timer // nil if the concurrency is stated
+	timeout *time.Timer // nil if the concurrency is stated
 }
 
 func (r *running) leave() {
-	if r.overdue != nil {
-		r.overdue.Stop()
+	if r.timeout != nil {
+		r.timeout.Stop()
 	}
-	r.limiter.change(func() { r.limiter.places.leave(r.ticket) })
+	r.limiter.change(r.ticket.slot.end)
 }
 
 func (r *running) Close() error {

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"strconv"
 	"sync/atomic"
 	"time"
 
@@ -21,104 +22,115 @@ const (
 	refreshPatience = time.Second
 )
 
-// errBehindProbe sends a call back from the head of the queue.
-var errBehindProbe = errors.New("another call is probing")
-
-// A pauser makes no call while the upstream has said to wait, and listens for
-// it saying so.
+// A pauser makes no call that an open breaker covers.
 type pauser struct {
 	next     http.RoundTripper
 	settings *atomic.Pointer[Settings]
 	table    *pause.Table
 	report   *reporter
+	lifetime context.Context // of the upstream
 }
 
-func (p pauser) RoundTrip(req *http.Request) (*http.Response, error) {
+func (p *pauser) RoundTrip(req *http.Request) (*http.Response, error) {
+	x := exchangeOf(req)
+	turn := p.table.Turn(pause.Call{
+		Account: pause.Digest(fmt.Sprintf("%q", x.Account)), Path: req.URL.Path, Query: req.URL.RawQuery,
+		Caller: x.Caller, Address: x.Address,
+	})
+	x.onRepeatable = func() { p.offer(req, turn) }
+	return p.send(req, turn)
+}
+
+func (p *pauser) send(req *http.Request, turn *pause.Turn) (*http.Response, error) {
 	x, patience := exchangeOf(req), p.settings.Load().Queue
 	if x.Need == Refresh {
 		patience = min(patience, refreshPatience)
 	}
-	x.deadline = time.Now().Add(patience)
-
-	turn := p.table.Turn(digest(fmt.Sprintf("%q", x.Account)))
-	x.lastCheck = func() error { return p.recheck(turn) }
+	x.turn, x.deadline = turn, time.Now().Add(patience)
 	for {
-		if err := p.await(req.Context(), turn, x.deadline); err != nil {
-			return nil, err
-		}
-		resp, err := p.next.RoundTrip(req)
+		var resp *http.Response
+		err := turn.Wait(req.Context(), x.deadline)
 		if err == nil {
-			return p.listen(resp, turn)
+			resp, err = p.next.RoundTrip(req)
 		}
-		if turn.Abandon(); !errors.Is(err, errBehindProbe) {
-			return nil, err
+		turn.Abandon()
+		if held, ok := errors.AsType[*pause.Held](err); ok {
+			p.report.refused(Paused)
+			refusal := &Refusal{Reason: Paused, Wait: held.Left}
+			if held.Kind == pause.Failing {
+				refusal.Text = "the upstream is failing"
+			}
+			return nil, refusal
 		}
-	}
-}
-
-// await returns nil once the call may queue.
-func (p pauser) await(ctx context.Context, turn *pause.Turn, deadline time.Time) error {
-	for {
-		left, probing := turn.Enter()
-		switch {
-		case left > 0:
-			return p.refuse(left)
-		case probing == nil:
-			return nil
-		}
-		select {
-		case <-probing:
-		case <-time.After(time.Until(deadline)):
-			return p.refuse(0)
-		case <-ctx.Done():
-			return ctx.Err()
+		if !errors.Is(err, pause.ErrWaitAgain) {
+			return resp, err
 		}
 	}
 }
 
-// recheck looks for a pause that began while the call queued, or on another
-// replica.
-func (p pauser) recheck(turn *pause.Turn) error {
-	left, probing := turn.Enter()
-	if left <= 0 && probing == nil {
-		turn.Listen()
-		left, probing = turn.Enter()
-	}
-	switch {
-	case left > 0:
-		return p.refuse(left)
-	case probing != nil:
-		return errBehindProbe
-	}
-	return nil
+// offer lets a breaker that opens later repeat a request as its probe.
+func (p *pauser) offer(req *http.Request, turn *pause.Turn) {
+	call := *exchangeOf(req).Call
+	call.Need, call.Needless = Miss, nil
+	req = req.WithContext(p.lifetime) // so that nothing of the first call is kept
+	turn.Repeatable(func(probe *pause.Turn) {
+		go func() {
+			if resp, err := p.send(req.WithContext(WithCall(p.lifetime, &call)), probe); err == nil {
+				_ = resp.Body.Close()
+			}
+		}()
+	})
 }
 
-func (p pauser) refuse(wait time.Duration) *Refusal {
-	p.report.refused(Paused)
-	return &Refusal{Reason: Paused, Wait: wait}
+// A listener tells the breakers how each call went. The call still holds its slot
+// then, so no other starts before a pause is known.
+type listener struct {
+	next     http.RoundTripper
+	settings *atomic.Pointer[Settings]
+	report   *reporter
 }
 
-// listen ends the turn by what the response says. The call still counts as
-// running, so no other takes its place before the pause is known.
-func (p pauser) listen(resp *http.Response, turn *pause.Turn) (*http.Response, error) {
-	x, status := exchangeOf(resp.Request), resp.StatusCode
-	told, stated := retry.ParseWait(resp, time.Now())
+func (l listener) RoundTrip(req *http.Request) (*http.Response, error) {
+	x := exchangeOf(req)
+	resp, err := l.next.RoundTrip(req)
+	if err != nil {
+		if errors.As(err, new(*Failure)) { // else it is the caller's doing
+			l.failed(x)
+		}
+		return nil, err
+	}
+	status := resp.StatusCode
+	wait, stated := retry.ParseWait(resp, time.Now())
 	stop := stated && (status == http.StatusForbidden || status == http.StatusServiceUnavailable)
-	if stop || status == http.StatusTooManyRequests || x.Signal.isIn(resp) {
-		length, all := turn.Refused(told)
+	switch {
+	case stop || status == http.StatusTooManyRequests || x.Signal.isIn(resp):
+		length := l.told(x, status, wait)
 		_ = resp.Body.Close()
-		p.report.paused(x.Call, status, length, all)
-		refusal := p.refuse(length)
-		refusal.Status = status
-		return nil, refusal
-	}
-	if status >= http.StatusBadRequest {
-		told = 0 // it is about this URL
-	}
-	if turn.Answered(told); told > 0 {
-		p.report.paused(x.Call, status, told, false)
+		l.report.refused(Paused)
+		return nil, &Refusal{Reason: Paused, Wait: length, Status: status}
+	case status >= http.StatusInternalServerError:
+		l.report.failed(x.Route, "the upstream answered "+strconv.Itoa(status))
+		l.failed(x)
+	case status < http.StatusBadRequest && wait > 0: // it took the last of a quota
+		l.told(x, status, wait)
+	default:
+		if outage, recovered := x.turn.Served(); recovered {
+			l.report.recovered(x.Route, outage)
+		}
 	}
 	return resp, nil
+}
+
+func (l listener) told(x *exchange, status int, wait time.Duration) time.Duration {
+	p := x.turn.Told(wait, l.settings.Load().Pause)
+	l.report.paused(x.Call, status, p)
+	return p.Length
+}
+
+func (l listener) failed(x *exchange) {
+	if x.turn.Failed() {
+		l.report.tripped(x.Route)
+	}
 }
 
 // isIn leaves the body to be read from its start.

@@ -12,99 +12,119 @@ import (
 // for callers who have none waiting.
 const maxQueue = 10_000
 
-// A ticket is a call in the limiter. Callers and URLs are known by hashes.
+// A ticket is a call in the limiter.
 type ticket struct {
-	caller, url, endpoint uint64
-	weight                ledger.Weight
-	need                  Need
-	age                   time.Duration
-	call                  *Call
-	deadline              time.Time
+	call     *Call
+	weight   ledger.Weight
+	doubtful bool // the last call like it hung or was refused
+	deadline time.Time
 
-	line    *line         // while it waits
-	place   *list.Element // in the line
-	verdict chan *Refusal // nil lets it go
+	lane    *lane         // while it waits
+	element *list.Element // in the lane
+	verdict chan error    // nil lets it go
 
-	quota         *quota.Quota // that it took from
-	overdue, left bool
+	quota *quota.Quota // that it took from
+	slot  *slot
 }
 
-// A queue decides who is next. Each caller's misses wait in a line, and the
-// lines take turns. Refreshes serve everyone, so they share one line, with the
-// oldest copy first.
+// A queue decides who is next. Doubtful calls take turns with the others, so a
+// path that hangs gets every second slot at most, however many callers ask for it.
 type queue struct {
-	turns     list.List // of *line
-	misses    map[uint64]*line
-	refreshes line
-
-	length int
-	weight ledger.Weight
+	due, other *roundRobin
+	length     int
+	weight     ledger.Weight
 }
 
-type line struct {
+// A roundRobin has a lane for each caller's misses, and the lanes take turns.
+// Refreshes serve everyone, so they share one lane, with the oldest copy first.
+type roundRobin struct {
+	doubtful  bool
+	turns     list.List        // of *lane
+	misses    map[string]*lane // by caller
+	refreshes lane
+}
+
+type lane struct {
 	tickets list.List
 	turn    *list.Element
 }
 
-func (l *line) first() *ticket { return l.tickets.Front().Value.(*ticket) }
+func newQueue() queue {
+	return queue{due: &roundRobin{misses: map[string]*lane{}}, other: &roundRobin{doubtful: true, misses: map[string]*lane{}}}
+}
+
+func (q *queue) halfOf(t *ticket) *roundRobin {
+	if q.due.doubtful == t.doubtful {
+		return q.due
+	}
+	return q.other
+}
 
 // push reports false if the queue is full.
 func (q *queue) push(t *ticket) bool {
-	l := &q.refreshes
-	if t.need == Miss {
-		if l = q.misses[t.caller]; l == nil {
-			l = &line{}
+	r := q.halfOf(t)
+	l := &r.refreshes
+	if t.call.Need == Miss {
+		if l = r.misses[t.call.Caller]; l == nil {
+			l = &lane{}
 		}
 	}
 	if q.length >= maxQueue && l.turn != nil || q.length >= 2*maxQueue {
 		return false
 	}
 	ahead := l.tickets.Back()
-	if t.need == Miss {
-		q.misses[t.caller] = l
+	if t.call.Need == Miss {
+		r.misses[t.call.Caller] = l
 	} else {
-		for ahead != nil && ahead.Value.(*ticket).age < t.age {
+		for ahead != nil && ahead.Value.(*ticket).call.Age < t.call.Age {
 			ahead = ahead.Prev()
 		}
 	}
-	if t.line = l; ahead == nil {
-		t.place = l.tickets.PushFront(t)
+	t.lane = l
+	if ahead == nil {
+		t.element = l.tickets.PushFront(t)
 	} else {
-		t.place = l.tickets.InsertAfter(t, ahead)
+		t.element = l.tickets.InsertAfter(t, ahead)
 	}
 	if l.turn == nil {
-		l.turn = q.turns.PushBack(l)
+		l.turn = r.turns.PushBack(l)
 	}
 	q.length++
 	q.weight += t.weight
 	return true
 }
 
-// next returns the ticket whose turn it is, among those that may run, or nil. A
-// caller's misses go before its refreshes.
-func (q *queue) next(mayRun func(*ticket) bool) *ticket {
-	for turn := q.turns.Front(); turn != nil; turn = turn.Next() {
-		if t := turn.Value.(*line).first(); mayRun(t) && (t.need == Miss || q.misses[t.caller] == nil) {
-			return t
+// next returns the ticket whose turn it is, or nil. A caller's misses go before
+// its refreshes.
+func (q *queue) next() *ticket {
+	for _, r := range [...]*roundRobin{q.due, q.other} {
+		for turn := r.turns.Front(); turn != nil; turn = turn.Next() {
+			if t := turn.Value.(*lane).tickets.Front().Value.(*ticket); t.call.Need == Miss || r.misses[t.call.Caller] == nil {
+				return t
+			}
 		}
 	}
 	return nil
 }
 
-// remove takes a ticket out. If it was served, its line has had its turn.
+// remove takes a ticket out. If it was served, its lane has had its turn.
 func (q *queue) remove(t *ticket, served bool) {
-	l := t.line
-	l.tickets.Remove(t.place)
-	t.line = nil
+	r, l := q.halfOf(t), t.lane
+	l.tickets.Remove(t.element)
+	t.lane = nil
 	q.length--
 	q.weight -= t.weight
 	switch {
 	case l.tickets.Len() == 0:
-		q.turns.Remove(l.turn)
-		if l.turn = nil; t.need == Miss {
-			delete(q.misses, t.caller)
+		r.turns.Remove(l.turn)
+		l.turn = nil
+		if t.call.Need == Miss {
+			delete(r.misses, t.call.Caller)
 		}
 	case served:
-		q.turns.MoveToBack(l.turn)
+		r.turns.MoveToBack(l.turn)
+	}
+	if served && r == q.due {
+		q.due, q.other = q.other, q.due
 	}
 }

@@ -5,18 +5,15 @@ import (
 	"log/slog"
 	"slices"
 	"strconv"
-	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/VictoriaMetrics/metrics"
 
+	"github.com/stagger/stagger/internal/throttle"
 	"github.com/stagger/stagger/internal/units"
+	"github.com/stagger/stagger/proxy/internal/pause"
 )
-
-// logInterval is the least time between two lines of one kind. An outage makes
-// thousands of calls fail in the same way.
-const logInterval = 10 * time.Second
 
 // A reporter tells the operator about one upstream, in logs and metrics. Both
 // name only what is in the settings, never a URL or a header.
@@ -25,8 +22,7 @@ type reporter struct {
 	named  atomic.Pointer[named]
 	gauges map[string]*metrics.Gauge
 
-	failures, pauses, pausesOfAll, outages sampler
-	outageLogged                           bool
+	failures, pauses, pausesOfAll, outages, recoveries throttle.Warning
 }
 
 // named is the part of a reporter that changes with the upstream's name.
@@ -94,23 +90,23 @@ func (r *reporter) called(status int, took time.Duration) {
 }
 
 func (r *reporter) failed(route, cause string) {
-	if times, due := r.failures.add(); due {
-		r.log().Warn("upstream call failed", "route", route, "error", cause, "times", times)
-	}
+	r.failures.Log(r.log(), slog.LevelWarn, "upstream call failed", "route", route, "error", cause)
 }
 
 func (r *reporter) refused(reason Reason) { r.named.Load().refusals[reason].Inc() }
 
-func (r *reporter) paused(call *Call, status int, length time.Duration, all bool) {
-	events, whom := &r.pauses, "one credential"
-	if all {
-		events, whom = &r.pausesOfAll, "everyone"
+func (r *reporter) paused(call *Call, status int, p pause.Pause) {
+	warning, whom, where := &r.pauses, "one credential", "one"
+	if p.AllCallers {
+		warning, whom = &r.pausesOfAll, "everyone"
 	} else if len(call.Account) == 0 {
 		whom = "callers without a credential"
 	}
-	if times, due := events.add(); due {
-		r.log().Warn("upstream asked for a pause", "route", call.Route, "status", status, "seconds", length.Seconds(), "for", whom, "times", times)
+	if p.ManyPaths {
+		where = "many"
 	}
+	warning.Log(r.log(), slog.LevelWarn, "upstream asked for a pause",
+		"route", call.Route, "status", status, "seconds", p.Length.Seconds(), "for", whom, "paths", where)
 }
 
 func (r *reporter) limitRefuses(limit units.Limit, reason Reason, cause string) {
@@ -129,18 +125,12 @@ func (r *reporter) limitAllows(limit units.Limit, reason Reason, refused int) {
 	r.log().Info("limit has stopped refusing calls", "limit", limit.String(), "reason", string(reason), "refused", refused)
 }
 
-// tripped and recovered are called in turn, under the limiter's lock.
-func (r *reporter) tripped() {
-	var times int
-	if times, r.outageLogged = r.outages.add(); r.outageLogged {
-		r.log().Warn("upstream fails everywhere; calls give way to probes", "times", times)
-	}
+func (r *reporter) tripped(route string) {
+	r.outages.Log(r.log(), slog.LevelWarn, "upstream keeps failing; calls give way to probes", "route", route)
 }
 
-func (r *reporter) recovered(outage time.Duration) {
-	if r.outageLogged || outage >= logInterval {
-		r.log().Info("upstream is back; calls ramp up", "seconds", outage.Seconds())
-	}
+func (r *reporter) recovered(route string, outage time.Duration) {
+	r.recoveries.Log(r.log(), slog.LevelInfo, "upstream is back; calls ramp up", "route", route, "seconds", outage.Seconds())
 }
 
 // unwatch removes the gauges that no successor has taken over. Counters stay.
@@ -152,22 +142,4 @@ func (r *reporter) unwatch() {
 		}
 	}
 	r.gauges = map[string]*metrics.Gauge{}
-}
-
-// A sampler picks the events of one kind that are logged.
-type sampler struct {
-	mu     sync.Mutex
-	logged time.Time
-	times  int
-}
-
-// add reports whether this event is due, and how many it stands for.
-func (s *sampler) add() (times int, due bool) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.times++; time.Since(s.logged) < logInterval {
-		return 0, false
-	}
-	times, s.times, s.logged = s.times, 0, time.Now()
-	return times, true
 }

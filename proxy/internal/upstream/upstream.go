@@ -3,15 +3,15 @@
 //
 //	masker    keeps secrets out of the answer
 //	repeater  tries a read again that met a closed connection
-//	pauser    stops while the upstream has said to wait
-//	limiter   queues for a place and for quota, and spares an upstream that fails
+//	pauser    stops while the upstream has said to wait, or keeps failing
+//	limiter   queues for a slot and for quota
+//	listener  tells the pauser's breakers how the call went
 //	sender    sends exactly one request, within the timeout
 package upstream
 
 import (
 	"cmp"
-	"crypto/sha256"
-	"encoding/hex"
+	"context"
 	"log/slog"
 	"net/http"
 	"strconv"
@@ -37,7 +37,7 @@ type ID struct {
 	Number int    // tells apart upstreams with the same URL
 }
 
-func (id ID) fileName() string { return digest(id.URL) + "-" + strconv.Itoa(id.Number) }
+func (id ID) fileName() string { return pause.Digest(id.URL) + "-" + strconv.Itoa(id.Number) }
 
 // File returns the upstream's file in the state folder.
 func (id ID) File(folder *disk.Folder) *disk.Shared { return folder.Share("upstream-" + id.fileName()) }
@@ -54,6 +54,7 @@ type Settings struct {
 
 	Queue     time.Duration // how long a call may wait for its turn
 	Timeout   time.Duration // how long it may then take
+	Pause     time.Duration // how long a pause starts at if the upstream does not say; zero for 2 s
 	Header    http.Header   // sent with every call, in place of the caller's
 	Secrets   []string      // the values of Header that are masked in answers
 	Transport http.RoundTripper
@@ -81,21 +82,24 @@ type Upstream struct {
 	limiter  *limiter
 	pauses   *pause.Table
 	report   *reporter
-	stores   quota.Config // without its limits
+	stop     context.CancelFunc // ends the probes that no caller waits for
+	stores   quota.Config       // without its limits
 }
 
 // New returns an upstream, which must be closed before env's stores are.
 func New(id ID, s Settings, env Env) (*Upstream, error) {
 	u := &Upstream{base: baseTransport(s.Transport, s.concurrency()), report: &reporter{env: env}}
-	u.limiter = newLimiter(sender{&u.settings, u.base, u.report}, &u.settings, u.report)
+	u.limiter = newLimiter(listener{sender{&u.settings, u.base, u.report}, &u.settings, u.report}, &u.settings, u.report)
 	u.limiter.budget = openBudget(id, env.Disk, &u.settings)
-	name := digest(s.Name + " " + id.URL)
+	name := pause.Digest(s.Name + " " + id.URL)
 	u.stores = quota.Config{Name: name, FileName: id.fileName(), Redis: env.Redis, Folder: env.Disk, Changed: u.limiter.wake}
 	if env.Disk != nil {
 		u.stores.Shared = id.File(env.Disk)
 	}
 	u.pauses = pause.Open(name, env.Redis, u.stores.Shared)
-	u.RoundTripper = masker{repeater{pauser{u.limiter, &u.settings, u.pauses, u.report}}, &u.settings, u.report}
+	var lifetime context.Context
+	lifetime, u.stop = context.WithCancel(context.Background())
+	u.RoundTripper = masker{repeater{&pauser{u.limiter, &u.settings, u.pauses, u.report, lifetime}}, &u.settings, u.report}
 	if err := u.Reload(s); err != nil {
 		return nil, err
 	}
@@ -134,17 +138,18 @@ func (u *Upstream) Name() string { return u.settings.Load().Name }
 // another can have its name. Reload brings them back.
 func (u *Upstream) Retire() { u.report.unwatch() }
 
+// Resume lifts every pause, here and in the stores.
+func (u *Upstream) Resume() error { return u.pauses.Lift() }
+
 // Ready waits until the upstream has had its chance of a share in the quota.
 func (u *Upstream) Ready() { u.limiter.quota.Ready() }
 
 // A Status is how an upstream stands.
 type Status struct {
 	Running, Queued int
-	Paused          time.Duration // until the last pause ends
-	Pauses          int           // how many accounts are paused
-	Failing         bool          // it is only being probed
-	NoShare         bool          // it has no quota to call with, and cannot reach the store for some
-	Limits          []LimitStatus // from the shortest span to the longest
+	pause.Status
+	NoShare bool          // it has no quota to call with, and cannot reach the store for some
+	Limits  []LimitStatus // from the shortest span to the longest
 }
 
 // A LimitStatus is how much of a limit all replicas have left.
@@ -156,12 +161,11 @@ type LimitStatus struct {
 
 // Status returns how the upstream stands now, for calls of a weight.
 func (u *Upstream) Status(weight float64) Status {
-	var s Status
-	s.Paused, s.Pauses = u.pauses.Longest()
+	s := Status{Status: u.pauses.Status()}
 	l := u.limiter
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	s.Running, s.Queued, s.Failing = l.places.running, l.queue.length, l.breaker.open()
+	s.Running, s.Queued = l.slots.running, l.queue.length
 	s.NoShare = l.quota.Stranded()
 	usage, now := l.quota.Usage()
 	for _, limit := range usage {
@@ -173,14 +177,9 @@ func (u *Upstream) Status(weight float64) Status {
 // Close ends the connections and the work in the background. A call that is
 // still running stays counted.
 func (u *Upstream) Close() {
+	u.stop()
 	u.limiter.budget.close(&u.limiter.mu)
 	u.limiter.quota.Close()
 	u.limiter.timer.Stop()
 	(&http.Client{Transport: u.base}).CloseIdleConnections()
-}
-
-// digest returns a short name for a text that must not be stored.
-func digest(text string) string {
-	sum := sha256.Sum256([]byte(text))
-	return hex.EncodeToString(sum[:12])
 }

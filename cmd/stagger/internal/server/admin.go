@@ -22,6 +22,7 @@ func (s *server) adminPages() http.Handler {
 	mux.HandleFunc("GET /status", s.serveStatus)
 	mux.Handle("GET /{$}", http.RedirectHandler("status", http.StatusFound))
 	mux.HandleFunc("POST /purge", s.servePurge)
+	mux.HandleFunc("POST /resume", s.serveResume)
 	return mux
 }
 

@@ -3,6 +3,7 @@ package status
 import (
 	"fmt"
 	"net/http"
+	"net/url"
 	"time"
 
 	"github.com/stagger/stagger/cmd/stagger/internal/report"
@@ -53,7 +54,7 @@ func (p Problem) String() string {
 // problemsOf judges a proxy by its state now, and by what it has counted since base.
 func problemsOf(now time.Time, s proxy.Status, base sample) (found []Problem) {
 	for _, u := range s.Upstreams {
-		var paced, faulty bool
+		var paced, faulty, toldToWait bool
 		var ofRoutes []Problem
 		for _, totals := range s.Routes {
 			if totals.Upstream != u.Name {
@@ -62,7 +63,8 @@ func problemsOf(now time.Time, s proxy.Status, base sample) (found []Problem) {
 			r := since(base.routes[totals.Path], totals)
 			paced, faulty = paced || r.Paced > 0, faulty || r.Fault != nil
 			if r.Fault != nil {
-				ofRoutes = append(ofRoutes, fault(r, u))
+				toldToWait = toldToWait || r.Fault.PausedUntil.After(now)
+				ofRoutes = append(ofRoutes, fault(now, r, u))
 			} else if goesUnanswered(now, r) {
 				ofRoutes = append(ofRoutes, unanswered(r))
 			}
@@ -71,7 +73,10 @@ func problemsOf(now time.Time, s proxy.Status, base sample) (found []Problem) {
 			found = append(found, limitProblems(now, u.Name, l, paced, base)...)
 		}
 		found = append(found, ofRoutes...)
-		if !faulty { // a route's fault says more, and tells of the pause too
+		if u.Paused > 0 && !toldToWait { // a route's fault says more
+			found = append(found, paused(u))
+		}
+		if !faulty {
 			found = append(found, upstreamProblems(u)...)
 		}
 	}
@@ -90,7 +95,7 @@ func problemsOf(now time.Time, s proxy.Status, base sample) (found []Problem) {
 	return found
 }
 
-func fault(r proxy.RouteStatus, u proxy.UpstreamStatus) Problem {
+func fault(now time.Time, r proxy.RouteStatus, u proxy.UpstreamStatus) Problem {
 	f := r.Fault
 	var cause, next string
 	switch {
@@ -98,7 +103,7 @@ func fault(r proxy.RouteStatus, u proxy.UpstreamStatus) Problem {
 		cause, next = "does not answer in time", "Check its load. If it is always this slow, raise timeout."
 	case f.Status == 0:
 		cause, next = "cannot be reached", "Check that it runs, and its url, DNS and certificate."
-	case u.Paused > 0 || f.Status == http.StatusTooManyRequests:
+	case !f.PausedUntil.IsZero() || f.Status == http.StatusTooManyRequests:
 		cause, next = "has asked for a pause", lowerLimit
 	case f.Status == http.StatusUnauthorized || f.Status == http.StatusForbidden:
 		cause, next = "refuses the credential", "Check the route's key, or the one that callers send."
@@ -110,8 +115,9 @@ func fault(r proxy.RouteStatus, u proxy.UpstreamStatus) Problem {
 		cause, next = "sends answers that cannot be used", "Send a request by hand, and compare the answer with the route's settings."
 	}
 	cause = fmt.Sprintf("The upstream %s %s on %s.", u.Name, cause, r.Path)
-	if u.Paused > 0 {
-		cause += " Calls resume in " + roughly(u.Paused.Seconds()) + "."
+	if left := min(f.PausedUntil.Sub(now), u.Paused); left > 0 { // it may have been lifted
+		cause += " Calls resume in " + roughly(left.Seconds()) + "."
+		next += " " + howToResume(u)
 	}
 	if r.Limited+r.Failed > 0 {
 		cause += " " + unansweredShare(r)
@@ -168,16 +174,22 @@ func limitProblems(now time.Time, upstream string, l proxy.LimitStatus, paced bo
 	return nil
 }
 
-// upstreamProblems returns what closes an upstream although no call of this
-// process has failed, such as a pause that another replica was told.
-func upstreamProblems(u proxy.UpstreamStatus) (found []Problem) {
-	if u.Paused > 0 {
-		found = append(found, Problem{
-			Key:   "paused " + u.Name,
-			Cause: fmt.Sprintf("The upstream %s has asked for a pause. Calls resume in %s.", u.Name, roughly(u.Paused.Seconds())),
-			Next:  lowerLimit,
-		})
+// paused tells of a pause that no route's fault does, such as one of a single path
+// or one that another replica was told.
+func paused(u proxy.UpstreamStatus) Problem {
+	return Problem{
+		Key:   "paused " + u.Name,
+		Cause: fmt.Sprintf("The upstream %s has asked for a pause. Calls resume in %s.", u.Name, roughly(u.Paused.Seconds())),
+		Next:  lowerLimit + " " + howToResume(u),
 	}
+}
+
+func howToResume(u proxy.UpstreamStatus) string {
+	return "To lift the pause now, POST to /resume?upstream=" + url.QueryEscape(u.Name) + " on this address, from the proxy's own machine."
+}
+
+// upstreamProblems returns what else closes an upstream although no route has a fault.
+func upstreamProblems(u proxy.UpstreamStatus) (found []Problem) {
 	if u.Failing {
 		found = append(found, Problem{
 			Key: "failing " + u.Name, Cause: fmt.Sprintf("The upstream %s is failing.", u.Name),

@@ -3,24 +3,24 @@ package cache
 import (
 	"time"
 
-	"github.com/stagger/stagger/proxy/internal/pause"
+	"github.com/stagger/stagger/retry"
 )
 
 const (
-	// setbacksSize bounds the setbacks, since callers choose the keys.
-	setbacksSize = 8 << 20
-	setbackSize  = 500
+	// negativeCacheSize bounds the negative cache, since callers choose the keys.
+	negativeCacheSize = 8 << 20
+	negativeEntrySize = 500
 
 	// aloneFor is how long the callers of a key do not wait for each other
 	// after an answer that could not be shared.
 	aloneFor = 10 * time.Second
-	// remembered is how long a setback still says something once it is over.
+	// remembered is how long an entry still says something once it is over.
 	remembered = 5 * time.Minute
 )
 
-// A setback is what a fetch that stored nothing says about the next one of its
-// key: the negative cache. The zero value is none.
-type setback struct {
+// A negativeEntry is what a fetch that stored nothing says about the next one of
+// its key. The zero value is none.
+type negativeEntry struct {
 	until time.Time // of the next four
 
 	alone     bool     // answers cannot be shared
@@ -42,22 +42,28 @@ const (
 	unwanted                 // it could not
 )
 
-func (s setback) active(now time.Time) bool { return now.Before(s.until) }
+func (s negativeEntry) active(now time.Time) bool { return now.Before(s.until) }
 
-// setbackOf returns what applies to a slot now.
-func (c *Cache) setbackOf(slot Key, now time.Time) setback {
-	s := c.setbacks.get(slot, now)
+// negativeOf returns what applies to a slot now.
+func (c *Cache) negativeOf(slot Key, now time.Time) negativeEntry {
+	s := c.negatives.get(slot, now)
 	if !s.active(now) {
-		return setback{failures: s.failures, whole: s.whole}
+		return negativeEntry{failures: s.failures, whole: s.whole}
 	}
 	return s
+}
+
+// backoff doubles from a second to a minute. Unlike a client's, it is never near
+// zero: the proxy has a herd behind it, which would take such a chance at once.
+func backoff(failures int) time.Duration {
+	return time.Second + retry.Policy{Base: time.Second, Cap: time.Minute - time.Second}.Delay(failures)
 }
 
 // remember notes how a fetch went, and gives a failure its backoff.
 func (f *fetch) remember(o *outcome) {
 	now := time.Now()
-	last := f.cache.setbackOf(f.slot, now)
-	s, size := setback{until: now, failures: last.failures, whole: last.whole}, int64(setbackSize)
+	last := f.cache.negativeOf(f.slot, now)
+	s, size := negativeEntry{until: now, failures: last.failures, whole: last.whole}, int64(negativeEntrySize)
 	switch {
 	case o.failure != nil && o.failure.refused:
 		if f.standIn == nil {
@@ -67,7 +73,7 @@ func (f *fetch) remember(o *outcome) {
 	case o.failure != nil || o.rejected:
 		// One failure may be chance, so the next caller may try at once.
 		if s.failures++; s.failures > 1 {
-			s.until = now.Add(pause.Backoff(s.failures-1, time.Second, time.Minute))
+			s.until = now.Add(backoff(s.failures - 1))
 		}
 		if o.rejected {
 			s.rejection, size = o.copy, size+sizeOf(o.copy.Entry)
@@ -75,13 +81,13 @@ func (f *fetch) remember(o *outcome) {
 			s.failure, o.failure.Until = o.failure, s.until
 		}
 	case o.shared:
-		f.cache.setbacks.delete(f.slot)
+		f.cache.negatives.delete(f.slot)
 		return
 	case o.tryAgain:
-		s = setback{until: now, whole: wanted}
+		s = negativeEntry{until: now, whole: wanted}
 	default:
-		s = setback{until: now.Add(aloneFor), alone: true, whole: unwanted}
+		s = negativeEntry{until: now.Add(aloneFor), alone: true, whole: unwanted}
 	}
-	it := &item[setback]{key: f.slot, value: s, size: size, until: s.until.Add(remembered), deps: f.deps}
-	f.cache.setbacks.put(it, setbacksSize, now)
+	it := &item[negativeEntry]{key: f.slot, value: s, size: size, until: s.until.Add(remembered), deps: f.deps}
+	f.cache.negatives.put(it, negativeCacheSize, now)
 }
