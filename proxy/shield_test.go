@@ -91,9 +91,9 @@ func TestPauseIsForOneCredential(t *testing.T) {
 		p.get("/a?apikey=spent")
 		p.get("/a", "X-Api-Key", "drained")
 		r.Answer(echo())
-		p.get("/b?apikey=spent").want(503, "pause")
-		p.get("/b", "X-Api-Key", "drained").want(503, "pause")
-		p.get("/b?apikey=other").want(200, "")
+		p.get("/a?b&apikey=spent").want(503, "pause")
+		p.get("/a?b", "X-Api-Key", "drained").want(503, "pause")
+		p.get("/a?apikey=other").want(200, "")
 		r.wantCalls(3)
 	})
 }
@@ -106,7 +106,7 @@ func TestOneProbeEndsAPause(t *testing.T) {
 			together(50, func(i int) answer { return p.get(numbered(i)).want(status, "") })
 		}
 		r.Answer(fake.Status(429, "Retry-After", "1"))
-		p.get("/a")
+		p.get("/item")
 		r.Answer(fake.Slow(originDelay, fake.Status(429, "Retry-After", "1")))
 		herd(503)
 		r.wantCalls(2)

@@ -66,8 +66,8 @@ func (t *Table) turn(c Call) *Turn {
 }
 
 // Wait returns nil once the call may go, perhaps as a probe. It waits for the
-// answer to another's probe, but not past the deadline, and never for a pause to
-// end. Its error is a [*Held] or that of ctx.
+// answer to another's probe, but not past the deadline, and never for a pause that
+// its own credential was told. Its error is a [*Held] or that of ctx.
 func (u *Turn) Wait(ctx context.Context, deadline time.Time) error {
 	for {
 		held := u.try()
@@ -78,7 +78,7 @@ func (u *Turn) Wait(ctx context.Context, deadline time.Time) error {
 		switch {
 		case held == nil:
 			return u.awaitRamp(ctx, deadline)
-		case held.again.IsZero() || !time.Now().Before(deadline):
+		case held.again.IsZero() || !time.Now().Before(deadline) || held.probe == nil && held.again.After(deadline):
 			return held
 		}
 		select {
@@ -172,6 +172,9 @@ func (u *Turn) heldBy(s scope, b *breaker, now time.Time) *Held {
 	case mine < b.Doubt:
 		return nil
 	case held.Left > 0:
+		if s.kind == Told && s.account == everyone && b.Strikes == 1 {
+			held.again = b.Until // so far it may only be a few spent keys
+		}
 		return held
 	case mine > b.Doubt && b.Doubt > 0 && now.Before(last):
 		held.again = last
