@@ -101,7 +101,7 @@ func TestSuccessorKnowsTheSlotsAndPausesThatCameAfterItsStart(t *testing.T) {
 		if got := second.slotsOf("/a", 50); !slices.Equal(got, want) {
 			r.Errorf("the devices have moved from %v to %v", want, got)
 		}
-		second.get("/a/other").want(503, "pause")
+		second.get("/a/more?other").want(503, "pause")
 		r.wantCalls(2)
 	})
 }

@@ -94,9 +94,9 @@ func TestReplicasSharePausesAndWrites(t *testing.T) {
 
 		r.Answer(fake.Status(429, "Retry-After", "600"))
 		nodes[0].get("/b")
-		nodes[1].get("/c").want(503, "pause")
+		nodes[1].get("/b?c").want(503, "pause")
 		r.redis.Kill()
-		nodes[1].get("/d").want(503, "pause")
+		nodes[1].get("/b?d").want(503, "pause")
 		r.wantCalls(4)
 	})
 }

@@ -94,7 +94,7 @@ func TestPauseOutlastsAKill(t *testing.T) {
 		together(200, func(i int) answer { return p.get(numbered(i)) })
 		time.Sleep(3 * time.Second)
 		r.Answer(fake.Status(429, "Retry-After", "3600"))
-		p.get("/a")
+		p.get("/item")
 
 		p = start(r.kill(p))
 		r.Answer(echo())
