@@ -17,8 +17,10 @@ func (u *Turn) Served() (outage time.Duration, recovered bool) {
 		case b == nil:
 			continue
 		case !b.open():
-		case p == nil || s.kind == Told && b.Refused.After(p.started) && time.Until(b.Until) > 0:
-			continue // the call left before the refusal
+		case p == nil:
+			continue // the call left before the breaker opened
+		case s.kind == Told && !p.early && time.Until(b.Until) > 0:
+			continue // a newer pause has begun
 		case s.kind == Failing:
 			outage, recovered = time.Since(b.opened), true
 			b.ramp = rampAfter(outage)
@@ -100,7 +102,9 @@ func (u *Turn) refuse(r refusal) (changed []scope, opened bool) {
 	var toTest []scope
 	for s := range scopes {
 		b := t.breaker(s)
-		if !b.open() || s == u.own() && b.Strikes == 1 && u.probes[s] != nil {
+		// The first evidence is put to the test: that which opens a breaker or, on the
+		// call's own path, its first probe.
+		if !b.open() && len(u.probes) == 0 || s == u.own() && b.Strikes == 1 && u.probes[s] != nil {
 			toTest = append(toTest, s)
 		}
 		opened = opened || !b.open()

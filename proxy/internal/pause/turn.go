@@ -172,8 +172,8 @@ func (u *Turn) heldBy(s scope, b *breaker, now time.Time) *Held {
 	case mine < b.Doubt:
 		return nil
 	case held.Left > 0:
-		if s.kind == Told && s.account == everyone && b.Strikes == 1 {
-			held.again = b.Until // so far it may only be a few spent keys
+		if s.kind == Told && s.account == everyone {
+			held.again = b.Until // it may only be a few spent keys
 		}
 		return held
 	case mine > b.Doubt && b.Doubt > 0 && now.Before(last):
