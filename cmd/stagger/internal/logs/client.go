@@ -19,16 +19,16 @@ func (l *layout) usualClient() int {
 	if client < 0 {
 		return l.guessClient()
 	}
+	if l.format.freeText && l.format.isInner(client) && l.clients(client) < fewestClients {
+		if member := l.memberBeside(client); member >= 0 {
+			return member
+		}
+	}
 	holdsAddress := func(cell []byte) bool { return isAddress(clientName(cell)) }
 	if !l.mostly(client, holdsAddress) {
 		return client
 	}
 	addresses := l.clients(client)
-	if l.format.freeText && addresses < fewestClients {
-		if member := l.memberBeside(client); member >= 0 {
-			return member
-		}
-	}
 	if pod := l.filled(podNames); pod >= 0 && l.clients(pod) >= max(2, addresses*9/10) {
 		return pod
 	}
@@ -52,12 +52,12 @@ func (l *layout) namedClient() int {
 	return l.likeliest(callers, 0.5)
 }
 
-// memberBeside returns a better client than a few addresses in free text, or -1.
+// memberBeside returns a better client than a field that has a few values, or -1.
 // Where many machines write about a few servers, or one machine now and then
 // mentions an address, it is the machines that make the load.
-func (l *layout) memberBeside(address int) int {
+func (l *layout) memberBeside(few int) int {
 	for _, other := range []int{l.filled(memberNames), l.guessClient()} {
-		if other >= 0 && (l.clients(other) > 2*l.clients(address) || len(l.cells(other)) > 2*len(l.cells(address))) {
+		if other >= 0 && (l.clients(other) > 2*l.clients(few) || len(l.cells(other)) > 2*len(l.cells(few))) {
 			return other
 		}
 	}

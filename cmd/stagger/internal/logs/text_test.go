@@ -45,6 +45,7 @@ func textSamples() []sample {
 		{name: "sshd", text: `Mar 13 10:00:05 gate sshd[7]: Accepted publickey for ann from 10.0.0.# port 5512`, want: noYear},
 		{name: "keys in a sentence", text: `Mar 13 10:00:05 mx exim[7]: H=a.test [10.0.0.#] F=<a@b.test> rejected`, want: noYear},
 		{name: "many hosts and one server", text: `Mar 13 10:00:05 web-# sync[7]: fetched from 10.9.9.9`, want: "-03-13 10:00:05 web-1"},
+		{name: "many hosts and one key", text: `Mar 13 10:00:05 web-# sync[7]: read from device=sda`, want: "-03-13 10:00:05 web-1"},
 		{name: "HAProxy with no host", text: `<134>Mar 13 10:00:25 haproxy[7]: 10.0.0.#:5512 [13/Mar/2024:10:00:05.000] f f/s 0/0/0/0/0 200 49 - - LR-- 1/1/0/0/0 0/0 "GET /a HTTP/1.1"`, want: want},
 		{name: "the journal", text: `{"__REALTIME_TIMESTAMP":"1710324005000000","_MACHINE_ID":"0f3c9a","MESSAGE":"GET /a from 10.0.0.# last seen 2020-01-01 00:00:00"}`, want: want},
 		{name: "a message in JSON", text: `{"timestamp":1710324005000,"message":"served GET /a to 10.0.0.#"}`, want: want},
