@@ -2,7 +2,6 @@ package crontab
 
 import (
 	"bytes"
-	"regexp"
 	"slices"
 	"strings"
 )
@@ -24,17 +23,17 @@ const (
 var (
 	// expressionClue finds five to seven fields at the start of a line, a string or
 	// a value. A name must be in quotes or a value, since other syntax starts with @ too.
-	expressionClue = regexp.MustCompile(`(?:^[ \t]*(?:- +)?|["'` + "`" + `(=>]|[:=][ \xa0]+|TZ=\S+ +)(` + timeField + `[ \t]+` + timeField + `(?:[ \t]+` + dateField + `){3,5})(?:$|[\s"'` + "`" + `\\)<])` +
+	expressionClue = lazy(`(?:^[ \t]*(?:- +)?|["'` + "`" + `(=>]|[:=][ \xa0]+|TZ=\S+ +)(` + timeField + `[ \t]+` + timeField + `(?:[ \t]+` + dateField + `){3,5})(?:$|[\s"'` + "`" + `\\)<])` +
 		`|(?:["'` + "`" + `=]|: +)(` + names + `)(?:$|[\s"'` + "`" + `\\])`)
-	product   = regexp.MustCompile(`^\d+ +\* +\d+ +\*(?: +\d|$)|\d{3}.* `) // such as 60 * 60 * 24
-	sixFields = regexp.MustCompile(`["' ](?:` + timeField + ` +){3}` + dateField + ` +` + dateField + ` +` + dateField + `(?:$|[\s"'])`)
+	product   = lazy(`^\d+ +\* +\d+ +\*(?: +\d|$)|\d{3}.* `) // such as 60 * 60 * 24
+	sixFields = lazy(`["' ](?:` + timeField + ` +){3}` + dateField + ` +` + dateField + ` +` + dateField + `(?:$|[\s"'])`)
 	// callClue finds a call or an annotation that makes a schedule from its arguments.
-	callClue = regexp.MustCompile(`(?i)(?:^|[=:,("'{] *|new +)(?:\w+\.)*cron(?:tab|trigger|schedule)?\(|["']cron["'], *\w+=|\bschedule["']? *[:=] *(?:\w+\.)?timedelta\(|@(?:scheduled?|cron)\(|\bschedule(?:\.every\(|->|::)|\bOnCalendar *= *\S|\bschedule_interval *= *[^N ]`)
+	callClue = lazy(`(?i)(?:^|[=:,("'{] *|new +)(?:\w+\.)*cron(?:tab|trigger|schedule)?\(|["']cron["'], *\w+=|\bschedule["']? *[:=] *(?:\w+\.)?timedelta\(|@(?:scheduled?|cron)\(|\bschedule(?:\.every\(|->|::)|\bOnCalendar *= *\S|\bschedule_interval *= *[^N ]`)
 	// keyClue finds a setting. It is for templates and configuration: in a program,
 	// such a variable is seldom a schedule.
-	keyClue = regexp.MustCompile(`(?i)(?:^[\s-]*|[{,]\s*)["']?[\w.-]*(?:cron|schedule)(?:[_-]?expression)?["']?\s*[:=]\s*([^\s=#].*)`)
-	noValue = regexp.MustCompile(`(?i)^(?:true|false|null|""|''|[{\[][\]}]?),?\s*(?:#.*)?$`)
-	comment = regexp.MustCompile(`^\s*(?:\* +[^*\d]|--|;|<!--|/\*|\{\{-? */\*)|(?:^|\s)(?:#|//)`)
+	keyClue = lazy(`(?i)(?:^[\s-]*|[{,]\s*)["']?[\w.-]*(?:cron|schedule)(?:[_-]?expression)?["']?\s*[:=]\s*([^\s=#].*)`)
+	noValue = lazy(`(?i)^(?:true|false|null|""|''|[{\[][\]}]?),?\s*(?:#.*)?$`)
+	comment = lazy(`^\s*(?:\* +[^*\d]|--|;|<!--|/\*|\{\{-? */\*)|(?:^|\s)(?:#|//)`)
 )
 
 // words are the parts of words without which no line has a call or a key.
@@ -77,30 +76,30 @@ func inBlockComment(text []byte) bool {
 	if open < 0 && !bytes.HasPrefix(text, []byte("/*")) {
 		return false
 	}
-	return !commentEnd.Match(text[open+1:])
+	return !commentEnd().Match(text[open+1:])
 }
 
-var commentEnd = regexp.MustCompile(`\*/\D`) // and not a step, as in */5
+var commentEnd = lazy(`\*/\D`) // and not a step, as in */5
 
 func cluesInLine(n int, line string, settings bool) (clues []clue) {
-	if at := comment.FindStringIndex(line); at != nil {
+	if at := comment().FindStringIndex(line); at != nil {
 		line = line[:at[0]]
 	}
 	var key []string
 	if settings {
-		key = keyClue.FindStringSubmatch(line)
+		key = keyClue().FindStringSubmatch(line)
 	}
-	for _, match := range expressionClue.FindAllStringSubmatch(line, -1) {
-		if text := match[1] + match[2]; strings.ContainsAny(text, "*@") && !product.MatchString(text) { // a row of numbers has no star
+	for _, match := range expressionClue().FindAllStringSubmatch(line, -1) {
+		if text := match[1] + match[2]; strings.ContainsAny(text, "*@") && !product().MatchString(text) { // a row of numbers has no star
 			clues = append(clues, clue{n, text, true, key != nil})
 		}
 	}
 	switch {
 	case clues != nil:
 		return clues
-	case key != nil && !noValue.MatchString(key[1]):
+	case key != nil && !noValue().MatchString(key[1]):
 		return []clue{{line: n, text: strings.Trim(key[1], " \t\"',")}}
-	case callClue.MatchString(line):
+	case callClue().MatchString(line):
 		return []clue{{line: n, text: strings.TrimSpace(line)}}
 	}
 	return nil

@@ -2,7 +2,6 @@ package crontab
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,12 +11,12 @@ import (
 var (
 	// clockTime finds 10:00, 10h00, 2am, 2:30 p.m., 10 UTC, noon and midnight. The first
 	// group is what comes before, so as to leave out the offset in UTC+08:00.
-	clockTime = regexp.MustCompile(`(?i)(^|[^\w:+./-]|\d-|[a-bd-su-z]-)(?:(\d\d?)(?:([:h])(\d\d))?(\s?[ap]\.?m\b|\s?UTC\b|\s?GMT\b| o'clock)?|(noon|midnight)\b)`)
+	clockTime = lazy(`(?i)(^|[^\w:+./-]|\d-|[a-bd-su-z]-)(?:(\d\d?)(?:([:h])(\d\d))?(\s?[ap]\.?m\b|\s?UTC\b|\s?GMT\b| o'clock)?|(noon|midnight)\b)`)
 	// minuteOfHour finds ":00", "minute 0" and "on the hour".
-	minuteOfHour = regexp.MustCompile(`(?i)(?:\s:|\b(?:xx|hh):|\bminute )(\d\d?)\b|\b(?:on the hour|at the top of (?:the|every|each) hour)`)
-	otherZone    = regexp.MustCompile(`\b(?:[PMCE][SD]?T|[CEW]ES?T|A[ECW][SD]T|[BIJK]ST|NZ[SD]T|SGT|HKT|MSK|(?:UTC|GMT) ?[+-]\d+|[A-Z]\w+ [Tt]ime|[A-Z]\w+/[A-Z]\w+|Pacific|Eastern|Beijing)\b`)
+	minuteOfHour = lazy(`(?i)(?:\s:|\b(?:xx|hh):|\bminute )(\d\d?)\b|\b(?:on the hour|at the top of (?:the|every|each) hour)`)
+	otherZone    = lazy(`\b(?:[PMCE][SD]?T|[CEW]ES?T|A[ECW][SD]T|[BIJK]ST|NZ[SD]T|SGT|HKT|MSK|(?:UTC|GMT) ?[+-]\d+|[A-Z]\w+ [Tt]ime|[A-Z]\w+/[A-Z]\w+|Pacific|Eastern|Beijing)\b`)
 	// anotherEvent ends the words before a time that is not the job's own.
-	anotherEvent = regexp.MustCompile(`(?i)\b(?:before|after|until|by|than|not|was|avoid)(?: the| at)?\W*$`)
+	anotherEvent = lazy(`(?i)\b(?:before|after|until|by|than|not|was|avoid)(?: the| at)?\W*$`)
 )
 
 // commentEdits returns the edits that keep the comments about a job true when it
@@ -26,7 +25,7 @@ var (
 func (j Job) commentEdits(minutes int) (edits []edit) {
 	const near = 4 // lines; a comment often stands above the key or the item that holds the schedule
 	s := j.file.source
-	for n := j.Line; n >= 1 && !documentStart.MatchString(s.line(n)); n-- {
+	for n := j.Line; n >= 1 && !documentStart().MatchString(s.line(n)); n-- {
 		if other, taken := s.schedules[n]; taken && other != j.Line {
 			break
 		}
@@ -65,15 +64,15 @@ func (j Job) retime(comment string, minutes int, near bool) (edits []edit) {
 	if len(j.Times.Hours()) == 24 {
 		return j.retimeHourly(comment, minutes, near)
 	}
-	converted := near && (otherZone.MatchString(comment) || j.Zone() != time.UTC && strings.Contains(comment, "UTC"))
-	for _, at := range clockTime.FindAllStringSubmatchIndex(comment, -1) {
+	converted := near && (otherZone().MatchString(comment) || j.Zone() != time.UTC && strings.Contains(comment, "UTC"))
+	for _, at := range clockTime().FindAllStringSubmatchIndex(comment, -1) {
 		part := func(i int) string { return comment[max(at[2*i], 0):max(at[2*i+1], 0)] }
 		hours, separator, suffix, word := part(2), part(3), part(5), strings.ToLower(part(6))
 		hour, _ := strconv.Atoi(hours)
 		minute, _ := strconv.Atoi(part(4))
 		half := strings.ToLower(strings.TrimSpace(suffix) + " ")[0] // 'a' or 'p', on a clock of 12 hours
 		switch {
-		case word == "" && separator == "" && suffix == "", hour > 24, anotherEvent.MatchString(comment[:at[3]]):
+		case word == "" && separator == "" && suffix == "", hour > 24, anotherEvent().MatchString(comment[:at[3]]):
 			continue
 		case word == "noon" || half == 'p':
 			hour = hour%12 + 12
@@ -112,7 +111,7 @@ func (j Job) retime(comment string, minutes int, near bool) (edits []edit) {
 const minutesADay = 24 * 60
 
 func (j Job) retimeHourly(comment string, minutes int, near bool) (edits []edit) {
-	for _, at := range minuteOfHour.FindAllStringSubmatchIndex(comment, -1) {
+	for _, at := range minuteOfHour().FindAllStringSubmatchIndex(comment, -1) {
 		number := comment[max(at[2], 0):max(at[3], 0)]
 		old, _ := strconv.Atoi(number)
 		switch moved := (old + minutes + minutesADay) % 60; {

@@ -100,7 +100,7 @@ func (j Job) Delayed(minutes int) string {
 	if minutes == 0 {
 		return j.Schedule
 	}
-	return zonePrefix.FindString(j.Schedule) + j.Times.Delayed(minutes).String()
+	return zonePrefix().FindString(j.Schedule) + j.Times.Delayed(minutes).String()
 }
 
 // GetsDeadline reports whether a move by some minutes also gives the job a

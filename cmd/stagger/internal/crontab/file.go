@@ -146,7 +146,7 @@ func hasExpression(text []byte) bool {
 
 // addClues takes the clues of a part of the file that some lines precede.
 func (f *file) addClues(clues []clue, lines int) {
-	if len(clues) == 0 || !f.named && notRunning.MatchString(filepath.Base(f.name)) {
+	if len(clues) == 0 || !f.named && notRunning().MatchString(filepath.Base(f.name)) {
 		return
 	}
 	skip := skip{"stagger does not read schedules in this kind of file", inCode}
@@ -216,11 +216,11 @@ func (f *file) parseByContent(by string) (err error) {
 		case strings.TrimSpace(line) == "[Timer]":
 			f.candidates = readTimer(f, by)
 			return nil
-		case likeJob.MatchString(line) && f.format != settingsFormat:
+		case likeJob().MatchString(line) && f.format != settingsFormat:
 			f.candidates = readTable(f, by)
 			return nil
 		}
-		if keyClue.MatchString(line) && !assignment.MatchString(line) {
+		if keyClue().MatchString(line) && !assignment().MatchString(line) {
 			break
 		}
 	}

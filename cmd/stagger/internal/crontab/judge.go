@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -48,10 +47,10 @@ var (
 	isInterval  = skip{"its times depend on when the scheduler started", interval}
 	isAtBoot    = skip{reason: isInterval.reason}
 
-	zonePrefix = regexp.MustCompile(`^(?:CRON_)?TZ=(\S+)\s+`)
-	template   = regexp.MustCompile(`\{[{%]|\$[{(A-Za-z_]|<%`)
+	zonePrefix = lazy(`^(?:CRON_)?TZ=(\S+)\s+`)
+	template   = lazy(`\{[{%]|\$[{(A-Za-z_]|<%`)
 	// likeSchedule tells "every day" and "rate(5 minutes)" from the schedule of a learning rate.
-	likeSchedule = regexp.MustCompile(`(?i)[*@]|\d.* .* |\d:\d\d|every|hour|daily|night|week|month|minute|^\d+[smhd]$`)
+	likeSchedule = lazy(`(?i)[*@]|\d.* .* |\d:\d\d|every|hour|daily|night|week|month|minute|^\d+[smhd]$`)
 )
 
 // An expression is all that decides a schedule's times.
@@ -182,17 +181,17 @@ func (j *judge) parse(e expression) parsed {
 		switch {
 		case !s.guessed() && !s.readsMore:
 			return parsed{skip: skip{reason: fmt.Sprintf("it is invalid for %s: %v", s.name, err)}}
-		case s.readsMore || likeSchedule.MatchString(e.text):
+		case s.readsMore || likeSchedule().MatchString(e.text):
 			return parsed{skip: skip{fmt.Sprint(err), otherDialect}}
 		}
 		return parsed{skip: skip{reason: fmt.Sprint(err)}}
 	}
-	prefix := zonePrefix.FindStringSubmatch(e.text)
+	prefix := zonePrefix().FindStringSubmatch(e.text)
 	if prefix != nil {
 		e.text, e.zone = e.text[len(prefix[0]):], prefix[1]
 	}
 	switch {
-	case template.MatchString(e.text) || template.MatchString(e.zone):
+	case template().MatchString(e.text) || template().MatchString(e.zone):
 		return parsed{skip: isTemplate}
 	case prefix != nil && s.noZonePrefix:
 		return invalid("it takes no zone before the expression")

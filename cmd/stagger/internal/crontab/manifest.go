@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -17,8 +16,8 @@ import (
 const maxVisits = 2_000_000
 
 var (
-	documentStart = regexp.MustCompile(`^---(\s|$)`)
-	errorPrefix   = regexp.MustCompile(`^(yaml|hujson): (line \d+: )?`)
+	documentStart = lazy(`^---(\s|$)`)
+	errorPrefix   = lazy(`^(yaml|hujson): (line \d+: )?`)
 )
 
 func isScheduleKey(key string) bool { return key == "schedule" || key == "cron" }
@@ -47,7 +46,7 @@ func readManifest(f *file, by string) ([]candidate, error) {
 		// Each document is parsed alone, so that a broken one does not hide the next.
 		first := 1
 		for n, line := range m.lines {
-			if strings.HasPrefix(line, "---") && documentStart.MatchString(line) {
+			if strings.HasPrefix(line, "---") && documentStart().MatchString(line) {
 				m.readYAML(first, n)
 				first = n
 			}
@@ -98,7 +97,7 @@ func (m *manifest) search(root *node, err error, first, end int) {
 		return
 	}
 	text := m.between(first, end)
-	skip := skip{"the file around it is not valid: " + errorPrefix.ReplaceAllString(err.Error(), ""), inBrokenFile}
+	skip := skip{"the file around it is not valid: " + errorPrefix().ReplaceAllString(err.Error(), ""), inBrokenFile}
 	if strings.Contains(strings.ReplaceAll(text, "${{", ""), "{{") || strings.Contains(text, "{%") { // ${{ is a workflow's own
 		skip = isTemplate
 	}
@@ -185,7 +184,7 @@ func (m *manifest) visitChild(parent *node, child child, t trail, named bool) {
 			t.place = strings.TrimPrefix(t.place+"."+child.name, ".")
 		}
 		if t.scheduler.keys != nil {
-			t.scheduled = t.scheduler.keys.MatchString(t.keys)
+			t.scheduled = t.scheduler.keys().MatchString(t.keys)
 		} else {
 			t.scheduled, t.guessed = likeScheduleKey(child.key), !isScheduleKey(child.key)
 		}
@@ -232,7 +231,7 @@ func (m *manifest) takeSettings(c *candidate, n *node, schedule child) {
 	switch suspend := n.get("suspend", "suspended", "paused"); {
 	case isOneOf(suspend, "true", "yes", "on"), isOneOf(n.get("status"), "disabled"), schedule.text == "-":
 		c.skip = isSuspended
-	case template.MatchString(suspend.text):
+	case template().MatchString(suspend.text):
 		c.skip = isTemplate
 	case strings.HasSuffix(schedule.key, "interval"):
 		c.skip = isInterval

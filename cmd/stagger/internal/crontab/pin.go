@@ -1,7 +1,6 @@
 package crontab
 
 import (
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,11 +11,11 @@ import (
 var (
 	// generatedHeader is for the comments at the top of a file, and generatedMark for
 	// words that mean the same wherever they stand near the top.
-	generatedHeader = regexp.MustCompile(`(?i)do(?: not|n't)(?: \w+)? (?:edit|modify)|(?:auto|code|machine|automatically|file (?:is|was|has been))[ -]?generated|^\W*generated\b|managed by (?:ansible|puppet|chef|salt)|ansible managed|will be overwritten`)
-	generatedMark   = regexp.MustCompile(`DO NOT (?:EDIT|MODIFY)|@generated`)
-	generatedName   = regexp.MustCompile(`/generated/[^/]*$|[/._-]generated[._-][^/]*$|\.(?:gen|lock)\.\w+$`)
+	generatedHeader = lazy(`(?i)do(?: not|n't)(?: \w+)? (?:edit|modify)|(?:auto|code|machine|automatically|file (?:is|was|has been))[ -]?generated|^\W*generated\b|managed by (?:ansible|puppet|chef|salt)|ansible managed|will be overwritten`)
+	generatedMark   = lazy(`DO NOT (?:EDIT|MODIFY)|@generated`)
+	generatedName   = lazy(`/generated/[^/]*$|[/._-]generated[._-][^/]*$|\.(?:gen|lock)\.\w+$`)
 	// withSeconds finds talk of a dialect that puts the second first.
-	withSeconds = regexp.MustCompile(`(?i)\bsec(?:ond)?s?\W{1,4}min|quartz|(?:six|6)[ -](?:field|part|term)|(?:with|includes?|including|first field is(?: the)?) seconds?\b|seconds? (?:first|field)|cnpg|cloudnative-?pg`)
+	withSeconds = lazy(`(?i)\bsec(?:ond)?s?\W{1,4}min|quartz|(?:six|6)[ -](?:field|part|term)|(?:with|includes?|including|first field is(?: the)?) seconds?\b|seconds? (?:first|field)|cnpg|cloudnative-?pg`)
 )
 
 // filePins is what a file as a whole says against edits.
@@ -29,12 +28,12 @@ type filePins struct {
 func pinsOf(f *file) (p filePins) {
 	const top = 2000 // bytes; room for a licence above the warning
 	text := f.source.text
-	generated := generatedMark.MatchString(text[:min(len(text), top)]) || generatedName.MatchString(f.slashed())
+	generated := generatedMark().MatchString(text[:min(len(text), top)]) || generatedName().MatchString(f.slashed())
 	for _, line := range f.source.lines {
 		if trimmed := strings.TrimSpace(line); !isComment(line) && trimmed != "" && trimmed != "---" {
 			break
 		}
-		generated = generated || generatedHeader.MatchString(line)
+		generated = generated || generatedHeader().MatchString(line)
 	}
 	switch {
 	case generated:
@@ -44,8 +43,8 @@ func pinsOf(f *file) (p filePins) {
 	}
 	p.readsEvent = strings.Contains(text, "event.schedule")
 	if slices.ContainsFunc(f.candidates, func(c candidate) bool { return c.scheduler != nil && c.scheduler.guessed() }) {
-		p.notFiveField = withSeconds.MatchString(text) || slices.ContainsFunc(f.candidates, func(c candidate) bool {
-			return c.scheduler != nil && c.scheduler.guessed() && sixFields.MatchString(" "+c.Schedule)
+		p.notFiveField = withSeconds().MatchString(text) || slices.ContainsFunc(f.candidates, func(c candidate) bool {
+			return c.scheduler != nil && c.scheduler.guessed() && sixFields().MatchString(" "+c.Schedule)
 		})
 	}
 	return p
@@ -53,7 +52,7 @@ func pinsOf(f *file) (p filePins) {
 
 // of returns why a job may not be edited, or "".
 func (p filePins) of(job *Job, mentions map[string]string) string {
-	s, bare := job.scheduler, job.Schedule[len(zonePrefix.FindString(job.Schedule)):]
+	s, bare := job.scheduler, job.Schedule[len(zonePrefix().FindString(job.Schedule)):]
 	fields := strings.Fields(bare)
 	switch {
 	case s == cloudNativePG && len(fields) == 5:

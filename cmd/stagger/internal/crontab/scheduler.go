@@ -2,7 +2,6 @@ package crontab
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -18,7 +17,7 @@ type scheduler struct {
 	shows func(f *file, n *node) bool
 	// keys matches the keys that lead from there to a schedule, joined by dots.
 	// Without it, any key that resembles "schedule" may hold one.
-	keys    *regexp.Regexp
+	keys    lazyRegexp
 	dialect cronexpr.Dialect // nil if its schedules start no job
 	zone    defaultZone
 	// noZonePrefix means that it refuses CRON_TZ= before an expression.
@@ -137,7 +136,7 @@ func schedulerOf(f *file, n *node) *scheduler {
 // guessed reports whether the dialect is only the likeliest one.
 func (s *scheduler) guessed() bool { return s.rewrites != anything }
 
-func keys(pattern string) *regexp.Regexp { return regexp.MustCompile(`^(?:` + pattern + `)$`) }
+func keys(pattern string) lazyRegexp { return lazy(`^(?:` + pattern + `)$`) }
 
 func isObject(_ *file, n *node) bool {
 	return n.get("kind").text != "" && n.get("metadata", "spec").exists()
@@ -156,7 +155,7 @@ func hasKey(key string) func(*file, *node) bool {
 
 func isNamed(pattern string) func(*file, *node) bool {
 	name := keys("(?i)" + pattern)
-	return func(f *file, _ *node) bool { return name.MatchString(path.Base(f.slashed())) }
+	return func(f *file, _ *node) bool { return name().MatchString(path.Base(f.slashed())) }
 }
 
 func isWorkflow(_ *file, n *node) bool {
@@ -170,18 +169,18 @@ func isRenovate(f *file, n *node) bool {
 	return strings.Contains(path.Base(f.slashed())+n.get("$schema").text, "renovate") || n.get("packagerules", "lockfilemaintenance", "renovate").exists()
 }
 
-var valuesPath = regexp.MustCompile(`(?i)(^|[/._-])values([._-][^/]*|/[^/]*)$`)
+var valuesPath = lazy(`(?i)(^|[/._-])values([._-][^/]*|/[^/]*)$`)
 
 func isValues(f *file, n *node) bool {
 	if isObject(f, n) {
 		return slices.Contains([]string{"HelmRelease", "HelmChart", "Application", "ApplicationSet"}, n.get("kind").text)
 	}
-	return valuesPath.MatchString(f.slashed()) || f.inChart()
+	return valuesPath().MatchString(f.slashed()) || f.inChart()
 }
 
-var springPath = regexp.MustCompile(`(^|/)(application|bootstrap)(-[^/]*)?\.ya?ml$`)
+var springPath = lazy(`(^|/)(application|bootstrap)(-[^/]*)?\.ya?ml$`)
 
 // isSpring asks for more than the name, which other frameworks use too.
 func isSpring(f *file, n *node) bool {
-	return springPath.MatchString(f.slashed()) && (n.get("spring").exists() || sixFields.MatchString(f.content))
+	return springPath().MatchString(f.slashed()) && (n.get("spring").exists() || sixFields().MatchString(f.content))
 }

@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/stagger/stagger/internal/units"
@@ -16,6 +17,14 @@ type source struct {
 	lineStarts []int
 	marked     bool        // it has a stagger: comment
 	schedules  map[int]int // for each line with a schedule or its key, the line of the schedule
+}
+
+// A lazyRegexp is compiled on first use. This package's take a millisecond, which
+// every start of "stagger run" would otherwise pay.
+type lazyRegexp func() *regexp.Regexp
+
+func lazy(pattern string) lazyRegexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
 }
 
 const byteOrderMark = "\ufeff"
@@ -70,7 +79,7 @@ type marks struct {
 
 const keepMark = "stagger:keep"
 
-var busyMark = regexp.MustCompile(`stagger:busy\b[ \t:=]*([\w.]*\w)?`)
+var busyMark = lazy(`stagger:busy\b[ \t:=]*([\w.]*\w)?`)
 
 // readMarks takes in the comments on a line and on those just above it. One on the
 // line of another schedule is for that schedule.
@@ -90,7 +99,7 @@ func (c *candidate) readMarks(s *source, line int) {
 		if strings.Contains(text, keepMark) {
 			c.pinned = keepMark
 		}
-		if match := busyMark.FindStringSubmatch(text); match != nil {
+		if match := busyMark().FindStringSubmatch(text); match != nil {
 			busy, err := units.ParseDuration(match[1])
 			if err != nil || busy <= 0 {
 				c.skip = skip{"stagger:busy takes a run time, such as 90s, 20m or 3h", inBrokenFile}

@@ -3,17 +3,16 @@ package crontab
 import (
 	"bytes"
 	"path/filepath"
-	"regexp"
 	"strings"
 )
 
 var (
-	assignment = regexp.MustCompile(`^\s*([A-Za-z_]\w*|"[^"]*"|'[^']*')\s*=(.*)`)
+	assignment = lazy(`^\s*([A-Za-z_]\w*|"[^"]*"|'[^']*')\s*=(.*)`)
 	// Cronie takes a leading dash to mean that the job is not logged.
-	jobLine = regexp.MustCompile(`^[ \t]*-?(@every[ \t]+\S+|@\S+|\S+(?:[ \t]+\S+){0,4})[ \t]*(.*)`)
+	jobLine = lazy(`^[ \t]*-?(@every[ \t]+\S+|@\S+|\S+(?:[ \t]+\S+){0,4})[ \t]*(.*)`)
 	// likeJob tells a crontab from other text. It asks for a star, which a row of
 	// numbers does not have.
-	likeJob = regexp.MustCompile(`^[ \t]*-?(@[a-z]+[ \t]|\*\S*[ \t]+[\d*]|\d[\d,/~-]*[ \t]+([\w,/~-]+[ \t]+){0,3}\*)`)
+	likeJob = lazy(`^[ \t]*-?(@[a-z]+[ \t]|\*\S*[ \t]+[\d*]|\d[\d,/~-]*[ \t]+([\w,/~-]+[ \t]+){0,3}\*)`)
 )
 
 func isBlankOrComment(line string) bool {
@@ -30,7 +29,7 @@ func readTable(f *file, by string) (found []candidate) {
 		if isBlankOrComment(line) {
 			continue
 		}
-		if set := assignment.FindStringSubmatch(line); set != nil {
+		if set := assignment().FindStringSubmatch(line); set != nil {
 			value := strings.Trim(set[2], " \t\"'")
 			if set[1] == "CRON_TZ" { // TZ reaches the command only
 				zone = value
@@ -41,13 +40,13 @@ func readTable(f *file, by string) (found []candidate) {
 			continue
 		}
 		c := candidate{Entry: Entry{Line: n, Schedule: strings.TrimSpace(line)}, offset: s.start(n), scheduler: cronDaemon, zone: zone, group: group}
-		if at := jobLine.FindStringSubmatchIndex(line); at != nil {
+		if at := jobLine().FindStringSubmatchIndex(line); at != nil {
 			c.Schedule, c.Name, c.offset = line[at[2]:at[3]], strings.TrimSpace(line[at[4]:]), c.offset+at[2]
 		}
 		if afterUser := strings.IndexAny(c.Name, " \t"); system && afterUser > 0 {
 			c.Name = strings.TrimSpace(c.Name[afterUser:])
 		}
-		if c.Name == "" && !template.MatchString(line) {
+		if c.Name == "" && !template().MatchString(line) {
 			c.skip.reason = "it is not a schedule followed by a command"
 		}
 		c.readMarks(s, n)
@@ -61,8 +60,8 @@ func readTable(f *file, by string) (found []candidate) {
 // setting looks like a job.
 func startsAsTable(text []byte) bool {
 	for line := range bytes.Lines(bytes.TrimPrefix(text, []byte(byteOrderMark))) {
-		if !isBlankOrComment(string(line)) && !assignment.Match(line) {
-			return likeJob.Match(line)
+		if !isBlankOrComment(string(line)) && !assignment().Match(line) {
+			return likeJob().Match(line)
 		}
 	}
 	return false

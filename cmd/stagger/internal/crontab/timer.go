@@ -2,13 +2,12 @@ package crontab
 
 import (
 	"path/filepath"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
 )
 
-var unitSetting = regexp.MustCompile(`^\s*([\w-]+)\s*=\s*(.*?)\s*$`)
+var unitSetting = lazy(`^\s*([\w-]+)\s*=\s*(.*?)\s*$`)
 
 // readTimer reads a timer unit of systemd.
 func readTimer(f *file, by string) (found []candidate) {
@@ -18,7 +17,7 @@ func readTimer(f *file, by string) (found []candidate) {
 		jitter time.Duration
 	)
 	for n, line := range s.lines {
-		at := unitSetting.FindStringSubmatchIndex(line)
+		at := unitSetting().FindStringSubmatchIndex(line)
 		if at == nil {
 			continue
 		}
@@ -58,11 +57,11 @@ func readTimer(f *file, by string) (found []candidate) {
 	return found
 }
 
-var timeSpanPart = regexp.MustCompile(`([\d.]+)\s*([a-zA-Z]*)`)
+var timeSpanPart = lazy(`([\d.]+)\s*([a-zA-Z]*)`)
 
 // timeSpan reads a span such as "1h 30min" or "90".
 func timeSpan(text string) (span time.Duration) {
-	for _, part := range timeSpanPart.FindAllStringSubmatch(text, -1) {
+	for _, part := range timeSpanPart().FindAllStringSubmatch(text, -1) {
 		number, _ := strconv.ParseFloat(part[1], 64)
 		unit := time.Second
 		switch name := part[2]; {

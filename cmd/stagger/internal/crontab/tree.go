@@ -3,7 +3,6 @@ package crontab
 import (
 	"encoding/json"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -147,7 +146,7 @@ type yamlTree struct {
 
 // scalarOpening is what may stand between the start of a scalar and its text:
 // an anchor, a tag, and a quote or the header of a block.
-var scalarOpening = regexp.MustCompile(`^(?:[&!]\S*\s+)*(?:["']|[|>].*\n)?\s*`)
+var scalarOpening = lazy(`^(?:[&!]\S*\s+)*(?:["']|[|>].*\n)?\s*`)
 
 func (t *yamlTree) convert(y *yaml.Node) *node {
 	if y.Kind == yaml.AliasNode {
@@ -163,7 +162,7 @@ func (t *yamlTree) convert(y *yaml.Node) *node {
 		n.text = strings.TrimSpace(line)
 	case y.Kind == yaml.ScalarNode && y.Tag != "!!null":
 		if n.setText(y.Value); !strings.HasPrefix(rest, n.text) {
-			n.offset += len(scalarOpening.FindString(rest))
+			n.offset += len(scalarOpening().FindString(rest))
 		}
 	case y.Kind == yaml.MappingNode:
 		t.addMembers(n, y.Content)
