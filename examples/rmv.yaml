@@ -5,7 +5,7 @@
 # Devices ask http://PROXY:8080/hapi/departureBoard?id=STOP&... and need no key.
 #
 # All displays at a stop share one call a minute, whatever their walking times.
-# So 50 calls a second carry any number of displays at some 2,500 stops.
+# So 3,000 calls a minute carry any number of displays at some 2,500 stops.
 
 listen: 127.0.0.1:8080
 admin: 127.0.0.1:9090
@@ -13,7 +13,10 @@ admin: 127.0.0.1:9090
 upstreams:
   rmv:
     url: https://www.rmv.de
-    limit: 50/s # a guess: put the quota of your own key here
+    # A guess: put the quota of your own key here. An empty cache needs a call for
+    # every stop at once, so state a limit by the second only if your key has one:
+    # at 50/s, 2,000 stops take 40 s to fill, and displays wait for 8 s at most.
+    limit: 200/s,3000/m
     timeout: 10s
 
 routes:
