@@ -13,6 +13,8 @@ import (
 type Grid struct {
 	Axes  []Axis
 	Stale time.Duration // how old an answer may get
+	// UntilMidnight says that answers end with their day, however new they are.
+	UntilMidnight bool
 }
 
 // An Axis is one coordinate of every device.
@@ -37,10 +39,9 @@ type GridPlan struct {
 	AdvisedStep float64 // the finest that leaves quota to spare; 0 if none does
 }
 
-// advisedPart is how much of a limit the cells of a grid should need at most. The proxy
-// refreshes busy cells more often than it must, and what it spends on them in its
-// first hours is lacking when the quiet ones expire. With 50,000 devices it
-// answered all requests at 0.6, 99.5 % in its worst hour at 0.7, and half at 0.87.
+// advisedPart is how much of a limit the cells of a grid should need at most. The
+// proxy's first day pays for filling the cache as well, a quiet cell must be
+// refreshed a whole interval before it would expire, and some quota is kept for misses.
 const advisedPart = 0.6
 
 // cells says how many cells have each number of devices.
@@ -84,11 +85,11 @@ func (g Grid) cells(step func(Axis) float64) cells {
 
 func (f fleet) planGrid(g Grid) *GridPlan {
 	given := g.cells(func(a Axis) float64 { return a.Step })
-	plan := &GridPlan{Keys: given.count(), Fits: f.covers(given, g.Stale, 1), Spare: f.covers(given, g.Stale, advisedPart)}
+	plan := &GridPlan{Keys: given.count(), Fits: f.covers(g, given, g.Stale, 1), Spare: f.covers(g, given, g.Stale, advisedPart)}
 	if len(f.limits) == 0 {
 		return plan
 	}
-	if age, ok := fewestSeconds(sleep.MaxInterval, func(age time.Duration) bool { return f.covers(given, age, 1) }); ok {
+	if age, ok := fewestSeconds(sleep.MaxInterval, func(age time.Duration) bool { return f.covers(g, given, age, 1) }); ok {
 		plan.Age = age
 	}
 	plan.FinestStep, plan.FinestKeys = f.finest(g, 1)
@@ -102,7 +103,7 @@ func (f fleet) finest(g Grid, part float64) (step float64, keys int) {
 	steps := roundSteps()
 	_ = sort.Search(len(steps), func(i int) bool {
 		c := g.cells(func(Axis) float64 { return steps[i] })
-		fits := f.covers(c, g.Stale, part)
+		fits := f.covers(g, c, g.Stale, part)
 		if fits { // and it is finer than any before
 			step, keys = steps[i], c.count()
 		}
@@ -113,13 +114,18 @@ func (f fleet) finest(g Grid, part float64) (step float64, keys int) {
 
 // covers reports whether a part of the limits pays for keeping every cell's
 // answer within an age. A cell costs a call in each such time, or else one for
-// each request if its devices ask less often than that.
-func (f fleet) covers(c cells, age time.Duration, part float64) bool {
+// each request if its devices ask less often than that. Each midnight may cost
+// it one more.
+func (f fleet) covers(g Grid, c cells, age time.Duration, part float64) bool {
 	for _, limit := range f.limits {
 		requests := min(float64(limit.Per)/float64(f.interval), f.mostRequests(limit.Per))
+		each := float64(limit.Per) / float64(age)
+		if g.UntilMidnight {
+			each += float64(limit.Per / (24 * time.Hour))
+		}
 		var calls float64
 		for devices, with := range c {
-			calls += float64(with) * min(float64(devices)*requests, float64(limit.Per)/float64(age))
+			calls += float64(with) * min(float64(devices)*requests, each)
 		}
 		if tidy(max(calls, 1)*f.weight) > part*float64(limit.Count) {
 			return false

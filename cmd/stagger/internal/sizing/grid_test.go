@@ -76,3 +76,14 @@ func TestCellCostsNoMoreThanItsDevicesAsk(t *testing.T) {
 		t.Errorf("a fleet that needs no cache does not fit: %+v", plan)
 	}
 }
+
+func TestMidnightCostsEachCellOneMoreCall(t *testing.T) {
+	q := scatter(t, 5000, 3*time.Hour, "1000/d", 0.1, 12*time.Hour)
+	if plan := sizing.Answer(q).Grid; !plan.Fits {
+		t.Errorf("two calls a day for each of 441 cells do not fit: %+v", plan)
+	}
+	q.Grid.UntilMidnight = true
+	if plan := sizing.Answer(q).Grid; plan.Fits || 3*plan.FinestKeys > 1000 {
+		t.Errorf("got %+v, want a grid with three calls a day for each cell", plan)
+	}
+}
