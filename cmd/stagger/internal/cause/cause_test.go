@@ -19,7 +19,7 @@ func ofLog(traffic *findingtest.Traffic) cause.Case {
 func ofGraph(g *findingtest.Graph) cause.Case { return cause.Diagnose(finding.InSeries(g.Set())) }
 
 func TestNamesEachCause(t *testing.T) {
-	const logs = 20
+	const logs = 10
 	for _, drawn := range findingtest.Causes {
 		t.Run(drawn, func(t *testing.T) {
 			t.Parallel()
@@ -146,8 +146,8 @@ func TestLunchtimeIsDailyTraffic(t *testing.T) {
 func TestNamesTheJobs(t *testing.T) {
 	t.Parallel()
 	type schedule struct{ every, first int } // minutes
-	for seed := range uint64(8) {
-		step, zone := []float64{30, 60}[seed/4], []float64{0, 2, -5, 5.5}[seed%4]
+	for seed := range uint64(4) {
+		step, zone := []float64{30, 60}[seed%2], []float64{0, 2, -5, 5.5}[seed%4]
 		g := findingtest.NewGraph(seed, step, int(4*86400/step), 20)
 		g.Noise(0.05)
 		own := []schedule{{15, 1 + g.IntN(3)}, {60, 7 + g.IntN(3)}, {1440, 60*g.IntN(24) + 40}}

@@ -114,23 +114,36 @@ func (c *Case) match(jobs []Job, shift time.Duration) match {
 		// A job that starts at every burst, and at no other time, is the best explanation.
 		own := prefer(fits[i], func(f fit) bool { return float64(len(f.bursts)) >= agreement*float64(len(h.Starts)) })
 		own = prefer(own, func(f fit) bool { return f.share >= agreement })
-		// Jobs of an earlier minute would have made a burst of their own.
-		least := slices.MinFunc(own, func(a, b fit) int { return int(a.delay.Abs() - b.delay.Abs()) }).delay
 		covered := map[int]bool{}
 		var named []Job
+		var delay time.Duration
 		for _, f := range own {
-			if (f.delay - least).Abs() < max(time.Minute, c.Step)/2 {
-				named = append(named, f.job)
-				for _, burst := range f.bursts {
-					covered[burst] = true
-				}
+			if slices.ContainsFunc(own, func(other fit) bool { return other.replaces(f, c.Step) }) {
+				continue
+			}
+			named, delay = append(named, f.job), max(delay, f.delay.Abs())
+			for _, burst := range f.bursts {
+				covered[burst] = true
 			}
 		}
 		if float64(len(covered)) >= agreement*float64(len(h.Starts)) {
-			m.jobs[i], m.explained, m.delay = named, m.explained+1, m.delay+least.Abs()
+			m.jobs[i], m.explained, m.delay = named, m.explained+1, m.delay+delay
 		}
 	}
 	return m
+}
+
+// replaces reports whether a fit leaves nothing for another to explain. It has all
+// of its bursts, and either many more, or they follow it sooner: a job of an
+// earlier minute would have made a burst of its own.
+func (f fit) replaces(other fit, step time.Duration) bool {
+	for _, burst := range other.bursts {
+		if _, found := slices.BinarySearch(f.bursts, burst); !found {
+			return false
+		}
+	}
+	sooner := step <= time.Minute && other.delay.Abs()-f.delay.Abs() >= time.Minute/2 // longer steps do not show the minute
+	return sooner || float64(len(other.bursts)) < agreement*float64(len(f.bursts))
 }
 
 // prefer returns the fits that pass a test, or all if none does.

@@ -22,8 +22,7 @@ type burst struct {
 // of the usual height that the tracker missed, because they came too early or too
 // late, or a gap cut them off from the others.
 func (t track) times(width int) []float64 {
-	beats := slices.Concat(t.runs...)
-	hits := slices.DeleteFunc(slices.Clone(beats), func(b beat) bool { return b.height == 0 })
+	beats, hits := slices.Concat(t.runs...), t.hits()
 	usual, times := median(each(hits, func(b beat) float64 { return b.height })), each(beats, func(b beat) float64 { return b.at })
 	for _, p := range t.sharp {
 		next := sort.Search(len(hits)-1, func(i int) bool { return hits[i+1].at-p.at > p.at-hits[i].at })

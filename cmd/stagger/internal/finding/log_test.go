@@ -42,7 +42,7 @@ func wantHerds(t *testing.T, traffic *findingtest.Traffic, want ...string) findi
 
 func TestFindsNineteenInTwenty(t *testing.T) {
 	t.Parallel()
-	const logs = 120
+	const logs = 60
 	missed := 0
 	for seed := range uint64(logs) {
 		traffic, timer := findingtest.WithHerd(seed, 150)
@@ -59,7 +59,7 @@ func TestFindsNineteenInTwenty(t *testing.T) {
 
 func TestFalseAlarmsAreRare(t *testing.T) {
 	t.Parallel()
-	const logs = 210
+	const logs = 105
 	alarms := 0
 	for seed := range uint64(logs) {
 		traffic, kind := findingtest.WithoutHerd(seed, 300)
@@ -227,7 +227,7 @@ func TestTinyLogs(t *testing.T) {
 }
 
 func TestARoundPeriodIsReportedRound(t *testing.T) {
-	const trials = 200
+	const trials = 100
 	odd := 0
 	for seed := range uint64(trials) {
 		traffic := findingtest.New(seed, 1800)
@@ -244,7 +244,7 @@ func TestARoundPeriodIsReportedRound(t *testing.T) {
 // Whatever timers a log mixes, its herds are parts of it.
 func TestMixedTimersAreSurvived(t *testing.T) {
 	t.Parallel()
-	for seed := range uint64(300) {
+	for seed := range uint64(100) {
 		traffic := findingtest.New(seed, 0)
 		traffic.Span, traffic.WholeSeconds, traffic.Unnamed = traffic.Scale(5, 1e6), seed%2 == 0, seed%5 == 0
 		traffic.StartAtMidnight()

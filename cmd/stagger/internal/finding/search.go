@@ -23,14 +23,14 @@ type train struct {
 // bursts of the same size. A multiple of the true period has only some of them,
 // and a fraction has no more.
 func (l load) strongest(noises float64) (best train, found bool) {
-	const clearly = 1.5 // lies between the same period and half of it
+	const clearly = 1.6 // lies between the same period and half of it
 	var tracks, tested []track
 	for s := range l.scales() {
 		tracks = append(tracks, s.tracks(noises*s.noise())...)
 	}
-	slices.SortStableFunc(tracks, func(a, b track) int { return cmp.Compare(b.evidence, a.evidence) })
+	slices.SortStableFunc(tracks, func(a, b track) int { return cmp.Compare(b.rank(), a.rank()) })
 	for _, t := range tracks {
-		if found && (clearly*t.period > best.period || 3*t.evidence < best.evidence) || slices.ContainsFunc(tested, t.repeats) {
+		if found && (clearly*t.period > best.period || 3*t.rank() < best.rank()) || slices.ContainsFunc(tested, t.repeats) {
 			continue
 		}
 		tested = append(tested, t)
@@ -46,6 +46,10 @@ func (l load) strongest(noises float64) (best train, found bool) {
 	}
 	return best, found
 }
+
+// rank discounts a track's evidence by its misses. Otherwise two hourly jobs, one
+// of which runs only every other hour, would pass for one of every half hour.
+func (t track) rank() float64 { return t.evidence * square(t.hitRate) }
 
 // repeats reports whether a track is another one over again. To test it again
 // would be one more try for chance.

@@ -112,6 +112,15 @@ func TestTwoHerdsInOneSeries(t *testing.T) {
 	}
 }
 
+func TestJobsThatFallBetweenEachOtherAreHerdsOfTheirOwn(t *testing.T) {
+	g := findingtest.NewGraph(1, 60, 2880, 20)
+	g.Noise(0.05)
+	g.Repeat(12, 900, 20, 300)
+	g.Repeat(460, 3600, 20, 250)
+	g.Repeat(2245, 7200, 20, 200)
+	wantPeriods(t, g.Set(), 15*time.Minute, time.Hour, 2*time.Hour)
+}
+
 func TestAHerdInASmallSeriesIsFound(t *testing.T) {
 	large, small := findingtest.NewGraph(3, 30, 1000, 10_000), findingtest.NewGraph(4, 30, 1000, 2)
 	large.Noise(0.1)

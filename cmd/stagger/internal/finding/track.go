@@ -13,9 +13,9 @@ import (
 const (
 	// maxPeriod takes in a weekly job, with some slack.
 	maxPeriod = 8 * 24 * time.Hour
-	// hitRate is the share of its beats on which a herd is expected to show. It
+	// expectedHits is the share of its beats on which a herd is expected to show. It
 	// allows for lost samples and faint bursts, but not for every other beat.
-	hitRate = 0.8
+	expectedHits = 0.8
 	// A run ends once its score has fallen by giveUp, which takes four misses in
 	// a row. A job that rests at weekends has two.
 	giveUp = 5
@@ -40,7 +40,13 @@ type track struct {
 	gate     float64 // in ticks, to either side of a beat
 	runs     [][]beat
 	evidence float64
+	hitRate  float64
 	sharp    []peak // of the scale, those far above its noise
+}
+
+// hits returns the beats that have a peak.
+func (t track) hits() []beat {
+	return slices.DeleteFunc(slices.Concat(t.runs...), func(b beat) bool { return b.height == 0 })
 }
 
 // A tracker links the peaks of a scale that reach some height.
@@ -76,12 +82,12 @@ func (t *tracker) follow(first int, period, known, until float64) (run []beat, s
 		at += period
 		// A line through few beats predicts badly, so the gate starts wider.
 		reach := min(gate*math.Sqrt(1+(4*n+2)/(n*(n-1))), period/2)
-		chance := min(2*reach*density, hitRate-0.1) // so that a hit always gains, and a miss loses
+		chance := min(2*reach*density, expectedHits-0.1) // so that a hit always gains, and a miss loses
 		for next+1 < len(t.peaks) && t.peaks[next+1].at-at < at-t.peaks[next].at {
 			next++
 		}
 		if next == len(t.peaks) || math.Abs(t.peaks[next].at-at) > reach {
-			total += math.Log((1 - hitRate) / (1 - chance))
+			total += math.Log((1 - expectedHits) / (1 - chance))
 			t.beats = append(t.beats, beat{at: at})
 			continue
 		}
@@ -91,7 +97,7 @@ func (t *tracker) follow(first int, period, known, until float64) (run []beat, s
 		// These gains make the filter a least-squares line through n beats.
 		n = min(n+1, filterMemory)
 		at, period, next = at+late*2*(2*n-1)/(n*(n+1)), period+late*6/(n*(n+1)), next+1
-		if total += math.Log(hitRate / chance); total > score {
+		if total += math.Log(expectedHits / chance); total > score {
 			length, score = len(t.beats), total
 		}
 	}
@@ -176,7 +182,7 @@ func (s scale) tracks(floor float64) (tracks []track) {
 			if period, score := t.bestPeriod(); score > math.Log(float64(tried)) {
 				found := t.track(period)
 				if found.evidence = t.evidence(found); found.evidence > s.neededOdds(found) {
-					found.sharp = sharp
+					found.sharp, found.hitRate = sharp, float64(len(found.hits()))/float64(len(slices.Concat(found.runs...)))
 					tracks = append(tracks, found)
 				}
 			}

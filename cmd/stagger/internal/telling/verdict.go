@@ -179,6 +179,9 @@ func (a Analysis) notes() (notes []string) {
 	case named && a.zone() == "":
 		add("The input's times name no zone. The jobs match if they are %s.", time.Time{}.In(time.FixedZone("", int(a.Shift.Seconds()))).Format("UTC-07:00"))
 	}
+	if named && a.Step > time.Minute {
+		add("Samples %s apart do not show the minute of a burst, so these jobs are only candidates. Export with a step of 1m or less.", units.FormatDuration(a.Step))
+	}
 	if named && a.OtherShifts {
 		add("In another zone, other jobs would match as well. If that zone is wrong, set TZ to the graph's.")
 	}
