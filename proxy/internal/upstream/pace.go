@@ -26,8 +26,8 @@ const (
 //
 // It is a token bucket that fills at one rate: the highest that the limit can
 // keep up from now on. A copy is refreshed if the bucket can pay for it and for
-// every older copy that is waiting. A copy waits from when it is held back until
-// a caller asks for it again, since only a request can refresh it.
+// every older copy that is waiting. Only a request can refresh a copy, so one that
+// was held back keeps its place for a while, until a caller asks for it again.
 type pace struct {
 	Balance  float64   `json:"balance"` // a weight
 	Filled   time.Time `json:"filled"`
