@@ -24,12 +24,15 @@ type gridFlags struct {
 	from  string
 	round []string
 	stale time.Duration
+
+	untilMidnight bool
 }
 
 func (f *gridFlags) define(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.from, "from", "", "table of the devices' places: a `FILE`, or - for standard input")
 	cmd.Flags().StringSliceVar(&f.round, "round", nil, "the proxy's grid for the columns of --from: `NAME=STEP`,...")
 	durationFlag(cmd, &f.stale, "stale", "how old an answer may get, with --from (default 1h, or a longer --interval)")
+	cmd.Flags().BoolVar(&f.untilMidnight, "until-midnight", false, "answers end with their day, with --from")
 }
 
 // read adds the fleet and its grid to a question, if --from is given.
@@ -44,7 +47,7 @@ func (f *gridFlags) read(cmd *cobra.Command, q *sizing.Question) error {
 	names := slices.Sorted(maps.Keys(grids))
 	return readFrom(cmd, f.from, func(r io.Reader) ([]string, error) {
 		places, err := members.ReadPlaces(r, names)
-		q.Grid = &sizing.Grid{Stale: cmp.Or(f.stale, max(proxy.DefaultStale, q.Interval))}
+		q.Grid = &sizing.Grid{Stale: cmp.Or(f.stale, max(proxy.DefaultStale, q.Interval)), UntilMidnight: f.untilMidnight}
 		for i, values := range places.Columns {
 			q.Devices = len(values)
 			q.Grid.Axes = append(q.Grid.Axes, sizing.Axis{Name: names[i], Values: values, Step: float64(grids[names[i]])})
@@ -54,7 +57,7 @@ func (f *gridFlags) read(cmd *cobra.Command, q *sizing.Question) error {
 }
 
 func (f *gridFlags) check(given func(flag string) bool) error {
-	for _, flag := range []string{"round", "stale"} {
+	for _, flag := range []string{"round", "stale", "until-midnight"} {
 		if given(flag) && !given("from") {
 			return usagef("--%s needs --from, a table of the devices' places", flag)
 		}
