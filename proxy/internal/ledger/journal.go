@@ -6,8 +6,10 @@ import (
 )
 
 const (
-	// A crash wastes what is reserved, which is at most this part of a limit
-	// and this many calls.
+	// A crash wastes what is reserved. That is as much as the calls of the last
+	// rateSpan, which outlasts the write of the next journal even on a slow disk.
+	rateSpan = time.Second
+	// However high the rate, it is at most this part of a limit and this many calls.
 	reservedPart = 50
 	mostReserved = 500 * Call
 
@@ -20,11 +22,12 @@ const (
 type Journal struct {
 	Name    string        `json:"name"`
 	Version uint64        `json:"version"`
-	Written Time          `json:"written"` // by the replica's clock, as are Until and Windows
+	Written Time          `json:"written"` // by the replica's clock, as are Until, Windows and History
 	Until   Time          `json:"until"`
 	Windows []Window      `json:"windows"`
-	Dropped []Window      `json:"dropped,omitempty"`
-	Unknown Weight        `json:"unknown"` // calls that were running, or could still be made
+	History History       `json:"history,omitempty"`
+	Dropped []Window      `json:"dropped,omitempty"` // what earlier releases kept in place of a history
+	Unknown Weight        `json:"unknown"`           // calls that were running, or could still be made
 	Record  Record        `json:"record"`
 	Ahead   time.Duration `json:"ahead"` // the store's clock
 
@@ -35,42 +38,50 @@ type Journal struct {
 // Calls may go on in between. The last journal of a process reserves nothing,
 // and no call is granted after it.
 func (r *Replica) Journal(now Time, last bool) *Journal {
-	j := &Journal{Name: r.name, Version: r.version, Written: now, Until: r.until, Record: r.record, Ahead: r.ahead}
+	j := &Journal{Name: r.name, Version: r.version, Written: now, Until: r.until, History: r.history.shifted(0), Record: r.record, Ahead: r.ahead}
 	for _, w := range r.windows {
 		j.Windows = append(j.Windows, Window{w.Span, w.Share, w.Ended.after(now).shifted(0)})
 	}
-	for _, w := range r.dropped {
-		j.Dropped = append(j.Dropped, Window{Span: w.Span, Ended: w.Ended.after(now).shifted(0)})
+	j.reserved = r.taken
+	if !last {
+		j.reserved += r.reserve(now)
 	}
-	if last {
-		r.reserved = r.taken
-	} else if r.taken > 0 || r.waiting > 0 {
-		j.reserved = r.taken + r.reserve()
-	}
-	j.reserved = max(j.reserved, r.reserved)
+	// Until it is saved, a crash may leave this journal or the one before.
+	r.reserved = min(r.reserved, j.reserved)
 	j.Unknown = r.running + j.reserved - r.taken
 	return j
 }
 
-// reserve returns how much to reserve ahead. A limit for a second has room
-// again by the time that a process has restarted.
-func (r *Replica) reserve() Weight {
-	most := mostReserved
+// reserve returns how much to reserve ahead. One call makes no rate, so a replica
+// that seldom calls reserves each as it comes, and a crash costs it nothing.
+func (r *Replica) reserve(now Time) Weight {
+	ahead := max(r.recent.after(now).sum()-r.unit, 0)
+	if r.waitsToCall(now) {
+		ahead += max(r.waiting, r.unit)
+	}
 	for _, w := range r.windows {
+		// A limit for a second has room again by the time that a process has restarted.
 		if w.Span > time.Second {
-			most = min(most, w.limit/reservedPart)
+			ahead = min(ahead, max(min(w.limit/reservedPart, mostReserved), r.unit))
 		}
 	}
-	return max(most, r.unit)
+	return ahead
 }
+
+// waitsToCall reports whether a call waits that the shares have room for.
+func (r *Replica) waitsToCall(now Time) bool { return r.waiting > 0 && r.Fits(now, r.unit) }
 
 // Saved notes that a journal would now outlast a power cut.
 func (r *Replica) Saved(j *Journal) { r.saved, r.reserved = j, j.reserved }
 
-// ReserveDue reports whether calls will soon have to wait for a new journal.
-func (r *Replica) ReserveDue() bool {
-	left := r.reserved - r.taken
-	return r.config.Journal && (r.taken > 0 || r.waiting > 0) && (left < r.unit || left < r.reserve()/2)
+// ReserveDue reports whether a new journal is needed because calls will soon have
+// to wait for one, or because the rate has fallen far below what is reserved.
+func (r *Replica) ReserveDue(now Time) bool {
+	if !r.config.Journal {
+		return false
+	}
+	left, wanted := r.reserved-r.taken, r.reserve(now)
+	return left < wanted/2 || left > 2*wanted || left < r.unit && r.waitsToCall(now)
 }
 
 // JournalDue reports whether the journal is out of date. No proposal may go to
@@ -101,7 +112,7 @@ func (m *Member) total() (sum Weight) {
 	for _, w := range m.Windows {
 		sum += w.Ended.sum()
 	}
-	return sum
+	return sum + Buckets(m.History).sum()
 }
 
 // Restore has a new replica go on from the journal of an earlier process,
@@ -114,7 +125,8 @@ func (r *Replica) Restore(j *Journal, now Time, ago time.Duration) {
 	if ago >= 0 && j.Until > j.Written { // a clock that went back cannot time a lease
 		r.until = j.Until + shift
 	}
-	windows := slices.Concat(j.Windows, j.Dropped)
+	r.history = j.History.orFrom(slices.Concat(j.Windows, j.Dropped)).shifted(shift)
+	windows := slices.Clone(j.Windows)
 	for i, w := range windows {
 		windows[i].Ended = w.Ended.shifted(shift)
 	}

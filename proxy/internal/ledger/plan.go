@@ -41,6 +41,7 @@ func (r *Replica) Plan(read Reading, leaving bool) Proposal {
 		Name: r.name, Version: r.version, Heard: read.Now, Left: leaving,
 		Until:   read.Now + r.config.Lease + r.config.Lease/100 + r.timeout, // allows for a slow clock
 		Running: r.running, Waiting: r.waiting, Unit: r.unit, Windows: make([]Window, len(r.windows)),
+		History: r.history.shifted(r.ahead),
 	}
 	if r.starved != 0 {
 		me.Starved = r.starved + r.ahead
@@ -48,7 +49,12 @@ func (r *Replica) Plan(read Reading, leaving bool) Proposal {
 	for i, w := range r.windows {
 		me.Windows[i] = Window{w.Span, w.Share, w.Ended.after(read.Asked).shifted(r.ahead)}
 	}
-	others := slices.DeleteFunc(slices.Clone(record), func(m Member) bool { return m.Name == r.name })
+	var others Record
+	for _, m := range record {
+		if m.Name != r.name {
+			others = append(others, m.aged(read.Now))
+		}
+	}
 	for i := range r.windows {
 		w, share := &r.windows[i], &me.Windows[i].Share
 		switch {
@@ -91,7 +97,7 @@ func (r *Replica) Commit(p Proposal) {
 	r.record, r.until = p.Record, p.until
 	for i := range r.windows {
 		w := &r.windows[i]
-		w.Share = min(windowFor(p.own, w.Span).Share, w.limit)
+		w.Share = min(windowFor(w.Span, p.own, nil).Share, w.limit)
 	}
 }
 

@@ -4,6 +4,8 @@ import (
 	"math"
 	"slices"
 	"time"
+
+	"github.com/stagger/stagger/internal/units"
 )
 
 // A Record is what a group knows of itself. Its times are by the store's clock.
@@ -23,6 +25,7 @@ type Member struct {
 	Doubted bool `json:"doubted,omitempty"`
 
 	Windows []Window `json:"windows"` // by span
+	History History  `json:"history,omitempty"`
 	Running Weight   `json:"running,omitempty"`
 
 	Waiting Weight `json:"waiting,omitempty"`
@@ -37,22 +40,7 @@ type Window struct {
 	Ended Buckets       `json:"ended"`
 }
 
-// windowFor returns the window of a span. If the limits have changed and there
-// is none, the calls of the longest span count under this one too.
-func windowFor(windows []Window, span time.Duration) Window {
-	for _, w := range windows {
-		if w.Span == span {
-			return w
-		}
-	}
-	w := Window{Span: span}
-	if n := len(windows); n > 0 {
-		w.Ended = windows[n-1].Ended.shifted(counts(span) - counts(windows[n-1].Span))
-	}
-	return w
-}
-
-func (m *Member) window(span time.Duration) Window { return windowFor(m.Windows, span) }
+func (m *Member) window(span time.Duration) Window { return windowFor(span, m.Windows, m.History) }
 
 // used returns what the member is known to have used.
 func (m *Member) used(span time.Duration, now Time) Weight {
@@ -79,13 +67,33 @@ func (m *Member) inDoubt(span time.Duration, now Time) bool {
 	return m.Doubted && now < m.Until+lingers(span)
 }
 
+// historyOutlasts is how long the history of a member that has gone stays in the
+// record. It covers a monthly limit; a year of such members would be too many.
+const historyOutlasts = 31 * units.Day
+
 // end returns when the entry can be forgotten. That of a member who has left
 // stays as long as its older ones could, or they would seem to be lost.
 func (m *Member) end() Time {
-	if len(m.Windows) == 0 {
-		return m.Until
+	var span time.Duration
+	if n := len(m.Windows); n > 0 {
+		span = m.Windows[n-1].Span
 	}
-	return m.Until + lingers(m.Windows[len(m.Windows)-1].Span)
+	if len(m.History) > 0 {
+		span = max(span, historyOutlasts)
+	}
+	return m.Until + lingers(span)
+}
+
+// aged returns the entry without the detail that no longer matters, so that
+// members who have gone take little room.
+func (m Member) aged(now Time) Member {
+	m.History, m.Windows = m.History.coarsened(now), slices.Clone(m.Windows)
+	for i, w := range m.Windows {
+		if now >= m.Until+lingers(w.Span) {
+			m.Windows[i].Ended = w.Ended.after(now)
+		}
+	}
+	return m
 }
 
 // End returns when all of the record can be forgotten.

@@ -14,7 +14,8 @@
 // The rest deals with loss. A silent member is taken to have used all of its
 // share ([Member.claim]). A record that the store has lost is restored by
 // whoever remembers it ([merge]). A replica's own calls are reserved on its
-// disk before they are made ([Journal]).
+// disk before they are made ([Journal]), and stay on record for limits that are
+// set later ([History]).
 package ledger
 
 import (
@@ -46,9 +47,7 @@ type Replica struct {
 	timeout time.Duration // the longest that a call runs
 
 	windows []window // by span
-	// dropped has the spans of earlier limits. They go on counting, so that a limit
-	// that is taken out and put back has not forgotten its calls.
-	dropped []Window
+	history History
 	running Weight
 	until   Time // when the shares end, unless they are renewed
 
@@ -63,6 +62,7 @@ type Replica struct {
 	connected bool
 	settled   Time // when the grace ends
 
+	recent   Buckets  // the calls that began within rateSpan
 	taken    Weight   // by all calls since the start
 	reserved Weight   // how far taken may go by the journal
 	saved    *Journal // nil before the first
@@ -87,7 +87,7 @@ func New(c Config, limits []units.Limit, timeout time.Duration) *Replica {
 // SetLimits changes the limits, and how long a call may run. The calls so far
 // go on counting.
 func (r *Replica) SetLimits(limits []units.Limit, timeout time.Duration) {
-	old := r.dropped
+	var old []Window
 	for _, w := range r.windows {
 		old = append(old, w.Window)
 	}
@@ -106,18 +106,11 @@ func Strictest(limits []units.Limit) []units.Limit {
 	return slices.CompactFunc(limits, func(a, b units.Limit) bool { return a.Per == b.Per })
 }
 
-// adopt takes over the calls and shares of windows for other limits.
+// adopt fills the windows from those of earlier limits, or else from the history.
 func (r *Replica) adopt(old []Window) {
-	slices.SortFunc(old, func(a, b Window) int { return cmp.Compare(a.Span, b.Span) })
-	r.dropped = nil
-	for _, w := range old {
-		if !slices.ContainsFunc(r.windows, func(kept window) bool { return kept.Span == w.Span }) {
-			r.dropped = append(r.dropped, Window{Span: w.Span, Ended: w.Ended})
-		}
-	}
 	for i := range r.windows {
 		w := &r.windows[i]
-		w.Window = windowFor(old, w.Span)
+		w.Window = windowFor(w.Span, old, r.history)
 		w.Ended = slices.Clone(w.Ended)
 		if w.Share = min(w.Share, w.limit); r.config.Alone {
 			w.Share = w.limit
@@ -134,6 +127,7 @@ func (r *Replica) Take(now Time, weight Weight) bool {
 	}
 	r.running += weight
 	r.taken += weight
+	r.recent = r.recent.after(now).with(now, rateSpan, weight)
 	r.starved = 0
 	return true
 }
@@ -179,10 +173,7 @@ func (r *Replica) count(now Time, weight Weight) {
 		w := &r.windows[i]
 		w.Ended = w.Ended.with(now, w.Span, min(weight, w.limit))
 	}
-	for i := range r.dropped {
-		w := &r.dropped[i]
-		w.Ended = w.Ended.after(now).with(now, w.Span, weight)
-	}
+	r.history = r.history.with(now, weight)
 }
 
 // Want sets the weight of the calls that are waiting for quota.
@@ -196,4 +187,10 @@ func (r *Replica) Want(now Time, waiting Weight) {
 
 // AssumeSpent counts every limit as used up at a time. It is for a replica
 // that knows that all records have been lost.
-func (r *Replica) AssumeSpent(at Time) { r.count(at, WeightOf(math.Inf(1))) }
+func (r *Replica) AssumeSpent(at Time) {
+	var largest Weight
+	for _, w := range r.windows {
+		largest = max(largest, w.limit)
+	}
+	r.count(at, largest)
+}

@@ -207,7 +207,7 @@ func (w *world) settle(m *machine) {
 func (w *world) step(m *machine) {
 	w.settle(m)
 	m.queue = min(m.queue+m.demand, 200)
-	for w.call(m); m.replica.ReserveDue(); w.call(m) {
+	for w.call(m); m.replica.ReserveDue(w.read(m.clock)); w.call(m) {
 		w.save(m, false)
 	}
 	w.settle(m)

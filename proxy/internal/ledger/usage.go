@@ -116,6 +116,7 @@ func (r *Replica) Usage(now Time) []Usage {
 				u.add(m, now+r.ahead, r.ahead)
 			}
 		}
+		slices.SortFunc(u.Ended, func(a, b Bucket) int { return cmp.Compare(a.Expires, b.Expires) })
 		all[i] = u
 	}
 	return all
@@ -133,5 +134,4 @@ func (u *Usage) add(m Member, now Time, ahead time.Duration) {
 	} else if unknown := m.claim(u.Span, now) - ended.sum(); unknown > 0 {
 		u.Ended = append(u.Ended, Bucket{m.Until + lingers(u.Span) - ahead, unknown})
 	}
-	slices.SortFunc(u.Ended, func(a, b Bucket) int { return cmp.Compare(a.Expires, b.Expires) })
 }

@@ -1,7 +1,6 @@
 package quota
 
 import (
-	"errors"
 	"time"
 
 	"github.com/stagger/stagger/proxy/internal/ledger"
@@ -36,7 +35,8 @@ func (q *Quota) keepExchanging() {
 			return
 		case <-q.exchangeNow:
 		case <-ticker.C:
-			if time.Since(last) < lease/6 && q.hasNothingToSay() && q.store.untouched() {
+			signal(q.reserveNow) // the rate may have fallen
+			if time.Since(last) < lease/6 && q.maySkipBeat() {
 				continue
 			}
 		}
@@ -61,12 +61,16 @@ func (q *Quota) silentPeers() (c Config, some bool) {
 	return c, silent > 0
 }
 
-// hasNothingToSay spares the disk of a proxy that runs alone.
-func (q *Quota) hasNothingToSay() bool {
+// maySkipBeat spares the disk of a proxy that runs alone, and the store of one
+// that has no limits and no calls to report.
+func (q *Quota) maySkipBeat() bool {
+	untouched := q.store.untouched()
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	peers, _ := q.replica.Peers(q.now())
-	return peers == 0 && !q.short && !q.cutOff
+	alone := peers == 0 && untouched && !q.short
+	idle := len(q.limits) == 0 && !q.unreported
+	return (alone || idle) && !q.cutOff
 }
 
 // exchange reads the record and writes it back with this replica's new entry.
@@ -80,7 +84,9 @@ func (q *Quota) exchange(leaving bool) {
 
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if q.granted, q.cutOff = false, err != nil; q.cutOff {
+	q.granted, q.cutOff = false, err != nil
+	q.unreported = q.unreported || !done
+	if q.cutOff {
 		q.replica.Disconnect()
 	}
 	stranded := q.cutOff && !leaving && !q.replica.HasShare(q.now())
@@ -100,15 +106,14 @@ func (q *Quota) exchange(leaving bool) {
 func (q *Quota) propose(leaving bool) (done bool, err error) {
 	read := ledger.Reading{Asked: q.now()}
 	read.Record, read.Now, err = q.store.read()
-	if errors.Is(err, errVersion1Runs) {
-		leaving = true // until it has stopped
-	} else if err != nil {
+	if err != nil {
 		return false, err
 	}
 	q.assumeTheWorst(read.Record)
 
 	q.mu.Lock()
 	proposal := q.replica.Plan(read, leaving)
+	q.unreported = false
 	q.mu.Unlock()
 	if err := q.save(ifDue); err != nil {
 		return false, err

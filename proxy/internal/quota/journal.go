@@ -78,7 +78,7 @@ func (q *Quota) save(why occasion) error {
 
 	var r journalRecord
 	q.mu.Lock()
-	if now := q.now(); why == lastJournal || why == toReserve && q.replica.ReserveDue() || why == ifDue && q.replica.JournalDue(now) {
+	if now := q.now(); why == lastJournal || why == toReserve && q.replica.ReserveDue(now) || why == ifDue && q.replica.JournalDue(now) {
 		r = journalRecord{time.Now(), q.replica.Journal(now, why == lastJournal)}
 	}
 	q.mu.Unlock()
@@ -94,12 +94,21 @@ func (q *Quota) save(why occasion) error {
 	return nil
 }
 
+func (q *Quota) reserveDue() bool {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return q.replica.ReserveDue(q.now())
+}
+
 func (q *Quota) keepReserving() {
 	for {
 		select {
 		case <-q.closing:
 			return
 		case <-q.reserveNow:
+		}
+		if !q.reserveDue() {
+			continue
 		}
 		if q.save(toReserve) != nil || q.journal.blank.Load() {
 			time.Sleep(beat) // or the calls that wait would have it try without end

@@ -6,6 +6,7 @@ package quota
 
 import (
 	"crypto/rand"
+	"fmt"
 	"log/slog"
 	"sync"
 	"time"
@@ -47,29 +48,42 @@ type Config struct {
 
 // A Quota is safe for use by many goroutines.
 type Quota struct {
-	config  Config
-	origin  time.Time
-	store   store // nil if there is none
-	journal *journal
+	config   Config
+	origin   time.Time
+	store    store // nil if there is none
+	journal  *journal
+	unusable error // why it does without the stores that it was given
 
 	exchangeNow, reserveNow chan struct{}
 	ready, closing          chan struct{}
 	loops                   sync.WaitGroup
 
-	mu       sync.Mutex
-	replica  *ledger.Replica
-	short    bool // the last call that asked fits the limits, but not the share
-	granted  bool // some call, since the last exchange
-	cutOff   bool
-	stranded bool          // it is cut off, and has no share
-	limits   []units.Limit // config has those of the start
+	mu         sync.Mutex
+	replica    *ledger.Replica
+	short      bool // the last call that asked fits the limits, but not the share
+	granted    bool // some call, since the last exchange
+	unreported bool // some call has ended since then
+	cutOff     bool
+	stranded   bool          // it is cut off, and has no share
+	limits     []units.Limit // config has those of the start
 }
 
-// Open returns a quota that goes on from what is stored.
+// Open returns a quota that goes on from what is stored. It counts calls even
+// without limits, for those that may be set later. But only limits are a reason
+// to fail if the folder cannot be used.
 func Open(c Config) (*Quota, error) {
-	if len(c.Limits) == 0 {
+	q, err := open(c)
+	if err != nil && len(c.Limits) == 0 {
+		c.Log.Warn("calls are not put on record, so a later limit will not know of them", "error", err)
 		c.Redis, c.Shared, c.Folder = nil, nil, nil
+		q, _ = open(c) // without stores it cannot fail
+		q.unusable = err
+		return q, nil
 	}
+	return q, err
+}
+
+func open(c Config) (*Quota, error) {
 	var file *disk.File
 	if c.Folder != nil {
 		var err error
@@ -174,7 +188,7 @@ func (q *Quota) Want(waiting ledger.Weight) {
 	if q.short = q.short && waiting > 0; q.short && q.granted {
 		signal(q.exchangeNow)
 	}
-	if q.replica.ReserveDue() {
+	if q.replica.ReserveDue(q.now()) {
 		signal(q.reserveNow)
 	}
 }
@@ -191,6 +205,7 @@ func (q *Quota) Settle(weight ledger.Weight, sent bool) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	q.replica.Settle(q.now(), weight, sent)
+	q.unreported = true
 }
 
 // Usage returns the state of each limit, and the time by its clock.
@@ -225,17 +240,19 @@ func (q *Quota) Stranded() bool {
 	return q.stranded
 }
 
-// Counts reports whether the quota was opened with limits. If not, it keeps
-// nothing, and another takes its place when there are some.
-func (q *Quota) Counts() bool { return len(q.config.Limits) > 0 }
-
-// SetLimits changes the limits. The calls so far go on counting.
-func (q *Quota) SetLimits(limits []units.Limit, timeout time.Duration) {
+// SetLimits changes the limits. The calls so far go on counting. It fails if a
+// restart would spend the limits anew, because the folder could not be used.
+func (q *Quota) SetLimits(limits []units.Limit, timeout time.Duration) error {
+	if len(limits) > 0 && q.unusable != nil {
+		return fmt.Errorf("%w; mend that and restart", q.unusable)
+	}
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	q.limits = limits
 	q.replica.SetLimits(limits, timeout)
+	q.granted = true // so that a call waits for the share of a new limit
 	signal(q.exchangeNow)
+	return nil
 }
 
 // Close gives the replica's share back, if the store is in reach, and writes

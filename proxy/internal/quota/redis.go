@@ -21,24 +21,24 @@ return redis.call('PEXPIRE', KEYS[1], ARGV[4])`
 // A redisStore keeps the record under one key, so that eviction takes all of it
 // or none.
 type redisStore struct {
-	conn     *redis.Conn
-	key      string
-	version1 version1
-	stamp    string
-	now      ledger.Time
+	config  Config
+	conn    *redis.Conn
+	key     string
+	stamp   string
+	now     ledger.Time
+	written bool // by this process, so the record has all that takeOver adds
 }
 
 func newRedisStore(c Config) *redisStore {
-	return &redisStore{conn: c.Redis, key: c.Redis.Key("quota:" + c.Name + ":ledger2"), version1: version1{Config: c}}
+	return &redisStore{config: c, conn: c.Redis, key: c.Redis.Key("quota:" + c.Name + ":ledger2")}
 }
 
 func (s *redisStore) read() (record ledger.Record, now ledger.Time, err error) {
 	var fields *goredis.MapStringStringCmd
-	var lastReport *goredis.ZSliceCmd
 	var clock *goredis.TimeCmd
 	err = s.conn.Do(func(ctx context.Context, c *goredis.Client) error {
 		_, err := c.Pipelined(ctx, func(p goredis.Pipeliner) error {
-			fields, lastReport, clock = p.HGetAll(ctx, s.key), s.version1.lastReport(ctx, p), p.Time(ctx)
+			fields, clock = p.HGetAll(ctx, s.key), p.Time(ctx)
 			return nil
 		})
 		return err
@@ -52,8 +52,25 @@ func (s *redisStore) read() (record ledger.Record, now ledger.Time, err error) {
 			return nil, 0, fmt.Errorf("the key %s: %w", s.key, err)
 		}
 	}
-	record, err = s.version1.addTo(record, lastReport.Val(), s.now)
+	if !s.written {
+		record, err = s.takeOver(record)
+	}
 	return record, s.now, err
+}
+
+// takeOver adds the calls that were counted elsewhere: in version 1 of the keys,
+// and in the state folder while the proxy had no Redis.
+func (s *redisStore) takeOver(record ledger.Record) (ledger.Record, error) {
+	earlier, err := readVersion1(s.config, s.now)
+	if file := s.config.Shared; file != nil && !file.Modified().IsZero() {
+		// The file logs a failure, and the journal has the record as it last saw it.
+		inFolder, _, _ := (&diskStore{file: file}).read()
+		earlier = append(earlier, inFolder...)
+	}
+	for _, m := range earlier {
+		record = record.With(m)
+	}
+	return record, err
 }
 
 func (s *redisStore) replace(record ledger.Record) (replaced bool, err error) {
@@ -66,9 +83,7 @@ func (s *redisStore) replace(record ledger.Record) (replaced bool, err error) {
 		replaced, err = c.Eval(ctx, replaceScript, []string{s.key}, s.stamp, rand.Text(), text, life.Milliseconds()).Bool()
 		return err
 	})
-	if replaced {
-		s.version1.stored()
-	}
+	s.written = s.written || replaced
 	return replaced, err
 }
 
