@@ -83,7 +83,6 @@ type Upstream struct {
 	pauses   *pause.Table
 	report   *reporter
 	stop     context.CancelFunc // ends the probes that no caller waits for
-	stores   quota.Config       // without its limits
 }
 
 // New returns an upstream, which must be closed before env's stores are.
@@ -92,17 +91,28 @@ func New(id ID, s Settings, env Env) (*Upstream, error) {
 	u.limiter = newLimiter(listener{sender{&u.settings, u.base, u.report}, &u.settings, u.report}, &u.settings, u.report)
 	u.limiter.budget = openBudget(id, env.Disk, &u.settings)
 	name := pause.Digest(s.Name + " " + id.URL)
-	u.stores = quota.Config{Name: name, FileName: id.fileName(), Redis: env.Redis, Folder: env.Disk, Changed: u.limiter.wake}
-	if env.Disk != nil {
-		u.stores.Shared = id.File(env.Disk)
+	u.report.setName(s.Name)
+	stores := quota.Config{
+		Name: name, FileName: id.fileName(), Limits: s.Limits, Timeout: s.Timeout,
+		Redis: env.Redis, Folder: env.Disk, Log: u.report.log(), Changed: u.limiter.wake,
 	}
-	u.pauses = pause.Open(name, env.Redis, u.stores.Shared)
+	if env.Disk != nil {
+		stores.Shared = id.File(env.Disk)
+	}
+	u.pauses = pause.Open(name, env.Redis, stores.Shared)
 	var lifetime context.Context
 	lifetime, u.stop = context.WithCancel(context.Background())
 	u.RoundTripper = masker{repeater{&pauser{u.limiter, &u.settings, u.pauses, u.report, lifetime}}, &u.settings, u.report}
-	if err := u.Reload(s); err != nil {
+	u.settings.Store(&s)
+
+	u.limiter.mu.Lock() // the quota may wake the limiter before Open has returned
+	var err error
+	u.limiter.quota, err = quota.Open(stores)
+	u.limiter.mu.Unlock()
+	if err != nil {
 		return nil, err
 	}
+	u.report.watch(func() Status { return u.Status(1) })
 	return u, nil
 }
 
@@ -112,17 +122,9 @@ func (u *Upstream) Reload(s Settings) error {
 	u.report.setName(s.Name)
 	l := u.limiter
 	l.mu.Lock()
-	if l.quota != nil && l.quota.Counts() {
-		l.quota.SetLimits(s.Limits, s.Timeout)
-	} else {
-		c := u.stores
-		c.Limits, c.Timeout, c.Log = s.Limits, s.Timeout, u.report.log()
-		q, err := quota.Open(c)
-		if err != nil {
-			l.mu.Unlock()
-			return err
-		}
-		l.quota = q // the one before holds nothing to close
+	if err := l.quota.SetLimits(s.Limits, s.Timeout); err != nil {
+		l.mu.Unlock()
+		return err
 	}
 	u.settings.Store(&s)
 	l.mu.Unlock()
