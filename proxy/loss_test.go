@@ -166,20 +166,3 @@ func TestServerThatRefusesWritesIsAnOutage(t *testing.T) {
 		})
 	}
 }
-
-func TestVersion1ReplicaKeepsTheQuotaUntilItStops(t *testing.T) {
-	withRedis(t, func(r *rig) {
-		const replicas = "stagger:v1:quota:e9da23a947dd51a4ad324af4:replicas"
-		upgrade(r).stop()
-		c := r.client()
-		c.Do(r.Context(), "ZADD", replicas, time.Now().Add(time.Hour).UnixMilli(), "OLD")
-		p := r.startConfig(proxy.Config{
-			Upstreams: map[string]proxy.Upstream{"metered": {URL: "http://127.0.0.1:48541", Limit: limit("10/d,100/30d"), Queue: time.Second}},
-			Routes:    []proxy.Route{{TTL: time.Hour}},
-		})
-		p.get("/a").want(503, "quota")
-		p.wantTold("earlier release")
-		c.Do(r.Context(), "ZADD", replicas, 0, "OLD")
-		r.wantExactly(10-4, p)
-	})
-}

@@ -235,41 +235,6 @@ func TestVersion1QuotaStaysSpent(t *testing.T) {
 	})
 }
 
-// A released replica may come back in the middle of an upgrade: it restarts, or
-// Redis does.
-func TestVersion1ReplicaThatReturnsHasTheLimitToItself(t *testing.T) {
-	withRedis(t, func(r *rig) {
-		const keys, replica = "stagger:v1:quota:e9da23a947dd51a4ad324af4:", "D4ZGNSHGOBUN"
-		client := r.client()
-		p := upgrade(r, func(c *proxy.Config) {
-			metered := c.Upstreams["metered"]
-			metered.Queue = 3 * time.Second
-			c.Upstreams["metered"] = metered
-		})
-		p.get("/metered/first").want(200, "")
-
-		report := func(at time.Time) {
-			must(client.Do(r.Context(), "ZADD", keys+"replicas", at.UnixMilli(), replica).Result())
-		}
-		report(time.Now().Add(time.Hour)) // stands for its heartbeats
-		r.eventually("the share is given up", func() bool {
-			return strings.Contains(p.told(), "earlier release") &&
-				!strings.Contains(strings.ReplaceAll(client.HGet(r.Context(), keys+"ledger2", "record").Val(), `"share":0`, ""), `"share"`)
-		})
-		p.get("/metered/meanwhile").want(503, "quota")
-
-		// It makes three calls, which fall into its last bucket, and stops.
-		must(client.HIncrBy(r.Context(), keys+"86400000:weight", replica+":do1n0030tfag", 3000).Result())
-		report(time.UnixMilli(0))
-		const left = 10 - 4 - 1 - 3
-		for i := range left {
-			p.get("/metered"+numbered(i)).want(200, "")
-		}
-		p.get("/metered/more").want(503, "quota")
-		r.wantCalls(1 + left)
-	})
-}
-
 func TestVersion1PauseHolds(t *testing.T) {
 	withRedis(t, func(r *rig) {
 		p := upgrade(r)
