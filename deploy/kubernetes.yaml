@@ -1,8 +1,14 @@
 # One proxy, whose state outlasts its pod. Put your own upstreams, routes and
 # image here, and any keys in a Secret called stagger.
 #
-# Pods share a limit only through Redis. So before you raise spec.replicas, put
-# STAGGER_STORE in the Secret and the same number as "replicas" in proxy.yaml.
+# Pods share a limit only through Redis, and a running pod does not see a changed
+# Secret. So scale up in this order, or a new pod would spend the limit again:
+#
+#  1. Put STAGGER_STORE in the Secret, and "replicas: 3" in proxy.yaml.
+#  2. Restart the one pod, which carries its count from the volume to Redis:
+#       kubectl rollout restart statefulset/stagger
+#       kubectl rollout status statefulset/stagger
+#  3. Once its /metrics has "stagger_store_up 1", raise spec.replicas to 3.
 
 apiVersion: v1
 kind: ConfigMap

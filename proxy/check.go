@@ -84,6 +84,7 @@ func (k *checker) upstream(at string, u Upstream) {
 		at+".url", "must not have a query or a password; a route's key setting adds a secret")
 	k.require(u.Concurrency >= 0, at+".concurrency", "is %d; use 1 or more", u.Concurrency)
 	k.require(u.Timeout > 0, at+".timeout", "must be longer than 0")
+	k.require(u.Pause >= 0 && u.Pause <= units.Day, at+".pause", "must be longer than 0, up to 1d")
 	for _, limit := range u.Limit {
 		k.require(limit.Count > 0, at+".limit", "has a count of %d; use 1 or more", limit.Count)
 		k.require(limit.Per >= time.Millisecond && limit.Per <= 366*units.Day, at+".limit", "%s needs a span from 1ms to 366d", units.Limit(limit))

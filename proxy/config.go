@@ -21,6 +21,7 @@ const (
 	DefaultConcurrency = upstream.DefaultConcurrency
 	DefaultQueue       = 8 * time.Second // devices commonly give up after 10
 	DefaultTimeout     = 30 * time.Second
+	DefaultPause       = 2 * time.Second
 	DefaultStale       = time.Hour
 )
 
@@ -80,6 +81,9 @@ type Upstream struct {
 	Queue time.Duration
 	// Timeout is how long a call may take.
 	Timeout time.Duration
+	// Pause is how long to wait after a 429 or a QuotaSignal that names no
+	// length. It doubles while the upstream goes on refusing.
+	Pause time.Duration
 	// SendHeaders are set on every call, in place of the caller's own.
 	SendHeaders http.Header
 	// Transport makes the calls, beneath the limits. If it is nil, the proxy

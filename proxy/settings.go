@@ -130,7 +130,7 @@ func (c *Config) upstreamSettings(name string) upstream.Settings {
 	u := c.Upstreams[name]
 	s := upstream.Settings{
 		Name: name, Concurrency: u.Concurrency, Replicas: c.Replicas,
-		Queue: u.Queue, Timeout: u.Timeout, Header: u.SendHeaders, Secrets: route.SecretsIn(u.SendHeaders), Transport: u.Transport,
+		Queue: u.Queue, Timeout: u.Timeout, Pause: u.Pause, Header: u.SendHeaders, Secrets: route.SecretsIn(u.SendHeaders), Transport: u.Transport,
 	}
 	for _, l := range u.Limit {
 		s.Limits = append(s.Limits, units.Limit(l))

@@ -85,6 +85,7 @@ func (f *proxyFlags) defineRoute(cmd *cobra.Command) {
 	flags.IntVar(&f.concurrency, "concurrency", proxy.DefaultConcurrency, "the most upstream calls at once")
 	durationFlag(cmd, (*time.Duration)(&f.upstream.Queue), "queue", "how long a miss may wait for its turn")
 	durationFlag(cmd, (*time.Duration)(&f.upstream.Timeout), "timeout", "how long an upstream call may take")
+	durationFlag(cmd, (*time.Duration)(&f.upstream.Pause), "pause", "how long to wait at first after a 429 that names no length")
 	durationFlag(cmd, (*time.Duration)(&f.route.WakePeriod), "wake-period", "give each device a slot in this period, and tell it how long to sleep")
 }
 

@@ -33,6 +33,7 @@ func (c *Config) Check() *proxy.ConfigError {
 		u := c.Upstreams[name]
 		k.notZero("upstreams."+name+".concurrency", u.Concurrency == nil || *u.Concurrency != 0)
 		k.notZero("upstreams."+name+".timeout", u.Timeout != 0)
+		k.notZero("upstreams."+name+".pause", u.Pause != 0)
 	}
 	for i, r := range c.Routes {
 		at := fmt.Sprintf("routes[%d]", i)

@@ -35,6 +35,7 @@ type Upstream struct {
 	Concurrency *int              `yaml:"concurrency"` // nil unless stated
 	Queue       Duration          `yaml:"queue"`
 	Timeout     Duration          `yaml:"timeout"`
+	Pause       Duration          `yaml:"pause"`
 	SendHeaders map[string]string `yaml:"send_headers"`
 }
 
@@ -113,7 +114,7 @@ func Default() Config {
 
 // DefaultUpstream returns an upstream that lacks only its URL.
 func DefaultUpstream() Upstream {
-	return Upstream{Queue: Duration(proxy.DefaultQueue), Timeout: Duration(proxy.DefaultTimeout)}
+	return Upstream{Queue: Duration(proxy.DefaultQueue), Timeout: Duration(proxy.DefaultTimeout), Pause: Duration(proxy.DefaultPause)}
 }
 
 // DefaultRoute returns a route for every path.

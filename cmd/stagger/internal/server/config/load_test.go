@@ -110,7 +110,7 @@ func TestSettingsReachTheProxy(t *testing.T) {
 	t.Setenv("TOKEN", "t0ken")
 	c, err := load(t, `
 upstreams:
-  api: {url: "https://api.example.com", limit: 5/m, concurrency: 4, queue: 0, send_headers: {user-agent: fleet/1, X-Version: 2}}
+  api: {url: "https://api.example.com", limit: 5/m, concurrency: 4, queue: 0, pause: 1m, send_headers: {user-agent: fleet/1, X-Version: 2}}
 routes:
   - {ttl: 1m, force_ttl: true, stale: 0, ignore_headers: [X-Serial], token_env: TOKEN, key: {env: KEY, query: k}, round: {lat: 0.5}}`)
 	if err != nil {
@@ -118,7 +118,7 @@ routes:
 	}
 	upstream := proxy.Upstream{
 		URL: "https://api.example.com", Limit: []proxy.Limit{{Count: 5, Per: time.Minute}}, Concurrency: 4, Queue: -1, Timeout: proxy.DefaultTimeout,
-		SendHeaders: http.Header{"User-Agent": {"fleet/1"}, "X-Version": {"2"}},
+		Pause: time.Minute, SendHeaders: http.Header{"User-Agent": {"fleet/1"}, "X-Version": {"2"}},
 	}
 	route := proxy.Route{
 		Path: "/", Weight: 1, TTL: time.Minute, ForceTTL: true, Stale: -1, IgnoreHeaders: []string{"X-Serial"},

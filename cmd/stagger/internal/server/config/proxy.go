@@ -33,7 +33,7 @@ func (c *Config) Proxy() proxy.Config {
 func (u *Upstream) proxy() proxy.Upstream {
 	p := proxy.Upstream{
 		URL: u.URL, SendHeaders: http.Header{},
-		Queue: cmp.Or(time.Duration(u.Queue), none), Timeout: time.Duration(u.Timeout),
+		Queue: cmp.Or(time.Duration(u.Queue), none), Timeout: time.Duration(u.Timeout), Pause: time.Duration(u.Pause),
 	}
 	if u.Concurrency != nil {
 		p.Concurrency = *u.Concurrency
