@@ -195,3 +195,11 @@ func TestDailyQuotaLastsTheDay(t *testing.T) {
 		}
 	})
 }
+
+func TestRequestThatOutweighsALimitIsAtFault(t *testing.T) {
+	virtual(t, func(r *rig) {
+		p := r.start(proxy.Upstream{Limit: limit("3/d")}, proxy.Route{TTL: time.Minute, Round: map[string]float64{"latitude": 0.1}})
+		p.get("/a?latitude=1,2,3,4").want(400, "counts as 4 calls").wantHeader("Retry-After", "")
+		p.get("/a?latitude=1,2,3").want(200, "")
+	})
+}

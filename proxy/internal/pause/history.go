@@ -20,7 +20,10 @@ const (
 )
 
 // A subject is a sort of call: to a URL or a path with an account, or by a caller.
-type subject struct{ account, url, path, caller string }
+type subject struct {
+	account, url, path, caller string
+	speed                      bool // the mark says only whether the call hung
+}
 
 // A history remembers the marks of subjects, by their hashes.
 type history struct {
@@ -78,15 +81,26 @@ func (u *Turn) lastTime(paths []string) mark {
 }
 
 func (u *Turn) record(m mark) {
-	u.recordPaths(m)
+	for _, path := range u.paths {
+		u.table.history.set(subject{account: u.Account, path: path}, m)
+	}
 	u.table.history.set(subject{account: u.Account, url: u.url}, m)
 	u.table.history.set(subject{caller: u.Caller}, m)
 	u.table.history.set(subject{caller: u.Address}, m)
 }
 
-func (u *Turn) recordPaths(m mark) {
-	for _, path := range u.paths {
-		u.table.history.set(subject{account: u.Account, path: path}, m)
+// speeds yields the subjects that say whether a call will hang, from the narrowest.
+func (u *Turn) speeds(yield func(subject) bool) {
+	for s := range u.scopes(Failing) {
+		if s.path == everywhere || !yield(subject{account: s.account, path: s.path, speed: true}) {
+			return
+		}
+	}
+}
+
+func (u *Turn) recordSpeed(m mark) {
+	for s := range u.speeds {
+		u.table.history.set(s, m)
 	}
 }
 
@@ -94,14 +108,19 @@ func (u *Turn) recordPaths(m mark) {
 func (u *Turn) Hangs() {
 	u.table.mu.Lock()
 	defer u.table.mu.Unlock()
-	u.recordPaths(refused)
+	u.recordSpeed(refused)
 }
 
-// Doubtful reports whether the last call like this one hung or was refused.
-func (u *Turn) Doubtful() bool {
+// MayHang reports whether a call like this one has hung, and none was served since.
+func (u *Turn) MayHang() bool {
 	u.table.mu.Lock()
 	defer u.table.mu.Unlock()
-	return u.lastTime(u.paths[:len(u.paths)-1]) == refused
+	for s := range u.speeds {
+		if m, known := u.table.history.get(s); known {
+			return m == refused
+		}
+	}
+	return false
 }
 
 // An example is a call that was served, and that is safe to make again.

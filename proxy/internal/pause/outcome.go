@@ -36,6 +36,7 @@ func (u *Turn) Served() (outage time.Duration, recovered bool) {
 		}
 	}
 	u.record(served)
+	u.recordSpeed(served)
 	u.endProbes()
 	t.mu.Unlock()
 	t.save(over)

@@ -49,7 +49,8 @@ func (l *limiter) dispatch() {
 	concurrency := l.settings.Load().concurrency()
 	l.blocked = blockage{reason: Busy}
 	for l.slots.held < concurrency {
-		t := l.queue.next()
+		// A call takes up quota for as long as it hangs, so such calls must not pile up.
+		t := l.queue.next(l.slots.running < 2*concurrency)
 		if t == nil {
 			break
 		}

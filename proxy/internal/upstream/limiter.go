@@ -52,7 +52,7 @@ func (l *limiter) wake() { l.change(func() {}) }
 
 func (l *limiter) RoundTrip(req *http.Request) (*http.Response, error) {
 	x := exchangeOf(req)
-	t := &ticket{call: x.Call, weight: ledger.WeightOf(x.Weight), doubtful: x.turn.Doubtful(), deadline: x.deadline, verdict: make(chan error, 1)}
+	t := &ticket{call: x.Call, weight: ledger.WeightOf(x.Weight), mayHang: x.turn.MayHang(), deadline: x.deadline, verdict: make(chan error, 1)}
 	if err := l.await(req.Context(), t); err != nil {
 		return nil, err
 	}

@@ -16,7 +16,7 @@ const maxQueue = 10_000
 type ticket struct {
 	call     *Call
 	weight   ledger.Weight
-	doubtful bool // the last call like it hung or was refused
+	mayHang  bool // the last call like it did
 	deadline time.Time
 
 	lane    *lane         // while it waits
@@ -27,7 +27,7 @@ type ticket struct {
 	slot  *slot
 }
 
-// A queue decides who is next. Doubtful calls take turns with the others, so a
+// A queue decides who is next. Calls that may hang take turns with the others, so a
 // path that hangs gets every second slot at most, however many callers ask for it.
 type queue struct {
 	due, other *roundRobin
@@ -38,7 +38,7 @@ type queue struct {
 // A roundRobin has a lane for each caller's misses, and the lanes take turns.
 // Refreshes serve everyone, so they share one lane, with the oldest copy first.
 type roundRobin struct {
-	doubtful  bool
+	mayHang   bool
 	turns     list.List        // of *lane
 	misses    map[string]*lane // by caller
 	refreshes lane
@@ -50,11 +50,11 @@ type lane struct {
 }
 
 func newQueue() queue {
-	return queue{due: &roundRobin{misses: map[string]*lane{}}, other: &roundRobin{doubtful: true, misses: map[string]*lane{}}}
+	return queue{due: &roundRobin{misses: map[string]*lane{}}, other: &roundRobin{mayHang: true, misses: map[string]*lane{}}}
 }
 
 func (q *queue) halfOf(t *ticket) *roundRobin {
-	if q.due.doubtful == t.doubtful {
+	if q.due.mayHang == t.mayHang {
 		return q.due
 	}
 	return q.other
@@ -96,8 +96,11 @@ func (q *queue) push(t *ticket) bool {
 
 // next returns the ticket whose turn it is, or nil. A caller's misses go before
 // its refreshes.
-func (q *queue) next() *ticket {
+func (q *queue) next(roomToHang bool) *ticket {
 	for _, r := range [...]*roundRobin{q.due, q.other} {
+		if r.mayHang && !roomToHang {
+			continue
+		}
 		for turn := r.turns.Front(); turn != nil; turn = turn.Next() {
 			if t := turn.Value.(*lane).tickets.Front().Value.(*ticket); t.call.Need == Miss || r.misses[t.call.Caller] == nil {
 				return t

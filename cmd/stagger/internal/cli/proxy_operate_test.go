@@ -158,6 +158,27 @@ func TestProxyPurges(t *testing.T) {
 	wantCalls(5)
 }
 
+func TestProxyResumes(t *testing.T) {
+	t.Parallel()
+	o := startOrigin(t, echo)
+	p := newProxyChild(t).start("--upstream", o.url)
+	resume := func(query string, header ...string) answer {
+		return p.send(http.MethodPost, "http://"+p.admin+"/resume"+query, header...)
+	}
+	o.Answer(fake.Status(503, "Retry-After", "3600"))
+	p.get("/a").want(503, "pause")
+	o.Answer(fake.Status(200))
+	p.getAdmin("/status").want(200, "/resume?upstream=")
+	p.get("/b").want(200, "")
+	p.getAdmin("/status").want(200, "/resume?upstream=")
+	resume("", "Origin", "http://"+p.admin).want(403, "no web page")
+	resume("?route=/a").want(400, "upstream=")
+	resume("?upstream=other").want(404, "no upstream")
+	p.get("/a").want(503, "pause")
+	resume("").want(200, "resumed")
+	p.get("/a").want(200, "")
+}
+
 func TestProxyStatusAsJSONAndInChromium(t *testing.T) {
 	t.Parallel()
 	o := startOrigin(t, echo)

@@ -1,0 +1,158 @@
+package pause_test
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stagger/stagger/internal/fake"
+	"github.com/stagger/stagger/internal/testenv"
+	"github.com/stagger/stagger/proxy/internal/disk"
+	"github.com/stagger/stagger/proxy/internal/pause"
+	"github.com/stagger/stagger/proxy/internal/redis"
+)
+
+type table struct {
+	*pause.Table
+	t *testing.T
+}
+
+func inMemory(t *testing.T, test func(table)) {
+	synctest.Test(t, func(t *testing.T) { test(table{pause.Open("api", nil, nil), t}) })
+}
+
+// enter returns the turn of a call, or nil if it cannot go within a moment.
+func (b table) enter(caller, account, path string) *pause.Turn {
+	turn := b.Turn(pause.Call{Account: account, Path: path, Caller: caller, Address: caller})
+	err := turn.Wait(b.t.Context(), time.Now().Add(time.Millisecond))
+	if err == nil {
+		err = turn.Check()
+	}
+	if err != nil {
+		if turn.Abandon(); !errors.As(err, new(*pause.Held)) {
+			b.t.Fatal(err)
+		}
+		return nil
+	}
+	return turn
+}
+
+func (b table) tell(account string, paths ...string) {
+	for _, path := range paths {
+		b.enter("caller", account, path).Told(time.Hour, 0)
+	}
+}
+
+func (b table) want(open bool, account string, paths ...string) {
+	b.t.Helper()
+	for _, path := range paths {
+		turn := b.enter("caller", account, path)
+		if turn != nil {
+			turn.Abandon()
+		}
+		if (turn != nil) != open {
+			b.t.Errorf("%s for %s: may go is %v", path, account, !open)
+		}
+	}
+}
+
+func TestPauseWidensWithItsEvidence(t *testing.T) {
+	inMemory(t, func(b table) {
+		b.tell("key", "/search/a", "/search/b")
+		b.want(false, "key", "/search/a")
+		b.want(true, "key", "/search/c", "/search/a/below")
+		b.tell("key", "/search/c")
+		b.want(false, "key", "/search/d")
+		b.want(true, "key", "/repos/a")
+		b.tell("key", "/repos/a")
+		b.want(false, "key", "/users/a")
+		b.want(true, "other", "/search/a")
+	})
+}
+
+func TestSuccessBetweenRefusalsKeepsAPauseNarrow(t *testing.T) {
+	inMemory(t, func(b table) {
+		for i := range 10 {
+			b.tell("key", fmt.Sprint("/bad", i))
+			b.enter("caller", "key", "/good").Served()
+		}
+		b.want(true, "key", "/new")
+	})
+}
+
+func TestPauseOfNoStatedLengthDoubles(t *testing.T) {
+	inMemory(t, func(b table) {
+		for _, want := range []time.Duration{time.Minute, 2 * time.Minute, 4 * time.Minute, 5 * time.Minute} {
+			if got := b.enter("caller", "key", "/a").Told(0, time.Minute).Length; got != want {
+				t.Errorf("a pause of %v, want %v", got, want)
+			}
+			time.Sleep(want - time.Second)
+			b.want(false, "key", "/a")
+			time.Sleep(2 * time.Second)
+		}
+	})
+}
+
+func TestCallerWhoKeepsFailingDoesNotHoldTheProbe(t *testing.T) {
+	inMemory(t, func(b table) {
+		for i := range 20 {
+			b.enter("careless", "key", fmt.Sprint("/item/", i)).Failed()
+		}
+		b.want(true, "key", "/other")
+		time.Sleep(time.Second)
+		hanging := b.enter("careless", "key", "/item/20")
+		defer hanging.Abandon()
+		time.Sleep(time.Second)
+		if b.enter("careless", "key", "/item/21") != nil {
+			t.Error("a second probe went beside the first")
+		}
+		if _, recovered := b.enter("careful", "key", "/item/22").Served(); !recovered || b.Status().Failing {
+			t.Error("the breaker is still open")
+		}
+	})
+}
+
+func TestPausesAndLiftsReachOtherProxies(t *testing.T) {
+	log := slog.New(slog.DiscardHandler)
+	check := func(t *testing.T, open func() table) {
+		first, second := open(), open()
+		first.tell("key", "/a")
+		second.want(false, "key", "/a")
+		second.want(true, "key", "/b")
+		open().want(false, "key", "/a")
+		if err := first.Lift(); err != nil {
+			t.Fatal(err)
+		}
+		first.want(true, "key", "/a")
+		open().want(true, "key", "/a")
+		time.Sleep(time.Second) // a proxy that holds calls back looks once a second
+		second.want(true, "key", "/a")
+		second.tell("key", "/a")
+		first.want(false, "key", "/a")
+	}
+	t.Run("folder", func(t *testing.T) {
+		synctest.Test(t, func(t *testing.T) {
+			folder, err := disk.Open(t.TempDir(), log)
+			if err != nil {
+				t.Fatal(err)
+			}
+			check(t, func() table { return table{pause.Open("api", nil, folder.Share("api")), t} })
+		})
+	})
+	t.Run("redis", func(t *testing.T) {
+		server, err := fake.StartRedis(testenv.Program(t, "redis-server", "valkey-server"))
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer server.Kill()
+		conn, err := redis.Open(server.URL(), "test", log)
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer conn.Close()
+		check(t, func() table { return table{pause.Open("api", conn, nil), t} })
+	})
+}
