@@ -147,7 +147,8 @@ func (t *Table) makeRoom() {
 	}
 	for _, running := range []bool{false, true} {
 		for s, b := range t.breakers {
-			if len(t.breakers) > maxEntries*9/10 && s.account != everyone && (running || time.Until(b.Until) <= 0) {
+			widest := s.account == everyone && s.path == everywhere
+			if len(t.breakers) > maxEntries*9/10 && !widest && (running || time.Until(b.Until) <= 0) {
 				delete(t.breakers, s)
 			}
 		}

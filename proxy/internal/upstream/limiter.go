@@ -68,8 +68,9 @@ func (l *limiter) RoundTrip(req *http.Request) (*http.Response, error) {
 	forStream := slotTimeout
 	if l.settings.Load().Concurrency == 0 {
 		forStream = streamTimeout
+		turn := x.turn // a repeat of the call gets another
 		run.timeout = time.AfterFunc(slotTimeout, func() {
-			x.turn.Hangs()
+			turn.Hangs()
 			l.change(t.slot.release)
 		})
 	}
