@@ -172,18 +172,18 @@ func TestKeyGainsNothingByNamingManyDevices(t *testing.T) {
 
 func TestSmokeTestLeavesTheLimitToALoadBalancer(t *testing.T) {
 	for _, c := range []struct {
-		smoke int
-		gap   time.Duration // between the load balancer's requests
-	}{{1, 0}, {3, 0}, {1, time.Minute}, {20, time.Minute}} {
+		limit, smoke int
+		gap          time.Duration // between the load balancer's requests
+	}{{1000, 1, 0}, {1000, 3, 0}, {1000, 20, time.Minute}, {100, 1, 0}, {30, 1, 0}} {
 		virtual(t, func(r *rig) {
-			p := r.start(proxy.Upstream{Limit: limit("1000/d")}, proxy.Route{TTL: time.Hour})
+			p := r.start(proxy.Upstream{Limit: limit(fmt.Sprint(c.limit, "/d"))}, proxy.Route{TTL: time.Hour})
 			p.runAway("smoke", c.smoke, "Stagger-Device", "laptop")
-			for i := range 1000 {
+			for i := range c.limit {
 				p.get(numbered(i))
 				time.Sleep(c.gap)
 			}
-			if served := len(r.Calls()) - c.smoke; served < 900 {
-				r.Errorf("%+v: the load balancer got %d of 1,000 calls", c, served)
+			if served := len(r.Calls()) - c.smoke; served < c.limit*9/10 {
+				r.Errorf("%+v: the load balancer got %d calls", c, served)
 			}
 		})
 	}

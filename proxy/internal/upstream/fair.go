@@ -72,7 +72,9 @@ func (c use) isHeavy(u ledger.Usage) bool { return c.Misses >= portion*float64(u
 func (c use) expected(now time.Time, u ledger.Usage) float64 {
 	// A shorter time says little about a rate.
 	recently := time.Duration(portion * float64(u.Span))
-	weight := c.at(now, u.Span).All / (1 - fade(max(now.Sub(c.First), recently), u.Span))
+	times := 1 / (1 - fade(max(now.Sub(c.First), recently), u.Span))
+	// One call has no more than a portion kept for it, however small the limit.
+	weight := c.at(now, u.Span).All * min(times, max(portion*u.Limit.Calls(), 1))
 	if now.Sub(c.Last) < recently {
 		return max(weight, portion*float64(u.Limit))
 	}
