@@ -16,7 +16,7 @@ func TestImportsPointOneWay(t *testing.T) {
 	const binary = module + "/cmd/stagger"
 	onlyFrom := map[string][]string{
 		binary + "/internal/cli":    {binary},
-		binary + "/internal/report": {binary + "/internal/cli", binary + "/internal/server/status"},
+		binary + "/internal/report": {binary + "/internal/cli", binary + "/internal/server/status", binary + "/internal/cause", binary + "/internal/telling"},
 		"github.com/spf13/cobra":    {binary + "/internal/cli"},
 		"github.com/spf13/pflag":    {binary + "/internal/cli"},
 	}
