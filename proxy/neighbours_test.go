@@ -50,7 +50,7 @@ func newCrowd(r *rig, u proxy.Upstream) *crowd {
 // RoundTrip spares the simulation the cost of HTTP.
 func (c *crowd) RoundTrip(req *http.Request) (*http.Response, error) {
 	w := httptest.NewRecorder()
-	c.Recorder.ServeHTTP(w, req)
+	c.ServeHTTP(w, req)
 	if err := req.Context().Err(); err != nil {
 		return nil, err
 	}

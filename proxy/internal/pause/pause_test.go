@@ -40,9 +40,9 @@ func (b table) enter(caller, account, path string) *pause.Turn {
 	return turn
 }
 
-func (b table) tell(account string, paths ...string) {
+func (b table) tell(paths ...string) {
 	for _, path := range paths {
-		b.enter("caller", account, path).Told(time.Hour, 0)
+		b.enter("caller", "key", path).Told(time.Hour, 0)
 	}
 }
 
@@ -61,13 +61,13 @@ func (b table) want(open bool, account string, paths ...string) {
 
 func TestPauseWidensWithItsEvidence(t *testing.T) {
 	inMemory(t, func(b table) {
-		b.tell("key", "/search/a", "/search/b")
+		b.tell("/search/a", "/search/b")
 		b.want(false, "key", "/search/a")
 		b.want(true, "key", "/search/c", "/search/a/below")
-		b.tell("key", "/search/c")
+		b.tell("/search/c")
 		b.want(false, "key", "/search/d")
 		b.want(true, "key", "/repos/a")
-		b.tell("key", "/repos/a")
+		b.tell("/repos/a")
 		b.want(false, "key", "/users/a")
 		b.want(true, "other", "/search/a")
 	})
@@ -76,7 +76,7 @@ func TestPauseWidensWithItsEvidence(t *testing.T) {
 func TestSuccessBetweenRefusalsKeepsAPauseNarrow(t *testing.T) {
 	inMemory(t, func(b table) {
 		for i := range 10 {
-			b.tell("key", fmt.Sprint("/bad", i))
+			b.tell(fmt.Sprint("/bad", i))
 			b.enter("caller", "key", "/good").Served()
 		}
 		b.want(true, "key", "/new")
@@ -119,7 +119,7 @@ func TestPausesAndLiftsReachOtherProxies(t *testing.T) {
 	log := slog.New(slog.DiscardHandler)
 	check := func(t *testing.T, open func() table) {
 		first, second := open(), open()
-		first.tell("key", "/a")
+		first.tell("/a")
 		second.want(false, "key", "/a")
 		second.want(true, "key", "/b")
 		open().want(false, "key", "/a")
@@ -130,7 +130,7 @@ func TestPausesAndLiftsReachOtherProxies(t *testing.T) {
 		open().want(true, "key", "/a")
 		time.Sleep(time.Second) // a proxy that holds calls back looks once a second
 		second.want(true, "key", "/a")
-		second.tell("key", "/a")
+		second.tell("/a")
 		first.want(false, "key", "/a")
 	}
 	t.Run("folder", func(t *testing.T) {
