@@ -46,6 +46,8 @@ func (x *exchange) send(a *cache.Answer) {
 func (x *exchange) sendCopy(a *cache.Answer) {
 	c, h, ranged := a.Copy, x.w.Header(), x.request.Header["Range"] != nil && x.in.Method != http.MethodPost
 	if c.Packable && !ranged && httpcache.AcceptsGzip(x.request.Header) {
+		x.cache.Sending(c) // the answer keeps it alive
+		defer x.cache.Sent(c)
 		c = x.cache.Gzipped(c)
 	}
 	x.cache.Sending(c)

@@ -19,11 +19,12 @@ import (
 
 // A Cache is safe for use by many goroutines.
 type Cache struct {
-	memory      *memory
-	negatives   *table[negativeEntry]
-	generations generations
-	store       store
-	saveError   atomic.Pointer[SaveError]
+	memory       *memory
+	negatives    *table[negativeEntry]
+	generations  generations
+	store        store
+	packingLarge atomic.Bool
+	saveError    atomic.Pointer[SaveError]
 
 	mu      sync.Mutex
 	flights map[Key]*flight // those that callers can join

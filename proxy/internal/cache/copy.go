@@ -1,8 +1,6 @@
 package cache
 
 import (
-	"bytes"
-	"compress/gzip"
 	"encoding/json"
 	"maps"
 	"net/http"
@@ -35,7 +33,8 @@ type Copy struct {
 	senders  atomic.Int32
 	item     atomic.Pointer[item[*Copy]] // which pays for gzipped
 	packing  sync.Once
-	gzipped  *Copy
+	wanted   atomic.Bool // in gzip, by some caller
+	gzipped  atomic.Pointer[Copy]
 }
 
 // A source is the start of the key for which a copy was fetched.
@@ -74,34 +73,6 @@ func sizeOf(e *httpcache.Entry) int64 {
 		}
 	}
 	return int64(size)
-}
-
-// packers are reused because each takes most of a megabyte.
-var packers = sync.Pool{New: func() any { return gzip.NewWriter(nil) }}
-
-// Gzipped returns a copy in gzip, or the copy itself if that is no smaller. The
-// first caller to ask does the work, for all.
-func (c *Cache) Gzipped(plain *Copy) *Copy {
-	plain.packing.Do(func() {
-		var packed bytes.Buffer
-		w := packers.Get().(*gzip.Writer)
-		w.Reset(&packed)
-		_, _ = w.Write(plain.Body) // into memory, so neither can fail
-		_ = w.Close()
-		w.Reset(nil)
-		packers.Put(w)
-		if plain.gzipped = plain; packed.Len() >= len(plain.Body) {
-			return
-		}
-
-		e := *plain.Entry
-		e.Header = e.Header.Clone()
-		e.Header.Set("Content-Encoding", "gzip")
-		replaceBody(&e, bytes.Clone(packed.Bytes()))
-		plain.gzipped = &Copy{Entry: &e, CacheControl: plain.CacheControl}
-		c.memory.copies.grow(plain.item.Load(), sizeOf(&e), c.memory.room())
-	})
-	return plain.gzipped
 }
 
 // replaceBody gives an entry another form of the same content.

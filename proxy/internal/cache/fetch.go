@@ -83,6 +83,7 @@ func (f *fetch) run(ctx context.Context, callers *flight) {
 		o = f.ask(ctx, callers)
 	}
 	callers.tellAll(o)
+	defer f.cache.memory.saving.take(sealingSize(f.records))()
 	lease.end(f.records)
 }
 

@@ -218,7 +218,7 @@ type folderLease struct {
 // long, so two that miss at the same moment both fetch.
 func (l folderLease) load(keys []Key, room *reservation, _ bool) (records []record, claimed bool) {
 	for _, k := range keys {
-		if r, ok := unseal(k, l.store.files.read(l.tags, nameOf(k), room)); ok && time.Now().Before(r.Until) {
+		if r, ok := room.unseal(k, l.store.files.read(l.tags, nameOf(k), room)); ok && time.Now().Before(r.Until) {
 			records = append(records, r)
 		}
 	}

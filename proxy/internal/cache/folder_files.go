@@ -48,6 +48,7 @@ type copyFiles struct {
 
 	sweeping sync.Mutex
 	used     atomic.Int64 // by the last sweep, and all that was written since
+	writing  atomic.Int64 // the part of that which is not on the disk yet
 	failures throttle.Warning
 }
 
@@ -106,7 +107,9 @@ func (f *copyFiles) write(t fileTags, name [sha256.Size]byte, until time.Time, s
 	if outdated() {
 		return nil // the file may be a later fetch's
 	}
-	f.makeRoom(roomFor(headerSize + int64(len(sealed))))
+	bytes := roomFor(headerSize + int64(len(sealed)))
+	f.makeRoom(bytes)
+	defer f.writing.Add(-bytes)
 	path := f.path(t, name)
 	create := func() (*os.File, error) { return os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600) }
 	file, err := create()
@@ -127,7 +130,10 @@ func (f *copyFiles) write(t fileTags, name [sha256.Size]byte, until time.Time, s
 	void := outdated()
 	if !void {
 		expiry := uint64(until.Unix() + 1)
-		_, err = file.Write(append(binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(nil, expiry), ^expiry), sealed...))
+		_, err = file.Write(binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(nil, expiry), ^expiry))
+		if err == nil {
+			_, err = file.Write(sealed)
+		}
 	}
 	if err = errors.Join(err, file.Close()); err != nil || void {
 		_ = os.Remove(path)
@@ -199,14 +205,17 @@ func roomFor(bytes int64) int64 { return (bytes+blockSize-1)/blockSize*blockSize
 // makeRoom keeps the files within twice the cache's size. A sweep reads them
 // all, so it goes down to one and a half times, and the next is far off.
 func (f *copyFiles) makeRoom(bytes int64) {
-	full := func() bool { return f.used.Load()+bytes > 2*f.size.Load() }
+	const otherFiles = 4 << 20 // the directories, and the quota's records
+	size := f.size.Load()
+	full := func() bool { return f.used.Load()+bytes > 2*size-min(otherFiles, size/4) }
 	if full() {
 		f.sweeping.Lock()
 		if full() {
-			f.shrink(context.Background(), f.size.Load()*3/2)
+			f.shrink(context.Background(), size*3/2)
 		}
 		f.sweeping.Unlock()
 	}
+	f.writing.Add(bytes)
 	f.used.Add(bytes)
 }
 
@@ -225,7 +234,7 @@ type savedCopy struct {
 // shrink removes the expired copies of all upstreams, even of those that no proxy
 // has any more. Then ours go, the soonest to expire first, until they fit in size.
 func (f *copyFiles) shrink(ctx context.Context, size int64) {
-	before, ours := f.used.Load(), f.ours()
+	before, ours := f.used.Load()-f.writing.Load(), f.ours()
 	var kept []savedCopy
 	var used int64
 	for first := 0; first < 256 && ctx.Err() == nil; first++ {

@@ -3,6 +3,7 @@ package cache
 import (
 	"bytes"
 	"compress/gzip"
+	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"io"
@@ -30,7 +31,7 @@ func claimsJSON(h http.Header) bool {
 }
 
 // shapeOf takes a body for sound if it cannot be unpacked within most bytes.
-func shapeOf(e *httpcache.Entry, most int64) shape {
+func (m *memory) shapeOf(e *httpcache.Entry, most int64) shape {
 	if e.Status != http.StatusOK || !claimsJSON(e.Header) {
 		return sound
 	}
@@ -44,13 +45,17 @@ func shapeOf(e *httpcache.Entry, most int64) shape {
 	if err != nil {
 		return brokenJSON
 	}
-	switch text, err := io.ReadAll(io.LimitReader(unpacked, most)); {
+	// The last four bytes of gzip say how long the text is.
+	length := min(int64(binary.LittleEndian.Uint32(e.Body[len(e.Body)-4:])), most)
+	defer m.working.take(int(length))()
+	text := bytes.NewBuffer(make([]byte, 0, length+bytes.MinRead))
+	switch n, err := text.ReadFrom(io.LimitReader(unpacked, most)); {
 	case err != nil:
 		return brokenJSON
-	case int64(len(text)) == most:
+	case n == most:
 		return sound
 	default:
-		return shapeOfText(text)
+		return shapeOfText(text.Bytes())
 	}
 }
 

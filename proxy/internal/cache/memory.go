@@ -14,7 +14,7 @@ import (
 const smallBody = 64 << 10
 
 // memory holds the copies, and accounts for the bodies in transit: those that
-// are being read from the upstream or a store, or sent to a caller. A slow caller
+// are being read, compressed, saved or sent to a caller. A slow caller
 // keeps its body alive even if the copy is evicted.
 //
 // Copies get size bytes, and bodies in transit half as much again. Once that half
@@ -24,10 +24,12 @@ type memory struct {
 	copies  *table[*Copy]
 	size    atomic.Int64
 	transit atomic.Int64
+	// Saving has scratch memory of its own, so that a slow store holds up no caller.
+	working, saving *scratch
 }
 
 func newMemory(size int64) *memory {
-	m := &memory{copies: newTable[*Copy]()}
+	m := &memory{copies: newTable[*Copy](), working: newScratch(), saving: newScratch()}
 	m.size.Store(size)
 	return m
 }

@@ -194,8 +194,8 @@ func badAnswer(fault string) *Failure {
 func (f *fetch) finish(e *httpcache.Entry, storable, newBody bool, o *outcome) *outcome {
 	shape := sound
 	if newBody {
-		shape = shapeOf(e, f.rules.MaxAnswer)
-		if shape == brokenJSON || shape != sound && f.standIn != nil && shapeOf(f.standIn.Entry, f.rules.MaxAnswer) == sound {
+		shape = f.cache.memory.shapeOf(e, f.rules.MaxAnswer)
+		if shape == brokenJSON || shape != sound && f.standIn != nil && f.cache.memory.shapeOf(f.standIn.Entry, f.rules.MaxAnswer) == sound {
 			f.uncached(e.Status, BrokenJSON)
 			return &outcome{failure: badAnswer("is not the JSON that it claims to be")}
 		}

@@ -33,9 +33,25 @@ func nameOf(k Key) [sha256.Size]byte { return sha256.Sum256(k[:]) }
 // seal encrypts a record with its own key. An answer may quote the credentials
 // that asked for it, and this way reading it back takes those credentials.
 func (r record) seal() []byte {
-	var plain bytes.Buffer
-	_ = gob.NewEncoder(&plain).Encode(r) // plain data into memory cannot fail
-	return cipherFor(r.key).Seal(nil, nil, plain.Bytes(), nil)
+	const besidesBody = 2 << 10 // enough as a rule, so the body is sealed where it lies
+	plain := bytes.NewBuffer(make([]byte, 0, len(r.Entry.Body)+besidesBody))
+	_ = gob.NewEncoder(plain).Encode(r) // plain data into memory cannot fail
+	return cipherFor(r.key).Seal(plain.Bytes()[:0], nil, plain.Bytes(), nil)
+}
+
+// sealingSize returns the memory that saving takes: gob's own buffer, which may
+// grow once, and the result.
+func sealingSize(records []record) (bytes int) {
+	for _, r := range records {
+		bytes += 3 * len(r.Entry.Body)
+	}
+	return bytes
+}
+
+// unseal opens a record for a fetch, within the scratch memory.
+func (r *reservation) unseal(k Key, sealed []byte) (record, bool) {
+	defer r.memory.working.take(3 * len(sealed))() // the plain text, gob's buffer and the body
+	return unseal(k, sealed)
 }
 
 // unseal reports false for anything that seal did not make with this key.

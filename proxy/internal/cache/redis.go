@@ -133,7 +133,7 @@ func (l *redisLease) load(keys []Key, room *reservation, claim bool) (records []
 		if !room.grow(int64(len(text))) {
 			continue
 		}
-		r, ok := unseal(k, text)
+		r, ok := room.unseal(k, text)
 		if ok && !purged(r, purges.Val()) && (r.Generation == l.generation || l.version1.holds(r, l.deps.resource())) {
 			records = append(records, r)
 		}

@@ -67,7 +67,7 @@ func (m *memory) tuneCollector(ctx context.Context) {
 // limit gives way to many connections or devices, or the collector would never
 // rest. Only the container's limit does not.
 func (m *memory) limit(needed uint64) uint64 {
-	return min(max(2*m.cache.Load()+overhead, needed*3/2), m.container/10*9)
+	return min(max(2*m.cache.Load()+overhead, needed*5/4), m.container/10*9)
 }
 
 func runtimeBytes(metric string) uint64 {

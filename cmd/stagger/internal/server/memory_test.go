@@ -12,7 +12,7 @@ func TestMemoryStaysWithinTheContainer(t *testing.T) {
 	const mib = 1 << 20
 	for _, c := range []struct{ container, needed, cache, limit uint64 }{
 		{math.MaxInt64 / mib, 10, 256, 560},
-		{math.MaxInt64 / mib, 1000, 256, 1500},
+		{math.MaxInt64 / mib, 1000, 256, 1250},
 		{1000, 10, 256, 560},
 		{1000, 800, 256, 900},
 		{200, 10, 76, 180},
