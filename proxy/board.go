@@ -61,6 +61,6 @@ func (e *endpoint) boardName(present bool) string {
 	return "other " + e.rowsName
 }
 
-func (r *Rows) name() string {
+func rowsName(r *Rows) string {
 	return fmt.Sprintf("%q %q %q %q %q", r.List, r.Times, r.Zone, r.TimeParam, r.DateParam)
 }

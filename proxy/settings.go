@@ -46,9 +46,9 @@ func (p *Proxy) apply(c Config) error {
 	if s.targets, err = p.targetsFor(c); err != nil {
 		return err
 	}
-	routes := make([]route.Settings, len(c.Routes))
+	routes := make([]route.Spec, len(c.Routes))
 	for i, r := range c.Routes {
-		routes[i] = c.routeSettings(r)
+		routes[i] = c.routeSpec(r)
 	}
 	old := p.settings.Load()
 	if old == nil {
@@ -102,7 +102,7 @@ func (p *Proxy) newEndpoint(s *settings, r *route.Route) *endpoint {
 	}
 	if r := e.Rows; r != nil {
 		zone, _ := time.LoadLocation(r.Zone) // Check has loaded it
-		e.rowsName = r.name()
+		e.rowsName = rowsName(r)
 		e.rules.Rows = &rows.Layout{
 			List: r.List, Times: r.Times, Zone: zone, TimeParam: r.TimeParam, DateParam: r.DateParam,
 			Count: rows.Bound(r.Count), Minutes: rows.Bound(r.Minutes),
@@ -138,17 +138,8 @@ func (c *Config) upstreamSettings(name string) upstream.Settings {
 	return s
 }
 
-func (c *Config) routeSettings(r Route) route.Settings {
+func (c *Config) routeSpec(r Route) route.Spec {
 	u := c.Upstreams[r.Upstream]
-	s := route.Settings{
-		Path: r.Path, StripPath: r.StripPath, TTL: r.TTL, ForceTTL: r.ForceTTL, PostReads: r.PostReads, Token: r.Token,
-		Round: r.Round, StaleRound: r.StaleRound, Drop: r.Drop, StaleIgnores: r.StaleIgnores, Keep: r.Keep,
-		Headers: r.Headers, IgnoreHeaders: r.IgnoreHeaders, KeyHeaders: r.KeyHeaders, KeyParams: r.KeyParams,
-		SendHeaders: u.SendHeaders,
-	}
-	s.Upstream, _ = url.Parse(u.URL) // Check has parsed it
-	if r.Key != nil {
-		s.Secret = route.Secret(*r.Key)
-	}
-	return s
+	base, _ := url.Parse(u.URL) // Check has parsed it
+	return route.Spec{Settings: r, URL: base, SendHeaders: u.SendHeaders}
 }

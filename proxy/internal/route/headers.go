@@ -73,7 +73,7 @@ var prefixRoles = []struct {
 
 // rolesOf returns the roles of the headers that a route knows by name. Where
 // two settings name one header, the later in this function wins.
-func rolesOf(s Settings) map[string]role {
+func rolesOf(s Spec) map[string]role {
 	roles := map[string]role{}
 	assign := func(r role, names ...string) {
 		for _, name := range canonical(names) {
@@ -98,9 +98,9 @@ func rolesOf(s Settings) map[string]role {
 		// The proxy must get the whole answer, and be able to read it.
 		assign(withheld, "Accept-Encoding", "Range", "If-Range")
 	}
-	if s.Secret.Value != "" {
+	if s.secret().Value != "" {
 		// The secret could be read back in ranges too small to mask.
-		assign(withheld, s.Secret.Header, "Range", "If-Range")
+		assign(withheld, s.secret().Header, "Range", "If-Range")
 	}
 	return roles
 }

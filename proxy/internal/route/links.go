@@ -22,7 +22,7 @@ func (q *Request) Changed(response http.Header) []Request {
 			continue
 		}
 		if target.Host == q.host { // the upstream knows where it is served
-			target.Scheme, target.Host = q.route.settings.Upstream.Scheme, q.route.settings.Upstream.Host
+			target.Scheme, target.Host = q.route.settings.URL.Scheme, q.route.settings.URL.Host
 		}
 		if r, local := q.route.routeTo(target); r != nil {
 			changed = append(changed, Request{Header: q.Header, route: r, url: local})
@@ -82,7 +82,7 @@ func (q *Request) relink(ref string, front *url.URL) string {
 // the URL that they ask for. It prefers r, and returns nil if there is none.
 func (r *Route) routeTo(target *url.URL) (*Route, *url.URL) {
 	for _, candidate := range append([]*Route{r}, r.table.Routes...) {
-		base := candidate.settings.Upstream
+		base := candidate.settings.URL
 		basePath := strings.TrimSuffix(base.Path, "/")
 		if !isUnder(target.Path, basePath) || !sameServer(target, base) {
 			continue

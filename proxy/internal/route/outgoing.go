@@ -28,7 +28,7 @@ func (q *Request) Outgoing() *http.Request {
 		out.Body, _ = out.GetBody()
 		out.ContentLength = int64(len(body))
 	}
-	switch secret := r.settings.Secret; {
+	switch secret := r.settings.secret(); {
 	case secret.Header != "":
 		out.Header.Set(secret.Header, secret.Prefix+secret.Value)
 	case secret.Query != "":
@@ -45,7 +45,7 @@ func (q *Request) upstreamURL() *url.URL {
 	if q.route.settings.StripPath {
 		path = skipDecoded(path, len(q.route.prefix))
 	}
-	u := *q.route.settings.Upstream
+	u := *q.route.settings.URL
 	setEscapedPath(&u, strings.TrimSuffix(u.EscapedPath(), "/")+path)
 	return &u
 }

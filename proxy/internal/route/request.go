@@ -53,7 +53,7 @@ func (r *Route) Accept(in *http.Request) (Request, *Rejection) {
 	case r.escapes(in.URL.Path) || in.URL.Opaque != "":
 		return q, &Rejection{http.StatusBadRequest, "the path leads out of its route"}
 	}
-	if name := r.settings.Secret.Header; name != "" {
+	if name := r.settings.secret().Header; name != "" {
 		q.remove(http.CanonicalHeaderKey(name))
 	}
 

@@ -17,37 +17,28 @@ import (
 	"time"
 )
 
-// Settings are those of a proxy.Route, with the defaults filled in, and what a
-// route must know of its upstream.
-type Settings struct {
-	Path      string
-	StripPath bool
-	TTL       time.Duration
-	ForceTTL  bool
-	PostReads bool
-	Token     string
-	Secret    Secret
-
-	Round, StaleRound  map[string]float64
-	Drop, StaleIgnores []string
-	Keep               []string
-
-	Headers, IgnoreHeaders []string
-	KeyHeaders, KeyParams  []string
-
-	Upstream    *url.URL
+// A Spec is a route's settings, with the defaults filled in, and what it must
+// know of its upstream.
+type Spec struct {
+	Settings
+	URL         *url.URL
 	SendHeaders http.Header
 }
 
-// A Secret is the upstream's key, and where it goes. The zero value is none.
-type Secret struct{ Value, Query, Header, Prefix string }
+// secret returns the upstream's key, or the zero value.
+func (s *Spec) secret() Key {
+	if s.Key == nil {
+		return Key{}
+	}
+	return *s.Key
+}
 
 // A Route is safe for use by many goroutines.
 type Route struct {
 	// Index is the route's place in the list that its Table was made from.
 	Index int
 
-	settings Settings
+	settings Spec
 	table    *Table
 	prefix   string // the path, without a final slash
 	roles    map[string]role
@@ -68,7 +59,7 @@ type Table struct {
 
 // NewTable returns the table of routes whose settings have been checked. It
 // replaces the table old, which may be nil.
-func NewTable(settings []Settings, old *Table) *Table {
+func NewTable(settings []Spec, old *Table) *Table {
 	t := &Table{}
 	for i, s := range settings {
 		r := &Route{
@@ -76,8 +67,8 @@ func NewTable(settings []Settings, old *Table) *Table {
 			query:  queryRules{sorted: s.TTL > 0, drop: slices.Clone(s.Drop), grids: gridsOf(s.Round)},
 			coarse: queryRules{drop: s.StaleIgnores, grids: gridsOf(s.StaleRound)},
 		}
-		if s.Secret.Query != "" {
-			r.query.drop = append(r.query.drop, s.Secret.Query)
+		if s.secret().Query != "" {
+			r.query.drop = append(r.query.drop, s.secret().Query)
 		}
 		// Whether there is a TTL changes what goes upstream. Its length does not.
 		r.scope, r.releasedScope = r.digestSettings(min(s.TTL, 1)), r.digestSettings(s.TTL)
@@ -103,7 +94,7 @@ func (r *Route) inherit(old *Table) {
 // The text is part of the stored format: a setting adds to it only when used.
 func (r *Route) digestSettings(ttl time.Duration) [16]byte {
 	s := &r.settings
-	text := fmt.Appendf(nil, "%q %q %t %d %q", s.Upstream, r.prefix, s.StripPath, ttl, s.Secret.Value)
+	text := fmt.Appendf(nil, "%q %q %t %d %q", s.URL, r.prefix, s.StripPath, ttl, s.secret().Value)
 	if s.ForceTTL {
 		text = append(text, " force_ttl"...)
 	}
@@ -138,9 +129,9 @@ func isUnder(path, prefix string) bool {
 
 // ID names the route among those of all proxies that share a store.
 func (r *Route) ID() [16]byte {
-	sum := sha256.Sum256(fmt.Appendf(nil, "route %q %q", r.settings.Upstream, r.prefix))
+	sum := sha256.Sum256(fmt.Appendf(nil, "route %q %q", r.settings.URL, r.prefix))
 	return [16]byte(sum[:])
 }
 
 func (r *Route) hasTTL() bool    { return r.settings.TTL > 0 }
-func (r *Route) hasSecret() bool { return r.settings.Secret.Value != "" }
+func (r *Route) hasSecret() bool { return r.settings.secret().Value != "" }

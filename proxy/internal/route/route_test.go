@@ -32,7 +32,7 @@ func FuzzQuery(f *testing.F) {
 func FuzzLink(f *testing.F) {
 	f.Add(`<http://api.test/base/a%2Fb?x=1>; rel="next"; title="a \"<b>\"", </base//x>, <`)
 	base, _ := url.Parse("http://api.test/base")
-	r := NewTable([]Settings{{Path: "/", Upstream: base}}, nil).Routes[0]
+	r := NewTable([]Spec{{Settings: Settings{Path: "/"}, URL: base}}, nil).Routes[0]
 	q, _ := r.Accept(httptest.NewRequest(http.MethodGet, "/a", nil))
 	f.Fuzz(func(t *testing.T, line string) {
 		if same := replaceTargets(line, func(ref string) string { return ref }); same != line {

@@ -39,49 +39,18 @@ type Upstream struct {
 	SendHeaders map[string]string `yaml:"send_headers"`
 }
 
-// A Route sends the requests under a path to an upstream.
+// A Route is a proxy.Route, and those of its settings that a file writes in
+// another way.
 type Route struct {
-	Path          string   `yaml:"path"`
-	StripPath     bool     `yaml:"strip_path"`
-	Upstream      string   `yaml:"upstream"`
-	Weight        float64  `yaml:"weight"`
-	TTL           Duration `yaml:"ttl"`
-	ForceTTL      bool     `yaml:"force_ttl"`
-	Stale         Duration `yaml:"stale"`
-	Round         Grids    `yaml:"round"`
-	StaleRound    Grids    `yaml:"stale_round"`
-	Drop          []string `yaml:"drop"`
-	StaleIgnores  []string `yaml:"stale_ignores"`
-	Keep          []string `yaml:"keep"`
-	Rows          *Rows    `yaml:"rows"`
-	UntilMidnight string   `yaml:"until_midnight"`
-	PostReads     bool     `yaml:"post_reads"`
-	Headers       []string `yaml:"headers"`
-	IgnoreHeaders []string `yaml:"ignore_headers"`
-	KeyHeaders    []string `yaml:"key_headers"`
-	KeyParams     []string `yaml:"key_params"`
-	Key           *Key     `yaml:"key"`
-	TokenEnv      string   `yaml:"token_env"`
-	QuotaSignal   *Signal  `yaml:"quota_signal"`
-	WakePeriod    Duration `yaml:"wake_period"`
-}
+	proxy.Route `yaml:",inline"`
 
-// Rows describe an API that answers with a list of rows from a given time on.
-type Rows struct {
-	List      string   `yaml:"list"`
-	Times     []string `yaml:"times"`
-	Zone      string   `yaml:"zone"`
-	TimeParam string   `yaml:"time_param"`
-	DateParam string   `yaml:"date_param"`
-	Count     Bound    `yaml:"count"`
-	Minutes   Bound    `yaml:"minutes"`
-}
-
-// A Bound is a query parameter that limits a list of rows.
-type Bound struct {
-	Param   string `yaml:"param"`
-	Default int    `yaml:"default"`
-	Fetch   int    `yaml:"fetch"`
+	TTL        Duration `yaml:"ttl"`
+	Stale      Duration `yaml:"stale"`
+	WakePeriod Duration `yaml:"wake_period"`
+	Round      Grids    `yaml:"round"`
+	StaleRound Grids    `yaml:"stale_round"`
+	Key        *Key     `yaml:"key"`
+	TokenEnv   string   `yaml:"token_env"`
 }
 
 // A Key is an upstream's secret, which the proxy adds to each request as a
@@ -91,12 +60,6 @@ type Key struct {
 	Query  string `yaml:"query"`
 	Header string `yaml:"header"`
 	Prefix string `yaml:"prefix"`
-}
-
-// A Signal is an upstream's own way of saying that the quota is used up.
-type Signal struct {
-	Status   int    `yaml:"status"`
-	Contains string `yaml:"contains"`
 }
 
 // Default returns the default settings, without upstreams or routes.
@@ -118,7 +81,9 @@ func DefaultUpstream() Upstream {
 }
 
 // DefaultRoute returns a route for every path.
-func DefaultRoute() Route { return Route{Path: "/", Weight: 1, Stale: Duration(proxy.DefaultStale)} }
+func DefaultRoute() Route {
+	return Route{Route: proxy.Route{Path: "/", Weight: 1}, Stale: Duration(proxy.DefaultStale)}
+}
 
 // UnmarshalYAML starts from the defaults.
 func (u *Upstream) UnmarshalYAML(decode func(any) error) error {

@@ -48,20 +48,10 @@ func (u *Upstream) proxy() proxy.Upstream {
 }
 
 func (r *Route) proxy() proxy.Route {
-	p := proxy.Route{
-		Path: r.Path, StripPath: r.StripPath, Upstream: r.Upstream, Weight: r.Weight, QuotaSignal: (*proxy.Signal)(r.QuotaSignal),
-		TTL: time.Duration(r.TTL), ForceTTL: r.ForceTTL, Stale: cmp.Or(time.Duration(r.Stale), none),
-		Round: r.Round.Steps(), StaleRound: r.StaleRound.Steps(), Drop: r.Drop, StaleIgnores: r.StaleIgnores, Keep: r.Keep,
-		Headers: r.Headers, IgnoreHeaders: r.IgnoreHeaders, KeyHeaders: r.KeyHeaders, KeyParams: r.KeyParams,
-		Token: secret(r.TokenEnv), WakePeriod: time.Duration(r.WakePeriod),
-		UntilMidnight: r.UntilMidnight, PostReads: r.PostReads,
-	}
-	if s := r.Rows; s != nil {
-		p.Rows = &proxy.Rows{
-			List: s.List, Times: s.Times, Zone: s.Zone, TimeParam: s.TimeParam, DateParam: s.DateParam,
-			Count: proxy.Bound(s.Count), Minutes: proxy.Bound(s.Minutes),
-		}
-	}
+	p := r.Route
+	p.TTL, p.Stale, p.WakePeriod = time.Duration(r.TTL), cmp.Or(time.Duration(r.Stale), none), time.Duration(r.WakePeriod)
+	p.Round, p.StaleRound = r.Round.Steps(), r.StaleRound.Steps()
+	p.Token = secret(r.TokenEnv)
 	if k := r.Key; k != nil {
 		p.Key = &proxy.Key{Value: secret(k.Env), Query: k.Query, Header: k.Header, Prefix: k.Prefix}
 	}
