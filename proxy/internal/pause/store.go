@@ -166,7 +166,8 @@ func (u *Turn) listen() {
 	t.liftedInRedis = max(t.liftedInRedis, lift)
 	t.mu.Unlock()
 	if isNew {
-		_ = t.liftAt(now.Add(-sinceLift)) // the folder logs its errors
+		// Its time here is not exact. A pause that is dropped wrongly is still in Redis.
+		_ = t.liftAt(now.Add(-max(sinceLift-brief, 0))) // the folder logs its errors
 	}
 
 	t.mu.Lock()

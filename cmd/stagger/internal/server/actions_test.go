@@ -20,7 +20,7 @@ func TestBodyThatIsNotUnderstoodPurgesNothing(t *testing.T) {
 	for _, c := range []struct{ kind, body, want string }{{form, "route=/a", "/a"}, {form, `{"route":"/a"}`, ""}, {"application/json", `{"route":"/a"}`, ""}} {
 		r := httptest.NewRequest(http.MethodPost, "/purge", strings.NewReader(c.body))
 		r.Header.Set("Content-Type", c.kind)
-		if route, err := routeToPurge(r); route != c.want || (err == nil) != (c.want != "") {
+		if route, err := (action{param: "route"}).object(r); route != c.want || (err == nil) != (c.want != "") {
 			t.Errorf("%+v: got %q, %v", c, route, err)
 		}
 	}
