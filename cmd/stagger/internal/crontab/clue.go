@@ -29,15 +29,20 @@ var (
 	sixFields = lazy(`["' ](?:` + timeField + ` +){3}` + dateField + ` +` + dateField + ` +` + dateField + `(?:$|[\s"'])`)
 	// callClue finds a call or an annotation that makes a schedule from its arguments.
 	callClue = lazy(`(?i)(?:^|[=:,("'{] *|new +)(?:\w+\.)*cron(?:tab|trigger|schedule)?\(|["']cron["'], *\w+=|\bschedule["']? *[:=] *(?:\w+\.)?timedelta\(|@(?:scheduled?|cron)\(|\bschedule(?:\.every\(|->|::)|\bOnCalendar *= *\S|\bschedule_interval *= *[^N ]`)
+	// blockClue finds the start of a block that declares one, as in Puppet, Chef and whenever.
+	blockClue = lazy(`^\s*(?:cron(?:_d)? +(?:\{ *)?["'$]|every[ (]+(?:\d+\.|:)\w+.*\bdo\s*$)`)
+	// filledClue finds an expression whose minute or hour is filled in.
+	filledClue = lazy(`(?:\}|%>|\$\w+|%\d*[sdv])(?:[ \t]+` + timeField + `)?[ \t]+\*[ \t]+\*[ \t]+[\d*]`)
 	// keyClue finds a setting. It is for templates and configuration: in a program,
 	// such a variable is seldom a schedule.
 	keyClue = lazy(`(?i)(?:^[\s-]*|[{,]\s*)["']?[\w.-]*(?:cron|schedule)(?:[_-]?expression)?["']?\s*[:=]\s*([^\s=#].*)`)
 	noValue = lazy(`(?i)^(?:true|false|null|""|''|[{\[][\]}]?),?\s*(?:#.*)?$`)
-	comment = lazy(`^\s*(?:\* +[^*\d]|--|;|<!--|/\*|\{\{-? */\*)|(?:^|\s)(?:#|//)`)
+	// commentLine finds the comments that [commentStart] does not know.
+	commentLine = lazy(`^\s*(?:\* +[^*\d]|--|<!--|/\*|\{\{-? */\*)`)
 )
 
 // words are the parts of words without which no line has a call or a key.
-var words = [][]byte{[]byte("cron"), []byte("Cron"), []byte("CRON"), []byte("chedul"), []byte("CHEDUL"), []byte("OnCalendar")}
+var words = [][]byte{[]byte("cron"), []byte("Cron"), []byte("CRON"), []byte("chedul"), []byte("CHEDUL"), []byte("OnCalendar"), []byte("every ")}
 
 // findClues returns a clue for each expression in the text, and for each other line
 // with a call or, if settings is true, a key. Comments are left out.
@@ -82,8 +87,11 @@ func inBlockComment(text []byte) bool {
 var commentEnd = lazy(`\*/\D`) // and not a step, as in */5
 
 func cluesInLine(n int, line string, settings bool) (clues []clue) {
-	if at := comment().FindStringIndex(line); at != nil {
-		line = line[:at[0]]
+	if at := commentStart(line); at >= 0 {
+		line = line[:at]
+	}
+	if line == "" || commentLine().MatchString(line) {
+		return nil
 	}
 	var key []string
 	if settings {
@@ -99,7 +107,7 @@ func cluesInLine(n int, line string, settings bool) (clues []clue) {
 		return clues
 	case key != nil && !noValue().MatchString(key[1]):
 		return []clue{{line: n, text: strings.Trim(key[1], " \t\"',")}}
-	case callClue().MatchString(line):
+	case callClue().MatchString(line), blockClue().MatchString(line), filledClue().MatchString(line):
 		return []clue{{line: n, text: strings.TrimSpace(line)}}
 	}
 	return nil

@@ -9,14 +9,14 @@ import (
 )
 
 var (
-	// clockTime finds 10:00, 10h00, 2am, 2:30 p.m., 10 UTC, noon and midnight. The first
+	// clockTime finds 10:00, 10h00, 2am, 2:30 p.m., 0200 UTC, noon and midnight. The first
 	// group is what comes before, so as to leave out the offset in UTC+08:00.
-	clockTime = lazy(`(?i)(^|[^\w:+./-]|\d-|[a-bd-su-z]-)(?:(\d\d?)(?:([:h])(\d\d))?(\s?[ap]\.?m\b|\s?UTC\b|\s?GMT\b| o'clock)?|(noon|midnight)\b)`)
+	clockTime = lazy(`(?i)(^|[^\w:+./-]|\d-|[a-bd-su-z]-|UTC)(?:(\d\d?)(?:([:h]?)(\d\d))?(\s?[ap]\.?m\b|\s?UTC\b|\s?GMT\b| o'clock)?|(noon|midnight)\b)`)
 	// minuteOfHour finds ":00", "minute 0" and "on the hour".
 	minuteOfHour = lazy(`(?i)(?:\s:|\b(?:xx|hh):|\bminute )(\d\d?)\b|\b(?:on the hour|at the top of (?:the|every|each) hour)`)
 	otherZone    = lazy(`\b(?:[PMCE][SD]?T|[CEW]ES?T|A[ECW][SD]T|[BIJK]ST|NZ[SD]T|SGT|HKT|MSK|(?:UTC|GMT) ?[+-]\d+|[A-Z]\w+ [Tt]ime|[A-Z]\w+/[A-Z]\w+|Pacific|Eastern|Beijing)\b`)
 	// anotherEvent ends the words before a time that is not the job's own.
-	anotherEvent = lazy(`(?i)\b(?:before|after|until|by|than|not|was|avoid)(?: the| at)?\W*$`)
+	anotherEvent = lazy(`(?i)\b(?:before|after|until|by|than|not|was|avoid|timeout|takes|window)(?: the| at| is)?\W*$`)
 )
 
 // commentEdits returns the edits that keep the comments about a job true when it
@@ -29,32 +29,14 @@ func (j Job) commentEdits(minutes int) (edits []edit) {
 		if other, taken := s.schedules[n]; taken && other != j.Line {
 			break
 		}
-		from := s.start(n)
-		if n == j.Line {
-			from = j.Offset + len(j.Schedule)
-		}
-		text := s.text[from : s.start(n)+len(s.line(n))]
-		if at := commentStart(text); at >= 0 {
-			for _, e := range j.retime(text[at:], minutes, j.Line-n <= near) {
-				e.offset += from + at
+		if at := commentStart(s.line(n)); at >= 0 {
+			for _, e := range j.retime(s.line(n)[at:], minutes, j.Line-n <= near) {
+				e.offset += s.start(n) + at
 				edits = append(edits, e)
 			}
 		}
 	}
 	return edits
-}
-
-// commentStart returns where the comment in a line, or in the rest of one, begins, or -1.
-func commentStart(text string) int {
-	if isComment(text) && text[0] != ';' {
-		return 0
-	}
-	rest := strings.TrimLeft(text, `"'`) // the quote that ends the schedule
-	at := max(strings.LastIndex(rest, " #"), strings.LastIndex(rest, "\t#"), strings.LastIndex(rest, " //"))
-	if at < 0 || strings.Count(rest[:at], `"`)%2 == 1 || strings.Count(rest[:at], `'`)%2 == 1 {
-		return -1
-	}
-	return len(text) - len(rest) + at
 }
 
 // retime returns the edits to the times that a comment gives for the job. One that is
@@ -100,7 +82,7 @@ func (j Job) retime(comment string, minutes int, near bool) (edits []edit) {
 		if strings.HasPrefix(hours, "0") {
 			width = len(hours)
 		}
-		if separator == "" {
+		if part(4) == "" {
 			separator = ":"
 		}
 		edits = append(edits, edit{at[3], at[1] - at[3], fmt.Sprintf("%0*d%s%02d%s", width, hour, separator, moved%60, suffix)})

@@ -181,7 +181,7 @@ db:
 b: {disabled: false, schedule: "«0→7» 1 * * *"}
 c: {status: disabled, cron: "0 1 * * *"}
 d: {schedule: "0 9 * * mon-fri", duration: 8h}`, `2 b cluster
-4 d cluster it has a duration
+4 d cluster by its duration
 1 suspended
 3 suspended`},
 
@@ -240,7 +240,7 @@ spec:
   startingDeadlineSeconds: 300 # or the change of time would cause an extra run»`, `4  cluster
 7  cluster
 9  cluster
-11  cluster moved later, it would run once more
+11  cluster moved later, it may run once more, since
 13  cluster
 15  cluster moved later, it may run once more
 21  cluster`},

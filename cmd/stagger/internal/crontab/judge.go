@@ -50,7 +50,9 @@ var (
 	zonePrefix = lazy(`^(?:CRON_)?TZ=(\S+)\s+`)
 	template   = lazy(`\{[{%]|\$[{(A-Za-z_]|<%`)
 	// likeSchedule tells "every day" and "rate(5 minutes)" from the schedule of a learning rate.
-	likeSchedule = lazy(`(?i)[*@]|\d.* .* |\d:\d\d|every|hour|daily|night|week|month|minute|^\d+[smhd]$`)
+	likeSchedule = lazy(`(?i)[*@]|\d.* .* |\d:\d\d|every|hour|daily|night|week|month|minute|^\d+[smhd]$|^rate\(`)
+	// timeInWords is stricter, for values whose key leaves more doubt.
+	timeInWords = lazy(`(?i)^(?:rate\(\d|every \w|\d\d?:\d\d\b|(?:hourly|daily|nightly|weekly|monthly)$)`)
 )
 
 // An expression is all that decides a schedule's times.
@@ -156,7 +158,7 @@ func (j *judge) add(f *file, c candidate) bool {
 		job.guard(c.deadline)
 		j.tree.Jobs = append(j.tree.Jobs, job)
 		return true
-	case c.guessed && c.offset >= 0 && p.times == nil && !hasExpression([]byte(`"`+c.Schedule+`"`)):
+	case c.guessed && c.offset >= 0 && p.times == nil && !timeInWords().MatchString(c.Schedule) && !hasExpression([]byte(`"`+c.Schedule+`"`)):
 		return false
 	case skip.unread == inTemplate && f.format == yamlFormat && j.hasValues && strings.Contains(c.Schedule, ".Values"):
 		skip = skipFromValues

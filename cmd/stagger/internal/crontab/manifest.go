@@ -17,6 +17,7 @@ const maxVisits = 2_000_000
 
 var (
 	documentStart = lazy(`^---(\s|$)`)
+	windowPlace   = lazy(`(?i)window$|\w_?windows$`) // and not the system
 	errorPrefix   = lazy(`^(yaml|hujson): (line \d+: )?`)
 )
 
@@ -27,6 +28,8 @@ func likeScheduleKey(key string) bool {
 	key = strings.TrimRight(strings.TrimSuffix(strings.TrimSuffix(key, "s"), "expression"), "_-")
 	return strings.HasSuffix(key, "schedule") || strings.HasSuffix(key, "cron")
 }
+
+func nearScheduleKey(key string) bool { return likeScheduleKey(key) || strings.Contains(key, "cron") }
 
 // A manifest is a YAML, JSON or TOML file that is being searched.
 type manifest struct {
@@ -111,7 +114,9 @@ type trail struct {
 	candidate
 	keys      string // from the document or object down, joined by dots
 	scheduled bool   // the value stands where its scheduler looks for schedules
-	isItem    bool
+	// nearSchedule means that its key is at least one such as cron_jobs.
+	nearSchedule bool
+	isItem       bool
 }
 
 // isProse reports whether a value is only about schedules, as in a schema, or is a copy of one.
@@ -130,7 +135,7 @@ func (m *manifest) visit(n *node, t trail) {
 	}
 	metadata := n.get("metadata")
 	if t.keys != "" && isObject(m.file, n) {
-		t.scheduler, t.keys = schedulerOf(m.file, n), ""
+		t.scheduler, t.keys, t.nearSchedule = schedulerOf(m.file, n), "", false
 	}
 	switch {
 	case t.scheduler.dialect == nil:
@@ -139,10 +144,6 @@ func (m *manifest) visit(n *node, t trail) {
 		m.add(n, t.candidate)
 	case n.text != "" && n.promising && !n.searched:
 		m.addClues(n, t)
-	case t.scheduled && n.get("minute", "hour", "every", "special_time").text != "": // as in Ansible's cron
-		t.Line, t.offset, t.skip = m.lineOf(n.offset), -1, cmp.Or(t.skip, skip{"it is written as separate keys", otherDialect})
-		m.found = append(m.found, t.candidate)
-		return
 	}
 	name := nameOf(n, t.isItem)
 	t.Name, t.Namespace = cmp.Or(name, t.Name), cmp.Or(metadata.get("namespace").text, t.Namespace)
@@ -162,6 +163,10 @@ func (m *manifest) visit(n *node, t trail) {
 			m.visitChild(n, child, t, name != "")
 		}
 	}
+	if len(m.found) == first && t.nearSchedule && slices.ContainsFunc(n.children, givesTime) {
+		t.Line, t.offset, t.skip = m.lineOf(n.offset), -1, cmp.Or(t.skip, skip{"it is written as separate keys", otherDialect})
+		m.found = append(m.found, t.candidate)
+	}
 	// An object's name is the one by which people know its job.
 	if object := metadata.get("name").text; object != "" {
 		for i := range m.found[first:] {
@@ -172,6 +177,12 @@ func (m *manifest) visit(n *node, t trail) {
 			}
 		}
 	}
+}
+
+// givesTime reports whether a member says when something runs, as "hour: 2" does to
+// Ansible and "rate: rate(1 day)" to AWS.
+func givesTime(c child) bool {
+	return c.text != "" && (slices.Contains([]string{"minute", "hour", "every", "interval", "job"}, c.key) || timeInWords().MatchString(c.text))
 }
 
 func (m *manifest) visitChild(parent *node, child child, t trail, named bool) {
@@ -186,7 +197,7 @@ func (m *manifest) visitChild(parent *node, child child, t trail, named bool) {
 		if t.scheduler.keys != nil {
 			t.scheduled = t.scheduler.keys().MatchString(t.keys)
 		} else {
-			t.scheduled, t.guessed = likeScheduleKey(child.key), !isScheduleKey(child.key)
+			t.scheduled, t.guessed, t.nearSchedule = likeScheduleKey(child.key), !isScheduleKey(child.key), nearScheduleKey(child.key)
 		}
 		if t.scheduled {
 			m.takeSettings(&t.candidate, parent, child)
@@ -206,7 +217,7 @@ func (m *manifest) visitChild(parent *node, child child, t trail, named bool) {
 // promisesBelow reports whether a key may lead to a schedule though nothing in its
 // value looks like one.
 func (t trail) promisesBelow(key string) bool {
-	return likeScheduleKey(key) || t.scheduler == prow || t.scheduler == dependabot
+	return nearScheduleKey(key) || t.scheduler == prow || t.scheduler == dependabot
 }
 
 // nameOf returns what a mapping calls itself. An item of a list has no key to go by,
@@ -224,9 +235,9 @@ func nameOf(n *node, isItem bool) string {
 
 // takeSettings reads the keys that stand beside a schedule.
 func (m *manifest) takeSettings(c *candidate, n *node, schedule child) {
-	c.zone = cmp.Or(n.get("timezone", "time_zone", "time-zone").text, c.zone)
-	if n.get("duration").text != "" { // as in Argo CD's sync windows
-		c.pinned = cmp.Or(c.pinned, "it has a duration, so it may open a window and not start a job")
+	c.zone = cmp.Or(n.get("timezone", "time_zone", "time-zone", "cron_timezone", "tz").text, c.zone)
+	if n.get("duration").text != "" || windowPlace().MatchString(c.place) { // as in Argo CD's sync windows
+		c.pinned = cmp.Or(c.pinned, "by its duration or its key, it may open a window and not start a job")
 	}
 	switch suspend := n.get("suspend", "suspended", "paused"); {
 	case isOneOf(suspend, "true", "yes", "on"), isOneOf(n.get("status"), "disabled"), schedule.text == "-":
@@ -267,6 +278,8 @@ func (m *manifest) deadlineBeside(n *node, schedule child) edit {
 		setting = fmt.Sprint(`"startingDeadlineSeconds": `, Deadline.Seconds())
 	}
 	switch {
+	case !n.flow && strings.TrimSpace(indent) != "": // as after the ? of an explicit key
+		return edit{}
 	case !n.flow:
 		last := max(line, m.lineOf(schedule.offset))
 		return edit{offset: m.start(last) + len(m.line(last)), text: newline + indent + setting + " # or the change of time would cause an extra run"}

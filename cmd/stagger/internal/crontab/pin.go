@@ -12,7 +12,7 @@ var (
 	// generatedHeader is for the comments at the top of a file, and generatedMark for
 	// words that mean the same wherever they stand near the top.
 	generatedHeader = lazy(`(?i)do(?: not|n't)(?: \w+)? (?:edit|modify)|(?:auto|code|machine|automatically|file (?:is|was|has been))[ -]?generated|^\W*generated\b|managed by (?:ansible|puppet|chef|salt)|ansible managed|will be overwritten`)
-	generatedMark   = lazy(`DO NOT (?:EDIT|MODIFY)|@generated`)
+	generatedMark   = lazy(`DO NOT (?:EDIT|MODIFY)|@generated|"(?:_\w+|//|\$?comment)": *"[^"]*(?i:generated|do not edit)`)
 	generatedName   = lazy(`/generated/[^/]*$|[/._-]generated[._-][^/]*$|\.(?:gen|lock)\.\w+$`)
 	// withSeconds finds talk of a dialect that puts the second first.
 	withSeconds = lazy(`(?i)\bsec(?:ond)?s?\W{1,4}min|quartz|(?:six|6)[ -](?:field|part|term)|(?:with|includes?|including|first field is(?: the)?) seconds?\b|seconds? (?:first|field)|cnpg|cloudnative-?pg`)
@@ -38,6 +38,8 @@ func pinsOf(f *file) (p filePins) {
 	switch {
 	case generated:
 		p.all = "the file is generated; change what it is made from"
+	case strings.Contains(text, "ENC[AES256_GCM,"):
+		p.all = "SOPS has signed the file, and would not decrypt it after an edit"
 	case f.isUTF16():
 		p.all = "the file is UTF-16; save it as UTF-8 to have it edited"
 	}
@@ -88,7 +90,7 @@ func (j *Job) guard(d deadline) {
 	case s.catchUp == byDeadline && d.add.text != "":
 		j.deadline = d.add
 	case d.seconds != "":
-		j.CatchesUp = "moved later, it would run once more, since its startingDeadlineSeconds is above " + strconv.Itoa(int(Deadline.Seconds()))
+		j.CatchesUp = "moved later, it may run once more, since its startingDeadlineSeconds is above " + strconv.Itoa(int(Deadline.Seconds()))
 	default:
 		j.CatchesUp = "moved later, it may run once more: " + s.name + " can take the new time for a missed one, and this file cannot prevent that"
 		j.MovesEarlier = s.catchUp == byMovingEarlier

@@ -109,7 +109,9 @@ var (
 var schedulers = []*scheduler{
 	cronJob,
 	cloudNativePG,
-	{name: "Renovate", shows: isRenovate}, // its schedules are windows
+	// The schedules of these two are windows.
+	{name: "Renovate", shows: isRenovate},
+	{name: "KEDA", shows: isKind("ScaledObject", "keda.sh/")},
 	githubActions,
 	dependabot,
 	{

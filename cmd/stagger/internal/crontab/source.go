@@ -71,6 +71,24 @@ func isComment(line string) bool {
 	return strings.HasPrefix(line, "#") || strings.HasPrefix(line, "//") || strings.HasPrefix(line, ";")
 }
 
+// commentStart returns where the comment in a line begins, or -1.
+func commentStart(line string) int {
+	if isComment(line) {
+		return 0
+	}
+	for at := 0; at < len(line); at++ {
+		switch rest := line[at+1:]; line[at] {
+		case '"', '\'', '`':
+			at += 1 + strings.IndexByte(rest, line[at]) // nowhere, if it is not closed
+		case ' ', '\t':
+			if strings.HasPrefix(rest, "#") || strings.HasPrefix(rest, "//") {
+				return at
+			}
+		}
+	}
+	return -1
+}
+
 // marks are what the stagger: comments say about a job.
 type marks struct {
 	pinned string // the reason

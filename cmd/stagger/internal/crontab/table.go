@@ -12,7 +12,7 @@ var (
 	jobLine = lazy(`^[ \t]*-?(@every[ \t]+\S+|@\S+|\S+(?:[ \t]+\S+){0,4})[ \t]*(.*)`)
 	// likeJob tells a crontab from other text. It asks for a star, which a row of
 	// numbers does not have.
-	likeJob = lazy(`^[ \t]*-?(@[a-z]+[ \t]|\*\S*[ \t]+[\d*]|\d[\d,/~-]*[ \t]+([\w,/~-]+[ \t]+){0,3}\*)`)
+	likeJob = lazy(`^[ \t]*-?((` + names + `|@reboot)[ \t]|\*[\d,/]*[ \t]+[\d*]|\d[\d,/~-]*[ \t]+([\w,/~-]+[ \t]+){0,3}\*)`)
 )
 
 func isBlankOrComment(line string) bool {

@@ -34,7 +34,7 @@ type child struct {
 func (n *node) add(c child) {
 	c.key = strings.ToLower(c.name)
 	n.children = append(n.children, c)
-	n.promising = n.promising || c.promising || likeScheduleKey(c.key) || c.key == "periodics"
+	n.promising = n.promising || c.promising || nearScheduleKey(c.key) || c.key == "periodics"
 }
 
 func (n *node) setText(text string) {
@@ -72,7 +72,7 @@ func jsonTree(s *source, d *json.Decoder, underSchedule bool) *node {
 				key, _ := d.Token()
 				c.name, _ = key.(string)
 			}
-			c.node = jsonTree(s, d, underSchedule || likeScheduleKey(strings.ToLower(c.name)))
+			c.node = jsonTree(s, d, underSchedule || nearScheduleKey(strings.ToLower(c.name)))
 			if token == '{' || c.promising || underSchedule { // a long list of other data is not kept
 				n.add(c)
 			}
