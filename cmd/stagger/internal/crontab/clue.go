@@ -28,9 +28,10 @@ var (
 	product   = lazy(`^\d+ +\* +\d+ +\*(?: +\d|$)|\d{3}.* `) // such as 60 * 60 * 24
 	sixFields = lazy(`["' ](?:` + timeField + ` +){3}` + dateField + ` +` + dateField + ` +` + dateField + `(?:$|[\s"'])`)
 	// callClue finds a call or an annotation that makes a schedule from its arguments.
-	callClue = lazy(`(?i)(?:^|[=:,("'{] *|new +)(?:\w+\.)*cron(?:tab|trigger|schedule)?\(|["']cron["'], *\w+=|\bschedule["']? *[:=] *(?:\w+\.)?timedelta\(|@(?:scheduled?|cron)\(|\bschedule(?:\.every\(|->|::)|\bOnCalendar *= *\S|\bschedule_interval *= *[^N ]`)
+	// crontab(5) is a manual page.
+	callClue = lazy(`(?i)(?:^|[=:,("'{] *|new +)(?:\w+\.)*cron(?:tab|trigger|schedule)?\((?:$|\D|\d[^)])|["']cron["'], *\w+=|\bschedule["']? *[:=] *(?:\w+\.)?timedelta\(|@(?:scheduled?|cron)\(|\bschedule(?:\.every\(|->|::)|\bOnCalendar *= *\S|\bschedule_interval *= *[^N ]`)
 	// blockClue finds the start of a block that declares one, as in Puppet, Chef and whenever.
-	blockClue = lazy(`^\s*(?:cron(?:_d)? +(?:\{ *)?["'$]|every[ (]+(?:\d+\.|:)\w+.*\bdo\s*$)`)
+	blockClue = lazy(`^\s*(?:cron *\{ *["'$]|(?:cron(?:_d)? |every[ (]+[\d:]).*\bdo\s*$)`)
 	// filledClue finds an expression whose minute or hour is filled in.
 	filledClue = lazy(`(?:\}|%>|\$\w+|%\d*[sdv])(?:[ \t]+` + timeField + `)?[ \t]+\*[ \t]+\*[ \t]+[\d*]`)
 	// keyClue finds a setting. It is for templates and configuration: in a program,

@@ -205,6 +205,11 @@ parse("0 3 * * *")
 -- overlays/prod/kustomization.yaml --
 -- overlays/test/crontab --
 «0→7» 3 * * * in an environment
+-- parse.go --
+import (
+	cron "example.com/cron"
+)
+const help = "crontab(5)"
 -- pam.d/other --
 @include common-auth
 -- scaler.yaml --
