@@ -113,3 +113,16 @@ func TestSpentKeysDoNotPauseOthersForLong(t *testing.T) {
 		p.get("/a?apikey=spent0").want(503, "pause")
 	})
 }
+
+func TestPauseThatStatesNoLengthCanBeSet(t *testing.T) {
+	virtual(t, func(r *rig) {
+		p := r.start(proxy.Upstream{Pause: time.Minute}, proxy.Route{QuotaSignal: &proxy.Signal{Status: 403, Contains: "secondary rate limit"}})
+		r.Answer(say(403, "You have exceeded a secondary rate limit"))
+		p.get("/a").want(503, "pause")
+		r.Answer(echo())
+		time.Sleep(time.Minute - time.Second)
+		p.get("/a").want(503, "pause")
+		time.Sleep(time.Second)
+		p.get("/a").want(200, "")
+	})
+}
