@@ -79,11 +79,16 @@ type Case struct {
 	Shift time.Duration
 	// OtherShifts is set if other jobs match as well in another zone.
 	OtherShifts bool
+	// Ambiguous is set if jobs are left unnamed because the samples lie too far
+	// apart to tell them from those of another minute.
+	Ambiguous bool
 }
 
 const (
 	// One client's wake has fewer requests than many. From there on, it is a loop.
 	many = 10
+	// One visit asks for a path up to repeats times: it may read, write and read again.
+	repeats = 3
 	// A stampede lasts as long as one slow load does.
 	stampedeWidth = 10 * time.Second
 	// A herd is a ripple unless removing it takes leastGain off the usual peak.
@@ -192,6 +197,9 @@ func (c Case) ofSpike(s finding.Spike) Diagnosis {
 		return diagnosis(Unknown, OwnTimer, "About %s came from just %s.", report.Counted(s.Requests, "request"), clients(s.Who))
 	case crowds > maxRestarts || s.After > 0:
 		return diagnosis(Unknown, Trigger, "About %s came at once, but such crowds came %s.", clients(s.Who), report.Counted(max(crowds, 2), "time"))
+	case s.Targets > 0 && s.Requests > repeats*s.Clients*s.Targets: // waits too short for the log to show them grow
+		return diagnosis(Retries, Nothing, "About %s each asked for the same %s %s within %s.",
+			clients(s.Who), paths(s.Who), report.Counted(s.Requests/s.Clients/s.Targets, "time"), report.Duration(s.Width))
 	}
 	return diagnosis(Restart, Nothing, "About %s came within %s, once, as after a restart or a deploy.", clients(s.Who), report.Duration(s.Width))
 }
@@ -199,7 +207,6 @@ func (c Case) ofSpike(s finding.Spike) Diagnosis {
 // isSweep reports whether a burst is a few clients going through a list. The
 // pages of a fleet's clients are far fewer than the clients.
 func isSweep(who finding.Who) bool {
-	const repeats = 3 // a visit may read, write and read again
 	told := min(who.Requests, 1<<traffic.TargetBits)
 	return who.SameTargets && who.Clients < 2*many && who.Targets >= many && who.Targets >= 2*who.Clients && told <= repeats*who.Targets*who.Clients
 }
@@ -208,8 +215,8 @@ func isSweep(who finding.Who) bool {
 // is asked for many times, and by each client more than a wake would.
 func isStampede(who finding.Who, width time.Duration) bool {
 	least := many * who.Clients
-	if who.Clients < finding.MinClients {
-		least = many
+	if who.Clients < many {
+		least = max(many, repeats*who.Clients)
 	}
 	return who.Targets > 0 && who.Clients > 0 && who.Requests >= least*who.Targets && width <= stampedeWidth
 }
@@ -229,19 +236,21 @@ func paths(who finding.Who) string {
 }
 
 // OnRoundMinutes reports whether a herd starts just after a minute that people
-// write in schedules. A timer's phase is arbitrary, so the delay allowed is short
-// enough that few timers pass: a thirtieth of the period after its own multiple, or
-// 5 s after any fifth minute. Jobs under new names are no timer, so for them any
-// minute will do, and they have time to start a pod.
+// write in schedules. A timer's phase is arbitrary, so the delays allowed are short
+// enough that only 3 % of timers pass. Jobs under new names are no timer, so for
+// them any minute will do, and they have time to start a pod.
 func (c Case) OnRoundMinutes(h finding.Herd) bool {
 	if !h.Fixed || h.Period%time.Minute != 0 || h.Scatter > max(time.Minute/2, c.Step) {
 		return false
 	}
 	after := func(mark, delay time.Duration) bool { return h.Offset%mark <= max(delay, c.Step) }
-	renamed := !c.IsSeries() && !c.TimingOnly && len(h.Members) == 0
-	return after(min(h.Period, time.Hour), min(h.Period/30, time.Minute)) ||
-		h.Period%(5*time.Minute) == 0 && after(5*time.Minute, 5*time.Second) ||
-		renamed && after(time.Minute, 30*time.Second)
+	lasting, delay := len(h.Members) > 0, min(h.Period/30, time.Minute)
+	if lasting {
+		delay = min(delay, 10*time.Second)
+	}
+	return after(min(h.Period, time.Hour), delay) ||
+		h.Period%(5*time.Minute) == 0 && after(5*time.Minute, 3*time.Second) ||
+		!lasting && !c.IsSeries() && !c.TimingOnly && after(time.Minute, 30*time.Second)
 }
 
 // Leading returns the cause of the finding that explains most of the peak, or ""

@@ -183,3 +183,70 @@ func TestNamesTheJobs(t *testing.T) {
 		}
 	}
 }
+
+// jobsOf draws the bursts of the first few jobs in a graph, and returns the jobs
+// that are named for them. A job is its period and its first start, in minutes.
+func jobsOf(step float64, drawn int, schedules ...[2]int) (named []int, c cause.Case) {
+	g := findingtest.NewGraph(7, step, int(2*86400/step), 20)
+	g.Noise(0.05)
+	var jobs []cause.Job
+	for i, s := range schedules {
+		job := cause.Job{Line: i}
+		for minute := s[1]; minute < 2*1440; minute += s[0] {
+			job.Starts = append(job.Starts, g.Time(float64(60*minute)))
+			if i < drawn {
+				g.Burst(float64(60*minute+20), 70, 100)
+			}
+		}
+		jobs = append(jobs, job)
+	}
+	c = ofGraph(g)
+	c.NameJobs(jobs, false)
+	for _, h := range c.Herds {
+		for _, job := range h.Jobs {
+			named = append(named, job.Line)
+		}
+	}
+	slices.Sort(named)
+	return named, c
+}
+
+func TestNamesJobsWhoseBurstsRunIntoEachOther(t *testing.T) {
+	for _, step := range []float64{15, 60} {
+		named, _ := jobsOf(step, 2, [2]int{20, 10}, [2]int{60, 29}, [2]int{60, 10}, [2]int{60, 50}, [2]int{20, 9})
+		if !slices.Equal(named, []int{0, 1}) {
+			t.Errorf("at a step of %v s, the jobs %v are named", step, named)
+		}
+	}
+}
+
+func TestALongStepNamesAJobOnlyIfNoOtherMinuteFits(t *testing.T) {
+	if named, c := jobsOf(300, 1, [2]int{60, 11}, [2]int{60, 33}); !slices.Equal(named, []int{0}) || c.Ambiguous {
+		t.Errorf("alone: the jobs %v, ambiguous %v", named, c.Ambiguous)
+	}
+	if named, c := jobsOf(300, 1, [2]int{60, 11}, [2]int{60, 13}); named != nil || !c.Ambiguous {
+		t.Errorf("beside another: the jobs %v, ambiguous %v", named, c.Ambiguous)
+	}
+}
+
+func TestTheCauseOfSmallOrQuickCrowds(t *testing.T) {
+	for want, draw := range map[cause.Cause]func(*findingtest.Traffic){
+		cause.Expiry: func(traffic *findingtest.Traffic) { // of seven servers
+			for i := range 12 * 42 {
+				traffic.Request(float64(i/42)*300+traffic.Between(77, 78), fmt.Sprint("app-", i%7), "/prices")
+			}
+		},
+		cause.Retries: func(traffic *findingtest.Traffic) { // within two seconds
+			for i := range 100 * 5 {
+				traffic.Request(900+0.1*math.Pow(2, float64(i/100)), fmt.Sprint("agent-", i%100), "/connect")
+			}
+		},
+	} {
+		traffic := findingtest.New(8, 3600)
+		traffic.Steady(500, traffic.Visitors(300))
+		draw(traffic)
+		if got := ofLog(traffic).Leading(); got != want {
+			t.Errorf("%q, not %q", got, want)
+		}
+	}
+}

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"runtime"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -67,6 +68,9 @@ func (c *analyzeCommand) run(cmd *cobra.Command, files []string) error {
 		return err
 	}
 
+	// What reading used is garbage now. Collected, it is room for the search, which
+	// would otherwise take new memory until the heap had doubled.
+	runtime.GC()
 	stop := newProgress("looking for herds").elapsed()
 	a := telling.Analysis{Input: input, Job: c.job, By: c.in.options.By, Schedules: c.schedules}
 	if input.Series != nil {

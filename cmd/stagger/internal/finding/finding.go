@@ -50,6 +50,9 @@ type Result struct {
 	Herds  []Herd  // the highest first
 	Spikes []Spike // in order of time
 	Fleets []Fleet // those that keep a period, but not in step
+	// Rises are the sharp bursts of series that have a herd, one by one. They tell
+	// apart jobs that start so close together that they make one herd.
+	Rises []Burst
 
 	// The rest is set only for a log.
 
@@ -61,6 +64,9 @@ type Result struct {
 	Replayed     Curve // the load with every herd spread, if there is one
 	ReplayedPeak float64
 }
+
+// A Burst is the time that one burst takes.
+type Burst struct{ Start, End time.Time }
 
 // Periods is a range of periods.
 type Periods struct{ Shortest, Longest time.Duration }

@@ -46,6 +46,9 @@ func InSeries(set *traffic.SeriesSet) Result {
 	}
 	r.Herds = append(r.Herds, hidden...)
 	sortHerds(r.Herds)
+	if len(r.Herds) > 0 {
+		r.Rises = total.whole.rises(r.Herds[len(r.Herds)-1].Rise / 5) // as low as the body of a burst reaches
+	}
 
 	for _, b := range total.rest.spikes(r.Peak) {
 		s := total.whole.describeSpike(b, r.Spikes)

@@ -81,3 +81,26 @@ func (l load) describeSpike(b burst, earlier []Spike) Spike {
 	}
 	return s
 }
+
+// rises returns where a series, which has a point for each tick, begins to climb
+// by far more than its noise, and by some least amount.
+func (l load) rises(least float64) (rises []Burst) {
+	steps := make([]float64, len(l.points))
+	for i := 1; i < len(steps); i++ {
+		steps[i] = float64(l.points[i].value - l.points[i-1].value)
+	}
+	least = max(least, spikeNoises*median(each(steps, math.Abs)))
+	for i := 1; i < len(steps); i++ {
+		if steps[i] <= least || steps[i-1] > least {
+			continue
+		}
+		end := i
+		for height := steps[i]; end < len(steps) && height > least && float64(end-i) < l.widest(); {
+			if end++; end < len(steps) {
+				height += steps[end]
+			}
+		}
+		rises = append(rises, Burst{l.time(float64(i)), l.time(float64(end))})
+	}
+	return rises
+}

@@ -61,9 +61,9 @@ func (t *timeline) members(found train) (members clientSet, relayed bool) {
 	if 2*added < found.size()*float64(len(found.bursts)) {
 		return nil, false
 	}
-	// A proxy passes on far more than one client's few requests in a cycle.
-	busy := theirs > float64(members.len()*len(found.bursts)*manyRequests)
-	return members, busy && theirs > mostOf*others && theirs > added/4
+	// A proxy passes on far more than one client's few requests, in a burst and between them.
+	few := float64(members.len() * len(found.bursts) * manyRequests)
+	return members, min(added, theirs) > few && theirs > mostOf*others && theirs > added/4
 }
 
 // manyRequests is more than one client's wake usually holds.

@@ -53,6 +53,9 @@ func (a Analysis) spikeVerdict() string {
 	clients := report.Counted(s.Clients, "client")
 	switch s.Cause {
 	case cause.Retries:
+		if len(s.Gaps) == 0 {
+			return fmt.Sprintf("Found a retry storm: about %s came back together again and again.", clients)
+		}
 		return fmt.Sprintf("Found a retry storm: %s came back together in %d waves.", clients, len(s.Gaps)+1)
 	case cause.Restart:
 		return fmt.Sprintf("Found a restart: about %s came at once.", clients)
@@ -174,13 +177,13 @@ func (a Analysis) notes() (notes []string) {
 	}
 	named := slices.ContainsFunc(a.Herds, func(h cause.Herd) bool { return h.Jobs != nil })
 	switch {
-	case a.Schedules != nil && len(a.Herds) > 0 && !named:
+	case a.Schedules != nil && len(a.Herds) > 0 && !named && !a.Ambiguous:
 		add("No job in the schedules starts with the bursts, and only then.")
 	case named && a.zone() == "":
 		add("The input's times name no zone. The jobs match if they are %s.", time.Time{}.In(time.FixedZone("", int(a.Shift.Seconds()))).Format("UTC-07:00"))
 	}
-	if named && a.Step > time.Minute {
-		add("Samples %s apart do not show the minute of a burst, so these jobs are only candidates. Export with a step of 1m or less.", units.FormatDuration(a.Step))
+	if a.Ambiguous {
+		add("Jobs of several minutes fit some bursts, and samples %s apart cannot tell which. Export with a step of 1m or less.", units.FormatDuration(a.Step))
 	}
 	if named && a.OtherShifts {
 		add("In another zone, other jobs would match as well. If that zone is wrong, set TZ to the graph's.")
