@@ -23,34 +23,58 @@ func peakOfDay(t *testing.T, jobs []job) int {
 	return slices.Max(running)
 }
 
-// Whole days are cut into jobs, so the best peak is the number of days, and leaves
-// not a minute to spare.
-func TestJobsOfMixedLengthFitExactly(t *testing.T) {
-	missed := 0
-	for seed := range uint64(20) {
-		r := rand.New(rand.NewPCG(seed, 3))
-		var jobs []job
-		best := 2 + r.IntN(5)
-		for range best {
-			cuts := slices.Concat(r.Perm(minutesADay)[:2+r.IntN(6)], []int{minutesADay})
-			slices.Sort(cuts)
-			last := 0
-			for _, cut := range cuts {
-				if cut > last {
-					jobs = append(jobs, job{schedule: "0 0 * * *", busy: time.Duration(cut-last) * time.Minute})
-				}
-				last = cut
+// A slot is a part of the day, in minutes.
+type slot struct{ from, length int }
+
+// cutDays cuts whole days into slots, and returns them in the order of their starts.
+func cutDays(r *rand.Rand, days int) (slots []slot) {
+	for range days {
+		cuts := slices.Concat(r.Perm(minutesADay)[:2+r.IntN(6)], []int{minutesADay})
+		slices.Sort(cuts)
+		last := 0
+		for _, cut := range cuts {
+			if cut > last {
+				slots = append(slots, slot{last, cut - last})
 			}
+			last = cut
 		}
-		r.Shuffle(len(jobs), func(i, j int) { jobs[i], jobs[j] = jobs[j], jobs[i] })
-		after, _, peak := settings{within: calendar.Longest}.spread(t, jobs)
-		if peak != peakOfDay(t, after) || peak > best+1 {
-			t.Errorf("seed %d: a peak of %d, counted as %d; the best is %d", seed, peak, peakOfDay(t, after), best)
-		}
-		missed += peak - best
 	}
-	if missed > 1 {
-		t.Errorf("%d of 20 missed the best peak", missed)
+	slices.SortFunc(slots, func(a, b slot) int { return a.from - b.from })
+	return slots
+}
+
+// Whole days are cut into jobs, so the best peak is the number of days, and leaves
+// not a minute to spare. The jobs of the one file are written before their slots, and
+// in the same order, since a spread may not change it.
+func TestJobsOfMixedLengthFitExactly(t *testing.T) {
+	for _, c := range []struct {
+		within time.Duration
+		early  func(*rand.Rand) int // by how many minutes a job is written before its slot
+	}{
+		{calendar.Longest, func(*rand.Rand) int { return minutesADay }},
+		{time.Hour, func(r *rand.Rand) int { return r.IntN(60) }},
+	} {
+		missed := 0
+		for seed := range uint64(20) {
+			r := rand.New(rand.NewPCG(seed, 3))
+			var jobs []job
+			best, written, last := 2+r.IntN(5), 0, 0
+			for _, s := range cutDays(r, best) {
+				if early := c.early(r); s.from > last {
+					written, last = max(written, s.from-early), s.from
+				}
+				jobs = append(jobs, job{schedule: fmt.Sprint(written%60, written/60, " * * *"), busy: time.Duration(s.length) * time.Minute, file: "crontab"})
+			}
+			r.Shuffle(len(jobs), func(i, j int) { jobs[i], jobs[j] = jobs[j], jobs[i] })
+			after, _, peak := settings{within: c.within}.spread(t, jobs)
+			if peak != peakOfDay(t, after) || peak > best+1 {
+				t.Errorf("within %v, seed %d: a peak of %d, counted as %d; the best is %d", c.within, seed, peak, peakOfDay(t, after), best)
+			}
+			missed += peak - best
+		}
+		if missed > 1 {
+			t.Errorf("within %v, %d of 20 missed the best peak", c.within, missed)
+		}
 	}
 }
 
