@@ -137,7 +137,11 @@ func (j *judge) file(f *file) {
 
 // add reports whether the candidate is a job.
 func (j *judge) add(f *file, c candidate) bool {
-	if !j.wanted(c) || c.mention && (c.skip.reason == "" || j.passed[c.Schedule]) {
+	if c.mention && (c.skip.reason == "" || j.passed[c.Schedule]) {
+		return false
+	}
+	if !j.wanted(c) {
+		j.tree.Unwanted++
 		return false
 	}
 	var p parsed

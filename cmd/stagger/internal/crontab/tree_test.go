@@ -270,6 +270,9 @@ staging:
 	if want := "a east 0s true, b west 1h30m0s false, c west 0s true"; err != nil || strings.Join(got, ", ") != want {
 		t.Errorf("got %q, %v; want %q", got, err, want)
 	}
+	if tree.Unwanted != 1 {
+		t.Errorf("%d are said to be left out; want 1", tree.Unwanted)
+	}
 }
 
 func TestRandomDelaysLieEvenly(t *testing.T) {
