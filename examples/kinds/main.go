@@ -15,6 +15,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 )
 
 func main() {
@@ -50,7 +51,7 @@ func plot(k kind, folder string) error {
 	if err := json.Unmarshal(out, &found); err != nil {
 		return err
 	}
-	if all := append(found.Herds, found.Spikes...); len(all) != 1 || all[0].Cause != k.cause {
+	if all := slices.Concat(found.Herds, found.Spikes); len(all) != 1 || all[0].Cause != k.cause {
 		return fmt.Errorf("analyze found %v: %s", all, found.Verdict)
 	}
 	fmt.Printf("%s.log: %s\n", name, found.Verdict)
