@@ -306,3 +306,30 @@ type hijackable struct {
 }
 
 func (h hijackable) Hijack() (net.Conn, *bufio.ReadWriter, error) { return h.conn, nil, nil }
+
+func TestSlowerWorkIsNoOverload(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		server := crowd.Server{Work: crowd.LogNormal(200*ms, 0.3), ChangeAt: 30 * time.Second, Change: 0.1}
+		refused := crowd.Calm(admit.Auto().Handler(server.Start(1)), 3*time.Minute, func(time.Duration) float64 { return 40 }, 1)
+		if t.Logf("%.1f %% refused", 100*refused); refused > 0.1 {
+			t.Fail()
+		}
+	})
+}
+
+func TestQuickErrorsAreNoMeasureOfAServer(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		warm, server := time.Now().Add(4*time.Second), crowd.Server{Work: crowd.Fixed(1200 * ms), Workers: 48}.Start(1)
+		got := crowd.Herd{Clients: 800, GiveUp: 5 * time.Minute}.Run(admit.Auto().Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if time.Now().After(warm) {
+				server.ServeHTTP(w, r)
+				return
+			}
+			time.Sleep(20 * ms)
+			w.WriteHeader(http.StatusInternalServerError)
+		})), 1)
+		if got.Served != 800 || got.Took > 39*time.Second {
+			t.Errorf("%+v, where 24s is the least", got)
+		}
+	})
+}

@@ -12,7 +12,8 @@ import (
 //
 // For a Limiter from [Auto], a request's work lasts until next begins its answer or
 // takes over the connection. So a WebSocket or an event stream counts only while it
-// is set up. The statuses 502, 503 and 504, and a panic, count as [Work.Fail].
+// is set up, and a slow upload once it has come. A status from 500 up, or a panic, counts
+// as [Work.Fail].
 //
 // For one from [New], no second passes more than the rate. A request that would fit
 // within half a second is held until then.
@@ -26,7 +27,11 @@ func (l *Limiter) Handler(next http.Handler) http.Handler {
 			next.ServeHTTP(w, r)
 		default:
 			defer watched.work.Fail() // counts only after a panic
-			next.ServeHTTP(watched, r)
+			if r.Body == nil || r.ContentLength == 0 {
+				next.ServeHTTP(watched, r)
+			} else {
+				serveUpload(next, watched, r)
+			}
 			watched.work.Done()
 		}
 	})

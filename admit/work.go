@@ -34,6 +34,22 @@ func (w *Work) end(done bool) {
 	l.auto.End(l.now(), &w.ticket, done)
 }
 
+// pause frees the place of work that waits for its caller.
+func (w *Work) pause() {
+	l := w.limiter
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.auto.Pause(l.now(), &w.ticket)
+}
+
+// resume undoes pause, if there was one.
+func (w *Work) resume() {
+	l := w.limiter
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.auto.Resume(l.now(), &w.ticket)
+}
+
 // Begin decides on a caller of any protocol, as [Limiter.Handler] does for HTTP. It
 // may hold the caller for up to a second. The context should end if the caller leaves.
 //

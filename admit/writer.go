@@ -20,7 +20,7 @@ func (w *writer) Unwrap() http.ResponseWriter { return w.ResponseWriter }
 func (w *writer) WriteHeader(status int) {
 	switch {
 	case status < http.StatusOK && status != http.StatusSwitchingProtocols: // the answer is still to come
-	case status == http.StatusBadGateway, status == http.StatusServiceUnavailable, status == http.StatusGatewayTimeout:
+	case status >= http.StatusInternalServerError: // a quick error says nothing of what real work takes
 		w.work.Fail()
 	default:
 		w.work.Done()

@@ -32,6 +32,7 @@ const (
 	Held                 // waits for a place
 	Working              // has a place
 	overdue              // still at work after maxWork, without a place
+	paused               // waits for its caller, without a place
 )
 
 // A Ticket follows one call through an Auto.
@@ -131,6 +132,22 @@ func (a *Auto) Refuse(now time.Duration) time.Duration {
 	return a.line.Book(now, time.Second, a.limit.pace())
 }
 
+// Pause frees the place of work that waits for its caller, and so tells nothing of the server.
+func (a *Auto) Pause(now time.Duration, t *Ticket) {
+	if t.state == Working {
+		a.working.remove(t)
+		t.state = paused
+		a.fill(now)
+	}
+}
+
+// Resume begins paused work anew. It has been let in, so it gets a place even past the limit.
+func (a *Auto) Resume(now time.Duration, t *Ticket) {
+	if t.state == paused {
+		a.begin(now, t)
+	}
+}
+
 // End records that the work of t is over, and whether the server did it. Work whose
 // caller has given up was of no use either way. Only the first call counts.
 func (a *Auto) End(now time.Duration, t *Ticket, done bool) {
@@ -143,6 +160,7 @@ func (a *Auto) End(now time.Duration, t *Ticket, done bool) {
 	}
 	t.state = Out
 	switch {
+	case was == paused:
 	case t.Caller.Err() != nil && was == overdue: // a long poll has been called off
 	case t.Caller.Err() != nil:
 		a.limit.abandoned(now, t.start, a.inHerd())
@@ -180,7 +198,7 @@ func (a *Auto) begin(now time.Duration, t *Ticket) {
 }
 
 // Limit returns the most work that may be in flight now.
-func (a *Auto) Limit() int { return int(a.limit.places) }
+func (a *Auto) Limit() int { return int(a.limit.size) }
 
 // Working returns the number of tickets that have a place.
 func (a *Auto) Working() int { return a.working.len }

@@ -22,6 +22,13 @@ const (
 	// leastShare is the part of the rate that is booked however much steady traffic
 	// there was. That traffic may have been the herd's own, and have stopped.
 	leastShare = 0.25
+
+	// mostGrowth is four doublings. A pace that needs more to reach the line's end is a guess.
+	mostGrowth = 16
+
+	// outageAging is how many times more slowly a pace that is not measured comes to be trusted.
+	// After a quarter of an hour of outage, it is trusted as much as a pace just measured.
+	outageAging = 32
 )
 
 // A Pace is what a server is expected to take.
@@ -87,9 +94,9 @@ func (l *Line) closeSecond(perSecond float64) {
 		l.steady += (surplus - l.steady) / steadyMemory
 	}
 
-	// Callers who round their wait up are a second late, and at a low rate a few may
-	// be absent in a row. Past that, nobody new should be put behind them. But the tail
-	// of a line is left to run out: it has gaps where retries were booked, and real callers after.
+	// If booked callers have left, nobody new should be put behind them. A second's worth may be
+	// absent because they round their wait up, and two more by chance. A line that is over half
+	// done is left to run out: it has gaps where retries were booked, and real callers after.
 	l.absent = max(l.absent+min(float64(due), perSecond)/2-float64(arrived), 0)
 	now := time.Duration(l.second) * time.Second
 	if l.absent > perSecond+2 && l.moments.End-now > now-l.began {
@@ -113,7 +120,7 @@ func (l *Line) Book(now, earliest time.Duration, pace Pace) time.Duration {
 	l.advance(now, pace.PerSecond)
 	spare := max(pace.PerSecond-steadyMargin*max(l.steady, 0), pace.PerSecond*leastShare)
 	growth := l.growth(now, pace)
-	if growth > 16 && spare*growth > float64(l.waiting) {
+	if growth > mostGrowth && spare*growth > float64(l.waiting) {
 		// The line was laid out for a slower pace, or a surer one. At its end this caller
 		// and all that follow would get the same moment, so they begin a new one.
 		l.moments.End, growth = now, 1
@@ -141,7 +148,7 @@ func (l *Line) growth(now time.Duration, pace Pace) float64 {
 	// is unknown, as in an outage, that only thins out the calls a little.
 	age := now - l.began
 	if !pace.Measured {
-		age /= 32
+		age /= outageAging
 	}
 	return math.Exp2(float64(max(l.moments.End-now, 0)) / float64(pace.Doubling+age))
 }
@@ -156,7 +163,7 @@ func (l *Line) growth(now time.Duration, pace Pace) float64 {
 func (l *Line) weigh(now time.Duration, perSecond float64) float64 {
 	l.pressure = l.pressure*math.Exp((l.refused-now).Seconds()) + 1
 	l.refused, l.peak = now, max(l.peak, l.pressure)
-	nearPeak := 2 * l.pressure / l.peak
+	nearPeak := 2 * l.pressure / l.peak // cubed, it is 1 at half the peak and soon nothing below
 	overbooked := max(float64(l.due[l.second])-perSecond, 0)
 	// At less than half the rate, the booked callers whom retries displace would come back
 	// so close together that some run out of attempts.

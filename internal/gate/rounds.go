@@ -5,64 +5,53 @@ import (
 	"time"
 )
 
-// A round is over when its rate differs from the best by more than chance, which takes
-// at least shortRound answers to see. After longRound, chance is down to a tenth.
 const (
+	// A count of n answers is off by about 1/√n by chance: a fifth after shortRound, which
+	// shows a large change, and a tenth after longRound, where a round ends in any case.
 	shortRound = 24
 	longRound  = 100
+
+	// Work that starts together ends together, so a round spans more than one turn.
+	leastTurns = 1.5
+
+	// A rate differs from the best only if it does so by this part on top of chance.
+	realChange = 0.15
 )
 
-// A trend is what more work in flight has done to a server.
-type trend uint8
+// A round is how a server did over some answers in a row.
+type round struct{ rate, inFlight float64 }
 
-const (
-	unclear   trend = iota
-	level           // it finishes as much
-	scaling         // it finishes more, and takes no longer
-	thrashing       // it finishes less
-)
-
-// An outcome is how a server did in one round.
-type outcome struct{ rate, inFlight, took float64 }
-
-// rounds counts a server's answers during a herd, a round at a time, and compares
-// each round with the best.
+// rounds detects thrashing: a server that finishes less when it is given more. It counts
+// the answers during a herd, a round at a time, and compares each round with the best.
 type rounds struct {
-	best   outcome
-	probed bool // less work has been tried in this herd
+	best round
 
 	began    time.Duration
 	answers  float64
 	inFlight float64 // summed over the answers
 }
 
-// add records an answer, given the mean time that work takes. When that ends a round, it
-// returns the trend since the round that was best until then.
-func (r *rounds) add(now time.Duration, inFlight int, took float64) (_ trend, before outcome) {
+// add records an answer, given the seconds that a turn takes. It reports whether that
+// ends a round with more in flight than the best, and less finished.
+func (r *rounds) add(now time.Duration, inFlight int, turn float64) (thrashing bool) {
 	r.answers++
 	r.inFlight += float64(inFlight)
-	// Work that starts together ends together, so a round must span more than one such batch.
 	elapsed := (now - r.began).Seconds()
-	if r.answers < shortRound || elapsed < 1.5*took {
-		return unclear, r.best
+	if r.answers < shortRound || elapsed < leastTurns*turn {
+		return false
 	}
 	rate, chance := r.answers/elapsed, 1/math.Sqrt(r.answers)
-	this, best, found := outcome{rate * (1 - chance), r.inFlight / r.answers, took}, r.best, unclear
+	this := round{rate * (1 - chance), r.inFlight / r.answers}
 	switch {
-	case this.rate > 1.1*best.rate:
-		if this.inFlight >= 1.4*best.inFlight && this.took <= 1.15*best.took {
-			found = scaling
-		}
+	case this.rate > (1+realChange)*r.best.rate:
 		r.best = this
-	case rate*(1+chance) < 0.85*best.rate && this.inFlight > best.inFlight:
-		found = thrashing
+	case rate*(1+chance) < (1-realChange)*r.best.rate && this.inFlight > r.best.inFlight:
+		thrashing = true
 	case r.answers < longRound:
-		return unclear, best
-	case this.inFlight <= best.inFlight: // whatever this gave, it is the newer word on that much work
+		return false
+	case this.inFlight <= r.best.inFlight: // the server itself may have changed since the best
 		r.best = this
-	default:
-		found = level
 	}
-	*r = rounds{best: r.best, probed: r.probed, began: now}
-	return found, best
+	*r = rounds{best: r.best, began: now}
+	return thrashing
 }
