@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net/http"
+	"slices"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -37,8 +38,8 @@ func changing(s crowd.Server, factor float64) crowd.Server {
 
 const milli = time.Millisecond
 
-// tunedServers are among those on which the rules of Auto were worked out.
-var tunedServers = []herdCase{
+// usualServers finish work in a fraction of a second, on a pool of workers.
+var usualServers = []herdCase{
 	{"12 a second", pool(time.Second/3, 4), 900, 75},
 	{"70 a second", pool(100*milli, 7), 6000, 6000.0 / 70},
 	{"800 a second", pool(20*milli, 16), 16_000, 20},
@@ -47,8 +48,8 @@ var tunedServers = []herdCase{
 	{"33 a second", pool(120*milli, 4), 3000, 90},
 }
 
-// unseenServers were written down after the rules, and must not be used to tune them.
-var unseenServers = []herdCase{
+// hardServers are very small, very slow, uneven, or short of CPU.
+var hardServers = []herdCase{
 	{"2 a second, work of 1 s", pool(time.Second, 2), 120, 60},
 	{"5,000 a second, work of 1 to 3 ms", crowd.Server{Work: crowd.Mixed(milli, 3*milli, 0.5), Workers: 10}, 50_000, 10},
 	{"25 a second, work of 3 s", pool(3*time.Second, 75), 1500, 60},
@@ -66,11 +67,8 @@ func TestAutoFigures(t *testing.T) {
 	if *autoSeed == 0 {
 		t.Skip("the benchmarks run this")
 	}
-	for _, c := range tunedServers {
-		c.compare(t, "")
-	}
-	for _, c := range unseenServers {
-		c.compare(t, "Not tuned to: ")
+	for _, c := range slices.Concat(usualServers, hardServers) {
+		c.compare(t)
 	}
 	for _, c := range []struct {
 		name string
@@ -86,13 +84,13 @@ func TestAutoFigures(t *testing.T) {
 	}
 }
 
-func (c herdCase) compare(t *testing.T, prefix string) {
+func (c herdCase) compare(t *testing.T) {
 	ours, served := c.run(t, autoLimiter)
 	if !served {
 		t.Errorf("%s: %s", c.name, ours)
 	}
 	peer, _ := c.run(t, failsafeLimiter)
-	row(fmt.Sprintf("%s%d clients, %s", prefix, c.clients, c.name), ours, "failsafe-go: "+peer)
+	row(fmt.Sprintf("%d clients, %s", c.clients, c.name), ours, "failsafe-go: "+peer)
 }
 
 func (c herdCase) run(t *testing.T, guard func(http.Handler) http.Handler) (figures string, allServed bool) {

@@ -121,14 +121,13 @@ func (l *limit) served(now time.Duration, start mark, inFlight int, herd bool) {
 	}
 	queueing := l.latency.queueing()
 
-	if !herd {
+	if herd {
+		l.followTrend(now, inFlight)
+	} else {
 		l.rounds = rounds{began: now}
 		if l.atEase(now) {
 			l.relax(firstLimit)
 		}
-	} else if l.rounds.add(now, inFlight, l.latency.mean) && queueing {
-		l.ceiling = backOff * l.rounds.best.inFlight
-		l.cut(l.ceiling)
 	}
 	if queueing {
 		l.capacity = l.rate()
@@ -148,6 +147,19 @@ func (l *limit) served(now time.Duration, start mark, inFlight int, herd bool) {
 		}
 	default:
 		l.grow(start, most, quick && !queueing, herd)
+	}
+}
+
+// followTrend takes back work in flight that has not made the server finish more.
+func (l *limit) followTrend(now time.Duration, inFlight int) {
+	switch trend := l.rounds.add(now, inFlight, l.latency.mean); {
+	case trend == thrashing && l.latency.queueing():
+		l.ceiling = backOff * l.rounds.best.inFlight
+		l.cut(l.ceiling)
+	case trend == level && l.latency.mean > 2*quickFactor*l.latency.baseline:
+		// Even the best round may have had too much. Half of this still leaves a queue,
+		// so trying it costs nothing.
+		l.cut(float64(inFlight) / 2)
 	}
 }
 

@@ -18,11 +18,20 @@ const (
 	realChange = 0.15
 )
 
+// A trend is what more work in flight has done to a server.
+type trend uint8
+
+const (
+	unclear   trend = iota
+	level           // it finishes as much
+	thrashing       // it finishes less
+)
+
 // A round is how a server did over some answers in a row.
 type round struct{ rate, inFlight float64 }
 
-// rounds detects thrashing: a server that finishes less when it is given more. It counts
-// the answers during a herd, a round at a time, and compares each round with the best.
+// rounds counts a server's answers during a herd, a round at a time, and compares
+// each round with the best.
 type rounds struct {
 	best round
 
@@ -31,14 +40,14 @@ type rounds struct {
 	inFlight float64 // summed over the answers
 }
 
-// add records an answer, given the seconds that a turn takes. It reports whether that
-// ends a round with more in flight than the best, and less finished.
-func (r *rounds) add(now time.Duration, inFlight int, turn float64) (thrashing bool) {
+// add records an answer, given the seconds that a turn takes. When that ends a round with
+// more in flight than the best, it returns what came of that.
+func (r *rounds) add(now time.Duration, inFlight int, turn float64) (found trend) {
 	r.answers++
 	r.inFlight += float64(inFlight)
 	elapsed := (now - r.began).Seconds()
 	if r.answers < shortRound || elapsed < leastTurns*turn {
-		return false
+		return unclear
 	}
 	rate, chance := r.answers/elapsed, 1/math.Sqrt(r.answers)
 	this := round{rate * (1 - chance), r.inFlight / r.answers}
@@ -46,12 +55,14 @@ func (r *rounds) add(now time.Duration, inFlight int, turn float64) (thrashing b
 	case this.rate > (1+realChange)*r.best.rate:
 		r.best = this
 	case rate*(1+chance) < (1-realChange)*r.best.rate && this.inFlight > r.best.inFlight:
-		thrashing = true
+		found = thrashing
 	case r.answers < longRound:
-		return false
+		return unclear
 	case this.inFlight <= r.best.inFlight: // the server itself may have changed since the best
 		r.best = this
+	default:
+		found = level
 	}
 	*r = rounds{best: r.best, began: now}
-	return thrashing
+	return found
 }
