@@ -159,6 +159,10 @@ func (c *routeCounts) status() RouteStatus {
 	return status
 }
 
+// SavedCopies counts the copies in the state folder, which after a restart has more
+// than the memory does. It lists every file.
+func (p *Proxy) SavedCopies() int { return p.cache.Saved() }
+
 // A DeviceCount is how many devices have a wake slot in one period.
 type DeviceCount struct {
 	Period  time.Duration

@@ -1,7 +1,9 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"strconv"
 
 	"github.com/stagger/stagger/cmd/stagger/internal/report"
@@ -36,19 +38,20 @@ func comparison(title, noun string, results []sim.Result) findings[comparisonJSO
 	}
 }
 
-// comparisonDocument ends with the summary, which is what a terminal still
-// shows once the charts have scrolled by.
+// comparisonDocument has its summary first on a page. In a terminal it comes last,
+// which is what still shows once the charts have scrolled by.
 func comparisonDocument(title, noun string, results []sim.Result) report.Document {
 	doc := report.Document{Title: title}
 	peaks := report.Bars{Title: "Peak " + noun + " in one second"}
 	table := report.Table{Header: []string{"strategy", "peak/s", "floor/s", "mean/s", "mean period", "longest gap", "first run by"}}
+	var charts []report.Block
 	top := 0
 	for _, r := range results {
 		top = max(top, r.Peak())
 	}
 	for _, r := range results {
 		peak := r.Peak()
-		doc.Add(report.Chart{
+		charts = append(charts, report.Chart{
 			Title:   fmt.Sprintf("%s: peak %s a second", r.Strategy, report.Count(peak)),
 			Caption: r.Meaning,
 			Unit:    noun + " per second",
@@ -62,8 +65,24 @@ func comparisonDocument(title, noun string, results []sim.Result) report.Documen
 			report.Duration(r.MeanPeriod), report.Duration(r.LongestGap), report.Duration(r.LatestFirstRun),
 		})
 	}
-	doc.Add(peaks, table, report.Text("The floor is the peak of even spacing. Charts show each column's busiest second."))
+	summary := []report.Block{peaks, table, report.Text("The floor is the peak of even spacing. Charts show each column's busiest second.")}
+	advice := []report.Block{report.Notice{Text: comparisonAdvice(results)}}
+	doc.Add(report.Either{Page: slices.Concat(advice, summary, charts), Terminal: slices.Concat(charts, summary, advice)})
 	return doc
+}
+
+// comparisonAdvice names the strategy with the lowest peak, and what it costs.
+func comparisonAdvice(results []sim.Result) string {
+	byPeak := func(a, b sim.Result) int { return cmp.Compare(a.Peak(), b.Peak()) }
+	best, worst := slices.MinFunc(results, byPeak), slices.MaxFunc(results, byPeak)
+	switch {
+	case len(results) == 1:
+		return fmt.Sprintf("With %s the peak is %s a second, and the floor is %s.", best.Strategy, report.Count(best.Peak()), report.Count(best.Floor))
+	case best.Peak() == worst.Peak():
+		return fmt.Sprintf("All peak at %s a second, so none of these strategies does better than another.", report.Count(best.Peak()))
+	}
+	return fmt.Sprintf("For the lowest peak, pick %s: %s a second, against %s with %s. The last first run comes after %s.",
+		best.Strategy, report.Count(best.Peak()), report.Count(worst.Peak()), worst.Strategy, report.Duration(best.LatestFirstRun))
 }
 
 func comparisonCSV(rows []resultJSON) report.Table {

@@ -13,7 +13,7 @@ import (
 	"github.com/stagger/stagger/internal/units"
 )
 
-// What a reader will scroll through. JSON and CSV have every job.
+// What a reader will scroll through in a terminal. A page has every row of its tables.
 const (
 	pileUpsShown = 5
 	jobsShown    = 100 // of each pile-up
@@ -24,6 +24,9 @@ const (
 func (s *cronSurvey) document() report.Document {
 	g := s.worst(asWritten)
 	doc := report.Document{Title: s.verdict()}
+	if s.spread && !s.write && len(s.changes) > 0 {
+		doc.Add(report.Either{Page: []report.Block{report.Notice{Text: "Nothing has been changed yet. Read the moves below, then apply the diff or add --write."}}})
+	}
 	doc.Add(report.Text(s.census()))
 	if peak := peakOf(g.written); peak > 1 {
 		text := s.floorText()
@@ -236,7 +239,7 @@ func (s *cronSurvey) addPileUps(doc *report.Document, heading string, state cron
 	}
 	for _, pile := range piles {
 		var table report.Table
-		for _, j := range pile.Jobs[:min(len(pile.Jobs), jobsShown)] {
+		for _, j := range pile.Jobs {
 			job, schedule := g.jobs[j], g.jobs[j].Schedule
 			if state(g) == g.spread {
 				schedule = job.Delayed(job.delay)
@@ -246,11 +249,11 @@ func (s *cronSurvey) addPileUps(doc *report.Document, heading string, state cron
 			}
 			table.Rows = append(table.Rows, []string{fullName(job.Entry), oneLine(schedule), placeOf(job.Entry)})
 		}
-		shortenNames(table)
+		brief := withShortNames(report.Table{Rows: table.Rows[:min(len(table.Rows), jobsShown)]})
 		if more := len(pile.Jobs) - jobsShown; more > 0 {
-			table.Rows = append(table.Rows, []string{"and " + report.Count(more) + " more", "", ""})
+			brief.Rows = append(brief.Rows, []string{"and " + report.Count(more) + " more", "", ""})
 		}
-		doc.Add(report.Text(fmt.Sprintf("%s %s, first on %s:", report.Count(pile.Running), s.say("starts", "at once"), s.clockTime(pile.At))), table)
+		doc.Add(report.Text(fmt.Sprintf("%s %s, first on %s:", report.Count(pile.Running), s.say("starts", "at once"), s.clockTime(pile.At))), briefOrWhole(brief, table))
 	}
 }
 
@@ -262,8 +265,7 @@ func (s *cronSurvey) addMoves(doc *report.Document) {
 		}
 	}
 	if len(table.Rows) > 0 {
-		shortenNames(table)
-		doc.Add(report.Heading("Moves"), table)
+		doc.Add(report.Heading("Moves"), briefOrWhole(withShortNames(table), table))
 	}
 }
 
@@ -302,9 +304,12 @@ func (s *cronSurvey) addNotes(doc *report.Document) {
 }
 
 // addReasons lists schedules, each with a reason. A long run of them with one file
-// and one reason is cut short.
+// and one reason is cut short in a terminal.
 func addReasons(doc *report.Document, heading string, list []crontab.Skipped) {
-	var table report.Table
+	var table, whole report.Table
+	for _, e := range list {
+		whole.Rows = append(whole.Rows, []string{placeOf(e.Entry), oneLine(e.Schedule), e.Reason})
+	}
 	for len(list) > 0 {
 		alike := 1
 		for alike < len(list) && list[alike].File == list[0].File && list[alike].Reason == list[0].Reason {
@@ -319,8 +324,12 @@ func addReasons(doc *report.Document, heading string, list []crontab.Skipped) {
 		list = list[alike:]
 	}
 	if len(table.Rows) > 0 {
-		doc.Add(report.Heading(heading), table)
+		doc.Add(report.Heading(heading), briefOrWhole(table, whole))
 	}
+}
+
+func briefOrWhole(brief, whole report.Table) report.Either {
+	return report.Either{Terminal: []report.Block{brief}, Page: []report.Block{whole}}
 }
 
 func placeOf(e crontab.Entry) string {
@@ -341,19 +350,18 @@ func fullName(e crontab.Entry) string {
 	return name
 }
 
-// shortenNames shortens the first column of a table, unless two names would then look alike.
-func shortenNames(table report.Table) {
-	full := map[string]string{}
+// withShortNames shortens the first column of a table, unless two names would then look alike.
+func withShortNames(table report.Table) report.Table {
+	brief, full := report.Table{Header: table.Header}, map[string]string{}
 	for _, row := range table.Rows {
 		short := report.Shorten(row[0], nameLength)
 		if other, seen := full[short]; seen && other != row[0] {
-			return
+			return table
 		}
 		full[short] = row[0]
+		brief.Rows = append(brief.Rows, append([]string{short}, row[1:]...))
 	}
-	for _, row := range table.Rows {
-		row[0] = report.Shorten(row[0], nameLength)
-	}
+	return brief
 }
 
 // oneLine makes one space of each run of spaces, tabs and line ends.

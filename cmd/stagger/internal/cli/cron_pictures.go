@@ -18,8 +18,13 @@ func (s *cronSurvey) addPictures(doc *report.Document, g *cronGroup) {
 		states, calendars = []string{", as written", ", spread"}, []*calendar.Calendar{g.written, g.spread}
 	}
 	if long := s.longJobs(g); len(long) > 0 {
+		const most = 40 // rows that a picture can hold
+		shown := slices.Sorted(slices.Values(long[:min(len(long), most)]))
 		for i, c := range calendars {
-			doc.Add(s.timeline(states[i], g, c, long))
+			doc.Add(s.timeline(states[i], g, c, shown))
+		}
+		if len(long) > most {
+			doc.Add(report.Text(fmt.Sprintf("The bars are of %d of the %s long jobs: first those in the peak, then the longest.", most, report.Count(len(long)))))
 		}
 	}
 	for i, c := range calendars {
@@ -30,13 +35,10 @@ func (s *cronSurvey) addPictures(doc *report.Document, g *cronGroup) {
 	}
 }
 
-// longJobs returns the jobs of a group that get a bar: those in the peak first, and
-// then the longest. They are in the order of their files.
+// longJobs returns the jobs of a group that can have a bar: those in the peak first,
+// and then the longest.
 func (s *cronSurvey) longJobs(g *cronGroup) (long []int) {
-	const (
-		shortest = 5 * time.Minute // less is no bar on the scale of a day
-		most     = 40
-	)
+	const shortest = 5 * time.Minute // less is no bar on the scale of a day
 	_, at := g.written.Peak()
 	var others []int
 	for j, job := range g.jobs {
@@ -49,10 +51,7 @@ func (s *cronSurvey) longJobs(g *cronGroup) (long []int) {
 		}
 	}
 	slices.SortStableFunc(others, func(i, j int) int { return int((g.jobs[j].Busy - g.jobs[i].Busy) / time.Second) })
-	long = append(long, others...)
-	long = long[:min(len(long), most)]
-	slices.Sort(long)
-	return long
+	return append(long, others...)
 }
 
 // timeline shows the 24 hours around a calendar's peak, so that midnight does not cut
@@ -68,6 +67,7 @@ func (s *cronSurvey) timeline(state string, g *cronGroup, c *calendar.Calendar, 
 	from = from.Add(peakAt.Sub(from).Truncate(24 * time.Hour)).In(s.shownZone)
 	t := report.Timeline{
 		Title: fmt.Sprintf("Runs in the 24 hours from %s%s", s.clockTime(from), state),
+		Start: from,
 		Mark:  int(peakAt.Sub(from) / time.Minute),
 	}
 	for hour := 0; hour < 24; hour += 4 {
@@ -89,6 +89,7 @@ func (s *cronSurvey) dayGrid(state string, c *calendar.Calendar, peakAt time.Tim
 	grid := report.Grid{
 		Title:   fmt.Sprintf("Jobs %s in each minute of %s%s", s.say("starting", "running"), day.Format("Mon 2 Jan (MST)"), state),
 		Columns: []string{":00", ":10", ":20", ":30", ":40", ":50"}, Top: top,
+		Cell: func(hour, minute int) string { return fmt.Sprintf("%02d:%02d", hour, minute) },
 	}
 	minutes := runningOn(c, day)
 	for hour := range 24 {
@@ -106,6 +107,10 @@ func (s *cronSurvey) weekGrid(state string, c *calendar.Calendar, peakAt time.Ti
 	grid := report.Grid{
 		Title:   fmt.Sprintf("%s through the week from %s%s", s.peakTitle(), monday.Format("2 Jan"), state),
 		Columns: []string{"00:00", "04:00", "08:00", "12:00", "16:00", "20:00"}, Top: top,
+		Cell: func(day, column int) string {
+			from := time.Time{}.Add(time.Duration(column*cell) * time.Minute)
+			return monday.AddDate(0, 0, day).Format("Mon 2 Jan, ") + from.Format("15:04") + from.Add((cell-1)*time.Minute).Format("–15:04")
+		},
 	}
 	for i := range 7 {
 		day := monday.AddDate(0, 0, i)

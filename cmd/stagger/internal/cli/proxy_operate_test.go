@@ -207,6 +207,18 @@ func TestProxyStatusAsJSONAndInChromium(t *testing.T) {
 	}
 }
 
+func TestStatusCountsSavedCopiesAfterARestart(t *testing.T) {
+	t.Parallel()
+	o, p := startOrigin(t, echo), newProxyChild(t)
+	p.start("--upstream", o.url, "--ttl", "1h")
+	p.get("/a").want(200, "")
+	p.get("/b").want(200, "")
+	p.stop()
+	p.start("--upstream", o.url, "--ttl", "1h")
+	p.getAdmin("/status", "Accept", "application/json").want(200, `"copies":2,`)
+	p.getAdmin("/status").want(200, "Cached answers: 2, kept in the state folder")
+}
+
 func TestWebPageCannotPurge(t *testing.T) {
 	t.Parallel()
 	p := newProxyChild(t).start("--upstream", startOrigin(t, echo).url)

@@ -140,7 +140,7 @@ func outageDocument(s outage.Scenario, results []outage.Result, rows []outageRow
 		})
 	}
 	if len(results) > 1 {
-		doc.Add(report.Text(outageAdvice(s, results)))
+		doc.Add(report.Notice{Text: outageAdvice(s, results)})
 	}
 	doc.Add(table)
 	doc.Add(unserved...)

@@ -17,6 +17,7 @@ type Chart struct {
 	Values  Values        // one for each Step
 	Step    time.Duration // zero means one second
 	Start   time.Time     // if set, the axis shows clock times and not time elapsed
+	Cycle   bool          // the values are an average cycle, so their times are of no one day
 	Floor   int           // if set, pictures mark it with a line
 	// Top, if set, is the top of a scale that pictures share among charts, so
 	// that they compare at a glance. A close-up of the peak stands beside it.
@@ -59,16 +60,21 @@ func (c Chart) steps() int {
 	return c.Values.Len()
 }
 
-// closeUp returns the two minutes, or 120 steps, around the peak.
-func (c Chart) closeUp() Chart {
-	const steps = 120
-	at, peak := 0, math.Inf(-1)
-	for i := range c.steps() {
+// busiest returns the first of the steps [from, to) that has their highest value.
+func (c Chart) busiest(from, to int) int {
+	at, peak := from, math.Inf(-1)
+	for i := from; i < to; i++ {
 		if value := c.Values.Highest(i, i+1); value > peak {
 			at, peak = i, value
 		}
 	}
-	from := max(min(at-steps/2, c.steps()-steps), 0)
+	return at
+}
+
+// closeUp returns the two minutes, or 120 steps, around the peak.
+func (c Chart) closeUp() Chart {
+	const steps = 120
+	from := max(min(c.busiest(0, c.steps())-steps/2, c.steps()-steps), 0)
 	values := make(Samples, min(steps, c.steps()))
 	for i := range values {
 		values[i] = c.Values.Highest(from+i, from+i+1)

@@ -20,6 +20,8 @@ type Grid struct {
 	Rows    []GridRow
 	Columns []string // labels, spaced evenly from the left edge
 	Top     int      // the peak, which has a colour of its own
+	// Cell names the time of a cell, for a reader who points at it on a page.
+	Cell func(row, column int) string
 }
 
 // A GridRow is a row of a [Grid]. All have the same number of values.
@@ -91,8 +93,6 @@ func (g Grid) text(out *strings.Builder, width int) {
 	}
 	fmt.Fprintf(out, "%*s %s\n", indent, "", strings.TrimRight(legend.String(), " "))
 }
-
-func (g Grid) html(out *page) { out.figure(g, g.Title, "") }
 
 // The parts of a drawn grid.
 const (

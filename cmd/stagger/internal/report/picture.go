@@ -46,7 +46,7 @@ func (d Document) WritePNG(w io.Writer) error {
 
 func (d Document) figures() []figure {
 	var figures []figure
-	for _, block := range d.Blocks {
+	for _, block := range d.terminalBlocks() {
 		if f, ok := block.(figure); ok {
 			figures = append(figures, f)
 		}

@@ -17,6 +17,7 @@ import (
 const (
 	columnWidth vg.Length = 1.2 // more than a pixel, so that no spike fades
 	tickSpacing vg.Length = 60
+	headroom              = 1.1 // above the highest value
 )
 
 var (
@@ -76,7 +77,6 @@ func (c Chart) drawPanel(canvas draw.Canvas) error {
 		p.Legend.Add("floor, "+Count(c.Floor), floor)
 		p.Legend.Top, p.Legend.YOffs = true, 18 // level with the title
 	}
-	const headroom = 1.1
 	bottom, top, whole := c.scale(columns)
 	p.X.Min, p.X.Max = c.origin.Seconds(), (c.origin + max(c.span(), time.Second)).Seconds()
 	p.Y.Min, p.Y.Max = bottom, headroom*max(top, float64(max(c.Floor, c.Top)))

@@ -87,6 +87,9 @@ func TestOddChartsDraw(t *testing.T) {
 		if !strings.Contains(text(t, d), "└") || !strings.Contains(render(t, d.WriteSVG).String(), "</svg>") {
 			t.Errorf("no axis for %+v", c)
 		}
+		if _, figure, _ := strings.Cut(render(t, d.WriteHTML).String(), "<figure"); !strings.Contains(figure, "</svg>") || strings.Contains(figure, "NaN") {
+			t.Errorf("no chart on the page for %+v", c)
+		}
 	}
 }
 
@@ -134,5 +137,12 @@ func TestTextStaysText(t *testing.T) {
 	table := report.Table{Header: []string{"id", "n"}, Rows: [][]string{{"=1+1", "-2.5"}, {"@a,b", " +x"}}}
 	if got, want := render(t, table.WriteCSV).String(), "id,n\n'=1+1,-2.5\n\"'@a,b\",' +x\n"; got != want {
 		t.Errorf("CSV %q, want %q", got, want)
+	}
+}
+
+func TestEitherGoesToOneMediumEach(t *testing.T) {
+	d := report.Document{Blocks: []report.Block{report.Either{Terminal: []report.Block{report.Text("abridged")}, Page: []report.Block{report.Text("unabridged")}}}}
+	if drawn, page := text(t, d), render(t, d.WriteHTML).String(); drawn != "abridged\n" || !strings.Contains(page, ">unabridged<") || strings.Contains(page, ">abridged<") {
+		t.Errorf("got %q and %q", drawn, page)
 	}
 }

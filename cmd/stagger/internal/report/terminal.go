@@ -20,7 +20,7 @@ func (d Document) WriteText(w io.Writer, width int) error {
 	if d.Title != "" {
 		Text(d.Title).text(&out, width)
 	}
-	for _, block := range d.Blocks {
+	for _, block := range d.terminalBlocks() {
 		if out.Len() > 0 {
 			out.WriteByte('\n')
 		}
@@ -29,6 +29,20 @@ func (d Document) WriteText(w io.Writer, width int) error {
 	_, err := io.WriteString(w, out.String())
 	return err
 }
+
+func (d Document) terminalBlocks() (blocks []Block) {
+	for _, block := range d.Blocks {
+		if either, ok := block.(Either); ok {
+			blocks = append(blocks, Document{Blocks: either.Terminal}.terminalBlocks()...)
+		} else {
+			blocks = append(blocks, block)
+		}
+	}
+	return blocks
+}
+
+// text has nothing to do, since terminalBlocks has put the blocks in its place.
+func (Either) text(*strings.Builder, int) {}
 
 // Printable replaces what a terminal would obey, and not show, with U+FFFD:
 // control characters, direction overrides and bytes that are not UTF-8.
@@ -64,6 +78,13 @@ func (t Text) text(out *strings.Builder, width int) {
 		column += length
 	}
 	out.WriteByte('\n')
+}
+
+func (n Notice) text(out *strings.Builder, width int) {
+	Text(n.Text).text(out, width)
+	for _, fact := range n.Facts {
+		Text(fact.Name+": "+fact.Value).text(out, width)
+	}
 }
 
 func (c Code) text(out *strings.Builder, _ int) {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 	"unicode/utf8"
 
 	"gonum.org/v1/plot/text"
@@ -14,6 +15,7 @@ import (
 // A Timeline shows when each of several things is busy, as a row of bars.
 type Timeline struct {
 	Title   string
+	Start   time.Time // of the first step; each is a minute
 	Rows    []TimelineRow
 	Columns []string // labels, spaced evenly from the left edge
 	Mark    int      // the step to point out
@@ -23,6 +25,21 @@ type Timeline struct {
 type TimelineRow struct {
 	Label string
 	Busy  []bool
+}
+
+// A run is the busy steps [from, to).
+type run struct{ from, to int }
+
+func (r TimelineRow) runs() (runs []run) {
+	for i, busy := range r.Busy {
+		switch {
+		case busy && i > 0 && r.Busy[i-1]:
+			runs[len(runs)-1].to++
+		case busy:
+			runs = append(runs, run{i, i + 1})
+		}
+	}
+	return runs
 }
 
 // Shorten cuts the middle out of a text that has more than some characters. Names
@@ -65,8 +82,6 @@ func (t Timeline) text(out *strings.Builder, width int) {
 	fmt.Fprintf(out, "%*s ^ peak\n", indent+t.Mark*cells/steps, "")
 }
 
-func (t Timeline) html(out *page) { out.figure(t, t.Title, "") }
-
 const timelineFoot vg.Length = 14 // the label of the mark
 
 func (t Timeline) height() vg.Length { return gridHead + gridRow*vg.Length(len(t.Rows)) + timelineFoot }
@@ -90,15 +105,8 @@ func (t Timeline) draw(canvas draw.Canvas) error {
 		y := top - gridRow*vg.Length(i+1)
 		write(9, text.XRight, left-5, y, Shorten(row.Label, labelLength))
 		canvas.SetColor(loadColor)
-		for from := 0; from < len(row.Busy); from++ {
-			to := from
-			for to < len(row.Busy) && row.Busy[to] {
-				to++
-			}
-			if to > from {
-				box(left+step*vg.Length(from), y+gridSpace, max(step*vg.Length(to-from), gridSpace), gridRow-3*gridSpace)
-			}
-			from = to
+		for _, r := range row.runs() {
+			box(left+step*vg.Length(r.from), y+gridSpace, max(step*vg.Length(r.to-r.from), gridSpace), gridRow-3*gridSpace)
 		}
 	}
 	mark := left + step*vg.Length(t.Mark)

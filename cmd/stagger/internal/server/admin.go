@@ -53,7 +53,9 @@ func (s *server) sampleDevices() { s.history.AddDevices(time.Now(), s.proxy.Devi
 
 func (s *server) serveStatus(w http.ResponseWriter, r *http.Request) {
 	s.sampleDevices()
-	report := s.history.Report(time.Now(), s.proxy.Status(), s.problems())
+	state := s.proxy.Status()
+	state.Cache.Copies = max(state.Cache.Copies, s.proxy.SavedCopies())
+	report := s.history.Report(time.Now(), state, s.problems())
 	w.Header().Set("Cache-Control", "no-store")
 	w.Header().Set("Vary", "Accept")
 	if strings.Contains(r.Header.Get("Accept"), "application/json") {
@@ -62,7 +64,6 @@ func (s *server) serveStatus(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
-	w.Header().Set("Refresh", "10")
 	if err := report.Document().WriteHTML(w); err != nil {
 		http.Error(w, err.Error(), http.StatusInternalServerError)
 	}

@@ -102,7 +102,7 @@ func percent(share float64) string {
 
 func (a Analysis) herdBlocks(number int, h cause.Herd) []report.Block {
 	cycle := a.chart(h.Cycle, fmt.Sprintf("An average cycle, folded on %s: the axis is the time into it", units.FormatDuration(h.Period)))
-	cycle.Ceiling = 0
+	cycle.Ceiling, cycle.Cycle = 0, true
 	blocks := []report.Block{report.Heading(herdName(number, h) + ": " + a.herdPhrase(h)), a.herdFacts(h)}
 	if h.Ripple && h.Jobs != nil { // else the summary has them
 		blocks = append(blocks, jobTable(h.Jobs))

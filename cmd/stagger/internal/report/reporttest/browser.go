@@ -12,7 +12,7 @@ import (
 	"github.com/stagger/stagger/internal/testenv"
 )
 
-// Open loads a page in a narrow Chromium window that can reach only loopback,
+// Open loads a page in Chromium, as a phone of 390 px that can reach only loopback,
 // and returns the context for chromedp. It lasts until the test ends.
 func Open(t *testing.T, url string) context.Context {
 	t.Helper()
@@ -21,7 +21,6 @@ func Open(t *testing.T, url string) context.Context {
 		chromedp.Flag("no-sandbox", os.Geteuid() == 0), // it will not start as root otherwise
 		chromedp.Flag("disable-component-update", true),
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"),
-		chromedp.WindowSize(500, 800),
 	)
 	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Minute)
 	t.Cleanup(cancel)
@@ -29,7 +28,7 @@ func Open(t *testing.T, url string) context.Context {
 	t.Cleanup(cancel)
 	ctx, cancel = chromedp.NewContext(ctx)
 	t.Cleanup(cancel)
-	if err := chromedp.Do(ctx, chromedp.Navigate(url)); err != nil {
+	if err := chromedp.Do(ctx, chromedp.EmulateViewport(390, 800, chromedp.EmulateMobile, chromedp.EmulateTouch), chromedp.Navigate(url)); err != nil {
 		t.Fatal(err)
 	}
 	return ctx

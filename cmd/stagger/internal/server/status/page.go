@@ -12,12 +12,12 @@ import (
 
 // Document returns the report for people.
 func (r Report) Document() report.Document {
-	doc := report.Document{Title: "The fleet is all right"}
+	doc := report.Document{Title: "The fleet is all right", Mood: report.Good, Refresh: 10 * time.Second}
 	if !r.OK {
-		doc.Title = "The fleet needs attention"
+		doc.Title, doc.Mood = "The fleet needs attention: "+report.Counted(len(r.Details), "problem"), report.Bad
 	}
-	for _, problem := range r.Problems {
-		doc.Add(report.Text(problem))
+	for _, problem := range r.Details {
+		doc.Add(problem.notice(r.Time))
 	}
 
 	doc.Add(report.Heading("Quota"), r.quotaTable())
@@ -30,10 +30,21 @@ func (r Report) Document() report.Document {
 		doc.Add(report.Heading("Devices"), table)
 	}
 	doc.Add(r.chart())
-	kept := map[string]string{"redis": "shared through Redis", "disk": "kept in the state folder", "memory": "in memory only"}
-	doc.Add(report.Text(fmt.Sprintf("Cached answers: %s, in %s of %s, %s. As of %s UTC.", report.Count(r.Cache.Copies),
-		humanize.IBytes(uint64(r.Cache.Bytes)), humanize.IBytes(uint64(r.Cache.Size)), kept[r.Store], r.Time.Format(time.DateTime))))
+	kept := map[string]string{"redis": " in this replica, and more may be in Redis", "disk": ", kept in the state folder", "memory": ", in memory only"}
+	doc.Add(report.Text(fmt.Sprintf("Cached answers: %s%s. Memory in use: %s of %s. As of %s UTC.", report.Count(r.Cache.Copies), kept[r.Store],
+		humanize.IBytes(uint64(r.Cache.Bytes)), humanize.IBytes(uint64(r.Cache.Size)), r.Time.Format(time.DateTime))))
 	return doc
+}
+
+func (p Problem) notice(now time.Time) report.Notice {
+	facts := []report.Fact{
+		{Name: "Next step", Value: p.Next},
+		{Name: "Since", Value: fmt.Sprintf("%s UTC, %s ago", p.Since.Format(time.DateTime), roughly(max(now.Sub(p.Since), 0).Seconds()))},
+	}
+	if p.Last != "" {
+		facts = append(facts, report.Fact{Name: "Last error", Value: p.Last})
+	}
+	return report.Notice{Text: p.Cause, Facts: facts}
 }
 
 func (r Report) quotaTable() report.Table {
@@ -49,7 +60,6 @@ func (r Report) quotaTable() report.Table {
 		if len(u.Limits) == 0 {
 			table.Rows = append(table.Rows, []string{u.Name, state, "none", "", ""})
 		}
-		name := u.Name
 		for _, l := range u.Limits {
 			runsOut := "not at this rate"
 			if l.WaitSeconds > 0 {
@@ -57,8 +67,8 @@ func (r Report) quotaTable() report.Table {
 			} else if l.RunsOutSeconds > 0 {
 				runsOut = "in " + roughly(l.RunsOutSeconds)
 			}
-			table.Rows = append(table.Rows, []string{name, state, l.Limit, report.Count(int(l.Remaining)), runsOut})
-			name, state = "", ""
+			table.Rows = append(table.Rows, []string{u.Name, state, l.Limit, report.Count(int(l.Remaining)), runsOut})
+			state = ""
 		}
 	}
 	return table
@@ -102,5 +112,5 @@ func (r Report) chart() report.Chart {
 	for i, n := range r.PerSecond {
 		values[i] = float64(n)
 	}
-	return report.Chart{Title: "Requests", Unit: "a second", Values: values, Start: r.Time.Add(-time.Duration(len(values)) * time.Second)}
+	return report.Chart{Title: "Requests, with times in UTC", Unit: "a second", Values: values, Start: r.Time.Add(-time.Duration(len(values)) * time.Second)}
 }
