@@ -2,10 +2,11 @@
 
 name: stagger
 version: ${VERSION}
+version_schema: none
 arch: ${ARCH}
 section: net
 priority: optional
-maintainer: The stagger authors <maintainers@users.noreply.stagger.example>
+maintainer: ${MAINTAINER}
 homepage: https://github.com/stagger/stagger
 description: |
   keep a fleet from hitting a server at the same moment
@@ -20,6 +21,8 @@ depends:
 contents:
   - {src: "${FOLDER}/stagger", dst: /usr/bin/stagger, expand: true}
   - {src: "${FOLDER}/doc", dst: /usr/share/doc/stagger, type: tree, expand: true}
+  - {src: "${MANPAGE}", dst: /usr/share/man/man1/stagger.1.gz, expand: true}
+  - {src: deploy/deb/lintian-overrides, dst: /usr/share/lintian/overrides/stagger, file_info: {mode: 0644}}
   - {src: deploy/stagger.service, dst: /usr/lib/systemd/system/stagger.service, file_info: {mode: 0644}}
   - {src: deploy/deb/proxy.yaml, dst: /etc/stagger/proxy.yaml, type: config, file_info: {mode: 0644}}
 

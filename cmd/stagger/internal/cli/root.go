@@ -16,7 +16,7 @@ var version string
 // Main runs the command that the process was started with, and returns its
 // exit status.
 func Main() int {
-	root := newRoot()
+	root := NewRoot()
 	cmd, err := root.ExecuteC()
 	if err == nil {
 		return 0
@@ -28,7 +28,8 @@ func Main() int {
 	return status
 }
 
-func newRoot() *cobra.Command {
+// NewRoot returns the command line, with all its commands.
+func NewRoot() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "stagger",
 		Short: "Keep a fleet from hitting a server at the same moment",
@@ -43,19 +44,12 @@ func newRoot() *cobra.Command {
 	}
 	root.AddCommand(
 		newAnalyze(),
-
 		newCron(),
-
 		newSim(),
-
 		newPlan(),
-
 		newOffset(),
-
 		newRun(),
-
 		newProxy(),
-
 		newAdmit(),
 	)
 	markFailures(root)
