@@ -24,6 +24,7 @@ func main() {
 }
 
 const frame = `.TH STAGGER 1 "%s" "stagger %s" "User Commands"
+.nr HY 0
 .nh
 .ad l
 .SH NAME
