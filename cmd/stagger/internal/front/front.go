@@ -64,7 +64,7 @@ func Run(ctx context.Context, c Config, stderr io.Writer) error {
 
 // Serve is Run on a listener, which it closes.
 func Serve(stopping context.Context, listener net.Listener, c Config, log *slog.Logger) error {
-	upstream := newUpstream(c.Upstream, log)
+	upstream := newUpstream(c.Upstream)
 	defer upstream.transport.CloseIdleConnections()
 	handler := c.route(stopping, upstream)
 	var requests sync.WaitGroup // Shutdown does not wait for WebSockets

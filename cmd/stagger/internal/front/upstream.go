@@ -28,12 +28,11 @@ const (
 type upstream struct {
 	url       *url.URL
 	transport *http.Transport
-	log       *slog.Logger
 	failure   atomic.Pointer[error] // of the latest call, or nil if that was answered
 }
 
-func newUpstream(u *url.URL, log *slog.Logger) *upstream {
-	return &upstream{url: u, log: log, transport: &http.Transport{
+func newUpstream(u *url.URL) *upstream {
+	return &upstream{url: u, transport: &http.Transport{
 		DialContext:           (&net.Dialer{Timeout: dialTimeout}).DialContext,
 		TLSHandshakeTimeout:   headerTimeout,
 		ExpectContinueTimeout: time.Second,
@@ -50,7 +49,8 @@ func (u *upstream) proxy(limiter *admit.Limiter) http.Handler {
 		Rewrite:    u.rewrite,
 		Transport:  u.transport,
 		BufferPool: &buffers{},
-		ErrorLog:   slog.NewLogLogger(u.log.Handler(), slog.LevelWarn),
+		// It would write a line for each stream that a stopping server cuts off.
+		ErrorLog: slog.NewLogLogger(slog.DiscardHandler, slog.LevelWarn),
 		ModifyResponse: func(*http.Response) error {
 			u.failure.Store(nil)
 			return nil
