@@ -56,8 +56,9 @@ type Diagnosis struct {
 type Herd struct {
 	finding.Herd
 	Diagnosis
-	// Ripple is set if the peak is other traffic's, so there is nothing to fix.
-	Ripple bool
+	// Ripple is set if there is nothing to fix. Either the peak is other traffic's,
+	// or Apart is set too: each burst is another job's, so they are already spread.
+	Ripple, Apart bool
 	// Devices is set if the members are named by MAC addresses.
 	Devices bool
 	Jobs    []Job // whose starts are its bursts
@@ -105,15 +106,19 @@ func Diagnose(r finding.Result) Case {
 		herd.Diagnosis = c.ofHerd(herd)
 		c.Herds = append(c.Herds, herd)
 	}
-	slices.SortStableFunc(c.Herds, func(a, b Herd) int { return cmp.Compare(b.Gain(), a.Gain()) })
+	c.sortHerds()
 	for _, s := range r.Spikes {
 		c.Spikes = append(c.Spikes, Spike{s, c.ofSpike(s)})
 	}
 	return c
 }
 
-// Gain returns how much of the peak a herd explains, as an amount of load.
-func (h Herd) Gain() float64 {
+func (c *Case) sortHerds() {
+	slices.SortStableFunc(c.Herds, func(a, b Herd) int { return cmp.Compare(b.gain(), a.gain()) })
+}
+
+// gain returns how much of the peak a herd explains, as an amount of load.
+func (h Herd) gain() float64 {
 	if h.Ripple {
 		return 0
 	}

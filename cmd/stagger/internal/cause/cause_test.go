@@ -250,3 +250,12 @@ func TestTheCauseOfSmallOrQuickCrowds(t *testing.T) {
 		}
 	}
 }
+
+func TestJobsThatTakeTurnsAreNothingToFix(t *testing.T) {
+	for second, apart := range map[int]bool{15: true, 0: false} {
+		named, c := jobsOf(15, 2, [2]int{30, 0}, [2]int{30, second})
+		if len(named) != 2 || len(c.Herds) != 1 || c.Herds[0].Ripple != apart {
+			t.Errorf("%d minutes apart: the jobs %v, and the herds %+v", second, named, c.Herds)
+		}
+	}
+}

@@ -33,6 +33,7 @@ const (
 // A match is the jobs that explain each herd, at one shift between the clocks.
 type match struct {
 	jobs      [][]Job // by herd
+	apart     []bool  // by herd: whether its jobs are several, and no two run at once
 	bursts    int     // that they start
 	schedules int     // different ones among them
 	delay     time.Duration
@@ -73,8 +74,12 @@ func (c *Case) NameJobs(jobs []Job, zoneless bool) {
 		if h := &c.Herds[i]; len(named) > 0 {
 			h.Jobs = named
 			h.Diagnosis = diagnosis(Schedule, Nothing, "Its bursts are the starts of %s in the schedules.", report.Counted(len(named), "job"))
+			if h.Apart = best.apart[i] && h.Clients < finding.MinClients && !best.ambiguous; h.Apart {
+				h.Ripple = true
+			}
 		}
 	}
+	c.sortHerds()
 }
 
 func (c *Case) showsMinutes() bool { return c.Step <= time.Minute }
@@ -153,6 +158,12 @@ type choice struct {
 	delay  time.Duration
 }
 
+// overlaps reports whether the jobs start with each other, or in another's burst.
+func (c choice) overlaps() bool {
+	first := c.alike[0]
+	return len(c.alike) > 1 || float64(c.bursts) < agreement*float64(len(first.bursts)+len(first.hidden))
+}
+
 // match is a greedy set cover: it takes the schedule that starts the most bursts,
 // and then the same among the bursts that are left.
 func (c *Case) match(jobs []Job, bursts []finding.Burst, shift time.Duration) match {
@@ -194,7 +205,7 @@ func (c *Case) match(jobs []Job, bursts []finding.Burst, shift time.Duration) ma
 		}
 	}
 
-	m := match{jobs: make([][]Job, len(c.Herds))}
+	m := match{jobs: make([][]Job, len(c.Herds)), apart: make([]bool, len(c.Herds))}
 	for i, h := range c.Herds {
 		started := 0.0
 		for _, start := range h.Starts {
@@ -206,6 +217,7 @@ func (c *Case) match(jobs []Job, bursts []finding.Burst, shift time.Duration) ma
 		if started < agreement*float64(len(h.Starts)-1) || h.Cause == Controller || h.Cause == Expiry {
 			continue
 		}
+		m.apart[i] = len(byHerd[i]) > 1 && !slices.ContainsFunc(byHerd[i], choice.overlaps)
 		for _, chosen := range byHerd[i] {
 			m.bursts, m.schedules, m.delay = m.bursts+chosen.bursts, m.schedules+1, m.delay+chosen.delay
 			if !c.showsMinutes() && slices.ContainsFunc(chosen.alike, func(f fit) bool { return f.delay != chosen.alike[0].delay }) {

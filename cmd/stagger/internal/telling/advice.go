@@ -33,6 +33,9 @@ func (f fix) blocks() []report.Block {
 }
 
 func (a Analysis) herdFix(h cause.Herd) fix {
+	if h.Apart {
+		return fix{text: "Nothing to fix: no two of these jobs start together. If one runs on many machines, stagger run spreads those."}
+	}
 	if h.Ripple {
 		return fix{text: "Nothing to fix: other traffic sets the peak, and spreading this load would add to it."}
 	}

@@ -35,6 +35,8 @@ func (a Analysis) verdict() string {
 		return fmt.Sprintf("Found 1 herd: %s.", a.herdPhrase(herds[0]))
 	case len(herds) > 1:
 		return fmt.Sprintf("Found %d herds. In the largest, %s.", len(herds), a.herdPhrase(herds[0]))
+	case len(ripples) > 0 && ripples[0].Apart:
+		return "Nothing to fix: the bursts are those of jobs that are already spread."
 	case len(ripples) > 0:
 		return fmt.Sprintf("Nothing to fix: %s, but other traffic sets the peak.", a.herdPhrase(ripples[0]))
 	}
