@@ -259,3 +259,18 @@ func TestJobsThatTakeTurnsAreNothingToFix(t *testing.T) {
 		}
 	}
 }
+
+func TestARestartThatAsksForSeveralPathsIsNoRetryStorm(t *testing.T) {
+	for seed := range uint64(8) {
+		traffic := findingtest.New(seed, 1800)
+		for range 10_000 {
+			traffic.Request(traffic.Between(0, 1800), fmt.Sprint("visitor-", traffic.IntN(5000)), fmt.Sprint("/page/", traffic.IntN(500)))
+		}
+		for i := range 500 * 4 {
+			traffic.Request(traffic.Between(900, 910), fmt.Sprint("agent-", i/4), fmt.Sprint("/boot/", i%4))
+		}
+		if got := ofLog(traffic).Leading(); got != cause.Restart {
+			t.Errorf("seed %d: %q", seed, got)
+		}
+	}
+}

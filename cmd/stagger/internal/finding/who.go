@@ -73,11 +73,11 @@ const manyRequests = 10
 type tally struct {
 	requests []traffic.Request
 	clients  map[uint32]float64
-	targets  map[uint32]bool
+	targets  map[uint32]float64
 }
 
 func (t *timeline) tally(s span, clients clientSet) tally {
-	counted := tally{clients: map[uint32]float64{}, targets: map[uint32]bool{}}
+	counted := tally{clients: map[uint32]float64{}, targets: map[uint32]float64{}}
 	for _, r := range t.owned(nobody, s) {
 		if !clients.has(r.Client()) {
 			continue
@@ -87,10 +87,25 @@ func (t *timeline) tally(s span, clients clientSet) tally {
 			counted.clients[r.Client()]++
 		}
 		if r.Target() != 0 {
-			counted.targets[r.Target()] = true
+			counted.targets[r.Target()]++
 		}
 	}
 	return counted
+}
+
+// addedTargets returns how many targets a tally has beyond another's. If a few have
+// most of the added requests it counts those, since visitors' targets vary by more.
+func (t tally) addedTargets(beside tally) int {
+	added, few, theirs := float64(len(t.requests)-len(beside.requests)), 0, 0.0
+	for target, n := range t.targets {
+		if n -= beside.targets[target]; n > max(added/20, 1) {
+			few, theirs = few+1, theirs+n
+		}
+	}
+	if few > 0 && theirs > mostOf*added {
+		return few
+	}
+	return max(len(t.targets)-len(beside.targets), min(len(t.targets), 1))
 }
 
 // beside returns the quieter of the two spans next to one.
@@ -116,12 +131,12 @@ func (t *timeline) who(windows []span, clients clientSet) (who Who) {
 	for _, field := range fields {
 		byField[field] = map[string]float64{}
 	}
-	allTargets := map[uint32]bool{}
+	allTargets := map[uint32]float64{}
 	for _, w := range some(windows, enough) {
 		on, off := t.tally(w, clients), t.beside(w, clients)
 		maps.Copy(allTargets, on.targets)
 		requests = append(requests, float64(len(on.requests)-len(off.requests)))
-		targets = append(targets, float64(max(len(on.targets)-len(off.targets), min(len(on.targets), 1))))
+		targets = append(targets, float64(on.addedTargets(off)))
 		if clients != nil { // they are known to take part, whatever else they send
 			senders = append(senders, float64(len(on.clients)))
 		} else {
