@@ -81,7 +81,7 @@ func comparisonAdvice(results []sim.Result) string {
 	case best.Peak() == worst.Peak():
 		return fmt.Sprintf("All peak at %s a second, so none of these strategies does better than another.", report.Count(best.Peak()))
 	}
-	return fmt.Sprintf("For the lowest peak, pick %s: %s a second, against %s with %s. The last first run comes after %s.",
+	return fmt.Sprintf("For the lowest peak, pick %s: %s a second, against %s with %s. With it, all have run once after %s.",
 		best.Strategy, report.Count(best.Peak()), report.Count(worst.Peak()), worst.Strategy, report.Duration(best.LatestFirstRun))
 }
 

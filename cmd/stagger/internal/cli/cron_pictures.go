@@ -88,7 +88,7 @@ func (s *cronSurvey) dayGrid(state string, c *calendar.Calendar, peakAt time.Tim
 	day := peakAt.In(s.shownZone)
 	grid := report.Grid{
 		Title:   fmt.Sprintf("Jobs %s in each minute of %s%s", s.say("starting", "running"), day.Format("Mon 2 Jan (MST)"), state),
-		Columns: []string{":00", ":10", ":20", ":30", ":40", ":50"}, Top: top,
+		Columns: []string{":00", ":10", ":20", ":30", ":40", ":50"}, Top: top, Noun: "job",
 		Cell: func(hour, minute int) string { return fmt.Sprintf("%02d:%02d", hour, minute) },
 	}
 	minutes := runningOn(c, day)
@@ -106,7 +106,7 @@ func (s *cronSurvey) weekGrid(state string, c *calendar.Calendar, peakAt time.Ti
 	monday := noon.AddDate(0, 0, -int(noon.Weekday()+6)%7)
 	grid := report.Grid{
 		Title:   fmt.Sprintf("%s through the week from %s%s", s.peakTitle(), monday.Format("2 Jan"), state),
-		Columns: []string{"00:00", "04:00", "08:00", "12:00", "16:00", "20:00"}, Top: top,
+		Columns: []string{"00:00", "04:00", "08:00", "12:00", "16:00", "20:00"}, Top: top, Noun: "job",
 		Cell: func(day, column int) string {
 			from := time.Time{}.Add(time.Duration(column*cell) * time.Minute)
 			return monday.AddDate(0, 0, day).Format("Mon 2 Jan, ") + from.Format("15:04") + from.Add((cell-1)*time.Minute).Format("–15:04")

@@ -43,7 +43,7 @@ type (
 	Heading string
 	// Text is a paragraph, wrapped to fit.
 	Text string
-	// Code is lines for the reader to copy, never wrapped.
+	// Code is lines for the reader to copy. A terminal never wraps them.
 	Code string
 )
 

@@ -20,6 +20,7 @@ type Grid struct {
 	Rows    []GridRow
 	Columns []string // labels, spaced evenly from the left edge
 	Top     int      // the peak, which has a colour of its own
+	Noun    string   // what it counts, in the singular
 	// Cell names the time of a cell, for a reader who points at it on a page.
 	Cell func(row, column int) string
 }

@@ -72,11 +72,11 @@ func (n Notice) html(out *page) {
 }
 
 func (c Code) html(out *page) {
-	lines := strings.Split(strings.ReplaceAll(string(c), "\t", "    "), "\n")
-	for i, line := range lines {
-		lines[i] = escape(line)
+	out.WriteString("<pre><code>")
+	for line := range strings.Lines(strings.ReplaceAll(string(c), "\t", "    ")) {
+		out.printf("<span>%s\n</span>", escape(strings.TrimSuffix(line, "\n")))
 	}
-	out.printf("<pre><code>%s</code></pre>\n", strings.Join(lines, "\n"))
+	out.WriteString("</code></pre>\n")
 }
 
 // Widths in a table, in characters.

@@ -187,7 +187,7 @@ func (g Grid) html(out *page) {
 		for c, count := range row.Values {
 			fmt.Fprintf(cells[shadeOf(shades, count)], "M%d %dh.85v.9h-.85z", c, r)
 			if count > 0 && g.Cell != nil {
-				text := Printable(g.Cell(r, c) + ": " + Count(count))
+				text := Printable(g.Cell(r, c) + ": " + Counted(count, g.Noun))
 				points = append(points, point{X: percentOf(2*c+1, 2*columns), Y: y, Value: float64(count), Text: text, Burst: count > before})
 			}
 			before = count
