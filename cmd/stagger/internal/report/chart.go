@@ -17,6 +17,7 @@ type Chart struct {
 	Values  Values        // one for each Step
 	Step    time.Duration // zero means one second
 	Start   time.Time     // if set, the axis shows clock times and not time elapsed
+	At      []time.Time   // if each value is the highest of a long Step, when it was reached
 	Cycle   bool          // the values are an average cycle, so their times are of no one day
 	Floor   int           // if set, pictures mark it with a line
 	// Top, if set, is the top of a scale that pictures share among charts, so

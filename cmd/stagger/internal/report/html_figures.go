@@ -110,15 +110,16 @@ func (c Chart) panel(out *page) {
 	}
 	fmt.Fprintf(&area, "H%dV%g", len(columns), y(0))
 
-	labels := c.timeLabels()
+	labels := []string{c.timeLabels()}
 	for _, tick := range valueTicks(bottom, top, whole) {
-		labels += yLabel("rule", y(tick.Value), tick.Label)
+		labels = append(labels, yLabel("rule", y(tick.Value), tick.Label))
 	}
 	if c.Floor > 0 {
-		labels += yLabel("floor", y(float64(c.Floor)), "floor, "+Count(c.Floor))
+		labels = append(labels, yLabel("floor", y(float64(c.Floor)), "floor, "+Count(c.Floor)))
 	}
 	out.openFigure("chart", c.Title, c.Caption)
-	out.plot(cmp.Or(c.Title, c.Caption), stretched(len(columns), 100, `<path class="load" d="`+area.String()+`"/>`), labels, c.points(columns, y))
+	shapes := stretched(len(columns), 100, `<path class="load" d="`+area.String()+`"/>`)
+	out.plot(cmp.Or(c.Title, c.Caption), shapes, strings.Join(labels, ""), c.points(columns, y))
 	out.WriteString("</figure>\n")
 }
 
@@ -163,14 +164,17 @@ func (c Chart) points(columns []float64, y func(float64) float64) (points []poin
 
 // moment names the time of a step in full.
 func (c Chart) moment(step int) string {
+	const layout = time.DateTime + ".999"
 	at := c.origin + time.Duration(step)*cmp.Or(c.Step, time.Second)
 	switch elapsed := units.FormatDuration(at.Round(time.Millisecond)); {
 	case c.Cycle:
 		return elapsed + " into the cycle"
 	case c.Start.IsZero():
 		return "After " + elapsed
+	case c.At != nil:
+		return c.At[step].In(c.Start.Location()).Format(layout)
 	}
-	return c.Start.Add(at).Format(time.DateTime + ".999")
+	return c.Start.Add(at).Format(layout)
 }
 
 func (g Grid) html(out *page) {

@@ -23,6 +23,8 @@ type figure interface {
 	height() vg.Length
 }
 
+var _ = []figure{Bars{}, Chart{}, Grid{}, Timeline{}}
+
 // WriteSVG draws the document's bars and charts, one under another.
 func (d Document) WriteSVG(w io.Writer) error {
 	svg, err := drawSVG(d.figures())

@@ -146,3 +146,18 @@ func TestEitherGoesToOneMediumEach(t *testing.T) {
 		t.Errorf("got %q and %q", drawn, page)
 	}
 }
+
+func TestReadoutNamesTheTrueTimeOfAPeak(t *testing.T) {
+	noon := time.Date(2026, 1, 1, 12, 0, 0, 0, time.UTC)
+	for want, c := range map[string]report.Chart{
+		"After 1h: 9":            {},
+		"1h into the cycle: 9":   {Cycle: true},
+		"2026-01-01 13:00:00: 9": {Start: noon},
+		"2026-01-01 13:20:00: 9": {Start: noon, At: []time.Time{noon, noon.Add(80 * time.Minute)}},
+	} {
+		c.Values, c.Step = report.Samples{1, 9}, time.Hour
+		if page := render(t, report.Document{Blocks: []report.Block{c}}.WriteHTML).String(); !strings.Contains(page, "<output>"+want+"<") {
+			t.Errorf("the readout is not %q", want)
+		}
+	}
+}

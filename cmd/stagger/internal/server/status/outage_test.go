@@ -76,6 +76,22 @@ func (w *watched) second(urls int) status.Report {
 	return w.history.Report(time.Now(), w.proxy.Status(), nil)
 }
 
+// recovers mends the upstream, and wants the fleet to become all right and stay so.
+func (w *watched) recovers(warm bool) {
+	w.answer(answering(http.StatusOK))
+	for mended := time.Now(); !w.second(3).OK; {
+		if time.Since(mended) > 10*time.Minute {
+			w.Fatalf("after recovery: %q", w.second(3).Problems)
+		}
+	}
+	for second := range 180 {
+		// Calls from the outage take 30 s to time out, and their URLs then back off.
+		if r := w.second(3); !r.OK && (warm || second > 110) {
+			w.Fatalf("after recovery: %q", r.Problems)
+		}
+	}
+}
+
 func TestBrokenUpstreamIsNeverAllRight(t *testing.T) {
 	for name, c := range map[string]struct {
 		origin      origin
@@ -112,18 +128,7 @@ func TestBrokenUpstreamIsNeverAllRight(t *testing.T) {
 						}
 					}
 
-					w.answer(answering(http.StatusOK))
-					for mended := time.Now(); !w.second(3).OK; {
-						if time.Since(mended) > 10*time.Minute {
-							w.Fatalf("after recovery: %q", w.second(3).Problems)
-						}
-					}
-					for second := range 180 {
-						// Calls from the outage take 30 s to time out, and their URLs then back off.
-						if r := w.second(3); !r.OK && (warm || second > 110) {
-							w.Fatalf("after recovery: %q", r.Problems)
-						}
-					}
+					w.recovers(warm)
 				})
 			})
 		}
