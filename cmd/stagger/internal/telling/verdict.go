@@ -77,6 +77,8 @@ func (a Analysis) noHerdVerdict() string {
 		return "Cannot tell: the series is too short or too coarse to show a herd."
 	case a.repeatingSpike() > 0:
 		return fmt.Sprintf("Too short to tell: spikes came %s apart, but too few times to be sure of a herd.", units.FormatDuration(a.repeatingSpike()))
+	case a.tooShort():
+		return fmt.Sprintf("Too short to tell: the log spans only %s.", units.FormatDuration(a.To.Sub(a.From)))
 	case a.tooCoarse() && !a.IsSeries():
 		return fmt.Sprintf("Too coarse to tell: no herd repeats every %s or more, but a faster one would not show.", shortest)
 	case a.tooCoarse():
@@ -96,6 +98,10 @@ func (a Analysis) shortestPeriod() time.Duration {
 // tooCoarse reports whether the input would hide a herd of every minute, the
 // shortest that cron can make.
 func (a Analysis) tooCoarse() bool { return a.shortestPeriod() > time.Minute }
+
+// tooShort reports whether a log has so few seconds that chance could explain any
+// beat among them.
+func (a Analysis) tooShort() bool { return !a.IsSeries() && a.To.Sub(a.From) < time.Minute }
 
 // repeatingSpike returns the round time between two spikes that are alike, if
 // the input is too short to show a herd of that period, and otherwise 0.
@@ -321,7 +327,7 @@ func (a Analysis) noHerd() string {
 	switch {
 	case !a.Periods.Any() && a.IsSeries():
 		return fmt.Sprintf("It holds %s. %s", a.contents(), finer)
-	case a.shortestPeriod() > a.Periods.Longest:
+	case a.shortestPeriod() > a.Periods.Longest || a.tooShort():
 		return fmt.Sprintf("With only %s, no burst could have come back often enough to tell.", a.contents())
 	}
 	if a.IsSeries() && a.tooCoarse() { // the verdict has the range
