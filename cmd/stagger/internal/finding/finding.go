@@ -80,6 +80,7 @@ type Curve struct {
 	Start  time.Time // zero for an average cycle
 	Step   time.Duration
 	Values []float64
+	At     []time.Time // when each value was reached; nil for an average cycle
 }
 
 // A Fleet is clients, or series, that repeat on one period.

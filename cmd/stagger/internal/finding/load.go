@@ -113,10 +113,12 @@ const curvePoints = 5000
 func (l load) curve() Curve {
 	width := (l.ticks + curvePoints - 1) / curvePoints
 	values := make([]float64, (l.ticks+width-1)/width)
+	times := make([]time.Time, len(values))
 	for i := range values {
-		_, values[i] = l.top(span{i * width, (i + 1) * width})
+		tick, value := l.top(span{i * width, (i + 1) * width})
+		values[i], times[i] = value, l.time(float64(tick))
 	}
-	return Curve{l.start, l.duration(float64(width)), values}
+	return Curve{l.start, l.duration(float64(width)), values, times}
 }
 
 // followsTheDay reports whether the hourly load is more like that of a day

@@ -119,7 +119,7 @@ func measureSamples(r *Result, set *traffic.SeriesSet) {
 			r.Peak, r.PeakAt = total, set.Time(tick)
 		}
 		if shown := &r.Load.Values[tick/width]; math.IsNaN(*shown) || total > *shown {
-			*shown = total
+			*shown, r.Load.At[tick/width] = total, set.Time(tick)
 		}
 		sampled++
 		r.Mean += (total - r.Mean) / sampled

@@ -61,7 +61,7 @@ func (a Analysis) chart(curve finding.Curve, title string) report.Chart {
 		unit = a.Input.Series.Unit
 	}
 	return report.Chart{
-		Title: title, Unit: unit, Values: report.Samples(curve.Values), Step: curve.Step, Start: curve.Start,
+		Title: title, Unit: unit, Values: report.Samples(curve.Values), Step: curve.Step, Start: curve.Start, At: curve.At,
 		Ceiling: a.Peak,
 	}
 }
