@@ -108,13 +108,13 @@ func signalSelf(t *testing.T, sig syscall.Signal) {
 	}
 }
 
-func wantExit(t *testing.T, err error, status int, message string) *process.Exit {
+func wantExit(t *testing.T, err error, status int, message string) (quiet bool) {
 	t.Helper()
 	exit, ok := errors.AsType[*process.Exit](err)
 	if !ok || exit.Status != status || !strings.Contains(exit.Error(), message) {
 		t.Fatalf("got %#v, want status %d and %q", err, status, message)
 	}
-	return exit
+	return exit.Quiet
 }
 
 func write(t *testing.T, path, text string, mode os.FileMode) {
@@ -148,8 +148,8 @@ func TestFailureIsToldAsAShellWould(t *testing.T) {
 	} {
 		t.Run(c.script, func(t *testing.T) {
 			j := supervise(t, process.Command{Argv: shell(c.script)}).start()
-			if exit := wantExit(t, j.wait(), c.status, c.message); exit.Quiet != c.quiet {
-				t.Errorf("Quiet is %v", exit.Quiet)
+			if quiet := wantExit(t, j.wait(), c.status, c.message); quiet != c.quiet {
+				t.Errorf("Quiet is %v", quiet)
 			}
 			if j.ctx.Err() != nil {
 				t.Error("one failure ends all later runs")
@@ -179,7 +179,7 @@ func TestCommandThatCannotStartSaysWhy(t *testing.T) {
 		if err == nil {
 			err = supervisor.Run(ctx)
 		}
-		if wantExit(t, err, c.status, c.message).Quiet {
+		if quiet := wantExit(t, err, c.status, c.message); quiet {
 			t.Errorf("%s fails in silence", c.name)
 		}
 	}
