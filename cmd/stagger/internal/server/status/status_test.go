@@ -64,7 +64,8 @@ func TestPageNamesEachProblem(t *testing.T) {
 		t.Errorf("got %q, %v; want six problems", r.Problems, err)
 	}
 	for _, want := range []string{
-		"needs attention", "&lt;api&gt; has asked for a pause. Calls resume in 1m30s", "is failing", "10000/d of &lt;api&gt; runs out in 2h",
+		`<main class="bad">`, "needs attention: 6 problems", "<dt>Next step</dt>",
+		"&lt;api&gt; has asked for a pause. Calls resume in 1m30s", "is failing", "10000/d of &lt;api&gt; runs out in 2h",
 		"6 of 100 devices", "Redis is not answering", "The roof leaks.", ">1,200<", ">up to 1h<", ">over 1h<",
 	} {
 		if !strings.Contains(page.String(), want) {
