@@ -34,13 +34,15 @@ type request struct {
 	fate                http.HandlerFunc
 }
 
-func newCrowd(r *rig, u proxy.Upstream) *crowd {
+func newCrowd(r *rig, u proxy.Upstream) *crowd { return crowdOn(r, u, proxy.Route{TTL: time.Minute}) }
+
+func crowdOn(r *rig, u proxy.Upstream, route proxy.Route) *crowd {
 	c := &crowd{rig: r}
 	r.Answer(fake.Slow(20*time.Millisecond, http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 		fate, _ := c.fates.Load(req.URL.RequestURI())
 		fate.(http.HandlerFunc)(w, req)
 	})))
-	c.proxy = r.start(u, proxy.Route{TTL: time.Minute}, func(config *proxy.Config) {
+	c.proxy = r.start(u, route, func(config *proxy.Config) {
 		u.URL, u.Transport = upstreamURL, c
 		config.Upstreams["api"] = u
 	})
@@ -150,33 +152,45 @@ func TestGoodCallersAreServedBesideAnyMix(t *testing.T) {
 	var all score
 	for seed := range uint64(*mixes) {
 		var good score
-		virtual(t, func(r *rig) { mix(r, seed, &good) })
-		if good.share() < 0.99 {
-			t.Logf("seed %d: %v", seed, &good)
-		}
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			virtual(t, func(r *rig) { mix(r, seed, &good) })
+			if good.share() < 0.99 {
+				t.Logf("seed %d: %v", seed, &good)
+			}
+		})
 		all.asked.Add(good.asked.Load())
 		all.served.Add(good.served.Load())
 	}
-	if t.Logf("%v good requests were served", &all); all.share() < 0.99 {
+	if t.Logf("| Good requests served beside 1 to 4 bad paths or credentials, %d mixes | %v | |", *mixes, &all); all.share() < 0.99 {
 		t.Fail()
 	}
 }
 
 func TestGoodIDsAreServedAmongBadOnes(t *testing.T) {
-	for name, fate := range map[string]http.HandlerFunc{"500": broken, "429": throttled, "429 for an hour": throttledLong} {
+	for name, bad := range map[string]struct {
+		fate http.HandlerFunc
+		url  string
+		ttl  time.Duration
+	}{
+		"500":                 {broken, "/item/", time.Minute},
+		"500, with no TTL":    {broken, "/item/", 0},
+		"429":                 {throttled, "/item/", time.Minute},
+		"429 for an hour":     {throttledLong, "/item/", time.Minute},
+		"429, by their query": {throttled, "/item?id=", time.Minute},
+	} {
 		var good score
 		for seed := range uint64(2) {
 			virtual(t, func(r *rig) {
-				c, random := newCrowd(r, proxy.Upstream{}), rand.New(rand.NewPCG(seed, 2))
+				c, random := crowdOn(r, proxy.Upstream{}, proxy.Route{TTL: bad.ttl}), rand.New(rand.NewPCG(seed, 2))
 				ids := func(fate http.HandlerFunc) func(int) request {
-					return func(int) request { return request{fmt.Sprint("/item/", random.Uint64()), "", balancer, fate} }
+					return func(int) request { return request{fmt.Sprint(bad.url, random.Uint64()), "", balancer, fate} }
 				}
 				c.stream(random, 1, time.Minute, &good, ids(echo()))
-				c.stream(random, 50, time.Minute, new(score), ids(fate))
+				c.stream(random, 50, time.Minute, new(score), ids(bad.fate))
 				c.callers.Wait()
 			})
 		}
-		if t.Logf("beside %s: %v", name, &good); good.share() < 0.9 {
+		if t.Logf("| Good IDs served among 50 a second that get %s | %v | |", name, &good); good.share() < 0.9 {
 			t.Fail()
 		}
 	}

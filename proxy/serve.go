@@ -26,6 +26,8 @@ type exchange struct {
 	w        http.ResponseWriter
 	in       *http.Request
 	request  route.Request
+	proxy    *Proxy
+	settings *settings // as they were at the start
 	endpoint *endpoint
 	cache    *cache.Cache
 	device   slots.Device
@@ -48,7 +50,7 @@ func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "no route covers this path", http.StatusNotFound)
 		return
 	}
-	x := exchange{w: w, in: r, endpoint: s.endpoints[matched.Index], cache: p.cache, device: slots.DeviceOf(r.Header), now: time.Now()}
+	x := exchange{w: w, in: r, proxy: p, settings: s, endpoint: s.endpoints[matched.Index], cache: p.cache, device: slots.DeviceOf(r.Header), now: time.Now()}
 	var rejection *route.Rejection
 	if x.request, rejection = matched.Accept(r); rejection != nil {
 		x.reject(rejection.Status, rejection.Text)
@@ -149,6 +151,8 @@ func (x *exchange) plan(q *route.Request) *cache.Plan {
 	call.Credentials, call.Account = q.Credentials()
 	call.Caller, call.Group = x.caller(call.Account)
 	call.Address = x.address()
+	p, s := x.proxy, x.settings // the call may outlive the exchange
+	call.Outdated = func() bool { return p.settings.Load() != s }
 	if e.Key != nil {
 		call.Secret, call.Account = e.Key.Value, []string{e.Key.Value}
 	}

@@ -224,8 +224,8 @@ func (f *fetch) ask(ctx context.Context, callers *flight) *outcome {
 			_ = f.response.Body.Close()
 		}
 	}
-	if o.stored && f.plan.Out.Method == http.MethodGet {
-		upstream.Repeatable(f.response) // the cache would ask for it again anyway
+	if err == nil && f.plan.Out.Method == http.MethodGet && (o.stored || f.response.StatusCode == http.StatusOK) {
+		upstream.Repeatable(f.response, o.stored)
 	}
 	called(o.callResult(f.response))
 	f.remember(o)

@@ -3,11 +3,7 @@ package pause
 import (
 	"hash/maphash"
 	"slices"
-	"time"
 )
-
-// maxExamples bounds the requests that are kept to be repeated.
-const maxExamples = 64
 
 // A mark says how the last call of some sort went.
 type mark uint8
@@ -52,7 +48,10 @@ func (h history) set(s subject, m mark) {
 	h.marks[maphash.Comparable(h.seed, s)] = m
 }
 
-// A doubt ranks calls by how likely they are to be refused. It is 1 or more.
+// A doubt ranks calls by how likely they are to be refused: from 1, where both the
+// path and the caller were served last time, to 9, where both were refused. An open
+// breaker keeps the doubt of the last call that was refused, and a call with less may
+// probe early. So an upstream that refuses everything gets only a few such probes.
 type doubt int
 
 // doubt returns how a call differs from the others in a scope: first by what it
@@ -87,82 +86,4 @@ func (u *Turn) record(m mark) {
 	u.table.history.set(subject{account: u.Account, url: u.url}, m)
 	u.table.history.set(subject{caller: u.Caller}, m)
 	u.table.history.set(subject{caller: u.Address}, m)
-}
-
-// speeds yields the subjects that say whether a call will hang, from the narrowest.
-func (u *Turn) speeds(yield func(subject) bool) {
-	for s := range u.scopes(Failing) {
-		if s.path == everywhere || !yield(subject{account: s.account, path: s.path, speed: true}) {
-			return
-		}
-	}
-}
-
-func (u *Turn) recordSpeed(m mark) {
-	for s := range u.speeds {
-		u.table.history.set(s, m)
-	}
-}
-
-// Hangs notes that a call is taking long, before it is known how it ends.
-func (u *Turn) Hangs() {
-	u.table.mu.Lock()
-	defer u.table.mu.Unlock()
-	u.recordSpeed(refused)
-}
-
-// MayHang reports whether a call like this one has hung, and none was served since.
-func (u *Turn) MayHang() bool {
-	u.table.mu.Lock()
-	defer u.table.mu.Unlock()
-	for s := range u.speeds {
-		if m, known := u.table.history.get(s); known {
-			return m == refused
-		}
-	}
-	return false
-}
-
-// An example is a call that was served, and that is safe to make again.
-//
-// Twenty unknown IDs that fail look just like an outage, and a probe with one more
-// such ID would not tell the two apart. One with an ID that has worked does.
-type example struct {
-	call   Call
-	paths  []string
-	served time.Time
-	repeat func(*Turn)
-}
-
-// Repeatable offers a call that was served as the probe for a later breaker.
-// repeat must make it again with the turn that it is given, and not block.
-func (u *Turn) Repeatable(repeat func(*Turn)) {
-	t := u.table
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.examples[scope{account: u.Account, path: u.paths[1]}] = &example{u.Call, u.paths, time.Now(), repeat}
-	if len(t.examples) <= maxExamples {
-		return
-	}
-	var oldest scope
-	for folder, e := range t.examples {
-		if t.examples[oldest] == nil || e.served.Before(t.examples[oldest].served) {
-			oldest = folder
-		}
-	}
-	delete(t.examples, oldest)
-}
-
-// probeWithExample repeats a call that a scope has served, if there is one that
-// may go. Calls that come meanwhile wait for its answer.
-func (t *Table) probeWithExample(s scope) {
-	for _, e := range t.examples {
-		if s.account != everyone && s.account != e.call.Account || !slices.Contains(e.paths, s.path) {
-			continue
-		}
-		if u := t.turn(e.call); u.lastTime(nil) == served && u.enter() == nil {
-			e.repeat(u)
-			return
-		}
-	}
 }

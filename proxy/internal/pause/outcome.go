@@ -10,6 +10,7 @@ import (
 func (u *Turn) Served() (outage time.Duration, recovered bool) {
 	t := u.table
 	t.mu.Lock()
+	u.countFalseAlarms()
 	var over []scope
 	for s := range u.scopes(Told, Failing) {
 		b, p := t.find(s), u.probes[s]
@@ -27,10 +28,7 @@ func (u *Turn) Served() (outage time.Duration, recovered bool) {
 		case p.early:
 			over = append(over, s)
 		}
-		if p != nil && p.early {
-			b.falseAlarms++
-		}
-		b.state, b.refusals = state{Refused: b.Refused}, 0
+		b.state, b.refusals, b.probe = state{Refused: b.Refused}, 0, nil
 		if b.falseAlarms == 0 && !b.ramp.active(time.Now()) {
 			delete(t.breakers, s)
 		}
@@ -41,6 +39,21 @@ func (u *Turn) Served() (outage time.Duration, recovered bool) {
 	t.mu.Unlock()
 	t.save(over)
 	return outage, recovered
+}
+
+// countFalseAlarms follows a success. The scopes around a false alarm share it, or the
+// same refusals would open those next.
+func (u *Turn) countFalseAlarms() {
+	var alarms [len(policies)]int
+	for s := range u.scopes(Told, Failing) {
+		if p := u.probes[s]; p != nil && p.early && p.breaker.open() {
+			alarms[s.kind] = max(alarms[s.kind], p.breaker.falseAlarms+1)
+		}
+		if n := alarms[s.kind]; n > 0 {
+			b := u.table.breaker(s)
+			b.falseAlarms = max(b.falseAlarms, n)
+		}
+	}
 }
 
 // A Pause is what has come of a call that was told to wait.
@@ -88,10 +101,10 @@ type refusal struct {
 // later, and whether any was closed before.
 func (u *Turn) refuse(r refusal) (changed []scope, opened bool) {
 	t := u.table
+	u.dropOvertakenProbes()
 	scopes := u.countAgainst(r.kind)
-	for s, p := range u.probes {
+	for s := range u.probes {
 		if s.kind != r.kind {
-			p.breaker.Doubt = min(p.breaker.Doubt, p.doubt) // it has had its try
 			continue
 		}
 		scopes[s] = true
@@ -101,7 +114,10 @@ func (u *Turn) refuse(r refusal) (changed []scope, opened bool) {
 		}
 	}
 	var toTest []scope
-	for s := range scopes {
+	for s := range u.scopes(r.kind) {
+		if !scopes[s] {
+			continue
+		}
 		b := t.breaker(s)
 		// The first evidence is put to the test: that which opens a breaker or, on the
 		// call's own path, its first probe.
@@ -117,7 +133,7 @@ func (u *Turn) refuse(r refusal) (changed []scope, opened bool) {
 	u.endProbes()
 	for _, s := range toTest {
 		if b := t.find(s); b != nil && b.probe == nil {
-			t.probeWithExample(s)
+			t.probeWithExample(s, u.Call)
 		}
 	}
 	return changed, opened
@@ -150,7 +166,6 @@ func (u *Turn) countAgainst(kind Kind) map[scope]bool {
 		if !repeat || s == u.own() {
 			b.refusals++
 		}
-		// Where refusals have proved to mean little, it takes four times as many.
 		weight := b.refusals >> (2 * b.falseAlarms)
 		switch {
 		case s == u.own():
@@ -174,7 +189,7 @@ func (u *Turn) strike(s scope, b *breaker, r refusal) (changed bool) {
 	switch {
 	case !b.open():
 		b.opened, b.Strikes = now, 1
-		if s != u.own() { // there the upstream is taken at its word
+		if s != u.own() || b.falseAlarms > 0 { // else the upstream is taken at its word
 			b.Doubt = u.doubt(s)
 		}
 	case p != nil:

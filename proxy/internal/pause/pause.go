@@ -7,6 +7,10 @@
 //     last one that was refused need not wait for that (history.go).
 //   - A probe that succeeds closes the breaker (outcome.go).
 //
+// Read turn.go first: it decides whether a call may go. Then example.go tells bad
+// IDs from an outage, hang.go keeps slow calls out of the way, ramp.go spaces the
+// calls after an outage, and store.go shares pauses with other processes.
+//
 // The package keeps no URL or credential in a store, only digests.
 package pause
 
@@ -78,9 +82,13 @@ type breaker struct {
 	probe  *probe // that is under way
 	ramp   ramp
 
-	refusals    int    // since the last success
-	common      string // what the URLs of those that failed start with
-	falseAlarms int    // how often a probe succeeded before Until
+	refusals int // since the last success
+	// common is what all URLs that failed start with. If that is /item/old-, the
+	// breaker of /item/ does not hold /item/7 back.
+	common string
+	// falseAlarms counts the probes that succeeded before Until. Each shows that a
+	// run of refusals means little here, so the next run must be four times as long.
+	falseAlarms int
 }
 
 func (b *breaker) open() bool { return b.Strikes > 0 }

@@ -83,6 +83,16 @@ func TestSuccessBetweenRefusalsKeepsAPauseNarrow(t *testing.T) {
 	})
 }
 
+func TestOnePathThatIsToldAgainAndAgainClosesNoOther(t *testing.T) {
+	inMemory(t, func(b table) {
+		for range 5 {
+			time.Sleep(time.Hour + time.Minute)
+			b.tell("/search/a")
+		}
+		b.want(true, "key", "/search/b")
+	})
+}
+
 func TestPauseOfNoStatedLengthDoubles(t *testing.T) {
 	inMemory(t, func(b table) {
 		for _, want := range []time.Duration{time.Minute, 2 * time.Minute, 4 * time.Minute, 5 * time.Minute} {
@@ -105,6 +115,7 @@ func TestCallerWhoKeepsFailingDoesNotHoldTheProbe(t *testing.T) {
 		time.Sleep(time.Second)
 		hanging := b.enter("careless", "key", "/item/20")
 		defer hanging.Abandon()
+		hanging.Hangs()
 		time.Sleep(time.Second)
 		if b.enter("careless", "key", "/item/21") != nil {
 			t.Error("a second probe went beside the first")
@@ -112,6 +123,22 @@ func TestCallerWhoKeepsFailingDoesNotHoldTheProbe(t *testing.T) {
 		if _, recovered := b.enter("careful", "key", "/item/22").Served(); !recovered || b.Status().Failing {
 			t.Error("the breaker is still open")
 		}
+	})
+}
+
+func TestProbeThatHangsMakesWay(t *testing.T) {
+	inMemory(t, func(b table) {
+		for _, path := range []string{"/a", "/b", "/c"} {
+			b.enter("caller", "key", path).Told(time.Second, 0)
+		}
+		time.Sleep(2 * time.Second)
+		hanging := b.enter("caller", "key", "/slow/1")
+		b.want(false, "key", "/other")
+		hanging.Hangs()
+		b.want(false, "key", "/slow/2")
+		b.enter("caller", "key", "/other").Served()
+		hanging.Told(time.Hour, 0)
+		b.want(true, "key", "/new")
 	})
 }
 

@@ -32,6 +32,7 @@ type probe struct {
 	doubt   doubt
 	started time.Time
 	early   bool // it went before the breaker's time was up
+	hangs   bool // it was sent a while ago, and has no answer
 	done    chan struct{}
 }
 
@@ -139,7 +140,7 @@ func (u *Turn) enter() (worst *Held) {
 			u.probes = map[scope]*probe{}
 		}
 		if b := u.table.breakers[s]; u.probes[s] == nil {
-			b.probe = &probe{b, u.doubt(s), now, now.Before(b.Until), make(chan struct{})}
+			b.probe = &probe{breaker: b, doubt: u.doubt(s), started: now, early: now.Before(b.Until), done: make(chan struct{})}
 			u.probes[s] = b.probe
 		}
 	}
@@ -155,10 +156,9 @@ func (u *Turn) heldBy(s scope, b *breaker, now time.Time) *Held {
 	if p := u.probes[s]; p != nil {
 		mine = p.doubt
 	} else if p := b.probe; p != nil {
-		// A probe that hangs must not keep a better call waiting, nor anyone in an outage.
-		switch hangs := now.Sub(p.started) >= brief; {
-		case hangs && mine < p.doubt:
-		case hangs && s.kind == Failing:
+		switch {
+		case mine < p.doubt && now.Sub(p.started) >= brief, p.hangs && !u.mayHang(): // a better call takes over
+		case p.hangs && s.kind == Failing: // nobody should wait out its timeout
 			return held
 		default:
 			held.again, held.probe = now.Add(brief), p.done
@@ -189,6 +189,17 @@ func (u *Turn) Abandon() {
 	u.table.mu.Lock()
 	defer u.table.mu.Unlock()
 	u.endProbes()
+}
+
+// dropOvertakenProbes makes an ordinary call of a probe that a better one has taken
+// over. Its refusal must not open again what that one has closed.
+func (u *Turn) dropOvertakenProbes() {
+	for s, p := range u.probes {
+		if p.breaker.probe != p {
+			close(p.done)
+			delete(u.probes, s)
+		}
+	}
 }
 
 func (u *Turn) endProbes() {

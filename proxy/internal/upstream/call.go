@@ -38,6 +38,9 @@ type Call struct {
 	// Needless, if set, is asked when the call's turn has come. If it reports
 	// true, the call ends with [ErrNeedless] and uses no quota.
 	Needless func() bool
+	// Outdated reports whether the settings that the request was made from have been
+	// replaced. It is then not repeated, as it may hold a key that was removed.
+	Outdated func() bool
 }
 
 // A CopyID stays the same when a copy is replaced.
@@ -77,7 +80,7 @@ type exchange struct {
 	sent         time.Time
 	reached      bool     // the latest attempt may have reached the upstream
 	onStream     []func() // what Stream has to tell
-	onRepeatable func()
+	onRepeatable func(cached bool)
 }
 
 // stillWanted returns what speaks against a call whose turn has come, or nil.
@@ -111,9 +114,9 @@ func Stream(resp *http.Response) {
 	}
 }
 
-// Repeatable says that a request may be made again at any time, to learn whether
-// the upstream still answers.
-func Repeatable(resp *http.Response) { exchangeOf(resp.Request).onRepeatable() }
+// Repeatable says that a request is a read, which may be made again to learn whether
+// the upstream still answers. Only if its answer was cached is that sure to be harmless.
+func Repeatable(resp *http.Response, cached bool) { exchangeOf(resp.Request).onRepeatable(cached) }
 
 // A Reason names the rule that has refused a call.
 type Reason string

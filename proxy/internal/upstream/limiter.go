@@ -65,15 +65,17 @@ func (l *limiter) RoundTrip(req *http.Request) (*http.Response, error) {
 	}
 
 	run := &running{limiter: l, ticket: t}
-	forStream := slotTimeout
-	if l.settings.Load().Concurrency == 0 {
-		forStream = streamTimeout
-		turn := x.turn // a repeat of the call gets another
-		run.timeout = time.AfterFunc(slotTimeout, func() {
-			turn.Hangs()
-			l.change(t.slot.release)
-		})
+	strict, forStream := l.settings.Load().Concurrency > 0, streamTimeout
+	if strict {
+		forStream = slotTimeout
 	}
+	turn := x.turn // a repeat of the call gets another
+	run.timeout = time.AfterFunc(slotTimeout, func() {
+		turn.Hangs()
+		if !strict {
+			l.change(t.slot.release)
+		}
+	})
 	resp, err := l.next.RoundTrip(req)
 	l.change(func() { l.settle(t, x.reached) })
 	if err != nil {
@@ -123,13 +125,11 @@ type running struct {
 	io.ReadCloser
 	limiter *limiter
 	ticket  *ticket
-	timeout *time.Timer // nil if the concurrency is stated
+	timeout *time.Timer
 }
 
 func (r *running) leave() {
-	if r.timeout != nil {
-		r.timeout.Stop()
-	}
+	r.timeout.Stop()
 	r.limiter.change(r.ticket.slot.end)
 }
 

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net/http"
 	"strconv"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -28,7 +29,26 @@ type pauser struct {
 	settings *atomic.Pointer[Settings]
 	table    *pause.Table
 	report   *reporter
-	lifetime context.Context // of the upstream
+
+	// Repeats are probes that no caller waits for.
+	mu       sync.Mutex // none starts once lifetime has ended
+	repeats  sync.WaitGroup
+	lifetime context.Context
+	stop     context.CancelFunc
+}
+
+func newPauser(next http.RoundTripper, settings *atomic.Pointer[Settings], table *pause.Table, report *reporter) *pauser {
+	p := &pauser{next: next, settings: settings, table: table, report: report}
+	p.lifetime, p.stop = context.WithCancel(context.Background())
+	return p
+}
+
+// close ends the repeats, and waits for them.
+func (p *pauser) close() {
+	p.mu.Lock()
+	p.stop()
+	p.mu.Unlock()
+	p.repeats.Wait()
 }
 
 func (p *pauser) RoundTrip(req *http.Request) (*http.Response, error) {
@@ -37,7 +57,7 @@ func (p *pauser) RoundTrip(req *http.Request) (*http.Response, error) {
 		Account: pause.Digest(fmt.Sprintf("%q", x.Account)), Path: req.URL.Path, Query: req.URL.RawQuery,
 		Caller: x.Caller, Address: x.Address,
 	})
-	x.onRepeatable = func() { p.offer(req, turn) }
+	x.onRepeatable = func(cached bool) { p.offer(req, turn, cached) }
 	return p.send(req, turn)
 }
 
@@ -69,16 +89,21 @@ func (p *pauser) send(req *http.Request, turn *pause.Turn) (*http.Response, erro
 }
 
 // offer lets a breaker that opens later repeat a request as its probe.
-func (p *pauser) offer(req *http.Request, turn *pause.Turn) {
+func (p *pauser) offer(req *http.Request, turn *pause.Turn, cached bool) {
 	call := *exchangeOf(req).Call
-	call.Need, call.Needless = Miss, nil
+	call.Need, call.Needless = Miss, call.Outdated
 	req = req.WithContext(p.lifetime) // so that nothing of the first call is kept
-	turn.Repeatable(func(probe *pause.Turn) {
-		go func() {
+	turn.Repeatable(cached, func(probe *pause.Turn) {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		if p.lifetime.Err() != nil {
+			return
+		}
+		p.repeats.Go(func() {
 			if resp, err := p.send(req.WithContext(WithCall(p.lifetime, &call)), probe); err == nil {
 				_ = resp.Body.Close()
 			}
-		}()
+		})
 	})
 }
 

@@ -11,7 +11,6 @@ package upstream
 
 import (
 	"cmp"
-	"context"
 	"log/slog"
 	"net/http"
 	"strconv"
@@ -82,7 +81,7 @@ type Upstream struct {
 	limiter  *limiter
 	pauses   *pause.Table
 	report   *reporter
-	stop     context.CancelFunc // ends the probes that no caller waits for
+	pauser   *pauser
 }
 
 // New returns an upstream, which must be closed before env's stores are.
@@ -100,9 +99,8 @@ func New(id ID, s Settings, env Env) (*Upstream, error) {
 		stores.Shared = id.File(env.Disk)
 	}
 	u.pauses = pause.Open(name, env.Redis, stores.Shared)
-	var lifetime context.Context
-	lifetime, u.stop = context.WithCancel(context.Background())
-	u.RoundTripper = masker{repeater{&pauser{u.limiter, &u.settings, u.pauses, u.report, lifetime}}, &u.settings, u.report}
+	u.pauser = newPauser(u.limiter, &u.settings, u.pauses, u.report)
+	u.RoundTripper = masker{repeater{u.pauser}, &u.settings, u.report}
 	u.settings.Store(&s)
 
 	u.limiter.mu.Lock() // the quota may wake the limiter before Open has returned
@@ -179,7 +177,7 @@ func (u *Upstream) Status(weight float64) Status {
 // Close ends the connections and the work in the background. A call that is
 // still running stays counted.
 func (u *Upstream) Close() {
-	u.stop()
+	u.pauser.close()
 	u.limiter.budget.close(&u.limiter.mu)
 	u.limiter.quota.Close()
 	u.limiter.timer.Stop()
