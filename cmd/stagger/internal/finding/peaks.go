@@ -63,9 +63,13 @@ func (l load) scales() iter.Seq[scale] {
 }
 
 // halved returns the means of each two ticks, in some room that may be the load's
-// own. An odd tick at the end is left out.
+// own. An odd sample at the end is left out, or it would look like a dip. A log's
+// last second stays, since a log that only a herd writes ends with a burst.
 func (l load) halved(room []point) load {
-	half := load{axis: axis{ticks: l.ticks / 2}, points: room}
+	half := load{axis: axis{ticks: l.ticks / 2, counted: l.counted}, points: room}
+	if l.counted {
+		half.ticks += l.ticks % 2
+	}
 	for _, p := range l.within(span{0, 2 * half.ticks}) {
 		half.add(int(p.tick/2), p.value/2)
 	}

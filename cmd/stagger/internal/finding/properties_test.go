@@ -137,6 +137,22 @@ func TestSensorsKeepTheirPeriodHoweverManyWeeksAreLogged(t *testing.T) {
 	}
 }
 
+func TestTheBurstThatEndsALogIsTheHerds(t *testing.T) {
+	t.Parallel()
+	for seed := range uint64(8) {
+		g := findingtest.New(seed, 86400)
+		for beat := range 40 {
+			at := float64(beat*1800+3600) + g.Between(-240, 240)
+			for sensor := range 20 {
+				g.Request(at, fmt.Sprint("lot-", sensor), "/")
+			}
+		}
+		if r := finding.InLog(g.Log(), "poll"); len(r.Herds) != 1 || len(r.Spikes) != 0 {
+			t.Errorf("seed %d: herds of %v, and %d spikes", seed, periodsOf(r), len(r.Spikes))
+		}
+	}
+}
+
 func TestTheStepsOfAWorkingDayAreNoHerd(t *testing.T) {
 	g := findingtest.New(1, 12*86400)
 	for range 100_000 {
