@@ -33,6 +33,9 @@ var sections = []section{
 	{"proxy-tls", measureTLS},
 	{"proxy-memory", measureProxyMemory},
 	{"proxy-state", measureState},
+	{"proxy-calls", func(*bench) error {
+		return rowsOfTest("TestGood(Callers|IDs)AreServed.*", "github.com/stagger/stagger/proxy", "-mixes=100")
+	}},
 	{"fleet", measureFleet},
 	{"weather", func(*bench) error { return rowsOfTest("TestWeatherFigures", "-weather-days=3") }},
 	{"boards", func(*bench) error { return rowsOfTest("TestBoardFigures", "-board-hours=3", "-timeout=1h") }},

@@ -58,6 +58,10 @@ func InLog(log *traffic.Log, job string) Result {
 	r.Daily, r.SampledEvery = rest.followsTheDay(), s.sampled
 
 	for _, b := range rest.spikes(r.Peak) {
+		if s.giveToHerd(b) {
+			rest.remove([]burst{b})
+			continue
+		}
 		spike := s.all.describeSpike(b, r.Spikes)
 		spike.Who = s.who([]span{b.window}, nil)
 		r.Spikes = append(r.Spikes, spike)
@@ -180,6 +184,26 @@ func (s *logSearch) claim(h *loggedHerd, rest load) {
 			h.bursts[i].start = max(early-h.bursts[i].width/20, times[0])
 		}
 	}
+}
+
+// giveToHerd gives a spike to the herd whose members sent it, if it is no larger
+// than their usual burst. They have come early or late, and spreading them ends it.
+func (s *logSearch) giveToHerd(spike burst) (given bool) {
+	for _, h := range s.herds {
+		var places []int
+		for place, r := range s.owned(nobody, spike.window) {
+			if h.members != nil && h.members[r.Client()] {
+				places = append(places, place)
+			}
+		}
+		if sent := float64(len(places)); sent >= spike.size && sent <= float64(h.who.Requests) {
+			for _, place := range places {
+				s.owners[place] = h.owner
+			}
+			return true
+		}
+	}
+	return false
 }
 
 // absorb adds to a herd another that is more of the same, and reports whether it

@@ -137,14 +137,18 @@ func TestSensorsKeepTheirPeriodHoweverManyWeeksAreLogged(t *testing.T) {
 	}
 }
 
-func TestTheBurstThatEndsALogIsTheHerds(t *testing.T) {
+func TestAHerdsLastBurstAndItsStragglersAreNoSpikes(t *testing.T) {
 	t.Parallel()
 	for seed := range uint64(8) {
 		g := findingtest.New(seed, 86400)
 		for beat := range 40 {
 			at := float64(beat*1800+3600) + g.Between(-240, 240)
-			for sensor := range 20 {
-				g.Request(at, fmt.Sprint("lot-", sensor), "/")
+			for sensor := range 30 {
+				var late float64
+				if beat == 20 && sensor >= 13 {
+					late = 600
+				}
+				g.Request(at+late, fmt.Sprint("lot-", sensor), "/")
 			}
 		}
 		if r := finding.InLog(g.Log(), "poll"); len(r.Herds) != 1 || len(r.Spikes) != 0 {
