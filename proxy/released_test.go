@@ -33,10 +33,10 @@ const recordedAt = 1798909913
 
 // upgrade loads the recording into Redis, as if the released proxy had stopped
 // just now, and starts this proxy in its place.
-func upgrade(r *rig, changes ...func(*proxy.Config)) *node {
+func upgrade(r *rig) *node {
 	r.Helper()
 	loadRecording(r, "released.redis", recordedAt)
-	return r.startConfig(releasedConfig, changes...)
+	return r.startConfig(releasedConfig)
 }
 
 func loadRecording(r *rig, name string, endedAt int64) {
