@@ -15,9 +15,9 @@ const module = "github.com/stagger/stagger"
 func TestImportsPointOneWay(t *testing.T) {
 	const binary = module + "/cmd/stagger"
 	onlyFrom := map[string][]string{
-		binary + "/internal/cli":    {binary},
+		binary + "/internal/cli":    {binary, binary + "/internal/manpage"},
 		binary + "/internal/report": {binary + "/internal/cli", binary + "/internal/server/status", binary + "/internal/cause", binary + "/internal/telling"},
-		"github.com/spf13/cobra":    {binary + "/internal/cli"},
+		"github.com/spf13/cobra":    {binary + "/internal/cli", binary + "/internal/manpage"},
 		"github.com/spf13/pflag":    {binary + "/internal/cli"},
 	}
 	out, err := exec.Command("go", "list", "-f", `{{.ImportPath}} {{.Module.Path}} {{join .Imports " "}}`, "work").Output()
