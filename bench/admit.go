@@ -20,13 +20,14 @@ import (
 
 const admitRate = 100
 
-func measureAdmit(*bench) error {
+func measureAdmitModels(*bench) error {
 	if err := rowsOfTest("TestAdmitFigures"); err != nil {
 		return err
 	}
-	if err := rowsOfTest("TestAutoFigures", "-auto-seed=1"); err != nil {
-		return err
-	}
+	return rowsOfTest("TestAutoFigures", "-auto-seed=1")
+}
+
+func measureAdmit(*bench) error {
 	measureBook()
 	measureAutoCost()
 	return measureRealHerd()

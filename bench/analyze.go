@@ -15,7 +15,7 @@ import (
 )
 
 func measureAnalyze(b *bench) error {
-	return errors.Join(measureLogSpeed(b), measureSeriesSpeed(b), measureAccuracy(b))
+	return errors.Join(measureLogSpeed(b), measureSeriesSpeed(b))
 }
 
 func verdictOf(analysis []byte) (string, error) {

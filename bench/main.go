@@ -25,6 +25,7 @@ var sections = []section{
 	{"devices", measureDevices},
 	{"plan-grid", measurePlanGrid},
 	{"retry", measureRetry},
+	{"admit-models", measureAdmitModels},
 	{"admit", measureAdmit},
 	{"admit-restart", measureRestart},
 	{"run", measureRun},
@@ -33,6 +34,7 @@ var sections = []section{
 	{"proxy-tls", measureTLS},
 	{"proxy-memory", measureProxyMemory},
 	{"proxy-state", measureState},
+	{"proxy-histories", func(b *bench) error { return errors.Join(measureHistories(b), measureCopyHistories(b)) }},
 	{"proxy-calls", func(*bench) error {
 		return rowsOfTest("TestGood(Callers|IDs)AreServed.*", "github.com/stagger/stagger/proxy", "-mixes=100")
 	}},
@@ -40,6 +42,7 @@ var sections = []section{
 	{"weather", func(*bench) error { return rowsOfTest("TestWeatherFigures", "-weather-days=3") }},
 	{"boards", func(*bench) error { return rowsOfTest("TestBoardFigures", "-board-hours=3", "-timeout=1h") }},
 	{"analyze", measureAnalyze},
+	{"analyze-accuracy", measureAccuracy},
 	{"cron", measureCron},
 }
 

@@ -14,7 +14,7 @@ import (
 )
 
 func measureState(b *bench) error {
-	for _, measure := range []func(*bench) error{measureHistories, measureCopyHistories, measureManyKills, measureOneKill, measureKillInOutage, measureStateCost} {
+	for _, measure := range []func(*bench) error{measureManyKills, measureOneKill, measureKillInOutage, measureStateCost} {
 		if err := measure(b); err != nil {
 			return err
 		}
