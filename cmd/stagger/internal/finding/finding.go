@@ -13,7 +13,8 @@
 // Gap voting needs the names of clients. Each client's period is the majority
 // among its own gaps, and clients of one period are a fleet (gaps.go). Tracking
 // each fleet's load alone shows a herd that other traffic would hide, and a
-// fleet with no beat is already spread. Gaps that grow are retries (retries.go).
+// fleet with no beat is already spread. In a log of only a few beats, the fleet's
+// phases decide that (phases.go). Gaps that grow are retries (retries.go).
 //
 // These words keep one meaning throughout:
 //

@@ -47,7 +47,11 @@ func InLog(log *traffic.Log, job string) Result {
 			r.Spikes = append(r.Spikes, s.takeStorm(storm, habits))
 		}
 		for _, c := range s.cohorts(habits) {
+			all := c.clients.len()
 			s.searchCohort(c)
+			if c.clients.len() == all {
+				s.takeIfInStep(c)
+			}
 			if fleet, spread := s.takeFleet(c, job); spread {
 				r.Fleets = append(r.Fleets, fleet)
 			}

@@ -157,6 +157,21 @@ func TestAHerdsLastBurstAndItsStragglersAreNoSpikes(t *testing.T) {
 	}
 }
 
+func TestAFewBeatsOfNamedClientsAreAHerd(t *testing.T) {
+	t.Parallel()
+	for period := 2; period <= 10; period++ {
+		g := findingtest.New(1, 60)
+		for beat := range 5 {
+			for client := range 30 {
+				g.Request(float64(beat*period)+g.Between(0, 0.1), fmt.Sprint("web-", client), "/")
+			}
+		}
+		if got := periodsOf(finding.InLog(g.Log(), "poll")); !slices.Equal(got, []time.Duration{time.Duration(period) * time.Second}) {
+			t.Errorf("every %d s: herds of %v", period, got)
+		}
+	}
+}
+
 func TestTheStepsOfAWorkingDayAreNoHerd(t *testing.T) {
 	g := findingtest.New(1, 12*86400)
 	for range 100_000 {
