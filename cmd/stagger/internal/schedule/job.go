@@ -18,7 +18,7 @@ type Job struct {
 	Phase  stagger.Phase
 
 	StateFile string // optional
-	Retries   int
+	Retries   int    // how often a run that fails, or is cut short, may be repeated
 
 	// Warn is told of trouble that does not end Run.
 	Warn func(error)
@@ -34,7 +34,7 @@ func (j Job) Run(ctx context.Context, work func(context.Context) error) error {
 // Starts returns the times at which the job would start if Run were called at
 // now. It reads the state file, and neither locks nor changes it.
 func (j Job) Starts(now time.Time) (iter.Seq[time.Time], error) {
-	var last time.Time
+	var last record
 	if j.StateFile != "" {
 		var err error
 		if last, err = readState(j.StateFile); err != nil {

@@ -20,7 +20,7 @@ type loop struct {
 }
 
 func (l *loop) run(ctx context.Context) (err error) {
-	var last time.Time
+	var last record
 	if l.StateFile != "" {
 		if l.state, err = openState(l.StateFile); err != nil {
 			return err
@@ -28,13 +28,16 @@ func (l *loop) run(ctx context.Context) (err error) {
 		defer l.state.close()
 		last = l.state.last
 	}
+	if last.Unfinished > 0 {
+		l.Warn(fmt.Errorf("the last run of %s was cut short", l.Name))
+	}
 	if l.Times == nil {
 		return l.once(ctx)
 	}
 	now := l.now()
-	if l.state != nil && last.IsZero() {
+	if l.state != nil && last.LastSlot.IsZero() {
 		// A host that is never up in its slot must still learn that it missed one.
-		if err := l.state.save(now.Add(-l.Phase.Offset(l.Window))); err != nil {
+		if err := l.state.save(now.Add(-l.Phase.Offset(l.Window)), 0); err != nil {
 			return err
 		}
 	}
@@ -57,7 +60,11 @@ func (l *loop) repeat(ctx context.Context, p *pacer) error {
 			return err
 		}
 		start, began := l.now(), time.Now()
-		if !p.wake(start) {
+		run, skipped := p.wake(start)
+		if skipped {
+			l.Warn(fmt.Errorf("a slot of %s was skipped: this machine was suspended, or its clock jumped", l.Name))
+		}
+		if !run {
 			continue
 		}
 		err := l.runSlot(ctx, p.slot(start))
@@ -73,15 +80,30 @@ func (l *loop) repeat(ctx context.Context, p *pacer) error {
 	}
 }
 
-// runSlot records the slot before it runs, so that no crash makes it run twice.
+// runSlot records the run before it starts, so that no crash makes it run twice
+// unless Retries allows that.
 func (l *loop) runSlot(ctx context.Context, slot time.Time) error {
-	if l.state != nil {
-		if err := l.state.save(slot); err != nil {
-			l.Warn(err) // the command may be the very one that frees a full disk
-		}
+	if l.state == nil {
+		return l.try(ctx)
 	}
+	// A failed save stops nothing: the command may be the one that frees a full disk.
+	if err := l.state.save(slot, l.state.last.Unfinished+1); err != nil {
+		l.Warn(err)
+	}
+	outcome := l.try(ctx)
+	if outcome != nil && ctx.Err() != nil {
+		return outcome // a signal cut it short
+	}
+	if err := l.state.save(slot, 0); err != nil {
+		l.Warn(err)
+	}
+	return outcome
+}
+
+// try does the work until it succeeds or has no retries left.
+func (l *loop) try(ctx context.Context) error {
 	var last error
-	signalled := false // while the command ran, so that its status is the answer
+	signalled := false // if a signal came while the command ran, the outcome is still the command's
 	err := l.backoff().Do(ctx, func(ctx context.Context) error {
 		last = l.work(ctx)
 		signalled = ctx.Err() != nil

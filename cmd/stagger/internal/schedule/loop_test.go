@@ -76,6 +76,13 @@ func (h *host) up(d time.Duration) {
 	h.outcome = l.run(ctx)
 }
 
+// cutShort switches the host off after d, during a run that lasts a minute.
+func (h *host) cutShort(d time.Duration) {
+	h.takes, h.fails = time.Minute, 1
+	h.up(d + 1)
+	h.takes = 0
+}
+
 func (h *host) expect(t *testing.T, starts string) {
 	t.Helper()
 	var want []time.Duration
@@ -97,6 +104,8 @@ func TestStarts(t *testing.T) {
 	minutely := Job{Times: Every(m), Window: m, Phase: stagger.Nth(1, 6)}     // at :10
 	hourly := Job{Times: cron("@hourly", "UTC"), Window: 10 * m, Phase: half} // at :05
 	daily := Job{Times: cron("@daily", "UTC"), Window: 12 * hr, Phase: half}  // at 06:00
+	retried := daily
+	retried.Retries = 1
 
 	for _, c := range []struct {
 		name  string
@@ -134,6 +143,12 @@ func TestStarts(t *testing.T) {
 		{"a near slot stands in for a missed one", hourly, true, func(h *host) { h.up(m); h.step(2 * hr); h.up(30 * m) }, "2h5m"},
 		{"switched off before catching up", hourly, true, func(h *host) { h.up(m); h.step(30 * m); h.up(m); h.up(5 * m) }, "34m30s"},
 
+		{"cut short", daily, true, func(h *host) { h.cutShort(6 * hr); h.up(day) }, "6h 30h"},
+		{"cut short, with a retry", retried, true, func(h *host) { h.cutShort(6 * hr); h.up(hr); h.up(day) }, "6h 6h3m30s 30h"},
+		{"cut short too often", retried, true, func(h *host) { h.cutShort(6 * hr); h.cutShort(3 * m); h.up(day) }, "6h 6h3m30s 30h"},
+		{"cut short, with the clock behind", retried, true, func(h *host) { h.cutShort(6 * hr); h.step(-hr); h.up(day + hr) }, "6h 6h 30h"},
+		{"stopped during a run that succeeds", retried, true, func(h *host) { h.takes = m; h.up(6*hr + 1); h.up(day) }, "6h 30h"},
+
 		{"suspended", minutely, false, func(h *host) { h.stepAfter(20*time.Second, hr+25*time.Second); h.up(2 * m) }, "10s 1h2m10s"},
 		{"suspended over a slot", daily, false, func(h *host) { h.stepAfter(hr+1, 8*hr); h.up(day) }, "30h"},
 		{"suspended over a slot, with state", daily, true, func(h *host) { h.stepAfter(hr+1, 8*hr); h.up(day) }, "9h3m30s 30h"},
@@ -159,11 +174,28 @@ func TestStarts(t *testing.T) {
 	}
 }
 
+func TestLostRunsAreReported(t *testing.T) {
+	daily := Job{Times: Every(day), Window: day, Phase: stagger.Nth(1, 4)} // at 06:00
+	synctest.Test(t, func(t *testing.T) {
+		h := newHost(daily)
+		h.stepAfter(time.Hour+1, 8*time.Hour)
+		h.up(2 * time.Hour)
+		h.StateFile = filepath.Join(t.TempDir(), "state")
+		h.cutShort(20 * time.Hour)
+		h.up(day + time.Hour)
+		h.up(time.Hour)
+		if len(h.warnings) != 2 || !strings.Contains(h.warnings[0], "skipped") || !strings.Contains(h.warnings[1], "cut short") {
+			t.Errorf("warnings %q", h.warnings)
+		}
+	})
+}
+
 func TestAlwaysLateStillRuns(t *testing.T) {
 	now := instant("2025-01-01T00:00:00Z")
-	p := newPacer(Job{Times: Every(time.Minute), Window: time.Minute}, now, time.Time{})
+	p := newPacer(Job{Times: Every(time.Minute), Window: time.Minute}, now, record{})
 	for range maxMisses + 1 {
-		if now = now.Add(p.nap(now) + 10*time.Minute); p.wake(now) {
+		now = now.Add(p.nap(now) + 10*time.Minute)
+		if run, _ := p.wake(now); run {
 			return
 		}
 	}
@@ -179,12 +211,12 @@ func TestFleetResumesWithoutAHerd(t *testing.T) {
 			starts := load.NewSeries(2 * maxCatchUp)
 			for i := range members {
 				j := Job{Times: Every(period), Window: period, Phase: stagger.PhaseOf("web-"+strconv.Itoa(i), ""), StateFile: "state"}
-				p := newPacer(j, start, time.Time{})
+				p := newPacer(j, start, record{})
 				if off {
-					p = newPacer(j, resume, start)
+					p = newPacer(j, resume, record{LastSlot: start})
 				}
 				now := resume
-				for !p.wake(now) {
+				for run, _ := p.wake(now); !run; run, _ = p.wake(now) {
 					now = now.Add(p.nap(now))
 				}
 				starts.Add(now.Sub(resume))

@@ -23,29 +23,34 @@ const (
 // Unlike the library's timers it can make up for a missed slot, and it keeps to
 // the wall clock when that is set back, since 03:00 in a crontab means 03:00.
 type pacer struct {
-	times    Times
-	window   time.Duration
-	phase    stagger.Phase
-	persists bool // every missed slot is made up for
+	times         Times
+	window        time.Duration
+	phase         stagger.Phase
+	alwaysCatchUp bool // however long ago a slot was missed
 
-	alarm pace.Alarm    // its Reached is when its Due was chosen
-	rest  time.Duration // how long a clock set back may not bring on another run
-	owed  bool          // the alarm makes up for a missed slot
+	alarm pace.Alarm    // its Reached is the time at which its Due was chosen
+	rest  time.Duration // the pause still owed after the last run, should the clock be set back
+	owed  bool          // the alarm is for a catch-up run
 }
 
-// newPacer plans the first start. Slots that opened up to last have run; it is
-// zero if nothing is known of earlier runs.
-func newPacer(j Job, now, last time.Time) *pacer {
-	p := &pacer{times: j.Times, window: j.Window, phase: j.Phase, persists: j.StateFile != ""}
+// newPacer plans the first start, given what the state file says of earlier runs.
+func newPacer(j Job, now time.Time, last record) *pacer {
+	p := &pacer{times: j.Times, window: j.Window, phase: j.Phase, alwaysCatchUp: j.StateFile != ""}
 	p.plan(now, now)
-	if last.IsZero() {
+	if last.LastSlot.IsZero() {
 		return p
 	}
-	switch next := p.startAfter(last.Add(p.offset())); {
-	case !next.After(now):
+	started := last.LastSlot.Add(p.offset())
+	next := p.startAfter(started)
+	// A command may have done part of its work, so only Retries lets it run again.
+	// Their number also ends the loop of a command that crashes its machine.
+	repeat := 0 < last.Unfinished && last.Unfinished <= j.Retries
+	switch {
+	case !next.After(now), repeat && !started.After(now):
 		p.catchUp(now)
-	case last.Sub(now) < p.times.Gap():
-		// Further ahead than that, last came from a clock that was wrong.
+	case !repeat && last.LastSlot.Sub(now) < p.times.Gap():
+		// A record from further in the future came from a wrong clock, and would
+		// keep the job from running until then.
 		p.alarm.Due = next
 	}
 	return p
@@ -53,21 +58,26 @@ func newPacer(j Job, now, last time.Time) *pacer {
 
 // nap returns how long to wait before the next call to wake.
 func (p *pacer) nap(now time.Time) time.Duration {
-	if now.Before(p.alarm.Reached) {
-		p.replan(now, now.Add(p.rest), false)
+	if now.Before(p.alarm.Reached) { // the clock was set back
+		p.replan(now, now.Add(p.rest), p.owed)
 	}
 	nap := p.alarm.Nap(now)
 	p.rest = max(p.rest-nap, 0)
 	return nap
 }
 
-// wake reports whether to run now. After a run, call ran.
-func (p *pacer) wake(now time.Time) bool {
+// wake reports whether to run now, or else whether a slot was missed that no run
+// will make up for. After a run, call ran.
+func (p *pacer) wake(now time.Time) (run, skipped bool) {
 	verdict := p.alarm.Check(now, p.tolerance(), maxMisses)
-	if verdict == pace.Missed {
-		p.replan(now, now, p.persists || now.Sub(p.alarm.Due) < maxCatchUp || p.alarm.Misses == maxMisses)
+	if verdict != pace.Missed {
+		return verdict == pace.Start, false
 	}
-	return verdict == pace.Start
+	// A job for 03:00 must not run at noon unless its owner has asked for that:
+	// on a board with no clock battery, every boot looks like a missed slot.
+	owe := p.owed || p.alwaysCatchUp || now.Sub(p.alarm.Due) < maxCatchUp || p.alarm.Misses == maxMisses
+	p.replan(now, now, owe)
+	return false, !owe
 }
 
 // ran plans the next start, after a run that began at start by the wall clock
@@ -95,9 +105,8 @@ func (p *pacer) plan(now, notBefore time.Time) {
 	p.alarm.Reached, p.alarm.Due, p.owed = now, p.startAfter(notBefore), false
 }
 
-// replan gives up the planned start. A run that was owed stays owed.
+// replan gives up the planned start, and makes up for it if a run is owed.
 func (p *pacer) replan(now, notBefore time.Time, owe bool) {
-	owe = owe || p.owed
 	p.plan(now, notBefore)
 	if owe {
 		p.catchUp(now)

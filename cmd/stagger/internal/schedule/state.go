@@ -31,14 +31,17 @@ var ErrLocked = errors.New("another copy is running")
 // and every later release must read it.
 type record struct {
 	Version  int       `json:"version"`
-	LastSlot time.Time `json:"last_slot"`
+	LastSlot time.Time `json:"last_slot"` // zero if nothing is known of earlier runs
+	// Unfinished counts the runs in a row that began and did not end. It is
+	// raised before each run, since a crash leaves no time to write anything.
+	Unfinished int `json:"unfinished,omitempty"`
 }
 
 // A stateFile remembers the last slot that ran.
 type stateFile struct {
 	path string
 	lock *flock.Flock
-	last time.Time // as found on opening; zero in a new file
+	last record // as found on opening, or as last saved
 }
 
 // openState locks and reads the file at path. The lock is on a file beside
@@ -86,12 +89,13 @@ func resolve(path string) (string, error) {
 
 func (s *stateFile) close() { _ = s.lock.Close() }
 
-func (s *stateFile) save(slot time.Time) error {
+func (s *stateFile) save(slot time.Time, unfinished int) error {
+	s.last = record{stateVersion, slot.UTC(), unfinished}
 	mode := newStateMode
 	if info, err := os.Stat(s.path); err == nil {
 		mode = info.Mode().Perm()
 	}
-	text, err := json.Marshal(record{stateVersion, slot.UTC()})
+	text, err := json.Marshal(s.last)
 	if err == nil {
 		err = atomicwriter.WriteFile(s.path, append(text, '\n'), mode)
 	}
@@ -101,42 +105,42 @@ func (s *stateFile) save(slot time.Time) error {
 	return nil
 }
 
-// readState returns the last slot that ran, or zero if the file is missing or
-// empty, as mktemp leaves it.
-func readState(path string) (time.Time, error) {
+// readState returns the zero record if the file is missing, or empty as mktemp
+// leaves it.
+func readState(path string) (record, error) {
 	info, err := os.Stat(path)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return time.Time{}, nil
+		return record{}, nil
 	case err != nil:
-		return time.Time{}, fmt.Errorf("state file: %w", err)
+		return record{}, fmt.Errorf("state file: %w", err)
 	case !info.Mode().IsRegular() || info.Size() > maxStateSize:
-		return time.Time{}, fmt.Errorf("%s is not a state file; name a new file, or one that stagger wrote", path)
+		return record{}, fmt.Errorf("%s is not a state file; name a new file, or one that stagger wrote", path)
 	}
 	text, err := os.ReadFile(path)
 	if err != nil {
-		return time.Time{}, fmt.Errorf("state file: %w", err)
+		return record{}, fmt.Errorf("state file: %w", err)
 	}
 	last, err := decodeState(text)
 	if err != nil {
-		return time.Time{}, fmt.Errorf("state file %s %w; it is left as it is, and removing it starts afresh", path, err)
+		return record{}, fmt.Errorf("state file %s %w; it is left as it is, and removing it starts afresh", path, err)
 	}
 	return last, nil
 }
 
-func decodeState(text []byte) (time.Time, error) {
+func decodeState(text []byte) (record, error) {
 	if len(text) == 0 {
-		return time.Time{}, nil
+		return record{}, nil
 	}
 	var r record
 	err := json.Unmarshal(bytes.TrimPrefix(text, []byte("\uFEFF")), &r)
 	switch {
 	case r.Version > stateVersion:
-		return time.Time{}, fmt.Errorf("has version %d, which needs a newer stagger", r.Version)
+		return record{}, fmt.Errorf("has version %d, which needs a newer stagger", r.Version)
 	case err != nil:
-		return time.Time{}, fmt.Errorf("is damaged (%w)", err)
+		return record{}, fmt.Errorf("is damaged (%w)", err)
 	case r.Version != stateVersion || r.LastSlot.IsZero():
-		return time.Time{}, errors.New("is damaged (it needs a version and a last_slot)")
+		return record{}, errors.New("is damaged (it needs a version and a last_slot)")
 	}
-	return r.LastSlot, nil
+	return r, nil
 }

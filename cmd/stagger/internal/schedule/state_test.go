@@ -36,12 +36,12 @@ func TestStateVersion1(t *testing.T) {
 	slot := instant("2025-03-09T03:00:00+01:00")
 	edited := "\uFEFF{\r\n \"note\": \"x\",\r\n \"version\": 1,\r\n \"last_slot\": \"2025-03-09T03:00:00+01:00\"\r\n}"
 	for _, text := range []string{version1, edited} {
-		if s := mustOpen(t, writeFile(t, text)); !s.last.Equal(slot) {
+		if s := mustOpen(t, writeFile(t, text)); !s.last.LastSlot.Equal(slot) {
 			t.Errorf("read %v from %q", s.last, text)
 		}
 	}
 	for _, path := range []string{writeFile(t, ""), filepath.Join(t.TempDir(), "new", "state")} {
-		if err := mustOpen(t, path).save(slot); err != nil {
+		if err := mustOpen(t, path).save(slot, 0); err != nil {
 			t.Fatal(err)
 		}
 		if text, _ := os.ReadFile(path); string(text) != version1 {
@@ -56,7 +56,7 @@ func TestSaveKeepsALinkAndTheMode(t *testing.T) {
 		t.Skip(err) // Windows may forbid it
 	}
 	s := mustOpen(t, link)
-	if err := errors.Join(os.Chmod(target, 0o666), s.save(time.Now())); err != nil {
+	if err := errors.Join(os.Chmod(target, 0o666), s.save(time.Now(), 0)); err != nil {
 		t.Fatal(err)
 	}
 	if info, err := os.Stat(target); err != nil || info.Size() == 0 || info.Mode() != 0o666 {
@@ -86,7 +86,7 @@ func TestDamagedStateIsKept(t *testing.T) {
 func TestLockOutlivesSavesAndFollowsLinks(t *testing.T) {
 	path := writeFile(t, version1)
 	first := mustOpen(t, path)
-	if err := first.save(time.Now()); err != nil {
+	if err := first.save(time.Now(), 0); err != nil {
 		t.Fatal(err)
 	}
 	if os.Symlink(path, path+".link") == nil { // Windows may forbid it
