@@ -1,4 +1,4 @@
-// Package testenv finds the outside programs that some tests need.
+// Package testenv has what tests of outside programs need.
 package testenv
 
 import (
@@ -21,4 +21,15 @@ func Program(t testing.TB, names ...string) string {
 	}
 	t.Skipf("%s is not installed", names[0])
 	return ""
+}
+
+// Pipe returns a pipe that is closed when the test ends.
+func Pipe(t testing.TB) (r, w *os.File) {
+	t.Helper()
+	r, w, err := os.Pipe()
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { r.Close(); w.Close() })
+	return r, w
 }

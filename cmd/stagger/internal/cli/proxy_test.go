@@ -22,6 +22,7 @@ import (
 	"time"
 
 	"github.com/stagger/stagger/internal/fake"
+	"github.com/stagger/stagger/internal/testenv"
 )
 
 func must[T any](value T, err error) T {
@@ -61,7 +62,7 @@ func (p *proxyChild) start(flags ...string) *proxyChild {
 	p.child = newChild(p.t, "sh", slices.Concat([]string{"-c", script, "sh", "stagger", "proxy", "--listen", p.listen, "--admin", p.admin}, flags)...)
 	p.Env = append(p.Env, "HOME="+p.home, "XDG_STATE_HOME=", "STATE_DIRECTORY=", "STAGGER_STORE=")
 	p.Env = append(p.Env, p.env...)
-	r, w := pipe(p.t)
+	r, w := testenv.Pipe(p.t)
 	defer w.Close()
 	p.Dir, p.Stdout, p.Stderr = p.home, w, cmp.Or(p.stderr, w)
 	must(0, p.Start())
@@ -241,7 +242,7 @@ func TestProxySendsFixedHeaders(t *testing.T) {
 
 func TestProxyOutlivesItsLog(t *testing.T) {
 	closedPipe := func(t *testing.T) *os.File {
-		r, w := pipe(t)
+		r, w := testenv.Pipe(t)
 		r.Close()
 		return w
 	}

@@ -67,7 +67,7 @@ func startRun(t *testing.T, flags, script string) *child {
 func startRunLogging(t *testing.T, stderr *os.File, flags, script string) *child {
 	t.Helper()
 	c := newChild(t, "stagger", append(strings.Fields("run "+flags), "--", "sh", "-c", script)...)
-	r, w := pipe(t)
+	r, w := testenv.Pipe(t)
 	defer w.Close()
 	c.Stdin, c.Stdout, c.Stderr = strings.NewReader("input\n"), w, cmp.Or(stderr, w)
 	c.SysProcAttr = &syscall.SysProcAttr{Setsid: true} // away from a developer's terminal
@@ -78,20 +78,10 @@ func startRunLogging(t *testing.T, stderr *os.File, flags, script string) *child
 	return c
 }
 
-func pipe(t *testing.T) (r, w *os.File) {
-	t.Helper()
-	r, w, err := os.Pipe()
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { r.Close(); w.Close() })
-	return r, w
-}
-
 // fullPipe returns a pipe to which any write blocks.
 func fullPipe(t *testing.T) *os.File {
 	t.Helper()
-	_, w := pipe(t)
+	_, w := testenv.Pipe(t)
 	raw, err := w.SyscallConn()
 	if err != nil {
 		t.Fatal(err)
@@ -185,7 +175,7 @@ func TestRunEndsItsWaitOnASignal(t *testing.T) {
 }
 
 func TestRunOutlivesItsStandardError(t *testing.T) {
-	r, closed := pipe(t)
+	r, closed := testenv.Pipe(t)
 	r.Close()
 	for name, stderr := range map[string]*os.File{"closed": closed, "unread": fullPipe(t)} {
 		t.Run(name, func(t *testing.T) {
@@ -205,34 +195,11 @@ func TestRunLeavesSIGPIPEToItsCommand(t *testing.T) {
 	startRun(t, "--window 0", "kill -PIPE $$").expectEnd(141)
 }
 
-func TestRunTimeoutEndsTheGroup(t *testing.T) {
-	for name, c := range map[string]struct{ flags, script string }{
-		"politely":             {"--kill-after 1h", "sleep 99 & sleep 99"},
-		"though it is stopped": {"--kill-after 1h", "kill -STOP $$"},
-		"by force":             {"--kill-after 10ms", "trap '' TERM; sleep 99 & sleep 99"},
-		"a child, by force":    {"--kill-after 10ms", "(trap '' TERM; sleep 99) & wait"},
-	} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			run := startRun(t, "--window 0 --timeout 200ms "+c.flags, c.script)
-			run.expect("sh timed out after 200ms")
-			run.expectEnd(124)
-		})
-	}
-}
-
-func TestRunLetsChildrenCleanUp(t *testing.T) {
-	c := startRun(t, "--window 0 --kill-after 1h", "(trap 'sleep 0.1; echo clean; exit' TERM; echo ready; while :; do sleep 0.01; done) & wait")
-	c.expect("ready")
-	c.signal(syscall.SIGTERM)
-	c.expect("clean")
-	c.expectEnd(143)
-}
-
-func TestRunLeavesADaemonAlone(t *testing.T) {
-	c := startRun(t, "--window 0", "(sleep 0.1; echo alive) &")
-	c.expect("alive")
-	c.expectEnd(0)
+// Package process has the other ways in which a timeout and a signal end a group.
+func TestRunKillsAGroupThatIgnoresItsTimeout(t *testing.T) {
+	c := startRun(t, "--window 0 --timeout 200ms --kill-after 10ms", "trap '' TERM; sleep 99 & sleep 99")
+	c.expect("sh timed out after 200ms")
+	c.expectEnd(124)
 }
 
 func TestKilledRunTakesItsCommandAlong(t *testing.T) {

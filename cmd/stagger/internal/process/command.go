@@ -93,7 +93,7 @@ func (s *Supervisor) Run(ctx context.Context) error {
 			s.stop(syscall.SIGINT)
 		}
 		if ctx.Err() != nil {
-			clearOut(g, time.Now().Add(s.command.KillAfter))
+			drain(g, time.Now().Add(s.command.KillAfter))
 		}
 		return end.asError(name)
 	case <-timeout:
@@ -107,13 +107,13 @@ func (s *Supervisor) Run(ctx context.Context) error {
 		g.signal(syscall.SIGKILL)
 		<-ended
 	}
-	clearOut(g, deadline)
+	drain(g, deadline)
 	return &Exit{Status: statusTimedOut, reason: fmt.Sprintf("%s timed out after %s", name, units.FormatDuration(s.command.Timeout))}
 }
 
-// clearOut gives the processes that outlived the command until the deadline,
-// so that they finish their cleaning up and yet overlap no later run.
-func clearOut(g *group, deadline time.Time) {
+// drain waits for the processes that outlived the command, and kills those that
+// are left at the deadline. So they can clean up, and yet overlap no later run.
+func drain(g *group, deadline time.Time) {
 	for !g.empty() {
 		if time.Now().After(deadline) {
 			g.signal(syscall.SIGKILL)

@@ -15,6 +15,7 @@ type group struct {
 	id      int
 	command *os.Process
 	guard   *exec.Cmd // nil once dismissed, and on a system with no shell
+	disarm  func()    // undoes killAtExit, which stands in for a guard; else nil
 }
 
 func relayedSignals() []os.Signal {
@@ -49,18 +50,21 @@ func startGroup(path string, argv []string) (g *group, err error) {
 	}
 	if g.guard == nil {
 		g.id = g.command.Pid
+		g.disarm = killAtExit(g.id)
 	}
 	return g, nil
 }
+
+var guardShell = "/bin/sh" // tests name one that is missing
 
 // startGuard starts the first process of a new group. It waits on a pipe that
 // closes when this process dies, and then kills the group. So even SIGKILL
 // reaches the command, and no orphan overlaps the runs of our successor.
 //
-// A shell is the smallest program that every system has for this. A container
-// image without one needs no guard: its processes die with the first.
+// A shell is the smallest program for this. It returns nil if there is none, as
+// in a distroless image.
 func startGuard() *exec.Cmd {
-	guard := exec.Command("/bin/sh", "-c", `trap '' HUP INT QUIT TERM USR1 USR2 TSTP TTIN TTOU; read _; kill -s KILL 0`)
+	guard := exec.Command(guardShell, "-c", `trap '' HUP INT QUIT TERM USR1 USR2 TSTP TTIN TTOU; read _; kill -s KILL 0`)
 	guard.Env = []string{}
 	guard.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	if _, err := guard.StdinPipe(); err != nil || guard.Start() != nil {
@@ -120,14 +124,17 @@ func (g *group) empty() bool {
 
 // close leaves alone what the command left running.
 func (g *group) close() {
+	if g.disarm != nil {
+		g.disarm()
+	}
 	g.dismissGuard()
 	adoptOrphans(false)
 	reapOrphans()
 	_ = g.command.Release()
 }
 
-// reapOrphans clears away the dead that fell to this process: those it adopted
-// and, where it is a container's first process, all.
+// reapOrphans collects the zombies whose parent this process has become: through
+// adoptOrphans, or by being a container's first process.
 func reapOrphans() {
 	for {
 		if pid, _ := syscall.Wait4(-1, nil, syscall.WNOHANG, nil); pid <= 0 {

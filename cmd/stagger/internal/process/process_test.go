@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/stagger/stagger/cmd/stagger/internal/process"
+	"github.com/stagger/stagger/internal/testenv"
 )
 
 // No test here is parallel: a supervisor takes the signals of the whole
@@ -51,8 +52,8 @@ func supervise(t *testing.T, c process.Command) *job {
 
 // start begins a run, with pipes as this process's standard input and output.
 func (j *job) start() *job {
-	stdin, input := pipe(j.t)
-	output, stdout := pipe(j.t)
+	stdin, input := testenv.Pipe(j.t)
+	output, stdout := testenv.Pipe(j.t)
 	_ = output.SetReadDeadline(time.Now().Add(patience))
 	j.input, j.output = input, bufio.NewReader(output)
 	ownStdin, ownStdout := os.Stdin, os.Stdout
@@ -64,16 +65,6 @@ func (j *job) start() *job {
 		j.outcome <- err
 	}()
 	return j
-}
-
-func pipe(t *testing.T) (r, w *os.File) {
-	t.Helper()
-	r, w, err := os.Pipe()
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { r.Close(); w.Close() })
-	return r, w
 }
 
 func (j *job) wantLine(want string) {

@@ -77,7 +77,7 @@ func (s *Supervisor) start(ctx context.Context, path string, argv []string) (g *
 		return nil, context.Cause(ctx)
 	}
 	s.running, err = startGroup(path, argv)
-	if errors.Is(err, fs.ErrNotExist) { // though path was there a moment ago
+	if errors.Is(err, fs.ErrNotExist) { // path exists, so what is missing is named in it
 		err = errNoInterpreter
 	}
 	if err != nil {
