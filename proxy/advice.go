@@ -8,7 +8,6 @@ import (
 
 	"github.com/stagger/stagger/proxy/internal/cache"
 	"github.com/stagger/stagger/proxy/internal/httpcache"
-	"github.com/stagger/stagger/proxy/internal/route"
 )
 
 const (
@@ -82,11 +81,11 @@ func (a *advisor) unreadableBoard() {
 }
 
 // missed looks at a request that was not a hit.
-func (a *advisor) missed(q *route.Request, answer *cache.Answer) {
+func (a *advisor) missed(q *request, answer *cache.Answer) {
 	if answer.Result != cache.Miss && answer.Result != cache.Passed {
 		return
 	}
-	unknown, keyWithout := q.Unknown()
+	unknown, keyWithout := q.unknownHeaders()
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if a.route.TTL > 0 {

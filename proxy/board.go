@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/stagger/stagger/proxy/internal/cache"
-	"github.com/stagger/stagger/proxy/internal/route"
 )
 
 // fromBoard answers a request from the board that it shares with other callers,
@@ -18,7 +17,7 @@ func (x *exchange) fromBoard() (_ cache.Answer, ok bool) {
 	if !ok {
 		return cache.Answer{}, false
 	}
-	shared := x.request.Instead(ask.Query, x.endpoint.boardName(ask.Present))
+	shared := x.request.instead(ask.Query, x.endpoint.boardName(ask.Present))
 	a := x.get(&shared, func() *cache.Plan {
 		plan := x.plan(&shared)
 		plan.Start = ask.Start
@@ -45,11 +44,11 @@ func (x *exchange) fromBoard() (_ cache.Answer, ok bool) {
 // unshared returns the request by which a caller asks its own question on a route
 // with Rows. One that names no time means now, which is another question each
 // minute.
-func (x *exchange) unshared() route.Request {
+func (x *exchange) unshared() request {
 	if x.in.URL.Query().Has(x.endpoint.Rows.TimeParam) {
 		return x.request
 	}
-	return x.request.Instead(x.in.URL.RawQuery, x.now.UTC().Format("2006-01-02 15:04"))
+	return x.request.instead(x.in.URL.RawQuery, x.now.UTC().Format("2006-01-02 15:04"))
 }
 
 // boardName keeps apart the keys of boards that are read or started differently.

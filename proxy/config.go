@@ -8,7 +8,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/stagger/stagger/proxy/internal/route"
 	"github.com/stagger/stagger/proxy/internal/upstream"
 )
 
@@ -97,23 +96,6 @@ type Limit struct {
 	Count int
 	Per   time.Duration
 }
-
-// A Route sends the requests under a path to an upstream. It has a field for
-// each of a route's keys in docs/proxy.md, and [route.Settings] describes them.
-type Route = route.Settings
-
-// Rows describe an API that answers with a list of rows from a given time on.
-type Rows = route.Rows
-
-// A Bound is a query parameter that limits a list of [Rows].
-type Bound = route.Bound
-
-// A Key is an upstream's secret, which the proxy adds to each call and masks in
-// each answer.
-type Key = route.Key
-
-// A Signal is an upstream's own way of saying that the quota is used up.
-type Signal = route.Signal
 
 // withDefaults fills in the zero values, and leaves c's map and slices alone.
 func (c Config) withDefaults() Config {

@@ -14,7 +14,6 @@ import (
 	"github.com/stagger/stagger/admit"
 	"github.com/stagger/stagger/proxy/internal/cache"
 	"github.com/stagger/stagger/proxy/internal/httpcache"
-	"github.com/stagger/stagger/proxy/internal/route"
 	"github.com/stagger/stagger/proxy/internal/slots"
 )
 
@@ -44,14 +43,14 @@ func (x *exchange) send(a *cache.Answer) {
 }
 
 func (x *exchange) sendCopy(a *cache.Answer) {
-	c, h, ranged := a.Copy, x.w.Header(), x.request.Header["Range"] != nil && x.in.Method != http.MethodPost
-	if c.Packable && !ranged && httpcache.AcceptsGzip(x.request.Header) {
-		x.cache.Sending(c) // the answer keeps it alive
-		defer x.cache.Sent(c)
-		c = x.cache.Gzipped(c)
+	c, h, ranged := a.Copy, x.w.Header(), x.request.header["Range"] != nil && x.in.Method != http.MethodPost
+	if c.Packable && !ranged && httpcache.AcceptsGzip(x.request.header) {
+		x.proxy.cache.Sending(c) // the answer keeps it alive
+		defer x.proxy.cache.Sent(c)
+		c = x.proxy.cache.Gzipped(c)
 	}
-	x.cache.Sending(c)
-	defer x.cache.Sent(c)
+	x.proxy.cache.Sending(c)
+	defer x.proxy.cache.Sent(c)
 	x.copyHeader(c.Header)
 	maps.Copy(h, a.Own)
 	if a.Copy.Packable {
@@ -64,7 +63,7 @@ func (x *exchange) sendCopy(a *cache.Answer) {
 	x.finishHeader(a.CacheStatus(x.now), true)
 
 	switch ok := c.Status == http.StatusOK; {
-	case ok && x.in.Method != http.MethodPost && httpcache.NotModified(x.request.Header, c.Header):
+	case ok && x.in.Method != http.MethodPost && httpcache.NotModified(x.request.header, c.Header):
 		x.w.WriteHeader(http.StatusNotModified)
 	case ok && ranged:
 		modified, _ := http.ParseTime(c.Header.Get("Last-Modified"))
@@ -84,7 +83,7 @@ func (x *exchange) stateTTL(cacheControl []string, own http.Header) {
 	h := x.w.Header()
 	h["Cache-Control"] = cacheControl
 	httpcache.AddVary(h, x.endpoint.Headers)
-	if x.request.HasCredentialHeader() || own["Set-Cookie"] != nil {
+	if x.request.hasCredentialHeader() || own["Set-Cookie"] != nil {
 		httpcache.MakePrivate(h)
 	}
 }
@@ -120,7 +119,7 @@ func (x *exchange) sendStream(a *cache.Answer) {
 		x.bookReturn(a.Failure)
 	}
 	x.finishHeader(a.CacheStatus(x.now), true)
-	if resp.StatusCode == http.StatusOK && x.request.IsRead() && !x.isPostRead() && httpcache.NotModified(x.request.Header, resp.Header) {
+	if resp.StatusCode == http.StatusOK && x.request.isRead() && !x.isPostRead() && httpcache.NotModified(x.request.header, resp.Header) {
 		x.w.WriteHeader(http.StatusNotModified)
 		return
 	}
@@ -202,8 +201,8 @@ func (x *exchange) copyHeader(theirs http.Header) {
 	if theirs["Content-Type"] == nil {
 		h["Content-Type"] = nil // or net/http would guess one
 	}
-	if route.HasLinks(theirs) {
-		x.request.Relink(h, x.front())
+	if hasLinks(theirs) {
+		x.request.relink(h, x.front())
 	}
 }
 

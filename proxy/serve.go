@@ -11,7 +11,6 @@ import (
 
 	"github.com/stagger/stagger/proxy/internal/cache"
 	"github.com/stagger/stagger/proxy/internal/httpcache"
-	"github.com/stagger/stagger/proxy/internal/route"
 	"github.com/stagger/stagger/proxy/internal/slots"
 	"github.com/stagger/stagger/proxy/internal/upstream"
 )
@@ -25,11 +24,9 @@ const readAhead = 64 << 10
 type exchange struct {
 	w        http.ResponseWriter
 	in       *http.Request
-	request  route.Request
+	request  request
 	proxy    *Proxy
-	settings *settings // as they were at the start
 	endpoint *endpoint
-	cache    *cache.Cache
 	device   slots.Device
 	body     io.Reader // to stream upstream; nil if there is none
 	now      time.Time // when the answer was had
@@ -43,17 +40,16 @@ type exchange struct {
 // a streamed answer breaks off, it panics with [http.ErrAbortHandler], so that
 // the caller cannot take a part for the whole.
 func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	s := p.settings.Load()
-	matched := s.table.Match(r.URL.Path)
-	if matched == nil {
+	e := p.settings.Load().match(r.URL.Path)
+	if e == nil {
 		p.metrics.unrouted.Inc()
 		http.Error(w, "no route covers this path", http.StatusNotFound)
 		return
 	}
-	x := exchange{w: w, in: r, proxy: p, settings: s, endpoint: s.endpoints[matched.Index], cache: p.cache, device: slots.DeviceOf(r.Header), now: time.Now()}
-	var rejection *route.Rejection
-	if x.request, rejection = matched.Accept(r); rejection != nil {
-		x.reject(rejection.Status, rejection.Text)
+	x := exchange{w: w, in: r, proxy: p, endpoint: e, device: slots.DeviceOf(r.Header), now: time.Now()}
+	var rejected *rejection
+	if x.request, rejected = e.accept(r); rejected != nil {
+		x.reject(rejected.status, rejected.text)
 		return
 	}
 
@@ -74,24 +70,24 @@ func (x *exchange) hasBody() bool {
 	return x.isPostRead() || x.in.ContentLength != 0 && x.endpoint.Key == nil
 }
 
-func (x *exchange) isPostRead() bool { return x.in.Method == http.MethodPost && x.request.IsRead() }
+func (x *exchange) isPostRead() bool { return x.in.Method == http.MethodPost && x.request.isRead() }
 
 // readBody waits for the start of the request's body. If that is all of a POST
 // that reads, it becomes part of the request. Otherwise the body is streamed.
 func (x *exchange) readBody() error {
-	if x.in.ContentLength > x.endpoint.maxBody {
-		return &http.MaxBytesError{Limit: x.endpoint.maxBody}
+	if x.in.ContentLength > x.endpoint.settings.config.MaxBody {
+		return &http.MaxBytesError{Limit: x.endpoint.settings.config.MaxBody}
 	}
 	control := http.NewResponseController(x.w)
 	_ = control.SetReadDeadline(time.Now().Add(callerTimeout))
-	body := http.MaxBytesReader(x.w, cmp.Or[io.ReadCloser](x.in.Body, http.NoBody), x.endpoint.maxBody)
+	body := http.MaxBytesReader(x.w, cmp.Or[io.ReadCloser](x.in.Body, http.NoBody), x.endpoint.settings.config.MaxBody)
 	start, err := io.ReadAll(io.LimitReader(body, readAhead+1))
 	if err != nil {
 		return err
 	}
 	if x.isPostRead() && len(start) <= readAhead {
 		_ = control.SetReadDeadline(time.Time{})
-		x.request.SetBody(start)
+		x.request.setBody(start)
 	} else {
 		x.body = io.MultiReader(bytes.NewReader(start), body)
 	}
@@ -115,10 +111,10 @@ func (x *exchange) answer() cache.Answer {
 }
 
 func (x *exchange) cacheable() bool {
-	if !x.request.IsRead() || x.body != nil {
+	if !x.request.isRead() || x.body != nil {
 		return false
 	}
-	return x.endpoint.TTL > 0 || !x.directives().NoStore() && !httpcache.HasPrecondition(x.request.Header)
+	return x.endpoint.TTL > 0 || !x.directives().NoStore() && !httpcache.HasPrecondition(x.request.header)
 }
 
 // directives returns what the caller may ask of the cache.
@@ -127,37 +123,37 @@ func (x *exchange) directives() httpcache.RequestDirectives {
 		// One caller must not send everyone's request upstream.
 		return httpcache.RequestDirectives{}
 	}
-	return httpcache.DirectivesOf(x.request.Header)
+	return httpcache.DirectivesOf(x.request.header)
 }
 
 // get answers a request through the cache. A hit has no need of a plan.
-func (x *exchange) get(q *route.Request, plan func() *cache.Plan) cache.Answer {
-	lookup := cache.Request{Rules: &x.endpoint.rules, Key: q.Key, Header: q.Header, Directives: x.directives()}
-	answer, hit := x.cache.Lookup(lookup, x.now)
+func (x *exchange) get(q *request, plan func() *cache.Plan) cache.Answer {
+	lookup := cache.Request{Rules: &x.endpoint.rules, Key: q.key, Header: q.header, Directives: x.directives()}
+	answer, hit := x.proxy.cache.Lookup(lookup, x.now)
 	switch {
 	case !hit:
-		answer = x.await(func() cache.Answer { return x.cache.Fetch(x.in.Context(), lookup, plan()) })
+		answer = x.await(func() cache.Answer { return x.proxy.cache.Fetch(x.in.Context(), lookup, plan()) })
 		x.endpoint.advice.missed(q, &answer)
 	case answer.Due:
-		x.cache.Refresh(lookup, plan())
+		x.proxy.cache.Refresh(lookup, plan())
 	}
 	return answer
 }
 
 // plan says how to ask the upstream, for this caller.
-func (x *exchange) plan(q *route.Request) *cache.Plan {
+func (x *exchange) plan(q *request) *cache.Plan {
 	e := x.endpoint
-	call := upstream.Call{Route: e.Path, Weight: e.Weight * float64(q.Places()), Signal: (*upstream.Signal)(e.QuotaSignal)}
-	call.Credentials, call.Account = q.Credentials()
+	call := upstream.Call{Route: e.Path, Weight: e.Weight * float64(q.places()), Signal: (*upstream.Signal)(e.QuotaSignal)}
+	call.Credentials, call.Account = q.credentials()
 	call.Caller, call.Group = x.caller(call.Account)
 	call.Address = x.address()
-	p, s := x.proxy, x.settings // the call may outlive the exchange
-	call.Outdated = func() bool { return p.settings.Load() != s }
+	p := x.proxy // the call may outlive the exchange
+	call.Outdated = func() bool { return p.settings.Load() != e.settings }
 	if e.Key != nil {
 		call.Secret, call.Account = e.Key.Value, []string{e.Key.Value}
 	}
-	coarse := q.CoarseKey()
-	return &cache.Plan{Out: q.Outgoing(), Call: call, Resource: q.Resource(), Coarse: coarse, Released: q.ReleasedKeys(coarse)}
+	coarse := q.coarseKey()
+	return &cache.Plan{Out: q.outgoing(), Call: call, Resource: q.resource(), Coarse: coarse, Released: q.releasedKeys(coarse)}
 }
 
 // caller tells apart those who share a quota. The devices that share a credential
@@ -193,9 +189,9 @@ func (x *exchange) pass() cache.Answer {
 	}
 	answer := x.await(func() cache.Answer { return cache.Forward(x.in.Context(), &x.endpoint.rules, plan) })
 	if resp := answer.Stream; resp != nil && resp.StatusCode < http.StatusBadRequest {
-		for _, changed := range x.request.Changed(resp.Header) {
-			for _, resource := range changed.Resources() {
-				x.cache.Invalidate(resource)
+		for _, changed := range x.request.changed(resp.Header) {
+			for _, resource := range changed.resources() {
+				x.proxy.cache.Invalidate(resource)
 			}
 		}
 	}

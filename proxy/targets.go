@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/stagger/stagger/admit"
+	"github.com/stagger/stagger/internal/units"
 	"github.com/stagger/stagger/proxy/internal/disk"
 	"github.com/stagger/stagger/proxy/internal/upstream"
 )
@@ -73,6 +74,18 @@ func (p *Proxy) targetsFor(c Config) (map[string]*target, error) {
 		t.Ready()
 	}
 	return targets, nil
+}
+
+func (c *Config) upstreamSettings(name string) upstream.Settings {
+	u := c.Upstreams[name]
+	s := upstream.Settings{
+		Name: name, Concurrency: u.Concurrency, Replicas: c.Replicas,
+		Queue: u.Queue, Timeout: u.Timeout, Pause: u.Pause, Header: u.SendHeaders, Secrets: secretsIn(u.SendHeaders), Transport: u.Transport,
+	}
+	for _, l := range u.Limit {
+		s.Limits = append(s.Limits, units.Limit(l))
+	}
+	return s
 }
 
 // identify returns the names of c's upstreams by their IDs. A name serves only to

@@ -1,4 +1,4 @@
-package route
+package proxy
 
 import (
 	"net/http"
@@ -9,64 +9,64 @@ import (
 // locationHeaders each hold one URL.
 var locationHeaders = []string{"Location", "Content-Location"}
 
-// Changed returns a request for each URL that a successful request has changed
+// changed returns a request for each URL that a successful request has changed
 // (RFC 9111 §4.4). For a write, that is its own and those that its response names.
-func (q *Request) Changed(response http.Header) []Request {
-	if q.IsRead() || q.method == http.MethodOptions {
+func (q *request) changed(response http.Header) []request {
+	if q.isRead() || q.method == http.MethodOptions {
 		return nil
 	}
-	changed := []Request{*q}
+	changed := []request{*q}
 	for _, name := range locationHeaders {
 		target, err := q.upstreamURL().Parse(first(response, name))
 		if err != nil || first(response, name) == "" {
 			continue
 		}
 		if target.Host == q.host { // the upstream knows where it is served
-			target.Scheme, target.Host = q.route.settings.URL.Scheme, q.route.settings.URL.Host
+			target.Scheme, target.Host = q.endpoint.url.Scheme, q.endpoint.url.Host
 		}
-		if r, local := q.route.routeTo(target); r != nil {
-			changed = append(changed, Request{Header: q.Header, route: r, url: local})
+		if e, local := q.endpoint.routeTo(target); e != nil {
+			changed = append(changed, request{header: q.header, endpoint: e, url: local})
 		}
 	}
 	return changed
 }
 
-// HasLinks reports whether Relink has anything to do for a response.
-func HasLinks(response http.Header) bool {
+// hasLinks reports whether relink has anything to do for a response.
+func hasLinks(response http.Header) bool {
 	return response["Location"] != nil || response["Link"] != nil || response["Content-Location"] != nil
 }
 
-// Relink makes the URLs in a response's header lead back through the proxy, if
+// relink makes the URLs in a response's header lead back through the proxy, if
 // they lead to its upstream. The proxy is at front, for this caller. Values are
 // replaced, never changed, as other responses may share them.
-func (q *Request) Relink(response http.Header, front *url.URL) {
+func (q *request) relink(response http.Header, front *url.URL) {
 	for _, name := range locationHeaders {
 		if ref := first(response, name); ref != "" {
 			// Every client resolves these, so they need not guess at a host.
-			response[name] = []string{q.relink(ref, &url.URL{Path: front.Path})}
+			response[name] = []string{q.relinked(ref, &url.URL{Path: front.Path})}
 		}
 	}
 	if lines := response["Link"]; lines != nil {
 		// Clients that page through results often take the URL as it stands.
-		relinked := make([]string, len(lines))
+		rewritten := make([]string, len(lines))
 		for i, line := range lines {
-			relinked[i] = replaceTargets(line, func(ref string) string { return q.relink(ref, front) })
+			rewritten[i] = replaceTargets(line, func(ref string) string { return q.relinked(ref, front) })
 		}
-		response["Link"] = relinked
+		response["Link"] = rewritten
 	}
 }
 
-func (q *Request) relink(ref string, front *url.URL) string {
+func (q *request) relinked(ref string, front *url.URL) string {
 	parsed, err := url.Parse(ref)
 	if err != nil || parsed.Host == "" && !strings.HasPrefix(parsed.Path, "/") {
 		return ref // relative to the request, so it holds on either side
 	}
 	target := q.upstreamURL().ResolveReference(parsed)
-	r, local := q.route.routeTo(target)
+	e, local := q.endpoint.routeTo(target)
 	switch {
-	case r == nil && parsed.Host != "":
+	case e == nil && parsed.Host != "":
 		return ref
-	case r == nil:
+	case e == nil:
 		return target.String() // the path would mean something else at the proxy
 	case parsed.Host != "":
 		local.Scheme, local.Host = front.Scheme, front.Host
@@ -79,20 +79,20 @@ func (q *Request) relink(ref string, front *url.URL) string {
 }
 
 // routeTo returns the route by which callers reach a URL of an upstream, and
-// the URL that they ask for. It prefers r, and returns nil if there is none.
-func (r *Route) routeTo(target *url.URL) (*Route, *url.URL) {
-	for _, candidate := range append([]*Route{r}, r.table.Routes...) {
-		base := candidate.settings.URL
+// the URL that they ask for. It prefers e, and returns nil if there is none.
+func (e *endpoint) routeTo(target *url.URL) (*endpoint, *url.URL) {
+	for _, candidate := range append([]*endpoint{e}, e.settings.endpoints...) {
+		base := candidate.url
 		basePath := strings.TrimSuffix(base.Path, "/")
 		if !isUnder(target.Path, basePath) || !sameServer(target, base) {
 			continue
 		}
 		path := skipDecoded(target.EscapedPath(), len(basePath))
-		if candidate.settings.StripPath {
+		if candidate.StripPath {
 			path = (&url.URL{Path: candidate.prefix}).EscapedPath() + path
 		}
 		local := &url.URL{RawQuery: target.RawQuery, Fragment: target.Fragment}
-		if setEscapedPath(local, path); r.table.Match(local.Path) == candidate {
+		if setEscapedPath(local, path); e.settings.match(local.Path) == candidate {
 			return candidate, local
 		}
 	}

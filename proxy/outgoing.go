@@ -1,4 +1,4 @@
-package route
+package proxy
 
 import (
 	"bytes"
@@ -8,18 +8,20 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+
+	"github.com/stagger/stagger/proxy/internal/query"
 )
 
-// Outgoing returns the request for the upstream, with no body but that of
-// SetBody. It shares nothing with the caller's. Its host is always the configured
+// outgoing returns the request for the upstream, with no body but that of
+// setBody. It shares nothing with the caller's. Its host is always the configured
 // one, whatever the caller asked for.
-func (q *Request) Outgoing() *http.Request {
-	r := q.route
-	out := &http.Request{Method: q.method, URL: q.upstreamURL(), Header: make(http.Header, len(q.Header))}
+func (q *request) outgoing() *http.Request {
+	e := q.endpoint
+	out := &http.Request{Method: q.method, URL: q.upstreamURL(), Header: make(http.Header, len(q.header))}
 	out.URL.RawQuery = q.upstreamQuery()
-	read, post := q.IsRead(), q.method == http.MethodPost
-	for name, values := range q.Header {
-		if r.forwards(r.roleOf(name), read) || post && slices.Contains(bodyHeaders, name) {
+	read, post := q.isRead(), q.method == http.MethodPost
+	for name, values := range q.header {
+		if e.forwards(e.roleOf(name), read) || post && slices.Contains(bodyHeaders, name) {
 			out.Header[name] = slices.Clone(values)
 		}
 	}
@@ -28,10 +30,11 @@ func (q *Request) Outgoing() *http.Request {
 		out.Body, _ = out.GetBody()
 		out.ContentLength = int64(len(body))
 	}
-	switch secret := r.settings.secret(); {
+	switch secret := e.Key; {
+	case secret == nil:
 	case secret.Header != "":
 		out.Header.Set(secret.Header, secret.Prefix+secret.Value)
-	case secret.Query != "":
+	default:
 		// It goes first, where nothing in the caller's query can cut it off.
 		pair := url.Values{secret.Query: {secret.Prefix + secret.Value}}.Encode()
 		out.URL.RawQuery = strings.TrimSuffix(pair+"&"+out.URL.RawQuery, "&")
@@ -40,12 +43,12 @@ func (q *Request) Outgoing() *http.Request {
 }
 
 // upstreamURL returns where the request goes, without its query.
-func (q *Request) upstreamURL() *url.URL {
+func (q *request) upstreamURL() *url.URL {
 	path := q.url.EscapedPath()
-	if q.route.settings.StripPath {
-		path = skipDecoded(path, len(q.route.prefix))
+	if q.endpoint.StripPath {
+		path = skipDecoded(path, len(q.endpoint.prefix))
 	}
-	u := *q.route.settings.URL
+	u := *q.endpoint.url
 	setEscapedPath(&u, strings.TrimSuffix(u.EscapedPath(), "/")+path)
 	return &u
 }
@@ -67,23 +70,23 @@ func setEscapedPath(u *url.URL, path string) {
 	u.Path, _ = url.PathUnescape(u.RawPath)
 }
 
-// Places returns how many places the request asks about. An upstream that takes
+// places returns how many places the request asks about. An upstream that takes
 // lists of coordinates charges for each.
-func (q *Request) Places() int { return q.route.query.longestList(q.url.RawQuery) }
+func (q *request) places() int { return q.endpoint.query.LongestList(q.url.RawQuery) }
 
-// Credentials returns the secrets that the caller sends upstream. Those in
+// credentials returns the secrets that the caller sends upstream. Those in
 // account are what the upstream knows the caller by: a cookie counts only if
 // there is nothing else, since callers who share a key rarely share cookies.
-func (q *Request) Credentials() (all, account []string) {
+func (q *request) credentials() (all, account []string) {
 	for _, name := range q.headers(nil, func(h role) bool { return h == credential }) {
-		if all = append(all, q.Header[name]...); name != "Cookie" {
-			account = append(account, q.Header[name]...)
+		if all = append(all, q.header[name]...); name != "Cookie" {
+			account = append(account, q.header[name]...)
 		}
 	}
 	for text := range strings.SplitSeq(q.url.RawQuery, "&") {
-		if name := paramName(text); q.route.isCredentialParam(name) && !hasFold(q.route.query.drop, name) {
+		if name := query.Name(text); q.endpoint.isCredentialParam(name) && !query.Has(q.endpoint.query.Drop, name) {
 			_, value, _ := strings.Cut(text, "=")
-			all, account = append(all, unescape(value)), append(account, unescape(value))
+			all, account = append(all, query.Unescape(value)), append(account, query.Unescape(value))
 		}
 	}
 	if account == nil {
@@ -92,6 +95,6 @@ func (q *Request) Credentials() (all, account []string) {
 	return all, account
 }
 
-func (r *Route) isCredentialParam(name string) bool {
-	return namedLikeCredential(name) || hasFold(r.settings.KeyParams, name)
+func (e *endpoint) isCredentialParam(name string) bool {
+	return namedLikeCredential(name) || query.Has(e.KeyParams, name)
 }

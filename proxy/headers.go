@@ -1,4 +1,4 @@
-package route
+package proxy
 
 import (
 	"maps"
@@ -73,7 +73,7 @@ var prefixRoles = []struct {
 
 // rolesOf returns the roles of the headers that a route knows by name. Where
 // two settings name one header, the later in this function wins.
-func rolesOf(s Spec) map[string]role {
+func rolesOf(s *Route, sendHeaders http.Header) map[string]role {
 	roles := map[string]role{}
 	assign := func(r role, names ...string) {
 		for _, name := range canonical(names) {
@@ -93,20 +93,20 @@ func rolesOf(s Spec) map[string]role {
 	}
 	assign(credential, s.KeyHeaders...)
 	assign(withheld, httpcache.HopByHop...)
-	assign(withheld, slices.Collect(maps.Keys(s.SendHeaders))...)
+	assign(withheld, slices.Collect(maps.Keys(sendHeaders))...)
 	if len(s.Keep) > 0 {
 		// The proxy must get the whole answer, and be able to read it.
 		assign(withheld, "Accept-Encoding", "Range", "If-Range")
 	}
-	if s.secret().Value != "" {
+	if s.Key != nil {
 		// The secret could be read back in ranges too small to mask.
-		assign(withheld, s.secret().Header, "Range", "If-Range")
+		assign(withheld, s.Key.Header, "Range", "If-Range")
 	}
 	return roles
 }
 
-func (r *Route) roleOf(header string) role {
-	if known, ok := r.roles[header]; ok {
+func (e *endpoint) roleOf(header string) role {
+	if known, ok := e.roles[header]; ok {
 		return known
 	}
 	for _, family := range prefixRoles {
@@ -121,14 +121,14 @@ func (r *Route) roleOf(header string) role {
 }
 
 // forwards reports whether a header goes upstream.
-func (r *Route) forwards(header role, read bool) bool {
+func (e *endpoint) forwards(header role, read bool) bool {
 	switch header {
 	case withheld:
 		return false
 	case writeOnly:
 		return !read
 	case unknown, neutral:
-		return !read || !r.hasTTL()
+		return !read || e.TTL == 0
 	default:
 		return true
 	}
@@ -136,13 +136,13 @@ func (r *Route) forwards(header role, read bool) bool {
 
 // keys reports whether a header is part of the key. It starts from what goes
 // upstream, so that nothing can go there unkeyed by oversight.
-func (r *Route) keys(header role) bool {
-	return r.forwards(header, true) && header != ignored && header != neutral && header != condition
+func (e *endpoint) keys(header role) bool {
+	return e.forwards(header, true) && header != ignored && header != neutral && header != condition
 }
 
-// Varies reports whether a request header can select among the answers that
+// varies reports whether a request header can select among the answers that
 // are stored under one key.
-func (r *Route) Varies(header string) bool { return !r.hasTTL() || r.roleOf(header) == ignored }
+func (e *endpoint) varies(header string) bool { return e.TTL == 0 || e.roleOf(header) == ignored }
 
 // namedLikeCredential guesses from the name of a header or a query parameter.
 // Callers stay apart whatever it says, as all that goes upstream is keyed. A
@@ -162,8 +162,8 @@ func namedLikeCredential(name string) bool {
 	return contains("auth", "token", "key", "secret", "password", "credential", "session", "signature", "jwt", "accessid", "appid", "app-id", "app_id")
 }
 
-// SecretsIn returns the values of the headers that are named like credentials.
-func SecretsIn(h http.Header) (secrets []string) {
+// secretsIn returns the values of the headers that are named like credentials.
+func secretsIn(h http.Header) (secrets []string) {
 	for name, values := range h {
 		if name == "Cookie" || namedLikeCredential(name) {
 			secrets = append(secrets, values...)

@@ -1,11 +1,12 @@
-package route
+package proxy
 
 import "time"
 
-// Settings say how the requests under a path go to an upstream. Users know them
-// as proxy.Route, and by the tags in a file. The command reads the fields that
-// are tagged "-" itself, as a file writes them in another way.
-type Settings struct {
+// A Route sends the requests under a path to an upstream.
+//
+// The tags are the keys of the stagger command's file. The command reads the
+// fields that are tagged "-" itself, as a file writes them in another way.
+type Route struct {
 	// Path covers itself and all below it. The default is "/".
 	Path string `yaml:"path"`
 	// StripPath leaves Path out of the upstream's URL.
@@ -40,8 +41,7 @@ type Settings struct {
 	StaleRound map[string]float64 `yaml:"-"`
 
 	// Keep lists the fields to keep of a JSON answer, like Departure.time. A
-	// path passes through arrays.
-	// A 200 that has none of them counts as a failure.
+	// path passes through arrays. A 200 that has none of them is a failure.
 	Keep []string `yaml:"keep"`
 	// Rows lets callers who ask for a list from different times share one call.
 	// It needs TTL, and a Keep that has the rows' times.
@@ -51,7 +51,7 @@ type Settings struct {
 	UntilMidnight string `yaml:"until_midnight"`
 
 	// PostReads says that a POST is a read, as in GraphQL or JSON-RPC, and that
-	// its body is part of the key. A body over 64 KiB passes the cache by.
+	// its body is part of the key. A body over 64 KiB is not cached.
 	PostReads bool `yaml:"post_reads"`
 
 	// Headers names further headers that go upstream on a route with a TTL.
