@@ -79,7 +79,7 @@ type history struct {
 
 type read struct{ path, caller string }
 
-var historyPaths = []string{"/a/1", "/a/2", "/a/3", "/b/1", "/b/2"}
+var historyPaths = []string{"/a/1", "/a/2?x=1.1", "/a/2?x=1.2", "/b/1", "/b/2?x=7.5"}
 
 func newHistory(r *rig, seed uint64) *history {
 	h := &history{rig: r, random: rand.New(rand.NewPCG(seed, 0)), versions: map[string]int{}, saved: map[read]bool{}, slots: map[string]int64{}}
@@ -87,7 +87,7 @@ func newHistory(r *rig, seed uint64) *history {
 		h.dir = filepath.Join(*smallDisk, "state")
 		r.Cleanup(func() { h.fill(false); must(0, os.RemoveAll(h.dir)) })
 	}
-	r.Answer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) { fmt.Fprint(w, h.body(req.URL.Path)) }))
+	r.Answer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) { fmt.Fprint(w, h.body(req.URL.RequestURI())) }))
 	// Both processes' files exist before the disk can be full.
 	h.nodes = []*node{h.launch(), h.launch()}
 	return h
@@ -110,6 +110,7 @@ func (h *history) vary(c *proxy.Config) {
 		name := r.Path[1:] + pick(h.random, "", "-renamed")
 		c.Upstreams[name], r.Upstream = old[r.Upstream], name
 		r.TTL, r.Stale = pick(h.random, time.Hour, 24*time.Hour), pick(h.random, time.Minute, time.Hour)
+		r.StaleRound = pick(h.random, nil, map[string]float64{"x": 1}, map[string]float64{"x": 5})
 	}
 	c.CacheSize = pick[int64](h.random, 1<<20, 64<<20)
 }

@@ -91,15 +91,24 @@ func (q *request) coarseKey() (key [32]byte) {
 
 // resource names what the request is about, whoever asks and by whichever
 // route. A write to a resource outdates all copies of it.
-func (q *request) resource() [16]byte { return q.resourceUnder(q.endpoint.coarse) }
+func (q *request) resource() [16]byte { return q.resourceUnder(query.Rules{}) }
 
-// resources returns the resource and the names that it had before a reload.
-func (q *request) resources() [][16]byte {
-	all := [][16]byte{q.resource()}
-	for _, rules := range q.endpoint.earlier {
+// coarseResource names the resource of the copy under the coarse key. It is zero
+// if the route has no such copies.
+func (q *request) coarseResource() (resource [16]byte) {
+	if q.endpoint.coarse.Len() > 0 {
+		resource = q.resourceUnder(q.endpoint.coarse)
+	}
+	return resource
+}
+
+// resources returns all that a write outdates: the coarse resources, also those
+// from before a reload, and last the request's own.
+func (q *request) resources() (all [][16]byte) {
+	for _, rules := range slices.Concat(q.endpoint.earlier, []query.Rules{q.endpoint.coarse, {}}) {
 		all = append(all, q.resourceUnder(rules))
 	}
-	return all
+	return slices.Compact(all)
 }
 
 func (q *request) resourceUnder(coarse query.Rules) [16]byte {

@@ -1,6 +1,7 @@
 package proxy_test
 
 import (
+	"fmt"
 	"net/http"
 	"strings"
 	"testing"
@@ -75,13 +76,64 @@ func TestNewTTLLeavesTheUpstreamsOwnLifetime(t *testing.T) {
 }
 
 func TestCopyOutlastsANewCoarseGridButNotAWrite(t *testing.T) {
+	grid := func(step float64) proxy.Route {
+		return proxy.Route{TTL: time.Hour, StaleRound: map[string]float64{"lat": step}}
+	}
+	routes := []proxy.Route{{TTL: time.Hour}, grid(1), grid(5), {TTL: time.Hour, StaleIgnores: []string{"lat"}}}
+	for _, step := range []string{"reload", "restart"} {
+		t.Run(step, func(t *testing.T) {
+			bothStores(t, func(r *rig) {
+				where := onDisk(r.TempDir())
+				if r.redis != nil {
+					where = func(*proxy.Config) {}
+				}
+				p := r.start(proxy.Upstream{}, routes[0], where)
+				change := func(route proxy.Route) {
+					if step == "reload" {
+						p.reloadRoute(route)
+						return
+					}
+					p.stop()
+					p = r.start(proxy.Upstream{}, route, where)
+				}
+				for i, route := range routes {
+					version := fmt.Sprint("version ", i)
+					r.Answer(say(200, version))
+					p.send(r.Context(), http.MethodPut, "/?lat=51.1", nil)
+					change(route)
+					p.get("/?lat=51.1").want(200, version).wantStatusEnding("stored")
+					for _, other := range routes {
+						change(other)
+						p.get("/?lat=51.1").want(200, version).wantStatusEnding("hit")
+					}
+				}
+			})
+		})
+	}
+}
+
+func TestCopyFromBeforeTheCoarseGridStillStandsIn(t *testing.T) {
 	virtual(t, func(r *rig) {
-		p := r.start(proxy.Upstream{}, proxy.Route{TTL: time.Hour})
+		folder, route := r.TempDir(), proxy.Route{TTL: time.Minute, Stale: 12 * time.Hour}
+		p := r.start(proxy.Upstream{}, route, onDisk(folder))
 		p.get("/?lat=50.1")
-		p.reloadRoute(proxy.Route{TTL: time.Hour, StaleRound: map[string]float64{"lat": 1}})
-		p.get("/?lat=50.1").wantHeader("Cache-Status", "stagger; hit")
-		p.send(r.Context(), http.MethodPut, "/?lat=50.1", nil)
-		p.get("/?lat=50.1").wantStatusEnding("stored")
+		p.stop()
+		time.Sleep(time.Hour)
+		r.goDown()
+		route.StaleRound = map[string]float64{"lat": 1}
+		r.start(proxy.Upstream{}, route, onDisk(folder)).get("/?lat=50.1").want(200, "50.1").wantStatusEnding("stand-in")
+	})
+}
+
+func TestWriteOutdatesItsOwnCopyAndItsCellsStandIn(t *testing.T) {
+	virtual(t, func(r *rig) {
+		p := r.start(proxy.Upstream{}, proxy.Route{TTL: time.Hour, StaleRound: map[string]float64{"lat": 1}}, onDisk(r.TempDir()))
+		p.get("/?lat=50.1")
+		p.get("/?lat=50.2")
+		p.send(r.Context(), http.MethodPut, "/?lat=50.2", nil)
+		r.goDown()
+		p.get("/?lat=50.1").want(200, "50.1").wantStatusEnding("hit")
+		p.get("/?lat=50.2").want(502, "")
 	})
 }
 

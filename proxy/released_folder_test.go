@@ -24,15 +24,36 @@ import (
 // PUT of /a/written; fetched "recorded" from /a/1, /a/2, /a/1 for alice, and /b/1
 // for a lamp; and was told by /b/2 to pause a credential for most of a day.
 func releasedFolder(r *rig) (dir string) {
-	archive, dir := must(zip.OpenReader("testdata/released-folder.zip")), r.TempDir()
-	defer archive.Close()
-	must(0, os.CopyFS(dir, archive))
+	dir = unpacked(r, "released-folder.zip")
 	for _, path := range must(filepath.Glob(filepath.Join(dir, "*.0.v1.db"))) {
 		must(0, os.Chtimes(path, time.Time{}, time.Now())) // the first proxy's, and so the older
 	}
 	time.Sleep(time.Minute)
 	r.Answer(say(200, "new"))
 	return dir
+}
+
+func unpacked(r *rig, name string) (dir string) {
+	archive, dir := must(zip.OpenReader("testdata/"+name)), r.TempDir()
+	defer archive.Close()
+	must(0, os.CopyFS(dir, archive))
+	return dir
+}
+
+// testdata/coarse-copies.zip has the copies that commit b9315cb wrote on virtual
+// time for /?lat=50.1 and /?lat=50.2. All are under the resource of their coarse cell.
+func TestCopiesUnderACoarseResourceOpenWhole(t *testing.T) {
+	virtual(t, func(r *rig) {
+		route := proxy.Route{TTL: time.Hour, StaleRound: map[string]float64{"lat": 1}}
+		p := r.start(proxy.Upstream{}, route, onDisk(unpacked(r, "coarse-copies.zip")))
+		r.Answer(say(500, "broken"))
+		p.get("/?lat=50.1").want(200, "50.1").wantStatusEnding("hit")
+		p.get("/?lat=50.2").want(200, "50.2").wantStatusEnding("hit")
+		p.get("/?lat=50.3").want(200, "50.2").wantStatusEnding("stand-in-nearby")
+		r.Answer(say(200, "new"))
+		p.send(r.Context(), http.MethodPut, "/?lat=50.1", nil)
+		p.get("/?lat=50.1").want(200, "new")
+	})
 }
 
 func wantReleasedSlots(r *rig, p *node) {

@@ -153,7 +153,7 @@ func (x *exchange) plan(q *request) *cache.Plan {
 		call.Secret, call.Account = e.Key.Value, []string{e.Key.Value}
 	}
 	coarse := q.coarseKey()
-	return &cache.Plan{Out: q.outgoing(), Call: call, Resource: q.resource(), Coarse: coarse, Released: q.releasedKeys(coarse)}
+	return &cache.Plan{Out: q.outgoing(), Call: call, Resource: q.resource(), Coarse: coarse, CoarseResource: q.coarseResource(), Released: q.releasedKeys(coarse)}
 }
 
 // caller tells apart those who share a quota. The devices that share a credential

@@ -23,6 +23,7 @@ type Cache struct {
 	negatives    *table[negativeEntry]
 	generations  generations
 	store        store
+	saves        chan struct{} // one for each fetch that has records to save
 	packingLarge atomic.Bool
 	saveError    atomic.Pointer[SaveError]
 
@@ -37,6 +38,7 @@ type Cache struct {
 // New returns a cache that keeps at most size bytes of copies, in memory only.
 func New(size int64) *Cache {
 	c := &Cache{memory: newMemory(size), negatives: newTable[negativeEntry](), store: noStore{}, flights: map[Key]*flight{}}
+	c.saves = make(chan struct{}, maxSaves)
 	c.ctx, c.stop = context.WithCancel(context.Background())
 	return c
 }
@@ -55,14 +57,6 @@ func (c *Cache) Usage() (copies int, bytes int64) { return c.memory.copies.usage
 // fetches that are under way from storing theirs.
 func (c *Cache) Invalidate(resource Tag) {
 	c.outdate(resource, func() { c.store.invalidate(resource) })
-}
-
-// drop removes some of a resource's copies, and leaves the others.
-func (c *Cache) drop(deps dependencies, keys ...Key) {
-	c.store.drop(deps.resource(), keys)
-	for _, k := range keys {
-		c.memory.copies.delete(k)
-	}
 }
 
 // SetRoutes gives the URL of each route's upstream. It must come before the

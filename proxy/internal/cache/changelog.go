@@ -26,11 +26,9 @@ const (
 	retryInterval = 250 * time.Millisecond
 )
 
-// A change is a write to a resource, unless it is a purge of a route, or drops
-// only some of the resource's copies.
+// A change is a write to a resource, unless it is a purge of a route.
 type change struct {
 	PurgedAt time.Time `json:"purged_at,omitzero"`
-	dropped  []Key
 }
 
 // A changeLog tells Redis and the other replicas which copies are outdated, and
@@ -70,15 +68,9 @@ func newChangeLog(conn *redis.Conn, memory *generations, folder *disk.Folder) *c
 func (l *changeLog) invalidate(resource Tag) { l.add(resource, change{}) }
 func (l *changeLog) purge(route Tag)         { l.add(route, change{PurgedAt: time.Now()}) }
 
-func (l *changeLog) drop(resource Tag, keys []Key) {
-	if len(keys) > 0 {
-		l.add(resource, change{dropped: keys})
-	}
-}
-
 func (l *changeLog) add(tag Tag, c change) {
 	if l.send(map[Tag]change{tag: c}) != nil {
-		l.outbox.add(tag, change{PurgedAt: c.PurgedAt})
+		l.outbox.add(tag, c)
 	}
 }
 
@@ -87,15 +79,11 @@ func (l *changeLog) send(changes map[Tag]change) error {
 	return l.conn.Do(func(ctx context.Context, c *goredis.Client) error {
 		_, err := c.TxPipelined(ctx, func(p goredis.Pipeliner) error {
 			for tag, change := range changes {
-				switch {
-				case !change.PurgedAt.IsZero():
+				if change.PurgedAt.IsZero() {
+					p.Del(ctx, generationName(l.conn, tag))
+				} else {
 					p.HSet(ctx, purges, purgeField(tag), change.PurgedAt.UnixNano())
 					p.PExpire(ctx, purges, changesTTL)
-				case change.dropped == nil:
-					p.Del(ctx, generationName(l.conn, tag))
-				}
-				for _, k := range change.dropped {
-					p.Del(ctx, entryName(l.conn, k))
 				}
 				p.XAdd(ctx, &goredis.XAddArgs{Stream: stream, MaxLen: maxChanges, Approx: true, Values: []string{"tag", string(tag[:]), "from", l.conn.Replica}})
 			}

@@ -18,6 +18,11 @@ const (
 	maxClaimPoll = 200 * time.Millisecond
 )
 
+// maxSaves is how many fetches may be saving after their callers have had their
+// answers. Past that the callers wait, or a store that is slower than the upstream
+// would fill the memory with saves.
+const maxSaves = 64
+
 // An audience is whom a fetch is for.
 type audience uint8
 
@@ -37,7 +42,9 @@ type fetch struct {
 	header     http.Header
 	directives httpcache.RequestDirectives
 	audience   audience
-	deps       dependencies
+	// The generations of the request's own copy, and of its coarse one. The first
+	// do not depend on the route's rules for stand-ins, so they outlast a change of those.
+	deps, coarseDeps dependencies
 
 	old     *Copy // the request's own copy, which does not answer it
 	standIn *Copy // the copy that callers get if this fails
@@ -69,6 +76,7 @@ func (c *Cache) newFetch(r Request, plan *Plan, slot Key, a audience) *fetch {
 		cache: c, rules: r.Rules, plan: plan, key: r.Key, slot: slot, header: r.Header.Clone(), directives: r.Directives,
 		audience: a, deps: c.generations.take(plan.Resource, r.Rules.Route),
 	}
+	f.coarseDeps = c.generations.take(cmp.Or(plan.CoarseResource, plan.Resource), r.Rules.Route)
 	f.room.memory = c.memory
 	return f
 }
@@ -77,10 +85,15 @@ func (c *Cache) newFetch(r Request, plan *Plan, slot Key, a audience) *fetch {
 // store does.
 func (f *fetch) run(ctx context.Context, callers *flight) {
 	defer f.deps.release()
-	lease := f.cache.store.lease(f.deps, f.slot, f.rules.Patience)
+	defer f.coarseDeps.release()
+	lease := f.cache.store.lease(f.slot, f.rules.Patience)
 	o := f.load(ctx, lease)
 	if o == nil {
 		o = f.ask(ctx, callers)
+	}
+	if len(f.records) > 0 {
+		f.cache.saves <- struct{}{}
+		defer func() { <-f.cache.saves }()
 	}
 	callers.tellAll(o)
 	defer f.cache.memory.saving.take(sealingSize(f.records))()
@@ -101,10 +114,10 @@ func (f *fetch) load(ctx context.Context, l lease) *outcome {
 	deadline := time.Now().Add(f.rules.Patience)
 	for poll := minClaimPoll; ; poll = min(poll*3/2, maxClaimPoll) {
 		// An index that comes from the store leads to a variant's key.
-		keys := f.keys()
-		ours := f.loadKeys(l, keys)
-		if more := f.keys(); !slices.Equal(more, keys) {
-			ours = f.loadKeys(l, more)
+		wanted := f.addresses()
+		ours := f.loadFrom(l, wanted)
+		if more := f.addresses(); !slices.Equal(more, wanted) {
+			ours = f.loadFrom(l, more)
 		}
 		switch o := f.overtaken(); {
 		case o != nil || ours:
@@ -120,44 +133,25 @@ func (f *fetch) load(ctx context.Context, l lease) *outcome {
 	}
 }
 
-// keys returns those under which a copy would answer the request or stand in.
-func (f *fetch) keys() (keys []Key) {
-	for _, key := range [...]Key{f.key, f.plan.Coarse} {
-		if key != (Key{}) {
-			slot, _ := f.cache.memory.find(key, f.header, time.Now())
-			keys = append(keys, slot)
+// addresses returns those at which a copy would answer the request or stand in.
+func (f *fetch) addresses() (all []address) {
+	for _, a := range [...]address{{f.key, f.deps}, {f.plan.Coarse, f.coarseDeps}} {
+		if a.key != (Key{}) {
+			a.key, _ = f.cache.memory.find(a.key, f.header, time.Now())
+			all = append(all, a)
 		}
 	}
-	return keys
+	return all
 }
 
-// loadKeys brings into memory what the store has that is newer. It reports
+// loadFrom brings into memory what the store has that is newer. It reports
 // whether this replica may call the upstream.
-func (f *fetch) loadKeys(l lease, keys []Key) (ours bool) {
-	absent := slices.DeleteFunc(slices.Clone(keys), func(k Key) bool { return f.cache.memory.copies.get(k, time.Now()) != nil })
-	records, claimed := l.load(slices.Concat(keys, f.released(absent)), &f.room, f.audience != alone)
+func (f *fetch) loadFrom(l lease, wanted []address) (ours bool) {
+	records, claimed := l.load(slices.Concat(wanted, f.earlierAddresses(wanted)), &f.room, f.audience != alone)
 	for _, r := range records {
-		for key, released := range f.plan.Released {
-			if r.key == released {
-				r.key = key
-			}
-			if r.Source == source(released[:]) {
-				r.Source = source(key[:])
-			}
-		}
-		f.adopt(r)
+		f.adopt(f.upgrade(r))
 	}
 	return claimed || f.audience == alone
-}
-
-// released returns the other keys that an earlier release had for some keys.
-func (f *fetch) released(keys []Key) (earlier []Key) {
-	for _, key := range keys {
-		if released, ok := f.plan.Released[key]; ok {
-			earlier = append(earlier, released)
-		}
-	}
-	return earlier
 }
 
 // adopt takes a record into memory, unless that has a newer copy. If the present
@@ -167,15 +161,17 @@ func (f *fetch) adopt(r record) {
 	if have := f.cache.memory.copies.get(r.key, now); have != nil && !r.Entry.Received.After(have.Received) {
 		return
 	}
-	brief := r.key == f.key && f.plan.Coarse != (Key{})
-	switch c, end := f.rules.reopen(r.open(f.rules.Policy), r.Source, brief); {
+	// A copy from before the route had coarse keys is the only one to stand in.
+	savedToStandIn := r.Until.After(r.Entry.Expires.Add(r.Entry.WhileRefreshing + storeMargin))
+	brief := r.key == f.key && f.plan.Coarse != (Key{}) && !savedToStandIn
+	switch c, end := f.rules.reopen(r.Entry, r.Source, brief); {
 	case !c.Shareable(): // it is only ever revalidated, so no setting applies
-		f.cache.memory.put(r.key, c, r.Until, f.deps)
+		f.cache.memory.put(r.address, c, r.Until)
 	case !now.Before(end):
 	case end.After(r.Until):
-		f.put(r.key, c, end)
+		f.put(r.address, c, end)
 	default:
-		f.cache.memory.put(r.key, c, end, f.deps)
+		f.cache.memory.put(r.address, c, end)
 	}
 }
 

@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/stagger/stagger/internal/throttle"
 	"github.com/stagger/stagger/proxy/internal/disk"
 )
 
@@ -43,6 +44,9 @@ type folderStore struct {
 	feed   *disk.Feed
 	cache  *Cache
 
+	log      *slog.Logger
+	failures throttle.Warning
+
 	started time.Time
 	readAt  atomic.Int64 // when the last reading of the feed began, since started
 
@@ -67,8 +71,8 @@ func NewInFolder(size int64, folder *disk.Folder, log *slog.Logger) (*Cache, err
 		return nil, err
 	}
 	c := New(size)
-	s := &folderStore{folder: folder, feed: feed, cache: c, started: time.Now(), upstreams: map[Tag]Tag{}, unremoved: map[Tag]bool{}}
-	s.files = &copyFiles{dir: folder.Path("copies.v2"), size: &c.memory.size, ours: s.ours, log: log}
+	s := &folderStore{folder: folder, feed: feed, cache: c, log: log, started: time.Now(), upstreams: map[Tag]Tag{}, unremoved: map[Tag]bool{}}
+	s.files = newCopyFiles(folder.Path("copies.v2"), &c.memory.size, s.ours)
 	c.store = s
 	return c, nil
 }
@@ -89,35 +93,42 @@ func (s *folderStore) setRoutes(upstreams map[Tag]string) {
 		}
 	}
 	s.mu.Unlock()
-	s.takeOverVersion1()
 	s.begin.Do(func() { s.background.Go(s.maintain) })
+	s.takeOverVersion1()
 }
 
 func (s *folderStore) maintain() {
-	ticker := time.NewTicker(retryEvery)
-	defer ticker.Stop()
-	for swept := (time.Time{}); ; {
-		if time.Since(swept) >= sweepEvery {
-			swept = time.Now()
-			s.files.sweep(s.cache.ctx)
-		}
+	s.files.sweep(s.cache.ctx)
+	close(s.files.counted)
+	retries, sweeps := time.Tick(retryEvery), time.Tick(sweepEvery)
+	for {
 		select {
-		case <-ticker.C:
+		case <-retries:
+			s.retryRemovals()
+			if s.version1.left.Load() {
+				s.takeOverVersion1()
+			}
+		case <-sweeps:
+			s.files.sweep(s.cache.ctx)
 		case <-s.cache.ctx.Done():
 			return
 		}
-		s.retryRemovals()
-		if s.version1.left.Load() {
-			s.takeOverVersion1()
-		}
 	}
+}
+
+func (s *folderStore) warn(text string, err error) {
+	s.failures.Log(s.log, slog.LevelError, text, "error", err)
 }
 
 // ours returns the tags of this proxy's upstreams.
 func (s *folderStore) ours() map[Tag]bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return setOf(slices.Collect(maps.Values(s.upstreams))...)
+	set := map[Tag]bool{}
+	for _, upstream := range s.upstreams {
+		set[upstream] = true
+	}
+	return set
 }
 
 func (s *folderStore) catchUp(now time.Time) {
@@ -144,17 +155,13 @@ func (s *folderStore) invalidate(resource Tag) {
 	s.outdate(resource, func() error { return s.files.removeResource(resource) })
 }
 
-func (s *folderStore) drop(resource Tag, keys []Key) {
-	s.outdate(resource, func() error { return s.files.removeKeys(resource, keys) })
-}
-
 func (s *folderStore) purge(route Tag) {
-	tags := setOf(route)
+	tags := map[Tag]bool{route: true}
 	if route == everything {
 		tags = s.ours() // other upstreams are the business of other proxies
 	}
 	for tag := range tags {
-		s.outdate(tag, func() error { return s.files.removeTagged(setOf(tag)) })
+		s.outdate(tag, func() error { return s.files.removeTagged(map[Tag]bool{tag: true}) })
 	}
 }
 
@@ -162,7 +169,7 @@ func (s *folderStore) purge(route Tag) {
 func (s *folderStore) outdate(tag Tag, remove func() error) {
 	s.feed.Append(tag, s.hear)
 	if err := remove(); err != nil {
-		s.files.warn("outdated copies cannot be deleted from the state folder", err)
+		s.warn("outdated copies cannot be deleted from the state folder", err)
 		s.removeLater(tag)
 	}
 	s.feed.Append(tag, s.hear)
@@ -195,44 +202,49 @@ func (s *folderStore) retryRemovals() {
 	}
 }
 
-func (s *folderStore) lease(deps dependencies, _ Key, _ time.Duration) lease {
+func (s *folderStore) lease(Key, time.Duration) lease {
 	if s.version1.held.Load() {
 		s.takeOverVersion1() // before a call is spent on what it may have
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	tags := fileTags{deps.resource(), deps.route(), s.upstreams[deps.route()]}
-	if tags.upstream == (Tag{}) || tags.in(s.unremoved) {
-		return noStore{}
-	}
-	return folderLease{s, deps, tags}
+	return s
 }
 
-type folderLease struct {
-	store *folderStore
-	deps  dependencies
-	tags  fileTags
+// tagsOf reports false if the folder must not be used for a copy.
+func (s *folderStore) tagsOf(a address) (_ fileTags, usable bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	tags := fileTags{a.deps.resource(), a.deps.route(), s.upstreams[a.deps.route()]}
+	return tags, !tags.in(s.unremoved)
 }
 
 // load always has the claim. Proxies on one folder seldom run side by side for
 // long, so two that miss at the same moment both fetch.
-func (l folderLease) load(keys []Key, room *reservation, _ bool) (records []record, claimed bool) {
-	for _, k := range keys {
-		if r, ok := room.unseal(k, l.store.files.read(l.tags, nameOf(k), room)); ok && time.Now().Before(r.Until) {
+func (s *folderStore) load(from []address, room *reservation, _ bool) (records []record, claimed bool) {
+	for _, a := range from {
+		tags, usable := s.tagsOf(a)
+		if !usable {
+			continue
+		}
+		sealed := s.files.shardOf(tags.resource).read(tags.fileName(nameOf(a.key)), room)
+		if sealed == nil {
+			continue
+		}
+		if r, ok := room.unseal(a, sealed); ok && time.Now().Before(r.Until) {
 			records = append(records, r)
 		}
 	}
 	return records, true
 }
 
-func (l folderLease) end(records []record) {
-	outdated := func() bool {
-		l.store.feed.Read(l.store.hear)
-		return l.deps.ended()
-	}
+func (s *folderStore) end(records []record) {
 	for _, r := range records {
-		err := l.store.files.write(l.tags, nameOf(r.key), r.Until, r.seal(), outdated)
-		l.store.noteSave(err)
+		outdated := func() bool {
+			s.feed.Read(s.hear)
+			return r.deps.ended()
+		}
+		if tags, usable := s.tagsOf(r.address); usable {
+			s.noteSave(s.files.write(tags, nameOf(r.key), r.Until, r.seal(), outdated))
+		}
 	}
 }
 
@@ -250,7 +262,7 @@ func (s *folderStore) noteSave(err error) {
 		s.cache.saveError.Store(nil)
 		return
 	}
-	s.files.warn("copies cannot be saved in the state folder, and will not outlast a restart", err)
+	s.warn("copies cannot be saved in the state folder, and will not outlast a restart", err)
 	if onPath, ok := errors.AsType[*fs.PathError](err); ok {
 		err = onPath.Err // the path is a row of digests
 	}

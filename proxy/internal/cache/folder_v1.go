@@ -44,7 +44,7 @@ func (s *folderStore) takeOverVersion1() {
 		}
 		err := files[0].View(s.copyVersion1)
 		if left = err != nil && !errors.Is(err, disk.ErrDamaged); left {
-			s.files.warn("the copies of an earlier release cannot be taken over yet", err)
+			s.warn("the copies of an earlier release cannot be taken over yet", err)
 			files[0].Close()
 		} else {
 			files[0].Remove()
@@ -75,7 +75,7 @@ func (s *folderStore) copyVersion1(b *bbolt.Bucket) error {
 		tags := fileTags{resource: Tag(key[1:]), route: Tag(label[16:])}
 		tags.upstream = upstreams[tags.route]
 		name, until := [sha256.Size]byte(key[1+tagSize:]), time.Unix(int64(binary.BigEndian.Uint64(label[8:])), 0)
-		if _, err := os.Stat(s.files.path(tags, name)); err == nil || tags.upstream == (Tag{}) || until.Before(time.Now()) {
+		if _, err := os.Stat(s.files.shardOf(tags.resource).path(tags.fileName(name))); err == nil || tags.upstream == (Tag{}) || until.Before(time.Now()) {
 			continue
 		}
 		outdated := func() bool {

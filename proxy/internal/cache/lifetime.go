@@ -83,7 +83,7 @@ func (c *Cache) Retime(rules *Rules) {
 		// As a fetch does, take the generations before looking.
 		deps := c.generations.take(it.deps.resource(), rules.Route)
 		if c.memory.copies.get(it.key, time.Now()) == it.value {
-			c.memory.put(it.key, retimed, end, deps)
+			c.memory.put(address{it.key, deps}, retimed, end)
 		}
 		deps.release()
 		if end.After(it.until) {
@@ -110,10 +110,10 @@ func (c *Cache) extendStored(rules *Rules, e extension) {
 	deps, room := c.generations.take(e.resource, rules.Route), reservation{memory: c.memory}
 	defer deps.release()
 	defer room.release()
-	l := c.store.lease(deps, e.key, rules.Patience)
-	records, _ := l.load([]Key{e.key}, &room, false)
-	for i := range records {
-		records[i].Until = e.until
+	l := c.store.lease(e.key, rules.Patience)
+	records, _ := l.load([]address{{e.key, deps}}, &room, false)
+	for i, r := range records {
+		records[i].Entry, records[i].Until = rules.Policy.Retime(r.Entry), e.until
 	}
 	l.end(records)
 }

@@ -49,8 +49,8 @@ func variantKey(index *httpcache.Entry, request http.Header) Key {
 	return sha256.Sum256(httpcache.AppendVariant(append(make([]byte, 0, 256), index.Family...), index.Vary, request))
 }
 
-func (m *memory) put(key Key, c *Copy, until time.Time, deps dependencies) {
-	it := &item[*Copy]{key: key, value: c, size: sizeOf(c.Entry), until: until, deps: deps}
+func (m *memory) put(a address, c *Copy, until time.Time) {
+	it := &item[*Copy]{address: a, value: c, size: sizeOf(c.Entry), until: until}
 	if c.Board != nil {
 		it.size += c.Board.Size()
 	}

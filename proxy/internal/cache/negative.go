@@ -88,6 +88,6 @@ func (f *fetch) remember(o *outcome) {
 	default:
 		s = negativeEntry{until: now.Add(aloneFor), alone: true, whole: unwanted}
 	}
-	it := &item[negativeEntry]{key: f.slot, value: s, size: size, until: s.until.Add(remembered), deps: f.deps}
+	it := &item[negativeEntry]{address: address{f.slot, f.deps}, value: s, size: size, until: s.until.Add(remembered)}
 	f.cache.negatives.put(it, negativeCacheSize, now)
 }

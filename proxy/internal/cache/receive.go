@@ -228,29 +228,29 @@ func (f *fetch) finish(e *httpcache.Entry, storable, newBody bool, o *outcome) *
 func (f *fetch) keep(c *Copy) {
 	coarse := f.plan.Coarse != (Key{}) && c.Status < http.StatusBadRequest
 	if coarse {
-		f.keepVariant(f.plan.Coarse, c, c.end(false))
+		f.keepVariant(address{f.plan.Coarse, f.coarseDeps}, c, c.end(false))
 	}
 	// The coarse copy stands in from then on, and the own key may never come again.
-	f.keepVariant(f.key, c, c.end(coarse))
+	f.keepVariant(address{f.key, f.deps}, c, c.end(coarse))
 }
 
-func (f *fetch) keepVariant(key Key, c *Copy, until time.Time) {
+func (f *fetch) keepVariant(a address, c *Copy, until time.Time) {
 	if vary := f.rules.vary(c.Header); len(vary) > 0 {
-		index := &httpcache.Entry{Vary: vary, Family: hex.EncodeToString(key[:]), Received: c.Received, Expires: until}
-		if old := f.cache.memory.copies.get(key, time.Now()); old != nil && slices.Equal(old.Vary, vary) {
+		index := &httpcache.Entry{Vary: vary, Family: hex.EncodeToString(a.key[:]), Received: c.Received, Expires: until}
+		if old := f.cache.memory.copies.get(a.key, time.Now()); old != nil && slices.Equal(old.Vary, vary) {
 			if index.Family = old.Family; old.Expires.After(until) {
 				index.Expires = old.Expires
 			}
 		}
-		f.put(key, &Copy{Entry: index}, index.Expires)
-		key = variantKey(index, f.header)
+		f.put(a, &Copy{Entry: index}, index.Expires)
+		a.key = variantKey(index, f.header)
 	}
-	f.put(key, c, until)
+	f.put(a, c, until)
 }
 
-func (f *fetch) put(key Key, c *Copy, until time.Time) {
-	f.cache.memory.put(key, c, until, f.deps)
-	f.records = append(f.records, record{key: key, Entry: c.Entry, Until: until.Add(storeMargin), Keyed: true, Source: c.source})
+func (f *fetch) put(a address, c *Copy, until time.Time) {
+	f.cache.memory.put(a, c, until)
+	f.records = append(f.records, record{address: a, Entry: c.Entry, Until: until.Add(storeMargin), Keyed: true, Source: c.source})
 }
 
 // vary returns the request headers that a response depends on, beyond its key.
@@ -268,17 +268,15 @@ func (r *Rules) vary(response http.Header) []string {
 // see.
 func (f *fetch) supersede(status int) {
 	revoked := []int{http.StatusUnauthorized, http.StatusForbidden, http.StatusNotFound, http.StatusGone}
-	if f.old == nil && f.standIn == nil || status >= http.StatusBadRequest && !slices.Contains(revoked, status) {
+	if status >= http.StatusBadRequest && !slices.Contains(revoked, status) {
 		return
 	}
-	if !f.rules.Nearby {
+	// A coarse copy from a place nearby is not what the answer is about.
+	_, latest := f.cache.memory.find(f.plan.Coarse, f.header, time.Now())
+	if latest != nil && (!f.rules.Nearby || latest.source == source(f.key[:])) {
+		f.cache.Invalidate(f.plan.CoarseResource)
+	}
+	if f.old != nil {
 		f.cache.Invalidate(f.plan.Resource)
-		return
 	}
-	// The resource is a whole coarse cell, and the answer is about one place in it.
-	keys := f.keys()
-	if _, latest := f.cache.memory.find(f.plan.Coarse, f.header, time.Now()); latest == nil || latest.source != source(f.key[:]) {
-		keys = keys[:1]
-	}
-	f.cache.drop(f.deps, append(keys, f.released(keys)...)...)
 }

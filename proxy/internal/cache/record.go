@@ -24,7 +24,7 @@ type record struct {
 	Generation string
 	Source     source
 
-	key Key
+	address
 }
 
 // nameOf returns what a store knows a key by. The key itself unseals the record.
@@ -49,18 +49,18 @@ func sealingSize(records []record) (bytes int) {
 }
 
 // unseal opens a record for a fetch, within the scratch memory.
-func (r *reservation) unseal(k Key, sealed []byte) (record, bool) {
+func (r *reservation) unseal(a address, sealed []byte) (record, bool) {
 	defer r.memory.working.take(3 * len(sealed))() // the plain text, gob's buffer and the body
-	return unseal(k, sealed)
+	return unseal(a, sealed)
 }
 
 // unseal reports false for anything that seal did not make with this key.
-func unseal(k Key, sealed []byte) (r record, ok bool) {
-	plain, err := cipherFor(k).Open(nil, nil, sealed, nil)
+func unseal(a address, sealed []byte) (r record, ok bool) {
+	plain, err := cipherFor(a.key).Open(nil, nil, sealed, nil)
 	if err != nil {
 		return r, false
 	}
-	r.key = k
+	r.address = a
 	err = gob.NewDecoder(bytes.NewReader(plain)).Decode(&r)
 	return r, err == nil && r.Entry != nil
 }

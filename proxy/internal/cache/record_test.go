@@ -26,7 +26,7 @@ func TestMemoryIsBoundedInBytesOfHeap(t *testing.T) {
 		h := http.Header{"Date": {fmt.Sprint(time.Now())}, "Content-Length": {fmt.Sprint(i)}}
 		l := m.generations.take(Tag{1, byte(i), byte(i >> 8)}, Tag{2})
 		c := &Copy{Entry: &httpcache.Entry{Header: h.Clone(), Body: make([]byte, 16)}}
-		m.memory.put(Key{byte(i), byte(i >> 8)}, c, time.Now().Add(time.Hour), l)
+		m.memory.put(address{Key{byte(i), byte(i >> 8)}, l}, c, time.Now().Add(time.Hour))
 		l.release()
 	}
 	if used := heap() - before; used > bound*11/10 || used < bound/2 {
@@ -45,16 +45,16 @@ gU5mLDouxwklhtezodYE96l3b0inN11jKw==`
 
 func TestEntryOfVersion1Opens(t *testing.T) {
 	at := time.Unix(2e9, 0).UTC()
-	want := record{key: Key{1}, Entry: &httpcache.Entry{
+	want := record{address: address{key: Key{1}}, Entry: &httpcache.Entry{
 		Status: 200, Header: http.Header{"Etag": {"\xff"}}, Body: []byte("body"),
 		Received: at, Born: at, Expires: at, Due: at, WhileRefreshing: 1, OnFailure: 2, Vary: []string{"A"}, Family: "f",
 	}, Until: at}
 	old, _ := base64.StdEncoding.DecodeString(version1)
 	for _, sealed := range [][]byte{old, want.seal()} {
-		if got, ok := unseal(Key{1}, sealed); !ok || !reflect.DeepEqual(got, want) {
+		if got, ok := unseal(want.address, sealed); !ok || !reflect.DeepEqual(got, want) {
 			t.Errorf("got %+v, want %+v", got.Entry, want.Entry)
 		}
-		if _, ok := unseal(Key{2}, sealed); ok {
+		if _, ok := unseal(address{key: Key{2}}, sealed); ok {
 			t.Error("another key opens it")
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/hex"
+	"slices"
 	"strconv"
 	"time"
 
@@ -24,22 +25,16 @@ const (
 		if redis.call('PTTL', KEYS[1]) < tonumber(ARGV[2]) then redis.call('PEXPIRE', KEYS[1], ARGV[2]) end
 		return redis.call('GET', KEYS[1])`
 
-	// KEYS: the claim. ARGV: the replica, and the claim's new lifetime.
-	renewScript = `
+	// KEYS: the claim. ARGV: the replica, and the claim's new lifetime; 0 ends it.
+	claimScript = `
 		if redis.call('GET', KEYS[1]) == ARGV[1] then redis.call('PEXPIRE', KEYS[1], ARGV[2]) end
 		return 0`
 
-	// KEYS: the claim, the generation, and entries. ARGV: the replica if it has
-	// the claim, the generation, and for each entry its value and its lifetime.
-	endScript = `
-		if redis.call('GET', KEYS[2]) == ARGV[2] then
-			for i = 3, #KEYS do
-				local lifetime = ARGV[2*i - 2]
-				redis.call('SET', KEYS[i], ARGV[2*i - 3], 'PX', lifetime)
-				if redis.call('PTTL', KEYS[2]) < tonumber(lifetime) then redis.call('PEXPIRE', KEYS[2], lifetime) end
-			end
-		end
-		if redis.call('GET', KEYS[1]) == ARGV[1] then redis.call('DEL', KEYS[1]) end
+	// KEYS: the generation, and an entry. ARGV: their values, and the entry's lifetime.
+	saveScript = `
+		if redis.call('GET', KEYS[1]) ~= ARGV[1] then return 0 end
+		redis.call('SET', KEYS[2], ARGV[2], 'PX', ARGV[3])
+		if redis.call('PTTL', KEYS[1]) < tonumber(ARGV[3]) then redis.call('PEXPIRE', KEYS[1], ARGV[3]) end
 		return 0`
 )
 
@@ -76,48 +71,47 @@ func (redisStore) setRoutes(map[Tag]string) {}
 func (redisStore) catchUp(time.Time)        {}
 func (redisStore) close()                   {}
 
-func (s redisStore) lease(deps dependencies, slot Key, patience time.Duration) lease {
+func (s redisStore) lease(slot Key, patience time.Duration) lease {
 	name := nameOf(slot)
-	return &redisLease{redisStore: s, deps: deps, patience: patience, claim: s.conn.Key("claim:" + hex.EncodeToString(name[:]))}
+	return &redisLease{redisStore: s, patience: patience, claim: s.conn.Key("claim:" + hex.EncodeToString(name[:]))}
 }
 
 // A redisLease takes one round trip to load and claim, and one to save and
 // release.
 type redisLease struct {
 	redisStore
-	deps     dependencies
 	patience time.Duration
 	claim    string
 
-	generation string        // empty if Redis has not answered
-	released   chan struct{} // nil unless this replica has the claim
+	generations map[Tag]*goredis.Cmd // by resource; nil until Redis has answered
+	released    chan struct{}        // nil unless this replica has the claim
 }
 
-func (l *redisLease) load(keys []Key, room *reservation, claim bool) (records []record, claimed bool) {
-	if l.outbox.has(l.deps.resource(), l.deps.route(), everything) {
+func (l *redisLease) load(from []address, room *reservation, claim bool) (records []record, claimed bool) {
+	if slices.ContainsFunc(from, func(a address) bool { return l.outbox.has(a.deps.resource(), a.deps.route(), everything) }) {
 		return nil, true // Redis still has what a write has replaced
 	}
 	var (
-		won        *goredis.BoolCmd
-		sealed     = make([]*goredis.StringCmd, len(keys))
-		generation *goredis.Cmd
-		purges     *goredis.SliceCmd
+		won         *goredis.BoolCmd
+		sealed      = map[Key]*goredis.StringCmd{}
+		generations = map[Tag]*goredis.Cmd{}
+		purges      *goredis.SliceCmd
 	)
-	err := l.conn.Do(func(ctx context.Context, c *goredis.Client) error {
-		_, err := c.Pipelined(ctx, func(p goredis.Pipeliner) error {
-			// Claim before looking, or another could finish between the two.
-			if claim && l.released == nil {
-				won = p.SetNX(ctx, l.claim, l.conn.Replica, claimTTL)
-			}
-			for i, k := range keys {
+	err := l.pipeline(func(ctx context.Context, p goredis.Pipeliner) {
+		// Claim before looking, or another could finish between the two.
+		if claim && l.released == nil {
+			won = p.SetNX(ctx, l.claim, l.conn.Replica, claimTTL)
+		}
+		for _, a := range from {
+			if sealed[a.key] == nil {
 				// What there is no room for comes cut short, and does not unseal.
-				sealed[i] = p.GetRange(ctx, entryName(l.conn, k), 0, room.most())
+				sealed[a.key] = p.GetRange(ctx, entryName(l.conn, a.key), 0, room.most())
 			}
-			generation = p.Eval(ctx, beginScript, []string{generationName(l.conn, l.deps.resource())}, rand.Text()[:12], 2*l.patience.Milliseconds()+1)
-			purges = p.HMGet(ctx, l.conn.Key(purgesName), purgeField(everything), purgeField(l.deps.route()))
-			return nil
-		})
-		return err
+			if resource := a.deps.resource(); generations[resource] == nil {
+				generations[resource] = p.Eval(ctx, beginScript, []string{generationName(l.conn, resource)}, rand.Text()[:12], 2*l.patience.Milliseconds()+1)
+			}
+		}
+		purges = p.HMGet(ctx, l.conn.Key(purgesName), purgeField(everything), purgeField(from[0].deps.route()))
 	})
 	if won != nil && won.Val() {
 		l.released = make(chan struct{})
@@ -127,18 +121,26 @@ func (l *redisLease) load(keys []Key, room *reservation, claim bool) (records []
 		return nil, true // without Redis every replica fetches for itself
 	}
 
-	l.generation, _ = generation.Text()
-	for i, k := range keys {
-		text, _ := sealed[i].Bytes()
-		if !room.grow(int64(len(text))) {
+	l.generations = generations
+	for _, a := range from {
+		text, _ := sealed[a.key].Bytes()
+		if len(text) == 0 || !room.grow(int64(len(text))) {
 			continue
 		}
-		r, ok := room.unseal(k, text)
-		if ok && !purged(r, purges.Val()) && (r.Generation == l.generation || l.version1.holds(r, l.deps.resource())) {
+		r, ok := room.unseal(a, text)
+		if ok && !purged(r, purges.Val()) && (r.Generation == l.generationOf(a) || l.version1.holds(r)) {
 			records = append(records, r)
 		}
 	}
 	return records, l.released != nil
+}
+
+// generationOf returns "" if Redis has not answered.
+func (l *redisLease) generationOf(a address) (generation string) {
+	if reply := l.generations[a.deps.resource()]; reply != nil {
+		generation, _ = reply.Text()
+	}
+	return generation
 }
 
 // purged takes the times of purges as Redis gives them.
@@ -156,34 +158,42 @@ func (l *redisLease) renewClaim() {
 	for {
 		select {
 		case <-time.After(claimTTL / 4):
-			l.run(renewScript, []string{l.claim}, l.conn.Replica, claimTTL.Milliseconds())
+			_ = l.pipeline(func(ctx context.Context, p goredis.Pipeliner) { l.holdClaim(ctx, p, claimTTL) })
 		case <-l.released:
 			return
 		}
 	}
 }
 
+func (l *redisLease) holdClaim(ctx context.Context, p goredis.Pipeliner, d time.Duration) {
+	p.Eval(ctx, claimScript, []string{l.claim}, l.conn.Replica, d.Milliseconds())
+}
+
 func (l *redisLease) end(records []record) {
-	if l.generation == "" || l.deps.ended() {
-		records = nil
-	}
-	var claimant string
 	if l.released != nil {
-		claimant = l.conn.Replica
 		close(l.released)
 	} else if len(records) == 0 {
 		return
 	}
-	keys, args := []string{l.claim, generationName(l.conn, l.deps.resource())}, []any{claimant, l.generation}
-	for _, r := range records {
-		r.Generation = l.generation
-		keys = append(keys, entryName(l.conn, r.key))
-		args = append(args, r.seal(), max(time.Until(r.Until).Milliseconds(), 1))
-	}
-	l.run(endScript, keys, args...)
+	_ = l.pipeline(func(ctx context.Context, p goredis.Pipeliner) {
+		for _, r := range records {
+			if r.Generation = l.generationOf(r.address); r.Generation != "" && !r.deps.ended() {
+				keys := []string{generationName(l.conn, r.deps.resource()), entryName(l.conn, r.key)}
+				p.Eval(ctx, saveScript, keys, r.Generation, r.seal(), max(time.Until(r.Until).Milliseconds(), 1))
+			}
+		}
+		if l.released != nil {
+			l.holdClaim(ctx, p, 0)
+		}
+	})
 }
 
-// run leaves a failure to the connection, which logs it.
-func (l *redisLease) run(script string, keys []string, args ...any) {
-	_ = l.conn.Do(func(ctx context.Context, c *goredis.Client) error { return c.Eval(ctx, script, keys, args...).Err() })
+// pipeline sends some commands in one round trip. The connection logs a failure.
+func (l *redisLease) pipeline(queue func(context.Context, goredis.Pipeliner)) error {
+	return l.conn.Do(func(ctx context.Context, c *goredis.Client) error {
+		p := c.Pipeline()
+		queue(ctx, p)
+		_, err := p.Exec(ctx)
+		return err
+	})
 }

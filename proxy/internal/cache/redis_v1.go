@@ -6,7 +6,6 @@ import (
 
 	goredis "github.com/redis/go-redis/v9"
 
-	"github.com/stagger/stagger/proxy/internal/httpcache"
 	"github.com/stagger/stagger/proxy/internal/redis"
 )
 
@@ -27,7 +26,7 @@ func newRedisVersion1(conn *redis.Conn) *redisVersion1 {
 }
 
 // holds reports whether a record is of version 1, and no write has outdated it.
-func (v *redisVersion1) holds(r record, resource Tag) bool {
+func (v *redisVersion1) holds(r record) bool {
 	if r.Generation != "" {
 		return false
 	}
@@ -46,22 +45,5 @@ func (v *redisVersion1) holds(r record, resource Tag) bool {
 		}
 		return err
 	})
-	return err == nil && v.entries < maxChanges && !v.written[resource]
-}
-
-// open returns the record's entry.
-//
-// On a route without a TTL, version 1 sent upstream the credentials whose names
-// it did not know, and left them out of the key. So such a copy may be somebody
-// else's, and is served only once the upstream has confirmed its ETag for this
-// caller.
-func (r record) open(p httpcache.Policy) *httpcache.Entry {
-	if e := r.Entry; !r.Keyed && !e.IsIndex() {
-		httpcache.DropOwn(e.Header)
-		if p.TTL == 0 {
-			e.Expires, e.Due, e.WhileRefreshing, e.OnFailure = e.Born, e.Born, 0, 0
-			e.Header.Del("Last-Modified")
-		}
-	}
-	return r.Entry
+	return err == nil && v.entries < maxChanges && !v.written[r.deps.resource()]
 }

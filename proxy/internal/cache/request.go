@@ -62,9 +62,11 @@ type Plan struct {
 	Out      *http.Request
 	Call     upstream.Call
 	Resource Tag
-	// Coarse is the key of the latest answer that may stand in for this one,
-	// or zero if only its own copy may.
-	Coarse Key
+	// Coarse is the key of the latest answer that may stand in for this one, and
+	// CoarseResource the resource that it is kept under. Both are zero if only
+	// the request's own copy may stand in.
+	Coarse         Key
+	CoarseResource Tag
 	// Released gives the keys under which an earlier release stored the copies
 	// of the request's key and of Coarse, where they differ.
 	Released map[Key]Key

@@ -23,11 +23,10 @@ type table[V any] struct {
 }
 
 type item[V any] struct {
-	key   Key
+	address
 	value V
 	size  int64
 	until time.Time
-	deps  dependencies
 
 	read      atomic.Bool
 	element   *list.Element
