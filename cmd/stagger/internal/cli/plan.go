@@ -45,7 +45,7 @@ says how old their answers get and which is the finest grid that fits.`,
 	cmd.Flags().IntVar(&c.question.Devices, "devices", 0, "size of the fleet")
 	durationFlag(cmd, &c.question.Interval, "interval", "time between a device's requests")
 	durationFlag(cmd, &c.window, "window", "judge this window instead of finding one; 0 means no offset")
-	limitFlag(cmd, &c.question.Limits, "the upstream's limits, like 600/m,10000/d")
+	limitFlag(cmd, &c.question.Limits, "the upstream's `limits`, like 600/m,10000/d")
 	cmd.Flags().Float64Var(&c.question.Weight, "weight", c.question.Weight, "what one request costs against the limits")
 	cmd.Flags().IntVar(&c.question.Keys, "keys", 0, "distinct answers behind a proxy; adds the shortest TTL that fits")
 	cmd.Flags().StringVar(&c.quiet, "quiet", "", "`HOURS` without requests, like 22:30-05:30")
@@ -132,6 +132,7 @@ func limitTable(usages []sizing.Usage) report.Table {
 
 func planVerdict(q sizing.Question, plan sizing.Plan) string {
 	const proxy = `a caching proxy, such as "stagger proxy"`
+	const tooMany = "No window fits: even with the longest, the fleet needs more than the limits allow."
 	switch {
 	case len(q.Limits) == 0 && plan.ProxyAdvised:
 		return fmt.Sprintf("Above %s devices, put %s, in front of the upstream.", report.Count(sizing.MaxDirect), proxy)
@@ -145,8 +146,10 @@ func planVerdict(q sizing.Question, plan sizing.Plan) string {
 		return "This window fits."
 	case plan.WindowThatFits > 0:
 		return "This window does not fit."
-	case plan.IntervalThatFits > 0 || plan.HitRateThatFits > 0:
-		return "No window fits: even spread over the whole interval, the fleet needs more than the limits allow. Use a longer interval or " + proxy + "."
+	case plan.IntervalThatFits > 0:
+		return tooMany + " Use a longer interval or " + proxy + "."
+	case plan.HitRateThatFits > 0:
+		return tooMany + " Use " + proxy + "."
 	}
 	return "No window fits, and neither a longer interval nor a cache is enough. Check --weight, or get a higher limit."
 }

@@ -9,7 +9,8 @@ import (
 	"github.com/stagger/stagger/sleep"
 )
 
-// A fleet is one candidate. Its methods vary a copy of it.
+// A fleet is one choice of settings. Its methods search for better ones by
+// varying a copy of it.
 type fleet struct {
 	devices          int
 	interval, window time.Duration
@@ -33,7 +34,7 @@ func (f fleet) fits() bool {
 }
 
 func (f fleet) smallestWindow() (window time.Duration, ok bool) {
-	return fewestSeconds(f.interval, func(window time.Duration) bool {
+	return fewestSeconds(f.longestWindow(), func(window time.Duration) bool {
 		f.window = window
 		return f.fits()
 	})
@@ -41,7 +42,8 @@ func (f fleet) smallestWindow() (window time.Duration, ok bool) {
 
 func (f fleet) smallestInterval() time.Duration {
 	interval, ok := fewestSeconds(sleep.MaxInterval, func(interval time.Duration) bool {
-		f.interval, f.window = interval, interval
+		f.interval = interval
+		f.window = f.longestWindow()
 		return f.fits()
 	})
 	if !ok {
@@ -50,8 +52,8 @@ func (f fleet) smallestInterval() time.Duration {
 	return interval
 }
 
-// smallestHitRate takes the requests that miss the cache for a smaller fleet.
-// It rounds up to four places.
+// smallestHitRate finds the largest fleet that would fit: that many devices may
+// miss the cache. It rounds up to four decimal places.
 func (f fleet) smallestHitRate() float64 {
 	devices := f.devices
 	misses := sort.Search(devices, func(i int) bool {

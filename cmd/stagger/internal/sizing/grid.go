@@ -56,7 +56,7 @@ func (c cells) count() (n int) {
 
 // cells rounds as the proxy does.
 func (g Grid) cells(step func(Axis) float64) cells {
-	// A device's cell gets a number, which each axis makes more particular.
+	// Cells are numbered. Each axis splits the cells of the axes before it.
 	type part struct {
 		cell  int
 		point float64
@@ -104,7 +104,7 @@ func (f fleet) finest(g Grid, part float64) (step float64, keys int) {
 	_ = sort.Search(len(steps), func(i int) bool {
 		c := g.cells(func(Axis) float64 { return steps[i] })
 		fits := f.covers(g, c, g.Stale, part)
-		if fits { // and it is finer than any before
+		if fits { // each step that fits is finer than the last one that did
 			step, keys = steps[i], c.count()
 		}
 		return fits

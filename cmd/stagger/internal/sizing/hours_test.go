@@ -43,3 +43,15 @@ func TestDailyTotalIsWhatThePlannerFetches(t *testing.T) {
 		}
 	}
 }
+
+func TestWindowLiesWithinTheHours(t *testing.T) {
+	q := ask(t, 1000, 3*time.Hour, "60/m")
+	q.Active, _ = sleep.ParseHours("23:58-00:03")
+	if plan := sizing.Answer(q); plan.Window != 5*time.Minute || plan.Fits || plan.IntervalThatFits != 0 {
+		t.Errorf("five minutes cannot hold 1,000 requests at 60 a minute, but the plan is %+v", plan)
+	}
+	q.Window = new(6 * time.Minute)
+	if q.Check() == nil {
+		t.Error("a window longer than the hours is accepted")
+	}
+}

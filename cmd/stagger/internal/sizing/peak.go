@@ -12,9 +12,9 @@ import (
 // risk is the share of fleets whose peak may exceed the one that is planned.
 const risk = 0.01
 
-// RandomPeak returns the requests in the busiest second that 99 of 100 fleets
+// randomPeak returns the requests in the busiest second that 99 of 100 fleets
 // do not exceed, when each device has a random offset in the window.
-func RandomPeak(devices int, window time.Duration) int {
+func randomPeak(devices int, window time.Duration) int {
 	seconds := window.Seconds()
 	if seconds <= 1 {
 		return devices
@@ -24,9 +24,9 @@ func RandomPeak(devices int, window time.Duration) int {
 	return second.bound(func(k int) float64 { return seconds * second.atLeast(k) })
 }
 
-// NumberedPeak returns the requests in the busiest second from devices with
+// numberedPeak returns the requests in the busiest second from devices with
 // consecutive MAC addresses.
-func NumberedPeak(devices int, window time.Duration) int {
+func numberedPeak(devices int, window time.Duration) int {
 	if window <= time.Second {
 		return devices
 	}
@@ -49,7 +49,7 @@ func (f fleet) busiest(span time.Duration) float64 {
 	case rest >= f.window:
 		return whole + float64(f.devices)
 	case span == time.Second:
-		return float64(RandomPeak(f.devices, f.window))
+		return float64(randomPeak(f.devices, f.window))
 	default:
 		return whole + float64(f.slidingPeak(rest))
 	}

@@ -4,6 +4,7 @@ package sizing
 
 import (
 	"math"
+	"slices"
 	"time"
 
 	"github.com/stagger/stagger/cmd/stagger/internal/setting"
@@ -13,9 +14,9 @@ import (
 )
 
 const (
-	// MaxDevices is the largest fleet that is planned. The peak of a numbered
+	// maxDevices is the largest fleet that is planned. The peak of a numbered
 	// fleet takes a step for each device.
-	MaxDevices = 100_000_000
+	maxDevices = 100_000_000
 
 	// MaxDirect is the largest fleet that should call an upstream whose limits
 	// are not known, without a caching proxy in between.
@@ -40,20 +41,23 @@ func DefaultQuestion() Question { return Question{Interval: 5 * time.Minute, Wei
 
 // Check reports why the question has no answer, if so.
 func (q Question) Check() error {
-	interval := units.FormatDuration(q.Interval)
+	interval, openings := units.FormatDuration(q.Interval), q.openings()
 	switch {
-	case q.Devices < 1 || q.Devices > MaxDevices:
-		return setting.Errorf("%s %d is out of range; use 1 to %d", setting.Devices, q.Devices, MaxDevices)
+	case q.Devices < 1 || q.Devices > maxDevices:
+		return setting.Errorf("%s %d is out of range; use 1 to %d", setting.Devices, q.Devices, maxDevices)
 	case q.Interval < sleep.MinInterval || q.Interval > sleep.MaxInterval:
 		return setting.Errorf("%s %s is out of range; use %s to %dd", setting.Interval, interval, sleep.MinInterval, sleep.MaxInterval/units.Day)
 	case q.Window != nil && *q.Window > q.Interval:
 		return setting.Errorf("%s %s is longer than %s %s; use %[4]s or less", setting.Window, units.FormatDuration(*q.Window), setting.Interval, interval)
 	case math.IsNaN(q.Weight) || q.Weight < 1e-3 || q.Weight > 1e9:
 		return setting.Errorf("%s %g is out of range; use 0.001 to 1e9", setting.Weight, q.Weight)
-	case Question{Active: q.Active}.neverOpen():
+	case len(Question{Active: q.Active}.openings()) == 0:
 		return setting.Errorf("the active hours %s are empty, so no device ever asks; use two different times", q.Active)
-	case q.neverOpen():
+	case len(openings) == 0:
 		return setting.Errorf("%s %s covers all the active hours, so no device ever asks", setting.Quiet, q.Quiet)
+	case q.Window != nil && *q.Window > slices.Max(openings):
+		return setting.Errorf("%s %s is longer than the hours in which devices ask; use %s or less",
+			setting.Window, units.FormatDuration(*q.Window), units.FormatDuration(slices.Max(openings)))
 	case q.Keys < 0:
 		return setting.Errorf("%s %d is negative; use the number of distinct answers", setting.Keys, q.Keys)
 	}
@@ -77,7 +81,7 @@ type Plan struct {
 	// The ways out, where the plan does not fit. Each is enough on its own,
 	// and zero where it cannot help.
 	WindowThatFits   time.Duration
-	IntervalThatFits time.Duration // with a window as long
+	IntervalThatFits time.Duration // with the longest window
 	HitRateThatFits  float64       // of a cache, from 0 to 1
 
 	// ShortestTTL is how long a proxy must keep each of the Keys to stay
@@ -95,7 +99,7 @@ type Usage struct {
 }
 
 // Answer plans a fleet whose question passes Check. Unless that has a window,
-// it takes the fewest seconds that fit the limits, or the interval if none do.
+// it takes the fewest seconds that fit the limits, or the longest window if none do.
 func Answer(q Question) Plan {
 	f := fleet{devices: q.Devices, interval: q.Interval, weight: q.Weight, limits: q.Limits, openings: q.openings()}
 	smallest, possible := f.smallestWindow()
@@ -112,8 +116,8 @@ func Answer(q Question) Plan {
 		Window:       f.window,
 		Mean:         float64(q.Devices) / max(f.window.Seconds(), 1),
 		Steady:       float64(q.Devices) / q.Interval.Seconds(),
-		Peak:         RandomPeak(q.Devices, f.window),
-		NumberedPeak: NumberedPeak(q.Devices, f.window),
+		Peak:         randomPeak(q.Devices, f.window),
+		NumberedPeak: numberedPeak(q.Devices, f.window),
 		Floor:        load.Floor(q.Devices, f.window),
 		Fits:         f.fits(),
 		ProxyAdvised: !possible || len(q.Limits) == 0 && q.Devices > MaxDirect,
@@ -137,7 +141,7 @@ func Answer(q Question) Plan {
 }
 
 // UsualWindow is a rule of thumb for an upstream whose limits are not known.
-// Past MaxDirect it holds the mean rate where it was.
+// Above MaxDirect it grows with the fleet, so that the mean rate rises no further.
 func (q Question) UsualWindow() time.Duration {
 	var window time.Duration
 	switch {
@@ -150,5 +154,5 @@ func (q Question) UsualWindow() time.Duration {
 	default:
 		window = time.Duration(math.Ceil(180*max(float64(q.Devices)/MaxDirect, 1))) * time.Second
 	}
-	return min(window, q.Interval)
+	return min(window, q.Interval, slices.Max(q.openings()))
 }

@@ -1,0 +1,5 @@
+package sizing
+
+const MaxDevices = maxDevices
+
+var RandomPeak = randomPeak
