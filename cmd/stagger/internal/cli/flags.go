@@ -58,50 +58,16 @@ func loadZone(name string) (*time.Location, error) {
 // limitFlag defines --limit, which takes a list such as 600/m,10000/d and may
 // be repeated.
 func limitFlag(cmd *cobra.Command, limits *[]units.Limit, usage string) {
-	cmd.Flags().Var(&listValue[units.Limit]{list: limits, kind: "limits", parse: units.ParseLimits, format: units.Limit.String}, "limit", usage)
-}
-
-// durationsFlag defines a duration flag that may be repeated. What *list holds
-// is its default.
-func durationsFlag(cmd *cobra.Command, list *[]time.Duration, name, usage string) {
-	parse := func(text string) ([]time.Duration, error) {
-		d, err := units.ParseDuration(text)
-		return []time.Duration{d}, err
-	}
-	cmd.Flags().Var(&listValue[time.Duration]{list: list, kind: "duration", parse: parse, format: units.FormatDuration}, name, usage)
-}
-
-// A listValue gathers the values of a repeated flag, in place of its default.
-type listValue[T any] struct {
-	list   *[]T
-	given  []T
-	kind   string
-	parse  func(string) ([]T, error)
-	format func(T) string
-}
-
-func (v *listValue[T]) Type() string { return v.kind }
-
-func (v *listValue[T]) String() string { return strings.Join(v.GetSlice(), ",") }
-
-func (v *listValue[T]) GetSlice() []string {
-	texts := make([]string, len(*v.list))
-	for i, value := range *v.list {
-		texts[i] = v.format(value)
-	}
-	return texts
-}
-
-func (v *listValue[T]) Set(text string) error {
-	values, err := v.parse(text)
-	v.given = append(v.given, values...)
-	*v.list = v.given
-	return err
+	cmd.Flags().Func("limit", usage, func(text string) error {
+		more, err := units.ParseLimits(text)
+		*limits = append(*limits, more...)
+		return err
+	})
 }
 
 // refuseRepeats fails if the command line, already parsed, gives two values to
-// a flag that holds one. pflag would keep the last in silence. A flag that holds
-// several has a GetSlice method, as pflag's own lists do.
+// a flag that holds one. pflag would keep the last in silence. A flag that is
+// defined with Func counts as holding several.
 func refuseRepeats(cmd *cobra.Command, commandLine []string) error {
 	if cmd.DisableFlagParsing { // as in shell completion
 		return nil
@@ -109,7 +75,7 @@ func refuseRepeats(cmd *cobra.Command, commandLine []string) error {
 	_, args, _ := cmd.Root().Find(commandLine) // cobra has just found cmd in the same way
 	earlier := map[*pflag.Flag]string{}
 	return cmd.Flags().ParseAll(args, func(flag *pflag.Flag, text string) error {
-		if _, isList := flag.Value.(interface{ GetSlice() []string }); isList {
+		if _, isList := flag.Value.(pflag.SliceValue); isList || flag.Value.Type() == "func" {
 			return nil
 		}
 		err := flag.Value.Set(text) // so that 5m and 300s compare as equal

@@ -80,7 +80,7 @@ func (f *proxyFlags) defineRoute(cmd *cobra.Command) {
 	flags.StringSliceVar(&f.route.Headers, "header", nil, "`name` of a further header that goes upstream with --ttl")
 	flags.StringSliceVar(&f.route.IgnoreHeaders, "ignore-header", nil, "`name` of a header that goes upstream and does not change the answer")
 	flags.StringArrayVar(&f.sendHeaders, "send-header", nil, "a `header` for every upstream call, like 'User-Agent: my-fleet/1.0'")
-	limitFlag(cmd, (*[]units.Limit)(&f.upstream.Limit), "the most upstream calls in any span, like 50/s,5000/h")
+	limitFlag(cmd, (*[]units.Limit)(&f.upstream.Limit), "`limits` on the upstream calls in any span, like 50/s,5000/h")
 	flags.Float64Var(&f.route.Weight, "weight", f.route.Weight, "how much of the limit one call uses")
 	flags.IntVar(&f.concurrency, "concurrency", proxy.DefaultConcurrency, "the most upstream calls at once")
 	durationFlag(cmd, (*time.Duration)(&f.upstream.Queue), "queue", "how long a miss may wait for its turn")

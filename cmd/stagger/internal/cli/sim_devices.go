@@ -18,7 +18,7 @@ import (
 type simDevicesCommand struct {
 	fleet                         devices.Fleet
 	list                          memberList
-	intervals                     []time.Duration
+	intervals                     []sleep.Task // from --interval
 	strategies, tasks, quiet      []string
 	macs, clockError, start, zone string
 	out                           output
@@ -26,7 +26,6 @@ type simDevicesCommand struct {
 
 func newSimDevices() *cobra.Command {
 	c := simDevicesCommand{fleet: devices.DefaultFleet()}
-	c.intervals = []time.Duration{c.fleet.Tasks[0].Interval}
 	cmd := &cobra.Command{
 		Use:   "devices",
 		Short: "Cut the power to a fleet of sleeping devices, and compare their offsets",
@@ -56,7 +55,7 @@ A task is "every DURATION" or "at TIME", followed by any of these, each after a 
 	c.list.flags(cmd)
 	cmd.MarkFlagsMutuallyExclusive("devices", "from")
 	cmd.MarkFlagsMutuallyExclusive("macs", "from")
-	durationsFlag(cmd, &c.intervals, "interval", "time between a device's fetches; repeat it for a device with several tasks")
+	flags.Func("interval", "`duration` between a device's fetches; repeat it for a device with several tasks (default 5m)", c.addInterval)
 	flags.StringArrayVar(&c.tasks, "task", nil, "a `TASK` with hours, a daily time or a window, as above; repeat it for more")
 	durationFlag(cmd, &c.fleet.Together, "together", "a task may run this early to share another's wake (default 1s)")
 	durationFlag(cmd, &c.fleet.Window, "window", "spread the offsets over this long; 0 means no offset")
@@ -75,7 +74,7 @@ A task is "every DURATION" or "at TIME", followed by any of these, each after a 
 
 func (c *simDevicesCommand) run(cmd *cobra.Command, _ []string) error {
 	strategies, err := parseStrategies(c.strategies, devices.Strategies(), devices.ParseStrategy)
-	if err := cmp.Or(err, c.parseMACKind(), c.parseClockError(), c.parseTasks(cmd), c.parseQuiet(), c.parseStart()); err != nil {
+	if err := cmp.Or(err, c.parseMACKind(), c.parseClockError(), c.parseTasks(), c.parseQuiet(), c.parseStart()); err != nil {
 		return usagef("%w", err)
 	}
 	if c.fleet.OutageAt > 0 && !cmd.Flags().Changed("outage") {
@@ -127,12 +126,16 @@ func (c *simDevicesCommand) parseClockError() error {
 	return nil
 }
 
-func (c *simDevicesCommand) parseTasks(cmd *cobra.Command) error {
-	c.fleet.Tasks = nil
-	if len(c.tasks) == 0 || cmd.Flags().Changed("interval") {
-		for _, interval := range c.intervals {
-			c.fleet.Tasks = append(c.fleet.Tasks, sleep.Task{Interval: interval})
-		}
+func (c *simDevicesCommand) addInterval(text string) error {
+	interval, err := units.ParseDuration(text)
+	c.intervals = append(c.intervals, sleep.Task{Interval: interval})
+	return err
+}
+
+// parseTasks leaves the fleet its default task if no flag gives one.
+func (c *simDevicesCommand) parseTasks() error {
+	if len(c.intervals)+len(c.tasks) > 0 {
+		c.fleet.Tasks = c.intervals
 	}
 	for _, text := range c.tasks {
 		task, err := devices.ParseTask(text)
