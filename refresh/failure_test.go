@@ -139,7 +139,8 @@ func TestLoadThatIgnoresItsContextIsReported(t *testing.T) {
 		wantError(t, v, context.DeadlineExceeded)
 		time.Sleep(time.Hour)
 		wantError(t, v, context.DeadlineExceeded)
-		if s := v.Status(); s.Err == nil || loads.Load() != 1 || told.Load() != 1 {
+		const timeouts = 1 + int(time.Hour/(61*time.Second))
+		if s := v.Status(); s.Err == nil || s.Failures != timeouts || loads.Load() != 1 || int(told.Load()) != timeouts {
 			t.Errorf("%d loads, %d calls of the hook, status %+v", loads.Load(), told.Load(), s)
 		}
 

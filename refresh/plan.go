@@ -13,10 +13,11 @@ const (
 	// and whatever readers do. Only a shorter WithPeriod undercuts it.
 	minGap = 500 * time.Millisecond
 
-	// maxBackoff is how long a fleet takes to come back after an outage.
+	// maxBackoff bounds the wait after a failure, and so the time that a fleet
+	// takes to come back after an outage.
 	maxBackoff = time.Minute
 
-	// maxAsked bounds a provider's "not before", so that one absurd answer
+	// maxAsked bounds the wait that a provider asks for, so that one absurd answer
 	// cannot end renewal for good.
 	maxAsked = time.Hour
 
@@ -24,7 +25,7 @@ const (
 	// growing at this many, short of ten seconds.
 	maxRejections = 4
 
-	// A value that lasts this long ends a run of rejections.
+	// A value that was accepted for this long resets the count of rejections.
 	settled = time.Minute
 )
 
@@ -42,9 +43,8 @@ type plan struct {
 	loadedAt time.Time // of the last value
 	expiry   time.Time // of the last value; zero for none
 
-	// Each counts a run of loads, and backs off the next.
-	failures   int
-	rejections int
+	failures   int // loads in a row that failed
+	rejections int // values in a row that were invalidated soon after their load
 }
 
 func newPlan(now time.Time, o options) plan {
@@ -123,6 +123,6 @@ func (p *plan) hurry() bool {
 	return true
 }
 
-func backoff(setbacks int, jitter stagger.Phase) time.Duration {
-	return minGap + jitter.Offset(retry.Policy{Base: time.Second, Cap: maxBackoff}.Window(setbacks))
+func backoff(inARow int, jitter stagger.Phase) time.Duration {
+	return minGap + jitter.Offset(retry.Policy{Base: time.Second, Cap: maxBackoff}.Window(inARow))
 }
