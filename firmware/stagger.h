@@ -78,7 +78,7 @@ typedef struct {
 typedef struct {
     int64_t slot, next; /* next is the slot, or a retry before it */
     uint32_t failures; /* the top bit is set while next is the run at boot */
-    uint32_t unchecked; /* of the sleep clock; the first task has room for it */
+    uint32_t unchecked; /* in the first task only: the sleep since the true time was last seen */
 } stagger_progress_;
 
 /* All that is remembered between wakes: 224 bytes, with private fields. Keep it
@@ -102,7 +102,7 @@ typedef struct {
     bool has_hours;
 } stagger_schedule_;
 
-/* One spell between two sleeps, with private fields. */
+/* The time between two sleeps, with private fields. */
 typedef struct {
     const stagger_config *config;
     stagger_state *state;
@@ -202,7 +202,7 @@ static inline int64_t stagger_header_sleep_ms(const char *value, uint32_t since_
 
 enum {
     STAGGER_VERSION_ = 2,
-    STAGGER_OFFSET_APPLIED_ = 1, STAGGER_WALL_KNOWN_ = 2, STAGGER_DRIFT_LIKELY_ = 8, STAGGER_DRIFT_IN_USE_ = 16,
+    STAGGER_HAS_SLEPT_ = 1, STAGGER_WALL_KNOWN_ = 2, STAGGER_DRIFT_LIKELY_ = 8, STAGGER_DRIFT_IN_USE_ = 16,
     STAGGER_REQUEST_PENDING_ = 32, STAGGER_SET_MID_WAKE_ = 64,
     STAGGER_TRUST_ = STAGGER_DRIFT_LIKELY_ | STAGGER_DRIFT_IN_USE_
 };
@@ -222,18 +222,18 @@ static inline void stagger_set_(stagger_wake *w, int flag, bool on) {
 /* Offsets and hashes */
 
 /* The high half of a 128-bit product. */
-static inline uint64_t stagger_share_(uint64_t a, uint64_t b) {
+static inline uint64_t stagger_mul_high_(uint64_t a, uint64_t b) {
     uint64_t a0 = (uint32_t)a, a1 = a >> 32, b0 = (uint32_t)b, b1 = b >> 32;
     uint64_t middle = a1 * b0 + (a0 * b0 >> 32);
     return a1 * b1 + (middle >> 32) + ((a0 * b1 + (uint32_t)middle) >> 32);
 }
 
-static inline uint64_t stagger_stir_(uint64_t hash, uint64_t word) {
-    return stagger_share_(hash ^ word, STAGGER_GOLDEN_) ^ (hash ^ word) * STAGGER_GOLDEN_;
+static inline uint64_t stagger_mix_(uint64_t hash, uint64_t word) {
+    return stagger_mul_high_(hash ^ word, STAGGER_GOLDEN_) ^ (hash ^ word) * STAGGER_GOLDEN_;
 }
 
-static inline void stagger_stir_s_(stagger_wake *w, uint32_t seconds) {
-    w->digest = stagger_stir_(w->digest, (uint64_t)stagger_ns_(seconds));
+static inline void stagger_hash_seconds_(stagger_wake *w, uint32_t seconds) {
+    w->digest = stagger_mix_(w->digest, (uint64_t)stagger_ns_(seconds));
 }
 
 static inline uint64_t stagger_number_(const uint8_t mac[6]) {
@@ -244,7 +244,7 @@ static inline uint64_t stagger_number_(const uint8_t mac[6]) {
 
 static inline int64_t stagger_offset_(const uint8_t mac[6], int64_t window) {
     uint64_t phase = UINT64_C(0xCEF75B64A0368F6A) + stagger_number_(mac) * STAGGER_GOLDEN_;
-    return (int64_t)stagger_share_(phase, (uint64_t)window);
+    return (int64_t)stagger_mul_high_(phase, (uint64_t)window);
 }
 
 static inline uint32_t stagger_offset_ms(const uint8_t mac[6], uint32_t window_ms) {
@@ -264,14 +264,14 @@ static inline bool stagger_is_set_(stagger_hours usual, const stagger_day_hours 
     return usual.from_s || usual.to_s;
 }
 
-static inline void stagger_stir_week_(stagger_wake *w, stagger_hours usual, const stagger_day_hours *on) {
-    stagger_stir_s_(w, usual.from_s);
-    stagger_stir_s_(w, usual.to_s);
+static inline void stagger_hash_week_(stagger_wake *w, stagger_hours usual, const stagger_day_hours *on) {
+    stagger_hash_seconds_(w, usual.from_s);
+    stagger_hash_seconds_(w, usual.to_s);
     for (int i = 0; i < STAGGER_MAX_DAY_HOURS; i++) {
         if (!on[i].days) continue;
-        w->digest = stagger_stir_(w->digest, on[i].days);
-        stagger_stir_s_(w, on[i].from_s);
-        stagger_stir_s_(w, on[i].to_s);
+        w->digest = stagger_mix_(w->digest, on[i].days);
+        stagger_hash_seconds_(w, on[i].from_s);
+        stagger_hash_seconds_(w, on[i].to_s);
     }
 }
 
@@ -425,8 +425,8 @@ static inline const char *stagger_configure_(stagger_wake *w, const stagger_conf
     if (c->window_s > STAGGER_LONGEST_S_ || c->backoff_s > STAGGER_LONGEST_S_ || c->together_s > STAGGER_LONGEST_S_)
         return "a span is over 366 days";
     w->together_s = stagger_or_(c->together_s, 1);
-    w->digest = stagger_stir_(mac, (uint64_t)stagger_offset_(c->mac, stagger_ns_(stagger_or_(c->window_s, 60))));
-    stagger_stir_week_(w, c->quiet, c->quiet_on);
+    w->digest = stagger_mix_(mac, (uint64_t)stagger_offset_(c->mac, stagger_ns_(stagger_or_(c->window_s, 60))));
+    stagger_hash_week_(w, c->quiet, c->quiet_on);
 
     const char *first_fault = NULL;
     for (int i = 0; i < STAGGER_MAX_TASKS; i++) {
@@ -434,10 +434,10 @@ static inline const char *stagger_configure_(stagger_wake *w, const stagger_conf
         const char *fault = stagger_schedule_task_(s, c, i);
         if (!first_fault) first_fault = fault;
         if (!s->interval) continue;
-        if (i != w->count) w->digest = stagger_stir_(w->digest, (uint64_t)i);
-        stagger_stir_s_(w, s->task->interval_s);
-        stagger_stir_week_(w, stagger_active_(s->task), s->task->active_on);
-        if (s->task->window_s) stagger_stir_s_(w, s->task->window_s);
+        if (i != w->count) w->digest = stagger_mix_(w->digest, (uint64_t)i);
+        stagger_hash_seconds_(w, s->task->interval_s);
+        stagger_hash_week_(w, stagger_active_(s->task), s->task->active_on);
+        if (s->task->window_s) stagger_hash_seconds_(w, s->task->window_s);
         w->count++;
     }
     return first_fault || w->count ? first_fault : "no task is set";
@@ -460,7 +460,7 @@ static inline uint64_t stagger_checksum_(const stagger_wake *w, const stagger_st
     for (int i = 1; i < 4 + 3 * w->count; i++) {
         memcpy(&word, (const uint64_t *)s + i, sizeof word);
         key += 8 * STAGGER_GOLDEN_;
-        sum += stagger_stir_(key, word);
+        sum += stagger_mix_(key, word);
     }
     return sum;
 }
@@ -580,8 +580,8 @@ static inline int64_t stagger_finish_(const stagger_wake *w, const stagger_sched
     uint32_t backoff = stagger_or_(w->config->backoff_s, 60), delay = backoff;
     for (uint32_t n = 1; n < p->failures && delay < STAGGER_LONGEST_S_; n++) delay *= 2;
     if (delay > STAGGER_LONGEST_S_) delay = STAGGER_LONGEST_S_;
-    uint64_t random = stagger_stir_(stagger_stir_(w->digest, (uint64_t)p->slot), p->failures);
-    int64_t jitter = (int64_t)stagger_share_(random, (uint64_t)stagger_ns_(delay > s->window_s ? delay : s->window_s));
+    uint64_t random = stagger_mix_(stagger_mix_(w->digest, (uint64_t)p->slot), p->failures);
+    int64_t jitter = (int64_t)stagger_mul_high_(random, (uint64_t)stagger_ns_(delay > s->window_s ? delay : s->window_s));
     int64_t retry = w->now + stagger_ns_(delay > pause ? delay : pause) + jitter;
     if (p->slot - retry >= backoff * (STAGGER_S_ / 2)) {
         p->next = retry;
@@ -648,7 +648,7 @@ static inline int64_t stagger_end_(const stagger_wake *begun, uint32_t awake_ms,
         if (tried || stepped) stagger_keep_hours_(w, s, p, tried ? stagger_finish_(w, s, p) : w->now);
     }
     stagger_set_alarm_(w);
-    w->m.flags |= STAGGER_OFFSET_APPLIED_;
+    w->m.flags |= STAGGER_HAS_SLEPT_;
     w->m.version = STAGGER_VERSION_;
     w->m.tasks[0].unchecked = (uint32_t)w->unchecked;
     w->m.checksum = stagger_checksum_(w, &w->m);
@@ -718,7 +718,7 @@ static inline void stagger_fetched(stagger_wake *w, int task) {
     w->failed &= ~stagger_bit_(task);
 }
 
-static inline bool stagger_cold_boot(const stagger_wake *w) { return !(w->m.flags & STAGGER_OFFSET_APPLIED_); }
+static inline bool stagger_cold_boot(const stagger_wake *w) { return !(w->m.flags & STAGGER_HAS_SLEPT_); }
 
 static inline void stagger_wake_in(stagger_wake *w, uint32_t ms) {
     w->wake_in_ms = stagger_least_(stagger_or_(ms, 1), STAGGER_LONGEST_WAIT_S_ * 1000);

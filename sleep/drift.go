@@ -2,6 +2,14 @@ package sleep
 
 import "time"
 
+// A chip times its deep sleep with a cheap clock that can be 10 % off. This file
+// learns that error from the moments at which the wall time turns out not to be
+// the expected one. A button press and a step of the wall clock look like such
+// an error too, so as a rule a drift is used only once two measurements agree.
+//
+// A nap is the time that the chip is told to sleep. The sleep itself lasts
+// longer or shorter, by the drift.
+
 // A drift is how much longer a sleep lasts than the chip was told, in parts of
 // driftUnit. A fast sleep clock has a negative one.
 type drift int16
@@ -53,12 +61,12 @@ func toTicks(d time.Duration) ticks { return ticks(min(max(d>>tickBits, -maxTick
 
 func abs[T ticks | drift](n T) T { return max(n, -n) }
 
-// slack is how far off its alarm a device may wake and be on time: twice the
-// 1 % of an ordinary sleep clock, and the noise.
+// slack is how early or late a device may wake and still be on time: 2 % of the
+// nap, which is twice the error of an ordinary sleep clock, plus the noise.
 func slack(nap ticks) ticks { return nap/50 + wallNoise }
 
 // correction returns the drift that sleeps are corrected for.
-func (m *memory) correction() drift {
+func (m *unpacked) correction() drift {
 	if !m.flags.has(driftInUse) {
 		return 0
 	}
@@ -66,23 +74,24 @@ func (m *memory) correction() drift {
 }
 
 // lag is how far a wall clock that runs on the sleep clock has fallen behind.
-func (m *memory) lag() ticks { return ticks(int64(m.unchecked) * int64(m.correction()) >> driftBits) }
+func (m *unpacked) lag() ticks { return ticks(int64(m.unchecked) * int64(m.correction()) >> driftBits) }
 
-// wallLag returns how far a reading of the wall clock, a step after the expected
-// moment, is behind the true time.
+// wallLag learns from a reading of the wall clock that is step later than
+// expected, and returns how far that reading is behind the true time.
 //
-// Many chips keep the wall time with the sleep clock, so it hides the drift
-// until NTP corrects it. A reading that shows every nap as the chip was told it
-// is such a time, and lags. Any other reading is the true time and measures the
-// drift, unless a button has cut the sleep short.
-func (m *memory) wallLag(step ticks, atStart bool) ticks {
-	nap, late := toTicks(m.nap), step+m.lag() // later than the sleep clock says
+// Many chips keep the wall time with the sleep clock, which hides the drift until
+// NTP corrects it. A reading that has advanced by just the naps comes from such a
+// clock, and lags. Any other is the true time and measures the drift, unless a
+// button has cut the sleep short.
+func (m *unpacked) wallLag(step ticks, atStart bool) ticks {
+	nap := toTicks(m.nap)
+	late := step + m.lag() // how much more time has passed than the naps add up to
 	corrected := abs(late) > min(wallNoise, abs(step))
-	early := atStart && -nap-wallNoise <= late && late < 0
+	early := atStart && -nap-wallNoise <= late && late < 0 // a button could explain it
 	switch {
 	case !corrected:
 		if atStart && !m.flags.has(driftLikely|driftInUse) {
-			m.measure(late, nap, 0) // this ends a run of early wakes
+			m.measure(late, nap, 0) // a wake on time shows that earlier ones were buttons
 		}
 	case !early:
 		m.measure(late, m.unchecked, m.firstTrust(atStart))
@@ -92,7 +101,7 @@ func (m *memory) wallLag(step ticks, atStart bool) ticks {
 	case m.flags.has(setMidWake):
 		corrected = false // a button: this firmware corrects its clock later in a wake
 	default:
-		m.measure(late, m.unchecked, 0)
+		m.measure(late, m.unchecked, 0) // a button, or the drift has changed
 	}
 	if corrected {
 		m.unchecked = 0
@@ -105,10 +114,11 @@ func (m *memory) wallLag(step ticks, atStart bool) ticks {
 	return m.lag()
 }
 
-// firstTrust returns the flags for a measurement that no button explains.
-func (m *memory) firstTrust(atStart bool) flags {
+// firstTrust returns the flags for a first measurement that no button explains.
+// One that spans about a day is used at once, on trial.
+func (m *unpacked) firstTrust(atStart bool) flags {
 	trust := driftLikely
-	hidden := !atStart || m.unchecked > toTicks(m.nap) // so it is not just one late wake
+	hidden := !atStart || m.unchecked > toTicks(m.nap) // the error built up unseen, and is not one late wake
 	if hidden && shortestTrial <= m.unchecked && m.unchecked <= longestTrial {
 		trust = driftInUse
 	}
@@ -125,8 +135,8 @@ func (m *memory) firstTrust(atStart bool) flags {
 // Each measurement that agrees raises the trust in a drift, from none to
 // driftLikely to driftInUse. One that does not starts again at the given trust:
 // none if a button may explain it, as two of those can agree by chance.
-func (m *memory) measure(late, span ticks, trust flags) (agrees bool) {
-	ordinary := abs(late) <= min(slack(toTicks(m.nap)), noticeable)
+func (m *unpacked) measure(late, span ticks, trust flags) (agrees bool) {
+	ordinary := abs(late) <= min(slack(toTicks(m.nap)), noticeable) // too small to correct
 	if ordinary && m.drift == 0 || span < wallNoise {
 		return false
 	}

@@ -47,8 +47,8 @@ func (h Hours) contains(timeOfDay time.Duration) bool {
 	return h.From <= timeOfDay || timeOfDay < h.To
 }
 
-func (h Hours) stirInto(hash uint64) uint64 {
-	return stir(stir(hash, uint64(h.From)), uint64(h.To))
+func (h Hours) hashInto(hash uint64) uint64 {
+	return mix(mix(hash, uint64(h.From)), uint64(h.To))
 }
 
 // Days is a set of days of the week, such as Friday|Saturday.

@@ -19,7 +19,7 @@ const (
 // The result never changes between releases, and is what the command
 // "stagger offset" prints.
 func Offset(mac uint64, window time.Duration) time.Duration {
-	return share(macShape+mac*goldenStep, window)
+	return scale(macShape+mac*goldenStep, window)
 }
 
 // Modulo returns the offset that much existing firmware computes: the last
@@ -37,14 +37,14 @@ func Modulo(mac uint64, window time.Duration) time.Duration {
 	return time.Duration(uint32(mac)) % seconds * time.Second
 }
 
-// share returns fraction/2^64 of d.
-func share(fraction uint64, d time.Duration) time.Duration {
+// scale returns fraction/2^64 of d.
+func scale(fraction uint64, d time.Duration) time.Duration {
 	part, _ := bits.Mul64(fraction, uint64(max(d, 0)))
 	return time.Duration(part)
 }
 
-// stir folds a word into a hash.
-func stir(hash, word uint64) uint64 {
+// mix folds a word into a hash.
+func mix(hash, word uint64) uint64 {
 	high, low := bits.Mul64(hash^word, goldenStep)
 	return high ^ low
 }

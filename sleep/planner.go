@@ -173,7 +173,7 @@ func (p *Planner) configure(c Config) error {
 	}
 	p.quiet, p.offset = newWeek(c.Quiet, c.QuietOn), c.Formula(c.MAC, c.Window)
 	p.backoff, p.together, p.fetchAtBoot = c.Backoff, c.Together, c.FetchAtBoot
-	p.digest = p.quiet.stirInto(stir(c.MAC, uint64(p.offset)))
+	p.digest = p.quiet.hashInto(mix(c.MAC, uint64(p.offset)))
 
 	var faults []error
 	for i := range c.Tasks {
@@ -193,11 +193,11 @@ func (p *Planner) configure(c Config) error {
 
 func (p *Planner) add(s *schedule, task *Task) {
 	if s.index != p.count { // an earlier task is off
-		p.digest = stir(p.digest, uint64(s.index))
+		p.digest = mix(p.digest, uint64(s.index))
 	}
-	p.digest = s.active.stirInto(stir(p.digest, uint64(task.Interval)))
+	p.digest = s.active.hashInto(mix(p.digest, uint64(task.Interval)))
 	if task.Window != 0 {
-		p.digest = stir(p.digest, uint64(task.Window))
+		p.digest = mix(p.digest, uint64(task.Window))
 	}
 	p.tasks[p.count] = *s
 	p.count++

@@ -29,9 +29,11 @@ func (w *Wake) finish(i int, now moment) {
 	var pause time.Duration // in which the task must not run
 	switch wait := time.Duration(w.retryAfter[s.index]) * time.Second; {
 	case wait > 0:
-		// A task may run early, by Together and by the slack of a fast sleep clock.
+		// The pause is longer than asked, because a task may run early: by
+		// Together, and by the slack of a fast sleep clock.
 		pause = wait + p.together + (wait / 50).Truncate(time.Second) + 2*time.Second
 	case !failed && !s.daily && !w.Due(s.index):
+		// It was fetched out of turn, which stands in for a slot that is near.
 		pause = (s.interval / 2).Truncate(time.Second)
 	}
 	resume := now.add(pause)
@@ -59,8 +61,8 @@ func (p *Planner) retryDelay(s *schedule, task *progress, pause time.Duration) t
 	if doublings := task.failures - 1; p.backoff <= MaxInterval>>doublings {
 		delay = p.backoff << doublings
 	}
-	random := stir(stir(p.digest, uint64(task.slot)), uint64(task.failures))
-	return max(delay, pause) + share(random, max(delay, s.window))
+	random := mix(mix(p.digest, uint64(task.slot)), uint64(task.failures))
+	return max(delay, pause) + scale(random, max(delay, s.window))
 }
 
 func (w *Wake) keepsHours(hours *timetable) bool {
@@ -96,9 +98,10 @@ func (w *Wake) keepHours(i int, now moment) {
 			task.next = putOff(task.next)
 		}
 	case w.ColdBoot() || hours.nextDaily(task.slot) != task.slot:
-		// The clocks have changed, or the time was not known. A slot that is
-		// merely overdue stays, so that a late wake loses no day. A turn before
-		// the horizon has just been taken, unless the clock was since set back.
+		// The slot is not at the task's time of day: summer time has begun or
+		// ended, or the time was not known. (A slot that is merely overdue stays,
+		// so that a late wake loses no day.) The search starts at the horizon, as a
+		// slot before that has just run, unless the clock was since set far back.
 		task.slot = hours.nextDaily(max(now, min(w.horizon, task.slot.add(-day/2))))
 	}
 	if !extra || task.next > task.slot {

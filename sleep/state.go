@@ -18,7 +18,7 @@ type State [headerSize + MaxTasks*taskSize]byte
 //	task:   slot (8), next (8), failures (31 bits), booting (1 bit), spare (4)
 //
 // The request is in milliseconds after the alarm. Only tasks that can run are
-// stored, and the spare bytes of the first hold memory.unchecked.
+// stored, and the spare bytes of the first hold the field unchecked.
 //
 // Version 1 has zeros for booting and the spare bytes, and is read the same way.
 const (
@@ -33,19 +33,19 @@ const (
 type flags uint8
 
 const (
-	offsetApplied  flags = 1 << iota
-	wallKnown            // moments count from the Unix epoch
-	_                    // version 1 may have set this
-	driftLikely          // one more measurement that agrees will put the drift to use
-	driftInUse           // sleeps are corrected for the drift; on trial unless driftLikely
-	requestPending       // a call to WakeIn still waits for its wake
-	setMidWake           // the drift was measured when the wall clock was set during a wake
+	hasSlept       flags = 1 << iota // this is no cold boot
+	wallKnown                        // moments count from the Unix epoch
+	_                                // version 1 may have set this
+	driftLikely                      // one more measurement that agrees will put the drift to use
+	driftInUse                       // sleeps are corrected for the drift; on trial unless driftLikely
+	requestPending                   // a call to WakeIn still waits for its wake
+	setMidWake                       // the drift was measured when the wall clock was set during a wake
 )
 
 func (f flags) has(flag flags) bool { return f&flag != 0 }
 
-// A memory is a State, unpacked.
-type memory struct {
+// unpacked is the content of a State.
+type unpacked struct {
 	flags     flags
 	drift     drift         // of the sleep clock, as last measured
 	unchecked ticks         // the sum of the naps since the true time was last seen
@@ -64,7 +64,7 @@ type progress struct {
 }
 
 // load fills m from s, or leaves it alone if s is not one that p stored.
-func (p *Planner) load(m *memory, s *State) {
+func (p *Planner) load(m *unpacked, s *State) {
 	if s.word(0) != p.checksum(s) || s[8] == 0 || s[8] > version {
 		return
 	}
@@ -78,7 +78,7 @@ func (p *Planner) load(m *memory, s *State) {
 	}
 }
 
-func (p *Planner) store(s *State, m *memory) {
+func (p *Planner) store(s *State, m *unpacked) {
 	var request uint64
 	if m.flags.has(requestPending) {
 		request = uint64(max(m.request.sub(m.alarm), 0) / time.Millisecond)
@@ -105,7 +105,7 @@ func (p *Planner) store(s *State, m *memory) {
 func (p *Planner) checksum(s *State) uint64 {
 	var sum uint64
 	for at := 8; at < headerSize+p.count*taskSize; at += 8 {
-		sum += stir(p.digest+uint64(at)*goldenStep, s.word(at))
+		sum += mix(p.digest+uint64(at)*goldenStep, s.word(at))
 	}
 	return sum
 }

@@ -2,8 +2,9 @@ package sleep
 
 import "time"
 
-// dailySpan is how long the timetable of a daily task stays open. Only its
-// start matters, but it must outlast any gap that daylight saving leaves.
+// A daily task is planned as one whose hours begin at its time, and last for
+// dailySpan. Only their start matters, but they must outlast the hours that
+// summer time skips, or the task would miss that day.
 const dailySpan = 4 * time.Hour
 
 // A week is the quiet or active hours of all seven days.
@@ -28,10 +29,10 @@ func newWeek(usual Hours, on []DayHours) week {
 
 func (w *week) isSet() bool { return w.count > 0 || w.usual.isSet() }
 
-func (w *week) stirInto(hash uint64) uint64 {
-	hash = w.usual.stirInto(hash)
+func (w *week) hashInto(hash uint64) uint64 {
+	hash = w.usual.hashInto(hash)
 	for _, on := range w.on[:w.count] {
-		hash = on.hours().stirInto(stir(hash, uint64(on.Days)))
+		hash = on.hours().hashInto(mix(hash, uint64(on.Days)))
 	}
 	return hash
 }

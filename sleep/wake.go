@@ -6,21 +6,21 @@ import "time"
 // that a State has for the first, and outlasts a monthly quota.
 const longestWait = 30 * day
 
-// A Wake is one spell between two sleeps. Ask it what is [Wake.Due], tell it
+// A Wake is the time between two sleeps. Ask it what is [Wake.Due], tell it
 // what [Wake.Failed], and end it with [Wake.Sleep].
 type Wake struct {
 	planner *Planner
 	state   *State
-	memory
+	unpacked
 	began     moment        // when the device woke, by the latest reading of its clock
 	awake     time.Duration // at that reading
 	horizon   moment        // what was planned for before this is due
 	requested bool          // this is the wake that WakeIn asked for
 	wakeIn    time.Duration // 0 unless WakeIn was called
 
-	// These go by a task's index in the Config.
+	// These are indexed as Config.Tasks is, where tasks holds only those that can run.
 	due, tried, failed taskSet
-	inHours            taskSet          // due at a slot that is known to lie in their hours
+	inHours            taskSet          // due at a slot, which is in their hours even if this wake is a little early
 	retryAfter         [MaxTasks]uint32 // in seconds
 }
 
@@ -37,7 +37,7 @@ func (s *taskSet) remove(task int) { *s &^= 1 << uint(task) }
 // change that state; only [Wake.Sleep] does.
 func (p *Planner) Wake(state *State, clock Clock) (w Wake) {
 	w.planner, w.state = p, state
-	p.load(&w.memory, state)
+	p.load(&w.unpacked, state)
 	w.began = w.alarm
 	now, stepped := w.read(&clock, true)
 	switch {
@@ -71,7 +71,7 @@ func (p *Planner) Wake(state *State, clock Clock) (w Wake) {
 }
 
 // ColdBoot reports whether this is the first wake since the state was lost.
-func (w *Wake) ColdBoot() bool { return !w.flags.has(offsetApplied) }
+func (w *Wake) ColdBoot() bool { return !w.flags.has(hasSlept) }
 
 // Due reports whether to fetch the task with this index during this wake.
 func (w *Wake) Due(task int) bool { return w.due.has(task) }
@@ -134,7 +134,7 @@ func (w *Wake) NextWake(clock Clock) time.Duration {
 func (w *Wake) Sleep(clock Clock) time.Duration {
 	ended := *w
 	ended.end(&clock)
-	w.planner.store(w.state, &ended.memory)
+	w.planner.store(w.state, &ended.unpacked)
 	return ended.nap
 }
 
@@ -155,7 +155,7 @@ func (w *Wake) end(clock *Clock) {
 		}
 	}
 	w.setAlarm(now)
-	w.flags |= offsetApplied
+	w.flags |= hasSlept
 }
 
 // setAlarm plans the sleep until the next task or request.
