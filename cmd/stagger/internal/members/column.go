@@ -17,7 +17,7 @@ type idColumn struct {
 	*tables.Table
 	place     int
 	firstLine int  // of the members, if a title and no header stands above them
-	alone     bool // no row may have a second column
+	alone     bool // the table has one column, so a row with a second is an error
 	notes     []string
 }
 
@@ -45,7 +45,7 @@ func openColumn(r io.Reader, column string) (*idColumn, error) {
 		return nil, err
 	}
 	c, top := &idColumn{Table: table, place: number - 1}, table.Top
-	// Further down, a cell such as "server" may be a value.
+	// Below the first full row, a cell such as "server" may be a value and no header.
 	if !byName && c.Header.Number > top.Number && (c.Width == 1 || c.Header.Find(hasDigit) != nil) {
 		c.Header = tables.Row{}
 	}
@@ -70,9 +70,9 @@ func openColumn(r io.Reader, column string) (*idColumn, error) {
 	}
 }
 
-// findTitle tells a title and a header from members, in a table of one column.
-// Text with a space in it is a title only above a header, or above members that
-// have none.
+// findTitle finds where the members begin in a table of one column, which may
+// have a title and a header above them. A line with a space in it could be a title
+// or a member. It is a title if a header follows, or if no member below has a space.
 func (c *idColumn) findTitle() error {
 	prose := func(r tables.Row) bool { return r.Filled() != 1 || strings.Contains(r.Cell(r.First()), " ") }
 	unnumbered := func(r tables.Row) bool { return !hasDigit(r.Cell(r.First())) }

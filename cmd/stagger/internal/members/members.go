@@ -53,7 +53,7 @@ var (
 )
 
 // FirstRows returns, for each row, the first row that names the same member.
-// Rows with one MAC address, however spelled, are one device. Any other tables.Row is
+// Rows with one MAC address, however spelled, are one device. Any other row is
 // a member of its own, since two machines can carry one name.
 func FirstRows(ids []string) []int {
 	first, byMAC := make([]int, len(ids)), map[uint64]int{}
@@ -79,7 +79,7 @@ func (c *idColumn) read() (List, error) {
 		}
 		switch id := r.Cell(c.place); {
 		case r.Number < c.firstLine, c.place == 0 && r.Text[0] == '#', header != "" && strings.EqualFold(id, header):
-		case header != "" && list.endsWith(r):
+		case header != "" && list.isFooter(r):
 			list.Notes = append(list.Notes, footerNote(r))
 		case c.alone && (r.Filled() > 1 || strings.Contains(id, "  ")):
 			return List{}, setting.Errorf("line %d has several columns where earlier lines have one; mend it, or pass %s 1", r.Number, setting.Column)
@@ -97,9 +97,9 @@ func (c *idColumn) read() (List, error) {
 	return list, nil
 }
 
-// endsWith reports whether a row is a footer: a total, or a lone sentence under
+// isFooter reports whether a row is a footer: a total, or a lone sentence under
 // IDs that have no space in them.
-func (l *List) endsWith(r tables.Row) bool {
+func (l *List) isFooter(r tables.Row) bool {
 	label := r.Cell(r.First())
 	return r.IsTotal() || len(l.IDs) > 1 && strings.Count(label, " ") > 1 && r.Filled() == 1 && !strings.Contains(l.IDs[0]+l.IDs[len(l.IDs)-1], " ")
 }

@@ -20,11 +20,10 @@ type Chart struct {
 	At      []time.Time   // if each value is the highest of a long Step, when it was reached
 	Cycle   bool          // the values are an average cycle, so their times are of no one day
 	Floor   int           // if set, pictures mark it with a line
-	// Top, if set, is the top of a scale that pictures share among charts, so
-	// that they compare at a glance. A close-up of the peak stands beside it.
+	// Top, if set, is the top of the value axis in pictures and pages, so that
+	// several charts compare at a glance. A close-up of the peak stands beside it.
 	Top int
-	// Ceiling, if set, is the top of a shared scale in the terminal too, and
-	// has no close-up.
+	// Ceiling is like Top, but holds in the terminal too, and adds no close-up.
 	Ceiling float64
 
 	origin time.Duration // of a close-up, in the chart it was cut from

@@ -136,7 +136,8 @@ func (c Chart) timeLabels() (labels string) {
 	return labels
 }
 
-// points returns the busiest step of each column, but for the inside of a level stretch.
+// points returns the busiest step of each column. It leaves out a column that
+// equals both its neighbours, which keeps the page of a level series small.
 func (c Chart) points(columns []float64, y func(float64) float64) (points []point) {
 	known := slices.DeleteFunc(slices.Clone(columns), func(v float64) bool { return math.IsNaN(y(v)) || math.IsInf(v, 0) })
 	if c.steps() == 0 || len(known) == 0 {
@@ -153,7 +154,7 @@ func (c Chart) points(columns []float64, y func(float64) float64) (points []poin
 			continue
 		}
 		step := c.busiest(i*c.steps()/len(columns), (i+1)*c.steps()/len(columns))
-		topped := before >= value || after > value // never by a gap
+		topped := before >= value || after > value // false beside a gap, which is NaN
 		points = append(points, point{
 			X: percentOf(2*i+1, 2*len(columns)), Y: y(value), Value: value, Burst: !topped && value >= least,
 			Text: Printable(strings.TrimSpace(c.moment(step) + ": " + Number(value) + " " + c.Unit)),

@@ -37,6 +37,7 @@ const (
 	Start     Name = "start"
 	Strategy  Name = "strategy"
 	Time      Name = "time"
+	Together  Name = "together"
 	Value     Name = "value"
 	Weight    Name = "weight"
 	Window    Name = "window"

@@ -17,8 +17,9 @@ const (
 	// change a result.
 	batch = 256
 
-	// tallyBudget bounds the seconds that all workers' tallies hold together.
-	tallyBudget = 16 << 20
+	// maxRecordedSeconds bounds memory: each worker keeps a count for every
+	// second, so a long simulation gets fewer workers.
+	maxRecordedSeconds = 16 << 20
 )
 
 // An Experiment plays each member of a fleet on virtual time.
@@ -27,9 +28,9 @@ type Experiment struct {
 	Duration time.Duration
 	Seed     uint64
 	// Play runs one member from time 0 and records it. It is called from
-	// several goroutines, each with a source and a tally of its own, and
-	// returns as soon as the tally is Stopped.
-	Play func(member int, random *rand.PCG, tally *Tally)
+	// several goroutines, each with a source and a recorder of its own, and
+	// returns as soon as the recorder is Stopped.
+	Play func(member int, random *rand.PCG, recorder *Recorder)
 }
 
 // Measure plays the members on all cores, and tells progress the share done.
@@ -37,21 +38,21 @@ type Experiment struct {
 func (e Experiment) Measure(ctx context.Context, progress func(done float64)) (Result, error) {
 	batches := (e.Members + batch - 1) / batch
 	seconds := int(e.Duration/time.Second) + 1
-	tallies := make([]*Tally, max(min(runtime.GOMAXPROCS(0), batches, tallyBudget/seconds), 1))
+	recorders := make([]*Recorder, max(min(runtime.GOMAXPROCS(0), batches, maxRecordedSeconds/seconds), 1))
 	var (
 		workers     sync.WaitGroup
 		taken, done atomic.Int64
 	)
-	for i := range tallies {
+	for i := range recorders {
 		workers.Go(func() {
 			// One padded value, or two workers' hot fields could share a cache line.
 			own := &struct {
-				tally  Tally
-				random rand.PCG
-				_      [128]byte
-			}{tally: Tally{Load: make(load.Series, seconds)}}
-			tallies[i] = &own.tally
-			defer context.AfterFunc(ctx, func() { own.tally.stopped.Store(true) })()
+				recorder Recorder
+				random   rand.PCG
+				_        [128]byte
+			}{recorder: Recorder{Load: make(load.Series, seconds)}}
+			recorders[i] = &own.recorder
+			defer context.AfterFunc(ctx, func() { own.recorder.stopped.Store(true) })()
 			for b := int(taken.Add(1)) - 1; b < batches; b = int(taken.Add(1)) - 1 {
 				own.random.Seed(e.Seed, uint64(b))
 				own.random.Seed(own.random.Uint64(), own.random.Uint64()) // neighbouring seeds give related streams
@@ -59,17 +60,17 @@ func (e Experiment) Measure(ctx context.Context, progress func(done float64)) (R
 					if ctx.Err() != nil {
 						return
 					}
-					e.Play(member, &own.random, &own.tally)
+					e.Play(member, &own.random, &own.recorder)
 				}
 				progress(float64(done.Add(1)) / float64(batches))
 			}
 		})
 	}
 	workers.Wait()
-	for _, other := range tallies[1:] {
-		tallies[0].merge(other)
+	for _, other := range recorders[1:] {
+		recorders[0].merge(other)
 	}
-	return tallies[0].result(e.Duration), ctx.Err()
+	return recorders[0].result(e.Duration), ctx.Err()
 }
 
 // Each measures the strategies in turn, each as an equal share of the progress.

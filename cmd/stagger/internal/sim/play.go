@@ -13,7 +13,7 @@ import (
 //
 // Each machine is followed to its first run past the end. That run adds no
 // load, but leaving its gap out would bias the mean period towards short gaps.
-func (s Strategy) player(f Fleet) func(machine int, random *rand.PCG, tally *Tally) {
+func (s Strategy) player(f Fleet) func(machine int, random *rand.PCG, recorder *Recorder) {
 	switch s.kind {
 	case walk:
 		return jitter{f.Period - s.span, time.Second, uint64(2 * s.span / time.Second), f.Duration}.play
@@ -21,7 +21,7 @@ func (s Strategy) player(f Fleet) func(machine int, random *rand.PCG, tally *Tal
 		return jitter{f.Period, time.Nanosecond, uint64(s.span), f.Duration}.play
 	}
 	epoch := time.Unix(0, 0)
-	return func(machine int, random *rand.PCG, tally *Tally) {
+	return func(machine int, random *rand.PCG, recorder *Recorder) {
 		schedule := stagger.Schedule{Period: f.Period, Window: s.span}
 		switch s.kind {
 		case once:
@@ -34,17 +34,17 @@ func (s Strategy) player(f Fleet) func(machine int, random *rand.PCG, tally *Tal
 			schedule.Phase = stagger.Nth(machine, f.Machines)
 		}
 		// A schedule's slots are exactly one period apart, so the first gives the rest.
-		repeat(schedule.Next(epoch).Sub(epoch), f.Period, f.Duration, tally)
+		repeat(schedule.Next(epoch).Sub(epoch), f.Period, f.Duration, recorder)
 	}
 }
 
-func repeat(first, period, end time.Duration, tally *Tally) {
-	series, at, gaps := tally.Load, first, 0
-	for ; at <= end && !tally.Stopped(); at += period {
+func repeat(first, period, end time.Duration, recorder *Recorder) {
+	series, at, gaps := recorder.Load, first, 0
+	for ; at <= end && !recorder.Stopped(); at += period {
 		series.Add(at)
 		gaps++
 	}
-	tally.Member(first, at, gaps, period)
+	recorder.Member(first, at, gaps, period)
 }
 
 // jitter sleeps for the shortest time plus a random number of steps.
@@ -54,15 +54,15 @@ type jitter struct {
 	end            time.Duration
 }
 
-func (j jitter) play(_ int, source *rand.PCG, tally *Tally) {
+func (j jitter) play(_ int, source *rand.PCG, recorder *Recorder) {
 	random := *source // a local copy stays in registers
 	sleep := func() time.Duration {
 		steps, _ := bits.Mul64(random.Uint64(), j.choices)
 		return j.shortest + time.Duration(steps)*j.step
 	}
 	first := sleep()
-	series, at, gaps, longest := tally.Load, first, 0, time.Duration(0)
-	for at <= j.end && !tally.Stopped() {
+	series, at, gaps, longest := recorder.Load, first, 0, time.Duration(0)
+	for at <= j.end && !recorder.Stopped() {
 		series.Add(at)
 		gap := sleep()
 		at, gaps, longest = at+gap, gaps+1, max(longest, gap)
@@ -71,6 +71,6 @@ func (j jitter) play(_ int, source *rand.PCG, tally *Tally) {
 		longest = sleep()
 		at, gaps = at+longest, 1
 	}
-	tally.Member(first, at, gaps, longest)
+	recorder.Member(first, at, gaps, longest)
 	*source = random
 }

@@ -26,9 +26,9 @@ func (r Result) Peak() int {
 	return peak
 }
 
-// A Tally gathers the runs of many members. It holds only whole numbers, so
-// the order in which tallies are merged cannot change a result.
-type Tally struct {
+// A Recorder gathers the runs of many members. It holds only whole numbers, so
+// the order in which recorders are merged cannot change a result.
+type Recorder struct {
 	// Load takes each run, up to and including the end of the simulation.
 	Load load.Series
 
@@ -41,11 +41,11 @@ type Tally struct {
 
 // Stopped reports whether the experiment was cancelled. One member can have
 // billions of runs, so a loop that plays one asks at every turn.
-func (t *Tally) Stopped() bool { return t.stopped.Load() }
+func (t *Recorder) Stopped() bool { return t.stopped.Load() }
 
 // Member records one member's first and last run, and the number and the
 // longest of the gaps between them.
-func (t *Tally) Member(first, last time.Duration, gaps int, longest time.Duration) {
+func (t *Recorder) Member(first, last time.Duration, gaps int, longest time.Duration) {
 	t.gaps += int64(gaps)
 	t.seconds += int64((last - first) / time.Second)
 	t.nanos += int64((last - first) % time.Second)
@@ -53,7 +53,7 @@ func (t *Tally) Member(first, last time.Duration, gaps int, longest time.Duratio
 	t.latestFirst = max(t.latestFirst, first)
 }
 
-func (t *Tally) merge(other *Tally) {
+func (t *Recorder) merge(other *Recorder) {
 	t.Load.Merge(other.Load)
 	t.gaps += other.gaps
 	t.seconds += other.seconds
@@ -62,7 +62,7 @@ func (t *Tally) merge(other *Tally) {
 	t.latestFirst = max(t.latestFirst, other.latestFirst)
 }
 
-func (t *Tally) result(duration time.Duration) Result {
+func (t *Recorder) result(duration time.Duration) Result {
 	gaps := float64(max(t.gaps, 1))
 	return Result{
 		Load:           t.Load,

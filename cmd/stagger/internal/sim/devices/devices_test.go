@@ -38,13 +38,13 @@ func run(t *testing.T, f devices.Fleet, s devices.Strategy) sim.Result {
 }
 
 func TestPeaksAfterAPowerCut(t *testing.T) {
-	for strategy, want := range map[devices.Strategy]int{devices.None: 1000, devices.Modulo: 67, devices.Stagger: 18} {
+	for want, strategy := range map[int]devices.Strategy{1000: devices.None, 67: devices.Modulo, 18: devices.Stagger} {
 		r := run(t, thousand(), strategy)
 		if r.Peak() != want || r.Floor != 17 || r.Load[:60].Total() != 1000 {
-			t.Errorf("%s: peak %d, want %d; floor %d; %d first fetches", strategy, r.Peak(), want, r.Floor, r.Load[:60].Total())
+			t.Errorf("%s: peak %d, want %d; floor %d; %d first fetches", r.Strategy, r.Peak(), want, r.Floor, r.Load[:60].Total())
 		}
 		if r.MeanPeriod != 5*time.Minute || r.LongestGap != 5*time.Minute {
-			t.Errorf("%s: mean period %v, longest gap %v", strategy, r.MeanPeriod, r.LongestGap)
+			t.Errorf("%s: mean period %v, longest gap %v", r.Strategy, r.MeanPeriod, r.LongestGap)
 		}
 	}
 }
@@ -53,8 +53,8 @@ func TestScatteredAddressesPeakAsAHashDoes(t *testing.T) {
 	f := thousand()
 	f.Scattered = true
 	for _, strategy := range []devices.Strategy{devices.Modulo, devices.Stagger} {
-		if peak := run(t, f, strategy).Peak(); peak < 22 || peak > 35 {
-			t.Errorf("%s: peak %d", strategy, peak)
+		if r := run(t, f, strategy); r.Peak() < 22 || r.Peak() > 35 {
+			t.Errorf("%s: peak %d", r.Strategy, r.Peak())
 		}
 	}
 }

@@ -19,12 +19,6 @@ import (
 // maxWakes, of all strategies together, keeps a simulation to minutes.
 const maxWakes = 5e9
 
-// The settings that only this package speaks of.
-const (
-	taskSetting     setting.Name = "task"
-	togetherSetting setting.Name = "together"
-)
-
 // A Fleet is devices that all get power back at Start, and repeat their tasks.
 type Fleet struct {
 	Devices   int
@@ -123,10 +117,8 @@ func (f Fleet) Check(strategies []Strategy) error {
 	switch {
 	case f.Devices < 1 || f.Devices > sim.MaxMembers:
 		return setting.Errorf("%s %d cannot be simulated; use 1 to %d", setting.Devices, f.Devices, sim.MaxMembers)
-	case len(f.Tasks) > sleep.MaxTasks:
-		return setting.Errorf("%s and %s are given %d times; a device has at most %d tasks", setting.Interval, taskSetting, len(f.Tasks), sleep.MaxTasks)
 	case f.Together != 0 && (f.Together < sleep.MinInterval || f.Together > longest):
-		return setting.Errorf("%s %s is out of range; use %s to %s (the interval)", togetherSetting, text(f.Together), sleep.MinInterval, text(longest))
+		return setting.Errorf("%s %s is out of range; use %s to %s (the interval)", setting.Together, text(f.Together), sleep.MinInterval, text(longest))
 	case f.Window > longest:
 		return setting.Errorf("%s %s is longer than %s %s; use %[4]s or less", setting.Window, text(f.Window), setting.Interval, text(longest))
 	case f.Window != 0 && f.Window < sleep.MinInterval:
@@ -158,7 +150,7 @@ func (f Fleet) Check(strategies []Strategy) error {
 func (f Fleet) Compare(ctx context.Context, strategies []Strategy, progress func(done float64)) ([]sim.Result, error) {
 	return sim.Each(strategies, progress, func(s Strategy, progress func(float64)) (sim.Result, error) {
 		r, err := sim.Experiment{Members: f.Devices, Duration: f.Duration, Seed: f.Seed, Play: f.player(s)}.Measure(ctx, progress)
-		r.Strategy, r.Meaning, r.Floor = string(s), s.meaning(), f.floor()
+		r.Strategy, r.Meaning, r.Floor = s.name, s.meaning, f.floor()
 		return r, err
 	})
 }

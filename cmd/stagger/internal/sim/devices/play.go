@@ -31,9 +31,9 @@ func (f Fleet) config(s Strategy) sleep.Config {
 
 // player returns the function that plays one device under the strategy. Every
 // strategy makes the same draws, and so gets the same devices.
-func (f Fleet) player(s Strategy) func(device int, source *rand.PCG, tally *sim.Tally) {
+func (f Fleet) player(s Strategy) func(device int, source *rand.PCG, recorder *sim.Recorder) {
 	shared := f.config(s)
-	return func(device int, source *rand.PCG, tally *sim.Tally) {
+	return func(device int, source *rand.PCG, recorder *sim.Recorder) {
 		config, random := shared, rand.New(source)
 		switch {
 		case f.MACs != nil:
@@ -47,14 +47,14 @@ func (f Fleet) player(s Strategy) func(device int, source *rand.PCG, tally *sim.
 		if err != nil {
 			panic(err) // Check and ParseMACs have accepted these settings
 		}
-		f.live(&planner, f.ClockError*(2*random.Float64()-1), tally)
+		f.live(&planner, f.ClockError*(2*random.Float64()-1), recorder)
 	}
 }
 
 // live follows a device whose sleeps last longer by the share slowBy, up to each
 // task's first fetch past the end. The device learns the wall time with its
 // first request, and its wakes take no time.
-func (f *Fleet) live(planner *sleep.Planner, slowBy float64, tally *sim.Tally) {
+func (f *Fleet) live(planner *sleep.Planner, slowBy float64, recorder *sim.Recorder) {
 	var (
 		state sleep.State
 		clock sleep.Clock
@@ -65,7 +65,7 @@ func (f *Fleet) live(planner *sleep.Planner, slowBy float64, tally *sim.Tally) {
 		}
 	)
 	start := f.Start.UnixNano()
-	for now, left := time.Duration(0), len(f.Tasks); left > 0 && !tally.Stopped(); {
+	for now, left := time.Duration(0), len(f.Tasks); left > 0 && !recorder.Stopped(); {
 		wall := time.Unix(0, start+int64(now))
 		if !clock.Wall.IsZero() {
 			clock.Wall = wall
@@ -86,9 +86,9 @@ func (f *Fleet) live(planner *sleep.Planner, slowBy float64, tally *sim.Tally) {
 				t.last, t.longest, t.fetches = now, max(t.longest, now-t.last), t.fetches+1
 			}
 			if now <= f.Duration {
-				tally.Load.Add(now)
+				recorder.Load.Add(now)
 			} else {
-				tally.Member(t.first, t.last, t.fetches-1, t.longest)
+				recorder.Member(t.first, t.last, t.fetches-1, t.longest)
 				t.ended, left = true, left-1
 			}
 		}

@@ -9,13 +9,16 @@ import (
 )
 
 // A Strategy is a way for a device to find its offset.
-type Strategy string
+type Strategy struct {
+	name, meaning string
+	offset        func(mac uint64, window time.Duration) time.Duration
+}
 
 // The strategies.
-const (
-	None    Strategy = "none"
-	Modulo  Strategy = "modulo"
-	Stagger Strategy = "stagger"
+var (
+	None    = Strategy{"none", "No offset. Devices that get power together fetch together.", func(uint64, time.Duration) time.Duration { return 0 }}
+	Modulo  = Strategy{"modulo", "The MAC modulo the window. Addresses in steps of 4 can leave seconds unused.", sleep.Modulo}
+	Stagger = Strategy{"stagger", "The MAC gives each device a slot, and neighbouring addresses fill slots evenly.", sleep.Offset}
 )
 
 // Strategies returns them all.
@@ -23,29 +26,10 @@ func Strategies() []Strategy { return []Strategy{None, Modulo, Stagger} }
 
 // ParseStrategy reads a strategy's name.
 func ParseStrategy(name string) (Strategy, error) {
-	switch s := Strategy(strings.ToLower(strings.TrimSpace(name))); s {
-	case None, Modulo, Stagger:
-		return s, nil
+	for _, s := range Strategies() {
+		if strings.EqualFold(strings.TrimSpace(name), s.name) {
+			return s, nil
+		}
 	}
-	return "", setting.Errorf("unknown %s %q; use none, modulo or stagger", setting.Strategy, name)
-}
-
-func (s Strategy) offset(mac uint64, window time.Duration) time.Duration {
-	switch s {
-	case Modulo:
-		return sleep.Modulo(mac, window)
-	case Stagger:
-		return sleep.Offset(mac, window)
-	}
-	return 0
-}
-
-func (s Strategy) meaning() string {
-	switch s {
-	case Modulo:
-		return "The MAC modulo the window. Addresses in steps of 4 can leave seconds unused."
-	case Stagger:
-		return "The MAC gives each device a slot, and neighbouring addresses fill slots evenly."
-	}
-	return "No offset. Devices that get power together fetch together."
+	return Strategy{}, setting.Errorf("unknown %s %q; use none, modulo or stagger", setting.Strategy, name)
 }
