@@ -16,6 +16,9 @@ const (
 	// diskLease is how much longer than needed the file holds a slot, in seconds.
 	// A device's record is thus written once a day, however often it wakes.
 	diskLease = 24 * 60 * 60
+	// longSleep is the exception: a sleep that is longer than usual by this much is
+	// written at once. So after a restart, any other device is due by then.
+	longSleep = time.Hour
 
 	// Reading what another proxy has written means reading the whole file. If
 	// that takes longer than slowRead, as for a very large fleet, it gets one
@@ -43,13 +46,28 @@ func newSaved(m *memory, file *disk.Shared, old *version1) *saved {
 	m.changed = map[device]bool{}
 	s := &saved{memory: m, file: file.Watch(), version1: old}
 	s.sync()
+	// The lease would hide for a day that a fleet no longer reaches the proxy.
+	usual := s.usualEnd(time.Now())
+	for d, held := range s.devices {
+		held.until = min(held.until, max(held.stored-diskLease, usual))
+		s.devices[d] = held
+	}
 	return s
+}
+
+// usualEnd returns the latest end of a slot whose device has begun no long sleep.
+func (s *saved) usualEnd(now time.Time) uint32 {
+	return uint32(now.Add(longSleep).Unix()) + uint32(s.seconds/2+(1+missedWakes)*s.seconds)
 }
 
 // assign looks in the file before it takes a device for new.
 func (s *saved) assign(v visit) (slot, bool) {
 	s.mu.Lock()
-	_, known := s.devices[v.device]
+	held, known := s.devices[v.device]
+	if known && v.until > s.usualEnd(v.now) {
+		held.stored = 0 // so that it is written
+		s.devices[v.device] = held
+	}
 	s.mu.Unlock()
 	if !known && s.version1.held.Load() {
 		s.version1.takeOver(s)

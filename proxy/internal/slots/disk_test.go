@@ -55,6 +55,26 @@ func TestSlotsOutlastAStopAndAKill(t *testing.T) {
 	})
 }
 
+func TestDevicesThatDoNotComeBackAfterARestartAreOverdue(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		dir := t.TempDir()
+		table := onDisk(t, dir)
+		for _, id := range []string{"gone", "gone after one more wake", "asleep for the night"} {
+			table.Sleep(id, time.Now(), 0)
+		}
+		time.Sleep(period)
+		table.Sleep("asleep for the night", time.Now(), 8*time.Hour)
+		table.close()
+
+		table = onDisk(t, dir)
+		table.Sleep("gone after one more wake", time.Now(), 0)
+		time.Sleep(time.Hour + 3*period)
+		if got := table.count(time.Now()); got.Devices != 3 || got.Overdue != 2 {
+			t.Errorf("got %+v, want 2 of 3 overdue", got)
+		}
+	})
+}
+
 func TestKnownDevicesCostNoWrites(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		dir := t.TempDir()
