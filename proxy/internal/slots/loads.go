@@ -29,10 +29,17 @@ func gcd(a, b int) int {
 	return a
 }
 
-// leastLoaded returns the preferred second if no other is emptier.
-func (l *loads) leastLoaded(preferred int) int {
-	if l.count[preferred] == l.least {
-		return preferred
+// choose returns the second for a new device, by the package's rule.
+func (l *loads) choose(d device, arrival int) int {
+	drawn, other := draw(d, len(l.count))
+	if l.count[other] < l.count[drawn] {
+		drawn = other
+	}
+	if l.count[drawn]-l.least > deepestGap {
+		return drawn
+	}
+	if l.count[arrival] == l.least {
+		return arrival
 	}
 	for l.count[l.cursor] != l.least {
 		l.cursor = (l.cursor + l.stride) % len(l.count)

@@ -39,10 +39,11 @@ func (m *memory) assign(v visit) (slot, bool) {
 	defer m.mu.Unlock()
 	found, known := m.devices[v.device]
 	if !known {
-		if m.sweep(v.now); int64(len(m.devices)) >= m.limit.Load() {
+		m.sweep(v.now)
+		if int64(len(m.devices)) >= m.limit.Load() {
 			return slot{}, false
 		}
-		found.second = int32(m.loads.leastLoaded(m.secondOf(v.now)))
+		found.second = int32(m.loads.choose(v.device, m.secondOf(v.now)))
 		m.loads.add(int(found.second))
 	}
 	s := found
@@ -105,11 +106,13 @@ func (m *memory) count(now, soon time.Time) (held, ending int) {
 	seen := 0
 	for _, s := range m.devices {
 		if !s.endsBefore(now) {
-			if held++; s.endsBefore(soon) {
+			held++
+			if s.endsBefore(soon) {
 				ending++
 			}
 		}
-		if seen++; seen%4096 == 0 { // requests must not wait for a million devices
+		seen++
+		if seen%4096 == 0 { // requests must not wait for a million devices
 			m.mu.Unlock()
 			runtime.Gosched()
 			m.mu.Lock()

@@ -90,9 +90,10 @@ func (r *shared) assign(v visit) (slot, bool) {
 // whether the table was too full for any.
 func (r *shared) send(batch []wish, now time.Time, insist bool) (refused bool, err error) {
 	lease := uint32(leasePeriods * r.seconds)
-	args := []any{r.seconds, r.limit.Load(), 1 + rand.Int32N(1<<30), insist}
+	args := []any{r.seconds, r.limit.Load(), 1 + rand.Int32N(1<<30), insist, deepestGap}
 	for _, w := range batch {
-		args = append(args, strconv.FormatUint(uint64(w.device), 16), w.slot.second, int64(w.slot.until+lease)-now.Unix())
+		a, b := draw(w.device, r.seconds)
+		args = append(args, strconv.FormatUint(uint64(w.device), 16), w.slot.second, int64(w.slot.until+lease)-now.Unix(), a, b)
 	}
 	var reply []int64
 	err = r.redis.Do(func(ctx context.Context, c *goredis.Client) (err error) {

@@ -116,6 +116,58 @@ func TestHerdLandsOnTheFloorAndStaysThere(t *testing.T) {
 	})
 }
 
+// Slots that nobody uses, as those of made-up IDs, fill every second but one.
+func TestFleetIsNotHerdedIntoAGapBetweenUnusedSlots(t *testing.T) {
+	const seconds, depth, fleet = 30, 60, 60
+	server := startRedis(t)
+	shared, _ := replica(t, server, seconds*time.Second, 1e6)
+	client := goredis.NewClient(&goredis.Options{Addr: server.Addr})
+	defer client.Close()
+	for name, table := range map[string]*table{"memory": open(t, seconds*time.Second, slots.Config{MaxDevices: 1e6}), "redis": shared} {
+		now := time.Now()
+		var ended []goredis.Z
+		for i := range seconds * depth {
+			id := fmt.Sprint("unused-", i)
+			if now.Add(table.Sleep(id, now, 0)).Unix()%seconds != 0 {
+				table.Sleep(id, now, 24*time.Hour)
+			} else {
+				ended = append(ended, goredis.Z{Member: fmt.Sprintf("%x", uint64(stagger.PhaseOf(id, "")))})
+			}
+		}
+		if table == shared { // Redis goes by its own clock
+			client.ZAdd(t.Context(), client.Keys(t.Context(), "*:expiry").Val()[0], ended...)
+		}
+		now = now.Add(10 * seconds * time.Second)
+		var wakes []time.Time
+		for _, id := range randomIDs(fleet) {
+			wakes = append(wakes, now.Add(table.Sleep(id, now, 0)))
+		}
+		if got, unused := peak(wakes), table.count(time.Now()).Devices-fleet; got > 8 || unused != (seconds-1)*depth {
+			t.Errorf("%s: beside %d unused slots, %d of %d devices wake in one second", name, unused, got, fleet)
+		}
+	}
+}
+
+func TestNewDevicesLevelAFleetThatHasShrunk(t *testing.T) {
+	table, now, ids := inMemory(t, 1e6), time.Now(), randomIDs(40_000)
+	for _, id := range ids[:30_000] {
+		table.Sleep(id, now, 0)
+	}
+	random := rand.New(rand.NewPCG(3, 4))
+	staying := slices.DeleteFunc(slices.Clone(ids[:30_000]), func(string) bool { return random.IntN(5) == 0 })
+	for _, id := range staying {
+		table.Sleep(id, now.Add(2*period), 0)
+	}
+	now = now.Add(4 * period)
+	var wakes []time.Time
+	for _, id := range slices.Concat(staying, ids[30_000:])[:30_000] {
+		wakes = append(wakes, now.Add(table.Sleep(id, now, 0)))
+	}
+	if got := peak(wakes); got != 100 {
+		t.Errorf("the peak is %d, want 100", got)
+	}
+}
+
 func TestLargeHerd(t *testing.T) {
 	for _, lasting := range []time.Duration{0, 5 * time.Second, time.Minute} {
 		table, start := inMemory(t, 1e6), time.Now()

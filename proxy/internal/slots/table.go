@@ -1,9 +1,15 @@
 // Package slots gives each device of a fleet its own second of a period, and
 // says how long it must sleep to wake in it.
 //
-// There is one rule, in memory and in Redis. A new device gets the second in
-// which it arrives if no other is emptier, and otherwise one of the emptiest.
-// It keeps that slot until it stays away.
+// There is one rule, in memory and in Redis. A new device gets one of the emptiest
+// seconds: if it can, the one in which it arrives. It keeps that slot until it stays
+// away.
+//
+// A deep gap in the table is not filled in one go. The slots around it may belong to
+// made-up IDs that never wake, and a fleet that all went into the gap would be a
+// herd. So each device's ID draws two seconds, and while both are far fuller than
+// the emptiest, it gets the better of those two. A gap then takes at most twice its
+// share of new devices.
 package slots
 
 import (
@@ -18,6 +24,10 @@ const (
 
 	// missedWakes is how many wakes a device may miss and still keep its slot.
 	missedWakes = 2
+
+	// deepestGap is how many new devices in a row may go to one second. The gaps that
+	// a fleet leaves as its devices come and go are smaller.
+	deepestGap = 4
 )
 
 // A Table holds the slots of one period. It is safe for use by many goroutines.
@@ -29,6 +39,11 @@ type Table struct {
 // A device is known by its phase, which is short, and the same however its MAC
 // address is spelled.
 type device = stagger.Phase
+
+// draw returns the two seconds of a period that follow from a device's ID.
+func draw(d device, seconds int) (a, b int) {
+	return int(uint32(d>>32) % uint32(seconds)), int(uint32(d) % uint32(seconds))
+}
 
 // A visit is one request of a device.
 type visit struct {
