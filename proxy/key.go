@@ -27,7 +27,7 @@ func (q *request) digest(scope [16]byte, keyed func(role) bool, coarse bool) ([3
 	if coarse {
 		loosened = e.coarse.Len()
 	}
-	b := append(make([]byte, 0, 1024), scope[:]...)
+	b := append(make([]byte, 0, 768), scope[:]...)
 	b = binary.AppendUvarint(b, uint64(loosened))
 	b = appendPart(b, q.url.EscapedPath())
 	for _, name := range q.headers(make([]string, 0, 8), keyed) {

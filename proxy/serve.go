@@ -29,6 +29,7 @@ type exchange struct {
 	endpoint *endpoint
 	device   slots.Device
 	body     io.Reader // to stream upstream; nil if there is none
+	answer   cache.Answer
 	now      time.Time // when the answer was had
 	booked   time.Time // when to come back, for a caller who gets no answer
 }
@@ -40,28 +41,39 @@ type exchange struct {
 // a streamed answer breaks off, it panics with [http.ErrAbortHandler], so that
 // the caller cannot take a part for the whole.
 func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if x := p.receive(w, r); x != nil {
+		x.send(&x.answer)
+	}
+}
+
+// receive returns an exchange that has its answer, or nil if it has turned the
+// request away.
+//
+// It is a call of its own so that its large frame is gone when the answer is
+// written. net/http needs most of an 8 KiB stack for that, and growing the stack
+// once more would cost each new connection about as much as the rest of a hit.
+func (p *Proxy) receive(w http.ResponseWriter, r *http.Request) *exchange {
 	e := p.settings.Load().match(r.URL.Path)
 	if e == nil {
 		p.metrics.unrouted.Inc()
 		http.Error(w, "no route covers this path", http.StatusNotFound)
-		return
+		return nil
 	}
-	x := exchange{w: w, in: r, proxy: p, endpoint: e, device: slots.DeviceOf(r.Header), now: time.Now()}
+	x := &exchange{w: w, in: r, proxy: p, endpoint: e, device: slots.DeviceOf(r.Header), now: time.Now()}
 	var rejected *rejection
 	if x.request, rejected = e.accept(r); rejected != nil {
 		x.reject(rejected.status, rejected.text)
-		return
+		return nil
 	}
-
 	if x.hasBody() {
 		if err := x.readBody(); err != nil {
 			f := cache.BodyFailure(err)
 			x.reject(f.Status, f.Text)
-			return
+			return nil
 		}
 	}
-	answer := x.answer()
-	x.send(&answer)
+	x.answer = x.findAnswer()
+	return x
 }
 
 // hasBody reports whether a body goes upstream. With the route's key, only that
@@ -95,9 +107,9 @@ func (x *exchange) readBody() error {
 	return nil
 }
 
-// answer gets the answer: past the cache, from a shared board, or by the request's
+// findAnswer gets the answer: past the cache, from a shared board, or by the request's
 // own key.
-func (x *exchange) answer() cache.Answer {
+func (x *exchange) findAnswer() cache.Answer {
 	if !x.cacheable() {
 		return x.pass()
 	}

@@ -34,7 +34,7 @@ func (q *Rules) Append(b []byte, query string) ([]byte, error) {
 		return append(b, query...), nil
 	}
 	type param struct{ name, text string }
-	params := make([]param, 0, 24)
+	params := make([]param, 0, 12)
 	for text := range strings.SplitSeq(query, "&") {
 		if name := Name(text); text != "" && !Has(q.Drop, name) {
 			params = append(params, param{name, text})
