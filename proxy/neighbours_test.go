@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -103,6 +104,7 @@ var (
 	throttled     = fake.Status(429)
 	throttledLong = fake.Status(429, "Retry-After", "3600")
 	broken        = fake.Status(500)
+	storable      = echo("Cache-Control", "public, max-age=60")
 )
 
 func hanging(_ http.ResponseWriter, req *http.Request) { <-req.Context().Done() }
@@ -168,15 +170,17 @@ func TestGoodCallersAreServedBesideAnyMix(t *testing.T) {
 
 func TestGoodIDsAreServedAmongBadOnes(t *testing.T) {
 	for name, bad := range map[string]struct {
-		fate http.HandlerFunc
-		url  string
-		ttl  time.Duration
+		fate, others http.HandlerFunc
+		url          string
+		ttl          time.Duration
 	}{
-		"500":                 {broken, "/item/", time.Minute},
-		"500, with no TTL":    {broken, "/item/", 0},
-		"429":                 {throttled, "/item/", time.Minute},
-		"429 for an hour":     {throttledLong, "/item/", time.Minute},
-		"429, by their query": {throttled, "/item?id=", time.Minute},
+		"500":                 {broken, echo(), "/item/", time.Minute},
+		"500, with no TTL":    {broken, echo(), "/item/", 0},
+		"500, by their query": {broken, echo(), "/item?id=", 0},
+		// Only the repeat of a good ID tells these from a limit on the whole folder.
+		"429, where good ones have a max-age":                 {throttled, storable, "/item/", 0},
+		"429 for an hour, where good ones have a max-age":     {throttledLong, storable, "/item/", 0},
+		"429, by their query, where good ones have a max-age": {throttled, storable, "/item?id=", 0},
 	} {
 		var good score
 		for seed := range uint64(2) {
@@ -185,7 +189,7 @@ func TestGoodIDsAreServedAmongBadOnes(t *testing.T) {
 				ids := func(fate http.HandlerFunc) func(int) request {
 					return func(int) request { return request{fmt.Sprint(bad.url, random.Uint64()), "", balancer, fate} }
 				}
-				c.stream(random, 1, time.Minute, &good, ids(echo()))
+				c.stream(random, 1, time.Minute, &good, ids(bad.others))
 				c.stream(random, 50, time.Minute, new(score), ids(bad.fate))
 				c.callers.Wait()
 			})
@@ -256,8 +260,8 @@ func TestUpstreamThatRefusesEverythingIsSpared(t *testing.T) {
 		{"500", broken, [5]int{46, 46, 46, 46, 46}},
 	} {
 		for n, shape := range shapes {
-			var calls [2]int
-			for phase, warmUp := range []time.Duration{0, 3 * time.Second} {
+			var calls [3]int
+			for phase, before := range []http.HandlerFunc{nil, echo(), storable} {
 				virtual(t, func(r *rig) {
 					crowd, sent := newCrowd(r, proxy.Upstream{}), 0
 					run := func(length time.Duration, fate http.HandlerFunc) {
@@ -267,14 +271,17 @@ func TestUpstreamThatRefusesEverythingIsSpared(t *testing.T) {
 						})
 						crowd.callers.Wait()
 					}
-					run(warmUp, echo())
+					if before != nil {
+						run(3*time.Second, before)
+					}
 					crowd.fates.Range(func(url, _ any) bool { crowd.fates.Store(url, c.fate); return true })
-					before := len(r.Calls())
+					earlier := len(r.Calls())
 					run(time.Minute, c.fate)
-					calls[phase] = len(r.Calls()) - before
+					calls[phase] = len(r.Calls()) - earlier
 				})
 			}
-			if t.Logf("%s, %s: %d calls from cold, %d after good ones", c.name, shape.name, calls[0], calls[1]); max(calls[0], calls[1]) > c.most[n] {
+			t.Logf("%s, %s: %d calls from cold, %d after good ones, %d after storable ones", c.name, shape.name, calls[0], calls[1], calls[2])
+			if slices.Max(calls[:]) > c.most[n] {
 				t.Fail()
 			}
 		}

@@ -12,12 +12,12 @@ import (
 	"github.com/stagger/stagger/proxy"
 )
 
-// failBadIDs has the upstream fail for bad IDs, and counts its other calls.
-func failBadIDs(r *rig, others http.HandlerFunc) *atomic.Int64 {
+// refuseBadIDs has the upstream refuse bad IDs, and counts its other calls.
+func refuseBadIDs(r *rig, refusal, others http.HandlerFunc) *atomic.Int64 {
 	var calls atomic.Int64
 	r.Answer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 		if strings.Contains(req.URL.Path, "bad") {
-			broken(w, req)
+			refusal(w, req)
 			return
 		}
 		calls.Add(1)
@@ -27,43 +27,50 @@ func failBadIDs(r *rig, others http.HandlerFunc) *atomic.Int64 {
 }
 
 func tripBreaker(p *node) {
+	time.Sleep(time.Minute) // or the last success would outweigh the failures
 	for i := range 20 {
 		p.get(fmt.Sprint("/item/bad", i))
 	}
 	synctest.Wait()
 }
 
-func TestOnlyAHarmlessRequestIsRepeatedAsAProbe(t *testing.T) {
+func TestOnlyWhatTheUpstreamLetsCachesAnswerIsRepeatedAsAProbe(t *testing.T) {
 	for _, c := range []struct {
-		method, url string
-		ttl         time.Duration
-		calls       int64
+		method, cacheControl string
+		ttl                  time.Duration
+		calls                int64
 	}{
-		{http.MethodGet, "/item/1?full", time.Hour, 2},
-		{http.MethodGet, "/item/1", 0, 2},
-		{http.MethodGet, "/item/send?to=1", 0, 1},
-		{http.MethodGet, "/item/1/toggle", 0, 1},
-		{http.MethodPost, "/item/1", time.Hour, 1},
-		{http.MethodDelete, "/item/1", time.Hour, 1},
+		{http.MethodGet, "max-age=60", 0, 2},
+		{http.MethodGet, "private, max-age=60", time.Hour, 2},
+		{http.MethodGet, "", 0, 1},
+		{http.MethodGet, "", time.Hour, 1},
+		{http.MethodGet, "max-age=0", time.Hour, 1},
+		{http.MethodGet, "no-store, max-age=60", 0, 1},
+		{http.MethodPost, "max-age=60", time.Hour, 1},
+		{http.MethodDelete, "max-age=60", time.Hour, 1},
 	} {
-		virtual(t, func(r *rig) {
-			p, calls := r.start(proxy.Upstream{}, proxy.Route{TTL: c.ttl}), failBadIDs(r, echo())
-			p.send(r.Context(), c.method, c.url, nil).want(200, "")
-			if tripBreaker(p); calls.Load() != c.calls {
-				r.Errorf("%v: %d calls", c, calls.Load())
-			}
-		})
+		for _, refusal := range []http.HandlerFunc{broken, throttledLong} {
+			virtual(t, func(r *rig) {
+				p := r.start(proxy.Upstream{}, proxy.Route{TTL: c.ttl})
+				calls := refuseBadIDs(r, refusal, echo("Cache-Control", c.cacheControl))
+				p.send(r.Context(), c.method, "/item/open", nil).want(200, "")
+				if tripBreaker(p); calls.Load() != c.calls {
+					r.Errorf("%v: %d calls", c, calls.Load())
+				}
+			})
+		}
 	}
 }
 
 func TestProbeDoesNotSendAKeyThatWasRemoved(t *testing.T) {
 	virtual(t, func(r *rig) {
 		route := proxy.Route{TTL: time.Hour, Key: &proxy.Key{Query: "key", Value: "old-secret"}}
-		p, calls := r.start(proxy.Upstream{}, route), failBadIDs(r, say(200, "fine"))
+		p, calls := r.start(proxy.Upstream{}, route), refuseBadIDs(r, broken, storable)
 		p.get("/item/1").want(200, "")
 		config := p.config
 		config.Routes = []proxy.Route{{TTL: time.Hour}}
 		must(0, p.Reload(config))
+		time.Sleep(time.Minute)
 		for i := range 20 { // by many credentials, so that the breaker covers the old one too
 			p.get(fmt.Sprint("/item/bad", i), "Authorization", fmt.Sprint("Bearer ", i))
 		}
@@ -76,9 +83,10 @@ func TestProbeDoesNotSendAKeyThatWasRemoved(t *testing.T) {
 func TestCloseEndsAProbe(t *testing.T) {
 	virtual(t, func(r *rig) {
 		p := r.start(proxy.Upstream{}, proxy.Route{TTL: time.Hour})
+		r.Answer(storable)
 		p.get("/item/1").want(200, "")
 		var ended atomic.Bool
-		calls := failBadIDs(r, func(w http.ResponseWriter, req *http.Request) {
+		calls := refuseBadIDs(r, broken, func(w http.ResponseWriter, req *http.Request) {
 			hanging(w, req)
 			ended.Store(true)
 		})

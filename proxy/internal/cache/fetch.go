@@ -220,9 +220,6 @@ func (f *fetch) ask(ctx context.Context, callers *flight) *outcome {
 			_ = f.response.Body.Close()
 		}
 	}
-	if err == nil && f.plan.Out.Method == http.MethodGet && (o.stored || f.response.StatusCode == http.StatusOK) {
-		upstream.Repeatable(f.response, o.stored)
-	}
 	called(o.callResult(f.response))
 	f.remember(o)
 	return o

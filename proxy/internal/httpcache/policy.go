@@ -149,6 +149,15 @@ func force(h http.Header, cc directives) (http.Header, directives) {
 	return h, cc
 }
 
+// HasMaxAge reports whether the upstream itself lets a cache reuse a response
+// without asking again.
+func HasMaxAge(response http.Header) bool {
+	cc := parseDirectives(response)
+	shared, _ := cc.seconds("s-maxage")
+	own, _ := cc.seconds("max-age")
+	return max(shared, own) > 0 && !cc.has("no-store", "no-cache")
+}
+
 // Personal reports whether a response is marked as meant for one caller.
 func Personal(response http.Header) bool {
 	return len(response["Set-Cookie"]) > 0 || parseDirectives(response).has("private", "no-store")

@@ -5,55 +5,43 @@ import (
 	"time"
 )
 
+// distrust is how long a false alarm keeps a pause from covering a scope in which
+// calls are still being served.
+const distrust = time.Minute
+
 // Served ends a turn that the upstream has served, and closes the breakers that it
 // probed. It returns the length of the outage that this ends, if any.
 func (u *Turn) Served() (outage time.Duration, recovered bool) {
 	t := u.table
 	t.mu.Lock()
-	u.countFalseAlarms()
-	var over []scope
+	var cutShort []scope
 	for s := range u.scopes(Told, Failing) {
-		b, p := t.find(s), u.probes[s]
+		b := t.find(s)
+		p, probed := u.probes[s]
 		switch {
-		case b == nil:
-			continue
-		case !b.open():
-		case p == nil:
-			continue // the call left before the breaker opened
-		case s.kind == Told && !p.early && time.Until(b.Until) > 0:
-			continue // a newer pause has begun
+		case b == nil || !b.open():
+			delete(t.breakers, s)
+		case !probed: // the call left before the breaker opened
 		case s.kind == Failing:
 			outage, recovered = time.Since(b.opened), true
-			b.ramp = rampAfter(outage)
+			put(t.ramps, s, rampAfter(outage), maxEntries)
+			delete(t.breakers, s)
 		case p.early:
-			over = append(over, s)
-		}
-		b.state, b.refusals, b.probe = state{Refused: b.Refused}, 0, nil
-		if b.falseAlarms == 0 && !b.ramp.active(time.Now()) {
+			cutShort = append(cutShort, s)
+			delete(t.breakers, s)
+		case time.Until(b.Until) <= 0: // else a newer pause has begun
 			delete(t.breakers, s)
 		}
+		// The wider scopes share a false alarm, or the same refusals would open them next.
+		if s.kind == Told && len(cutShort) > 0 {
+			t.history.update(s.subject(), func(r *record) { r.falseAlarm = t.history.now() })
+		}
 	}
-	u.record(served)
-	u.recordSpeed(served)
-	u.endProbes()
+	u.remember(served)
+	u.end()
 	t.mu.Unlock()
-	t.save(over)
+	t.save(cutShort)
 	return outage, recovered
-}
-
-// countFalseAlarms follows a success. The scopes around a false alarm share it, or the
-// same refusals would open those next.
-func (u *Turn) countFalseAlarms() {
-	var alarms [len(policies)]int
-	for s := range u.scopes(Told, Failing) {
-		if p := u.probes[s]; p != nil && p.early && p.breaker.open() {
-			alarms[s.kind] = max(alarms[s.kind], p.breaker.falseAlarms+1)
-		}
-		if n := alarms[s.kind]; n > 0 {
-			b := u.table.breaker(s)
-			b.falseAlarms = max(b.falseAlarms, n)
-		}
-	}
 }
 
 // A Pause is what has come of a call that was told to wait.
@@ -68,8 +56,8 @@ func (u *Turn) Told(length, first time.Duration) Pause {
 	t := u.table
 	t.mu.Lock()
 	r := refusal{Told, min(length, longest), first}
-	changed, _ := u.refuse(r)
-	pause := Pause{Length: cmp.Or(r.length, policies[Told].backoff(1, first))}
+	pause := Pause{Length: cmp.Or(r.length, Told.backoff(1, first))}
+	extended := u.refuse(r)
 	for s := range u.scopes(Told) {
 		if b := t.find(s); b != nil && time.Until(b.Until) > 0 {
 			pause.Length = max(pause.Length, time.Until(b.Until))
@@ -77,17 +65,31 @@ func (u *Turn) Told(length, first time.Duration) Pause {
 		}
 	}
 	t.mu.Unlock()
-	t.save(changed)
+	t.save(extended)
 	return pause
 }
 
-// Failed ends a turn that got a 5xx or no answer. It reports whether a breaker has
-// opened.
-func (u *Turn) Failed() (opened bool) {
+// Failed ends a turn that got a 5xx or no answer. It reports whether that has opened
+// a breaker, or keeps one open.
+func (u *Turn) Failed() (open bool) {
 	u.table.mu.Lock()
 	defer u.table.mu.Unlock()
-	_, opened = u.refuse(refusal{kind: Failing})
-	return opened
+	return len(u.refuse(refusal{kind: Failing})) > 0
+}
+
+// Hangs notes that a call is taking long. Nobody should wait out its timeout, so if
+// it is a probe, it counts as failed for now. A late success still closes its breakers.
+func (u *Turn) Hangs() {
+	t := u.table
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for s := range u.scopes(Failing) {
+		t.history.update(s.subject(), func(r *record) { r.speed = refused })
+		if b := t.find(s); b != nil && b.prober == u {
+			u.strike(s, refusal{kind: Failing})
+		}
+	}
+	u.makeWay()
 }
 
 // A refusal is what the upstream has said to one call.
@@ -97,110 +99,89 @@ type refusal struct {
 	first  time.Duration // of the backoff; zero for the policy's
 }
 
-// refuse opens the breakers that a refusal calls for. It returns those that now end
-// later, and whether any was closed before.
-func (u *Turn) refuse(r refusal) (changed []scope, opened bool) {
+// refuse opens the breakers that a refusal calls for, and returns those that have changed.
+func (u *Turn) refuse(r refusal) (changed []scope) {
 	t := u.table
-	u.dropOvertakenProbes()
-	scopes := u.countAgainst(r.kind)
-	for s := range u.probes {
-		if s.kind != r.kind {
-			continue
-		}
-		scopes[s] = true
-		if s.kind == Told && s.account == everyone {
-			// A pause of everyone is short, and this account must not probe it again.
-			scopes[scope{Told, u.Account, s.path}] = true
-		}
+	if u.lastTime(nil) == served {
+		clear(t.examples) // this call has shown what they would
 	}
-	var toTest []scope
+	narrowest, found := u.countAgainst(r.kind)
 	for s := range u.scopes(r.kind) {
-		if !scopes[s] {
-			continue
-		}
-		b := t.breaker(s)
-		// The first evidence is put to the test: that which opens a breaker or, on the
-		// call's own path, its first probe.
-		if !b.open() && len(u.probes) == 0 || s == u.own() && b.Strikes == 1 && u.probes[s] != nil {
-			toTest = append(toTest, s)
-		}
-		opened = opened || !b.open()
-		if u.strike(s, b, r) {
-			changed = append(changed, s)
-		}
-	}
-	u.record(refused)
-	u.endProbes()
-	for _, s := range toTest {
-		if b := t.find(s); b != nil && b.probe == nil {
-			t.probeWithExample(s, u.Call)
+		b := t.find(s)
+		_, probed := u.probes[s]
+		// A pause of everyone is short, and this account must not probe it again.
+		_, probedForAll := u.probes[scope{Told, everyone, s.path}]
+		switch {
+		case found && s == narrowest,
+			probed && b != nil && b.open(),
+			s == u.own() && (r.length > 0 || t.believes(s)),
+			probedForAll && s.kind == Told && s.account != everyone:
+			if u.strike(s, r) {
+				changed = append(changed, s)
+			}
 		}
 	}
-	return changed, opened
+	u.remember(refused)
+	u.end()
+	t.probeWithExample(u.own(), narrowest)
+	return changed
 }
 
-// countAgainst counts a refusal in each scope of the call. It returns the narrowest
-// that has enough of them, and the call's own if the upstream said to wait.
-func (u *Turn) countAgainst(kind Kind) map[scope]bool {
-	t, enough := u.table, map[scope]bool{}
-
-	// A repeat says nothing about others. Waits are told by path, and failures
-	// come by URL.
-	repeat := u.lastTime(nil) == refused
+// countAgainst counts a refusal in the scopes around the call's own, and returns the
+// narrowest in which that makes enough.
+func (u *Turn) countAgainst(kind Kind) (narrowest scope, found bool) {
+	// A repeat says nothing about others. Failures come by URL, and waits by path.
+	last := u.lastTime(nil)
+	repeat := last == refused
 	if kind == Told {
-		own := t.find(u.own())
-		repeat = own != nil && (own.open() || own.refusals > 0)
+		repeat = u.table.history.get(u.own().subject()).last == refused
 	}
-	var found bool
 	for s := range u.scopes(kind) {
-		if repeat && s != u.own() && t.find(s) == nil {
+		if s == u.own() || repeat && u.table.find(s) == nil {
 			continue
 		}
-		b := t.breaker(s)
+		b := u.table.breaker(s)
 		if kind == Failing {
 			if b.refusals == 0 {
-				b.common = u.url
+				b.prefix = u.url
 			}
-			b.common = commonPrefix(b.common, u.url)
+			b.prefix = commonPrefix(b.prefix, u.url)
 		}
-		if !repeat || s == u.own() {
+		if !repeat {
 			b.refusals++
 		}
-		weight := b.refusals >> (2 * b.falseAlarms)
-		switch {
-		case s == u.own():
-			if weight >= 1 {
-				enough[s] = true
-			}
-		case !found && !repeat && weight >= policies[kind].evidence:
-			enough[s], found = true, true
-		}
-		if !b.open() {
-			b.Refused = time.Now()
+		// A URL that has been served is no bad ID.
+		if !found && b.refusals >= policies[kind].evidence && (last == served || u.table.believes(s)) {
+			narrowest, found = s, true
 		}
 	}
-	return enough
+	return narrowest, found
+}
+
+// believes reports whether refusals speak for a whole scope. Failures do once its
+// successes have stopped. An order to wait does at once, except after a false alarm.
+func (t *Table) believes(s scope) bool {
+	return t.history.silent(s) || s.kind == Told && t.history.now()-t.history.get(s.subject()).falseAlarm > distrust
 }
 
 // strike opens a breaker, or keeps it open. It reports whether it now ends
 // noticeably later, or lets other calls probe.
-func (u *Turn) strike(s scope, b *breaker, r refusal) (changed bool) {
-	now, p, before := time.Now(), u.probes[s], b.state
+func (u *Turn) strike(s scope, r refusal) (changed bool) {
+	b, now := u.table.breaker(s), time.Now()
+	before := b.state
+	p, probed := u.probes[s]
 	switch {
 	case !b.open():
-		b.opened, b.Strikes = now, 1
-		if s != u.own() || b.falseAlarms > 0 { // else the upstream is taken at its word
-			b.Doubt = u.doubt(s)
-		}
-	case p != nil:
-		b.Doubt = p.doubt
-		if !p.early {
-			b.Strikes++
-		}
+		b.opened, b.Strikes, b.Doubt = now, 1, u.doubt(s)
+	case probed:
+		b.Strikes, b.Doubt = b.Strikes+1, p.doubt
 	case r.length == 0:
 		return false // calls that ran together are one offence
 	}
-	length := policies[s.kind].backoff(b.Strikes, r.first)
+	if s == u.own() && (r.length > 0 || b.Strikes == 1) {
+		b.Doubt = 0 // the upstream is taken at its word
+	}
+	length := s.kind.backoff(b.Strikes, r.first)
 	if r.length > 0 && (s.account != everyone || r.length < length) {
 		length = r.length // a few spent keys look like a limit on everyone, so that is soon probed
 	}

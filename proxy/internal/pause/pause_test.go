@@ -1,7 +1,6 @@
 package pause_test
 
 import (
-	"errors"
 	"fmt"
 	"log/slog"
 	"testing"
@@ -27,14 +26,8 @@ func inMemory(t *testing.T, test func(table)) {
 // enter returns the turn of a call, or nil if it cannot go within a moment.
 func (b table) enter(caller, account, path string) *pause.Turn {
 	turn := b.Turn(pause.Call{Account: account, Path: path, Caller: caller, Address: caller})
-	err := turn.Wait(b.t.Context(), time.Now().Add(time.Millisecond))
-	if err == nil {
-		err = turn.Check()
-	}
-	if err != nil {
-		if turn.Abandon(); !errors.As(err, new(*pause.Held)) {
-			b.t.Fatal(err)
-		}
+	if turn.Wait(b.t.Context(), time.Now().Add(time.Millisecond)) != nil || turn.Check() != nil {
+		turn.Abandon()
 		return nil
 	}
 	return turn
@@ -115,8 +108,6 @@ func TestCallerWhoKeepsFailingDoesNotHoldTheProbe(t *testing.T) {
 		time.Sleep(time.Second)
 		hanging := b.enter("careless", "key", "/item/20")
 		defer hanging.Abandon()
-		hanging.Hangs()
-		time.Sleep(time.Second)
 		if b.enter("careless", "key", "/item/21") != nil {
 			t.Error("a second probe went beside the first")
 		}
@@ -135,10 +126,75 @@ func TestProbeThatHangsMakesWay(t *testing.T) {
 		hanging := b.enter("caller", "key", "/slow/1")
 		b.want(false, "key", "/other")
 		hanging.Hangs()
-		b.want(false, "key", "/slow/2")
+		next := b.enter("caller", "key", "/slow/2")
+		defer next.Abandon()
+		b.want(false, "key", "/slow/3")
 		b.enter("caller", "key", "/other").Served()
 		hanging.Told(time.Hour, 0)
 		b.want(true, "key", "/new")
+	})
+}
+
+func TestFailuresOpenABreakerOnceTheSuccessesHaveStopped(t *testing.T) {
+	for gap, want := range map[time.Duration]time.Duration{50 * time.Millisecond: time.Second, time.Second: 10 * time.Second} {
+		inMemory(t, func(b table) {
+			for i := range 100 {
+				time.Sleep(gap)
+				b.enter("caller", "key", fmt.Sprint("/item/good", i)).Served()
+			}
+			start := time.Now()
+			for i := 0; !b.Status().Failing; i++ {
+				time.Sleep(10 * time.Millisecond)
+				b.enter("caller", "key", fmt.Sprint("/item/", i)).Failed()
+			}
+			if took := time.Since(start); took < want || took > want*11/10 {
+				t.Errorf("after a success every %v, the breaker opened in %v, want %v", gap, took, want)
+			}
+		})
+	}
+}
+
+func TestFailureOfAURLThatWasServedOpensABreakerAtOnce(t *testing.T) {
+	inMemory(t, func(b table) {
+		b.enter("caller", "key", "/item/good").Served()
+		for i := range 30 {
+			b.enter("caller", "key", fmt.Sprint("/item/", i)).Failed()
+		}
+		if !b.enter("caller", "key", "/item/good").Failed() {
+			t.Error("the breaker is still closed")
+		}
+	})
+}
+
+func TestProbeThatHangsInAnOutageKeepsNobodyWaiting(t *testing.T) {
+	inMemory(t, func(b table) {
+		for i := range 20 {
+			b.enter("caller", "key", fmt.Sprint("/item/", i)).Failed()
+		}
+		time.Sleep(time.Second)
+		start, slow := time.Now(), b.enter("caller", "key", "/item/20")
+		time.AfterFunc(2*time.Second, slow.Hangs)
+		err := b.Turn(pause.Call{Account: "key", Path: "/item/21", Caller: "caller"}).Wait(b.t.Context(), start.Add(time.Minute))
+		if err == nil || time.Since(start) != 2*time.Second {
+			t.Errorf("got %v after %v", err, time.Since(start))
+		}
+		if _, recovered := slow.Served(); !recovered {
+			t.Error("a late success left the breaker open")
+		}
+	})
+}
+
+func TestStatedWaitIsObeyedAfterAFalseAlarm(t *testing.T) {
+	inMemory(t, func(b table) {
+		b.enter("caller", "key", "/item/good").Served()
+		b.tell("/item/1", "/item/2", "/item/3")
+		b.enter("caller", "key", "/item/good").Served()
+		b.tell("/item/4", "/item/5", "/item/6")
+		b.want(true, "key", "/item/7")
+		b.want(false, "key", "/item/6")
+		time.Sleep(10 * time.Second)
+		b.tell("/item/7")
+		b.want(false, "key", "/item/8")
 	})
 }
 

@@ -15,59 +15,55 @@ const (
 	maxRampStep = 2 * time.Second
 )
 
-// A ramp spaces the calls of a scope after an outage. The zero value does not.
+// A ramp spaces the calls of a scope after an outage.
 type ramp struct {
 	began, next time.Time
 	step        time.Duration
 }
 
-func rampAfter(outage time.Duration) ramp {
-	return ramp{began: time.Now(), step: min(outage/4, maxRampStep)}
+func rampAfter(outage time.Duration) *ramp {
+	return &ramp{began: time.Now(), next: time.Now(), step: min(outage/4, maxRampStep)}
 }
 
-func (r *ramp) active(now time.Time) bool { return now.Before(r.began.Add(rampSteps * r.step)) }
-
-// book notes a call that goes at a moment.
-func (r *ramp) book(at time.Time) {
+// book returns how long a call must wait, and keeps that moment for it unless it
+// is after the deadline.
+func (r *ramp) book(deadline time.Time) (wait time.Duration, ok bool) {
+	wait = max(time.Until(r.next), 0)
+	if wait > max(time.Until(deadline), 0) {
+		return wait, false
+	}
+	at := time.Now().Add(wait)
 	perSecond := rampStart * math.Exp2(float64(at.Sub(r.began))/float64(r.step))
 	r.next = at.Add(time.Duration(float64(time.Second) / perSecond))
+	return wait, true
 }
 
-// bookRamps returns when the call may go, or false if that is after the deadline.
-func (u *Turn) bookRamps(deadline time.Time) (at time.Time, ok bool) {
+// bookRamp books the call on the widest ramp over it, if there is any.
+func (u *Turn) bookRamp(deadline time.Time) (wait time.Duration, ok bool) {
 	u.table.mu.Lock()
 	defer u.table.mu.Unlock()
-	now := time.Now()
-	at = now
-	var ramps []*ramp
+	var widest *ramp
 	for s := range u.scopes(Failing) {
-		if b := u.table.breakers[s]; b != nil && b.ramp.active(now) {
-			ramps = append(ramps, &b.ramp)
-			if b.ramp.next.After(at) {
-				at = b.ramp.next
-			}
+		if r := u.table.ramps[s]; r != nil && time.Since(r.began) < rampSteps*r.step {
+			widest = r
 		}
 	}
-	if at.After(now) && at.After(deadline) {
-		return at, false
+	if widest == nil {
+		return 0, true
 	}
-	for _, r := range ramps {
-		r.book(at)
-	}
-	return at, true
+	return widest.book(deadline)
 }
 
 func (u *Turn) awaitRamp(ctx context.Context, deadline time.Time) error {
-	at, ok := u.bookRamps(deadline)
-	left := time.Until(at)
+	wait, ok := u.bookRamp(deadline)
 	switch {
 	case !ok:
-		return &Held{Kind: Failing, Left: left}
-	case left <= 0:
+		return &Held{Kind: Failing, Left: wait}
+	case wait == 0:
 		return nil
 	}
 	select {
-	case <-time.After(left):
+	case <-time.After(wait):
 		return nil
 	case <-ctx.Done():
 		return ctx.Err()

@@ -13,6 +13,7 @@ import (
 	"go.etcd.io/bbolt"
 
 	"github.com/stagger/stagger/proxy/internal/disk"
+	"github.com/stagger/stagger/proxy/internal/redis"
 )
 
 // Only breakers of the kind Told are stored. In Redis one is a hash of its state,
@@ -23,7 +24,22 @@ const (
 	liftKey    = "lifted"
 	// pruneAfter is how many pauses are written between two passes over the file.
 	pruneAfter = 1000
+	// brief is a wait that a caller hardly notices, and that is over by the end of
+	// a restart.
+	brief = time.Second
 )
+
+// stores are where a table's pauses last. The table's lock guards what changes here.
+type stores struct {
+	name  string
+	redis *redis.Conn
+	file  *disk.Watch
+
+	listened      time.Time // when they were last read
+	lifted        time.Time // the last lift that has been applied
+	liftedInRedis int64     // the same, by Redis's clock
+	written       int       // pauses, since the file was last pruned
+}
 
 // In each script, the first key is that of the last lift.
 var (
@@ -128,6 +144,7 @@ func (t *Table) dropUpTo(lift time.Time) {
 			delete(t.breakers, s)
 		}
 	}
+	t.wake()
 }
 
 // dueToListen spares the stores a look for each call that is held back.

@@ -75,12 +75,11 @@ var ErrNeedless = errors.New("the call is no longer needed")
 // An exchange is a call under way. It travels in the request's context.
 type exchange struct {
 	*Call
-	deadline     time.Time // for its turn to come
-	turn         *pause.Turn
-	sent         time.Time
-	reached      bool     // the latest attempt may have reached the upstream
-	onStream     []func() // what Stream has to tell
-	onRepeatable func(cached bool)
+	deadline time.Time // for its turn to come
+	turn     *pause.Turn
+	sent     time.Time
+	reached  bool     // the latest attempt may have reached the upstream
+	onStream []func() // what Stream has to tell
 }
 
 // stillWanted returns what speaks against a call whose turn has come, or nil.
@@ -113,10 +112,6 @@ func Stream(resp *http.Response) {
 		tell()
 	}
 }
-
-// Repeatable says that a request is a read, which may be made again to learn whether
-// the upstream still answers. Only if its answer was cached is that sure to be harmless.
-func Repeatable(resp *http.Response, cached bool) { exchangeOf(resp.Request).onRepeatable(cached) }
 
 // A Reason names the rule that has refused a call.
 type Reason string

@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/stagger/stagger/proxy/internal/httpcache"
 	"github.com/stagger/stagger/proxy/internal/pause"
 	"github.com/stagger/stagger/retry"
 )
@@ -57,8 +58,13 @@ func (p *pauser) RoundTrip(req *http.Request) (*http.Response, error) {
 		Account: pause.Digest(fmt.Sprintf("%q", x.Account)), Path: req.URL.Path, Query: req.URL.RawQuery,
 		Caller: x.Caller, Address: x.Address,
 	})
-	x.onRepeatable = func(cached bool) { p.offer(req, turn, cached) }
-	return p.send(req, turn)
+	resp, err := p.send(req, turn)
+	// Some APIs take commands by GET. But one that lets caches answer in its place
+	// cannot care how often it is asked. A route's TTL is not the upstream's word.
+	if err == nil && isPlainRead(req) && resp.StatusCode < http.StatusBadRequest && httpcache.HasMaxAge(resp.Header) {
+		p.offer(req, turn)
+	}
+	return resp, err
 }
 
 func (p *pauser) send(req *http.Request, turn *pause.Turn) (*http.Response, error) {
@@ -89,11 +95,11 @@ func (p *pauser) send(req *http.Request, turn *pause.Turn) (*http.Response, erro
 }
 
 // offer lets a breaker that opens later repeat a request as its probe.
-func (p *pauser) offer(req *http.Request, turn *pause.Turn, cached bool) {
+func (p *pauser) offer(req *http.Request, turn *pause.Turn) {
 	call := *exchangeOf(req).Call
 	call.Need, call.Needless = Miss, call.Outdated
-	req = req.WithContext(p.lifetime) // so that nothing of the first call is kept
-	turn.Repeatable(cached, func(probe *pause.Turn) {
+	req = req.Clone(p.lifetime) // so that nothing of the first call is kept
+	turn.Repeatable(func(probe *pause.Turn) {
 		p.mu.Lock()
 		defer p.mu.Unlock()
 		if p.lifetime.Err() != nil {

@@ -233,9 +233,12 @@ type repeater struct{ next http.RoundTripper }
 
 func (r repeater) RoundTrip(req *http.Request) (*http.Response, error) {
 	resp, err := r.next.RoundTrip(req)
-	read := (req.Method == http.MethodGet || req.Method == http.MethodHead) && (req.Body == nil || req.Body == http.NoBody)
-	if f, ok := errors.AsType[*Failure](err); ok && f.hungUp && read {
+	if f, ok := errors.AsType[*Failure](err); ok && f.hungUp && isPlainRead(req) {
 		return r.next.RoundTrip(req)
 	}
 	return resp, err
+}
+
+func isPlainRead(req *http.Request) bool {
+	return (req.Method == http.MethodGet || req.Method == http.MethodHead) && (req.Body == nil || req.Body == http.NoBody)
 }
