@@ -26,14 +26,13 @@ func (u *Turn) Repeatable(repeat func(*Turn)) {
 	}
 }
 
-// probeWithExample repeats the first example of some scopes that may probe.
-func (t *Table) probeWithExample(scopes ...scope) {
-	for _, s := range scopes {
-		if e := t.examples[s]; e != nil && time.Since(e.served) < forgetAfter {
-			if u := t.turn(e.call); u.lastTime(nil) == served && u.enter() == nil && len(u.probes) > 0 {
-				e.repeat(u)
-				return
-			}
-		}
+// probeWithExample repeats a scope's example, if that may probe.
+func (t *Table) probeWithExample(s scope) {
+	e := t.examples[s]
+	if e == nil || time.Since(e.served) > forgetAfter {
+		return
+	}
+	if u := t.turn(e.call); u.lastTime(nil) == served && u.enter() == nil && len(u.probes) > 0 {
+		e.repeat(u)
 	}
 }

@@ -121,9 +121,13 @@ func (u *Turn) refuse(r refusal) (changed []scope) {
 			}
 		}
 	}
+	toTest := narrowest
+	if len(u.probes) > 0 {
+		toTest = u.own() // the others were tested when they opened, but this was taken at its word
+	}
 	u.remember(refused)
 	u.end()
-	t.probeWithExample(u.own(), narrowest)
+	t.probeWithExample(toTest)
 	return changed
 }
 
