@@ -77,11 +77,7 @@ func (g Grid) text(out *strings.Builder, width int) {
 		indent = max(indent, utf8.RuneCountInString(row.Label))
 	}
 	Text(g.Title).text(out, width)
-	var header, legend strings.Builder
-	for _, label := range g.Columns {
-		fmt.Fprintf(&header, "%-*s", len(g.Rows[0].Values)/len(g.Columns), Printable(label))
-	}
-	fmt.Fprintf(out, "%*s %s\n", indent, "", strings.TrimRight(header.String(), " "))
+	writeColumnLabels(out, indent, len(g.Rows[0].Values), g.Columns)
 	for _, row := range g.Rows {
 		fmt.Fprintf(out, "%-*s ", indent, Printable(row.Label))
 		for _, count := range row.Values {
@@ -89,10 +85,20 @@ func (g Grid) text(out *strings.Builder, width int) {
 		}
 		out.WriteByte('\n')
 	}
+	var legend strings.Builder
 	for _, s := range shades {
 		fmt.Fprintf(&legend, "%c %s  ", s.mark, s)
 	}
 	fmt.Fprintf(out, "%*s %s\n", indent, "", strings.TrimRight(legend.String(), " "))
+}
+
+// writeColumnLabels spaces labels evenly over a row of cells.
+func writeColumnLabels(out *strings.Builder, indent, cells int, labels []string) {
+	var line strings.Builder
+	for _, label := range labels {
+		fmt.Fprintf(&line, "%-*s", cells/len(labels), Printable(label))
+	}
+	fmt.Fprintf(out, "%*s %s\n", indent, "", strings.TrimRight(line.String(), " "))
 }
 
 // The parts of a drawn grid.
@@ -107,20 +113,18 @@ const (
 func (g Grid) height() vg.Length { return gridHead + gridRow*vg.Length(len(g.Rows)) + gridFoot }
 
 func (g Grid) draw(canvas draw.Canvas) error {
-	write := writerOn(canvas)
 	fill := func(s shade, x, y, width vg.Length) {
-		canvas.SetColor(s.color)
-		canvas.Fill(vg.Rectangle{Min: vg.Point{X: x, Y: y}, Max: vg.Point{X: x + width - gridSpace, Y: y + gridRow - gridSpace}}.Path())
+		fillBox(canvas, s.color, x, y, width-gridSpace, gridRow-gridSpace)
 	}
 	shades, left, y := g.shades(), canvas.Min.X+gridLeft, canvas.Max.Y-gridHead
 	width := canvas.Max.X - left
-	write(13, text.XCenter, canvas.Center().X, canvas.Max.Y-16, g.Title)
+	writeOn(canvas, 13, text.XCenter, canvas.Center().X, canvas.Max.Y-16, g.Title)
 	for i, label := range g.Columns {
-		write(10, text.XLeft, left+width*vg.Length(i)/vg.Length(len(g.Columns)), y+2, label)
+		writeOn(canvas, 10, text.XLeft, left+width*vg.Length(i)/vg.Length(len(g.Columns)), y+2, label)
 	}
 	for _, row := range g.Rows {
 		y -= gridRow
-		write(9, text.XRight, left-5, y, row.Label)
+		writeOn(canvas, 9, text.XRight, left-5, y, row.Label)
 		cell := width / vg.Length(len(row.Values))
 		for i, count := range row.Values {
 			fill(shadeOf(shades, count), left+cell*vg.Length(i), y, cell)
@@ -130,15 +134,17 @@ func (g Grid) draw(canvas draw.Canvas) error {
 	for i, s := range shades {
 		x := left + legendItem*vg.Length(i)
 		fill(s, x, canvas.Min.Y+2, gridRow)
-		write(9, text.XLeft, x+gridRow+2, canvas.Min.Y+1, s.String())
+		writeOn(canvas, 9, text.XLeft, x+gridRow+2, canvas.Min.Y+1, s.String())
 	}
 	return nil
 }
 
-// writerOn returns a function that writes a line of text on a canvas.
-func writerOn(canvas draw.Canvas) func(size vg.Length, align text.XAlignment, x, y vg.Length, words string) {
-	return func(size vg.Length, align text.XAlignment, x, y vg.Length, words string) {
-		style := text.Style{Color: color.Black, Font: sans(size), XAlign: align, Handler: plot.DefaultTextHandler}
-		canvas.FillText(style, vg.Point{X: x, Y: y}, Printable(words))
-	}
+func writeOn(canvas draw.Canvas, size vg.Length, align text.XAlignment, x, y vg.Length, words string) {
+	style := text.Style{Color: color.Black, Font: sans(size), XAlign: align, Handler: plot.DefaultTextHandler}
+	canvas.FillText(style, vg.Point{X: x, Y: y}, Printable(words))
+}
+
+func fillBox(canvas draw.Canvas, c color.Color, x, y, width, height vg.Length) {
+	canvas.SetColor(c)
+	canvas.Fill(vg.Rectangle{Min: vg.Point{X: x, Y: y}, Max: vg.Point{X: x + width, Y: y + height}}.Path())
 }

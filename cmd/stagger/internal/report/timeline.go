@@ -60,11 +60,7 @@ func (t Timeline) text(out *strings.Builder, width int) {
 		indent = max(indent, min(utf8.RuneCountInString(row.Label), max(width-cells-1, 12)))
 	}
 	Text(t.Title).text(out, width)
-	var header strings.Builder
-	for _, label := range t.Columns {
-		fmt.Fprintf(&header, "%-*s", cells/len(t.Columns), Printable(label))
-	}
-	fmt.Fprintf(out, "%*s %s\n", indent, "", strings.TrimRight(header.String(), " "))
+	writeColumnLabels(out, indent, cells, t.Columns)
 	for _, row := range t.Rows {
 		fmt.Fprintf(out, "%-*s ", indent, Printable(Shorten(row.Label, indent)))
 		for cell := range cells {
@@ -88,30 +84,23 @@ func (t Timeline) height() vg.Length { return gridHead + gridRow*vg.Length(len(t
 
 func (t Timeline) draw(canvas draw.Canvas) error {
 	const labels, labelLength = 210, 44 // in points, and in characters
-	write := writerOn(canvas)
 	left, top, bottom := canvas.Min.X+labels, canvas.Max.Y-gridHead, canvas.Min.Y+timelineFoot
 	step := (canvas.Max.X - left) / vg.Length(len(t.Rows[0].Busy))
-	box := func(x, y, width, height vg.Length) {
-		canvas.Fill(vg.Rectangle{Min: vg.Point{X: x, Y: y}, Max: vg.Point{X: x + width, Y: y + height}}.Path())
-	}
-	write(13, text.XCenter, canvas.Center().X, canvas.Max.Y-16, t.Title)
+	writeOn(canvas, 13, text.XCenter, canvas.Center().X, canvas.Max.Y-16, t.Title)
 	for i, label := range t.Columns {
 		x := left + (canvas.Max.X-left)*vg.Length(i)/vg.Length(len(t.Columns))
-		write(10, text.XLeft, x, top+2, label)
-		canvas.SetColor(gridColor)
-		box(x, bottom, gridSpace, top-bottom)
+		writeOn(canvas, 10, text.XLeft, x, top+2, label)
+		fillBox(canvas, gridColor, x, bottom, gridSpace, top-bottom)
 	}
 	for i, row := range t.Rows {
 		y := top - gridRow*vg.Length(i+1)
-		write(9, text.XRight, left-5, y, Shorten(row.Label, labelLength))
-		canvas.SetColor(loadColor)
+		writeOn(canvas, 9, text.XRight, left-5, y, Shorten(row.Label, labelLength))
 		for _, r := range row.runs() {
-			box(left+step*vg.Length(r.from), y+gridSpace, max(step*vg.Length(r.to-r.from), gridSpace), gridRow-3*gridSpace)
+			fillBox(canvas, loadColor, left+step*vg.Length(r.from), y+gridSpace, max(step*vg.Length(r.to-r.from), gridSpace), gridRow-3*gridSpace)
 		}
 	}
 	mark := left + step*vg.Length(t.Mark)
-	canvas.SetColor(peakColor)
-	box(mark, bottom, gridSpace, top-bottom)
-	write(9, text.XCenter, mark, canvas.Min.Y+1, "peak")
+	fillBox(canvas, peakColor, mark, bottom, gridSpace, top-bottom)
+	writeOn(canvas, 9, text.XCenter, mark, canvas.Min.Y+1, "peak")
 	return nil
 }
