@@ -45,7 +45,10 @@ func (l load) fold(t track) fold {
 	var levels []float64
 	for _, b := range some(beats, foldedBeats) {
 		cycle, level := f.levelled(l, int(b.at)-f.binWidth/2-middle*f.binWidth)
-		cycles, levels = append(cycles, cycle), append(levels, level)
+		// A cycle that an end of the input cuts off may be mostly burst, which misplaces its level.
+		if whole := !slices.ContainsFunc(cycle, math.IsNaN); whole || len(beats) < minBeats+2 {
+			cycles, levels = append(cycles, cycle), append(levels, level)
+		}
 	}
 	for i := range f.bins {
 		f.bins[i] = median(levels) + f.typical(each(cycles, func(cycle []float64) float64 { return cycle[i] }))

@@ -10,6 +10,9 @@ const (
 	// Requests less than wakeGap seconds apart are one wake. A log of whole
 	// seconds cannot show a shorter wait.
 	wakeGap = 0.9
+	// minGap lies between the shortest period, two seconds, and the one second that a
+	// wake seems to pause if it straddles two whole seconds.
+	minGap = 1.5
 	// Gaps within sameGap of each other are the same wait, with its jitter.
 	sameGap = 0.2
 	// maxFleets are searched, the largest first. Each costs a pass over the log.
@@ -65,7 +68,8 @@ func (h *habit) vote(gap float32) {
 // than a visitor's few clicks: for a dozen gaps, or an eighth of the log.
 func (h *habit) regular(length int) bool {
 	lasted := h.gaps >= 12 || 8*float32(h.gaps)*h.period >= float32(length)
-	return h.gaps >= minBeats && h.lead > h.cast/5 && lasted
+	// A client that is busy all the time has gaps of one second, which are no period.
+	return h.period > minGap && h.gaps >= minBeats && h.lead > h.cast/5 && lasted
 }
 
 // A cohort is the clients of one period.
@@ -134,6 +138,23 @@ func (t *timeline) cohorts(habits []habit) (cohorts []cohort) {
 	return cohorts
 }
 
+// loops returns the periods of the few clients that send a burst all by themselves
+// at each wake, as a controller does. The clients of herds and fleets are left out.
+func (t *timeline) loops(habits []habit) (periods []float64) {
+	left := make([]uint32, len(habits))
+	for _, r := range t.owned(nobody, t.whole()) {
+		left[r.Client()]++
+	}
+	for client, h := range habits {
+		period := float64(h.period)
+		known := slices.ContainsFunc(periods, func(other float64) bool { return nearly(period, other) })
+		if h.regular(t.ticks) && period < shortCycle && left[client] >= manyRequests*uint32(h.gaps) && !known && len(periods) < maxFleets {
+			periods = append(periods, period)
+		}
+	}
+	return periods
+}
+
 // between returns which of some sorted values lie in [low, high).
 func between(sorted []float64, low, high float64) span {
 	from, _ := slices.BinarySearch(sorted, low)
@@ -161,7 +182,7 @@ func (t *timeline) wakes(clients clientSet) load {
 	l, last := load{axis: t.axis}, make([]float32, len(clients))
 	for _, r := range t.owned(nobody, t.whole()) {
 		if client, at := r.Client(), float32(t.at(r))+2; clients[client] {
-			if at-last[client] >= 2 { // a wake may straddle two whole seconds
+			if at-last[client] > minGap {
 				l.add(t.tick(r), 1)
 			}
 			last[client] = at

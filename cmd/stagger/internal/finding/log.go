@@ -41,24 +41,22 @@ func InLog(log *traffic.Log, job string) Result {
 	s.named = 2*unnamed < len(s.requests)
 	r.TimingOnly = !s.named
 
+	var loops []float64
 	if s.named {
 		habits, backoffs := s.habits()
 		for _, storm := range s.storms(backoffs) {
 			r.Spikes = append(r.Spikes, s.takeStorm(storm, habits))
 		}
 		for _, c := range s.cohorts(habits) {
-			all := c.clients.len()
 			s.searchCohort(c)
-			if c.clients.len() == all {
-				s.takeIfInStep(c)
-			}
 			if fleet, spread := s.takeFleet(c, job); spread {
 				r.Fleets = append(r.Fleets, fleet)
 			}
 		}
 		slices.SortStableFunc(r.Fleets, func(a, b Fleet) int { return len(b.Members) - len(a.Members) })
+		loops = s.loops(habits)
 	}
-	rest := s.searchRest()
+	rest := s.searchRest(loops)
 	r.Daily, r.SampledEvery = rest.followsTheDay(), s.sampled
 
 	for _, b := range rest.spikes(r.Peak) {
@@ -77,23 +75,15 @@ func InLog(log *traffic.Log, job string) Result {
 	return r
 }
 
-// With more than maxTurns groups that take turns, a fleet counts as spread.
-const maxTurns = 4
-
 // searchCohort takes out the herds of a cohort's own period. Each client counts
 // once at a beat, so that only many of them together make a burst.
 func (s *logSearch) searchCohort(c cohort) {
 	for range maxHerds {
-		t, found := s.wakes(c.clients).strongest(0)
-		// Herds that take turns look like one of a shorter period.
-		turns := math.Round(c.period / t.period)
-		if !found || turns < 1 || turns > maxTurns || math.Abs(turns*t.period-c.period) > sameGap*c.period {
+		t, found := s.wakes(c.clients).searchPeriod(c.period)
+		if !found {
 			return
 		}
-		if t = t.everyNth(int(turns)); len(t.bursts) < minBeats {
-			return
-		}
-		members, relayed := s.members(t)
+		members, relayed := s.members(t, c.clients)
 		if members.len() < MinClients {
 			return
 		}
@@ -108,15 +98,19 @@ func (s *logSearch) searchCohort(c cohort) {
 }
 
 // searchRest takes out the herds that the remaining load shows, and returns what
-// is left of it.
-func (s *logSearch) searchRest() load {
+// is left of it. A log may be too short for the search to rule out chance, so it
+// also tries the periods of some clients that are known to loop.
+func (s *logSearch) searchRest(loops []float64) load {
 	rest := s.loadOf(nil, nil, nobody)
 	for range maxHerds {
-		t, found := rest.strongest(0)
+		t, found := rest.search(0)
+		for ; !found && len(loops) > 0; loops = loops[1:] {
+			t, found = rest.searchPeriod(loops[0])
+		}
 		if !found {
 			break
 		}
-		members, relayed := s.members(t)
+		members, relayed := s.members(t, nil)
 		s.take(t, s.loadOf(rest.points, members, nobody), members, relayed)
 		rest = s.loadOf(rest.points, nil, nobody)
 	}
@@ -240,11 +234,15 @@ func (h *loggedHerd) absorb(other *loggedHerd) bool {
 func (s *logSearch) takeFleet(c cohort, job string) (_ Fleet, found bool) {
 	f := s.newFleet(c.period, c.standardError)
 	f.Members = s.names(c.clients)
-	// What a herd leaves of its cohort is stragglers, unless they are many.
-	stragglers := slices.ContainsFunc(s.herds, func(h *loggedHerd) bool {
-		return math.Abs(h.period-c.period) < sameGap*c.period && 4*len(f.Members) < h.who.Clients
-	})
-	if len(f.Members) < MinClients || stragglers {
+	// A handful of visitors can share a period by chance. And what a herd leaves of
+	// its cohort is stragglers, unless they are a quarter as many as the herd.
+	least := 2 * MinClients
+	for _, h := range s.herds {
+		if math.Abs(h.period-c.period) < sameGap*c.period {
+			least = max(least, h.who.Clients/4)
+		}
+	}
+	if len(f.Members) < least {
 		return f, false
 	}
 	s.last++
@@ -276,21 +274,16 @@ func (s *logSearch) describeHerds(r *Result, rest load, job string) {
 		}
 	}
 	rest = s.loadOf(rest.points, nil, others...)
-	var moved counts
+	replayed := rest
 	usualPeak, busiest := rest.usualPeak(), int(s.in(r.PeakAt.Sub(s.start)))
 	for _, found := range s.herds {
 		own := s.loadOf(nil, nil, found.owner)
-		h := found.describe(rest, usualPeak, func(from, width, n int) []float64 {
-			bins := rest.bins(from, width, n)
-			for i, value := range own.bins(from, width, n) {
-				bins[i] += value
-			}
-			return bins
-		})
+		with := rest.plus(own)
+		h := found.describe(rest, with, usualPeak)
 		h.Who, h.Members, h.Width = found.who, s.names(found.members), h.Width.Round(time.Millisecond)
 		h.Top = quantile(each(found.bursts, func(b burst) float64 {
-			tick, top := own.top(b.window)
-			return top + rest.bins(tick, 1, 1)[0]
+			_, top := with.top(b.window)
+			return top
 		}), 0.95)
 		h.Peak = own.peak()
 		h.Floor, h.PeakShare = floors.Floor(h.Requests, h.Advised), own.bins(busiest, 1, 1)[0]/r.Peak
@@ -300,20 +293,10 @@ func (s *logSearch) describeHerds(r *Result, rest load, job string) {
 		if len(h.Members) < MinClients || h.Relayed {
 			slotted = nil
 		}
-		replayed := s.replay(found.owner, slotted, h.Advised, job)
-		h.SpreadPeak = replayed.peak()
-		for tick, n := range replayed.all {
-			moved.add(tick, n)
-		}
+		moved := s.replay(found.owner, slotted, h.Advised, job)
+		h.SpreadPeak, replayed = moved.peak(), replayed.plus(moved)
 		r.Herds = append(r.Herds, h)
 	}
 	sortHerds(r.Herds)
-	for _, p := range rest.points {
-		moved.add(int(p.tick), p.value)
-	}
-	replayed := load{s.axis, rest.points[:0]}
-	for tick, n := range moved.all {
-		replayed.add(tick, n)
-	}
 	r.Replayed, r.ReplayedPeak = replayed.curve(), replayed.peak()
 }

@@ -16,21 +16,56 @@ type train struct {
 	bursts []burst // in order of time
 }
 
-// strongest returns the herd with the most evidence, among peaks of at least so
-// many times the noise.
+// search returns the herd with the most evidence, whatever its period, among the
+// peaks of at least so many times the noise.
+func (l load) search(noises float64) (_ train, found bool) {
+	var tracks []track
+	for s := range l.scales() {
+		for t := range s.trackers(noises * s.noise()) {
+			// The best of so many tries scores about the logarithm of their number by chance.
+			if period, score := t.bestPeriod(); score > math.Log(float64(len(t.peaks))) {
+				if found := t.track(period); found.evidence > s.neededOdds(found) {
+					tracks = append(tracks, found)
+				}
+			}
+		}
+	}
+	return l.strongest(tracks)
+}
+
+// A cycle of under shortCycle ticks has so few places for a peak that a few beats
+// in a row could always be chance.
+const shortCycle = 30
+
+// searchPeriod returns the herd of a period that clients are known to keep. With
+// a short cycle their gaps must stand in for the test against chance.
+func (l load) searchPeriod(period float64) (_ train, found bool) {
+	var tracks []track
+	for s := range l.scales() {
+		for t := range s.trackers(0) {
+			if !t.canTrack(period) {
+				continue
+			}
+			found := t.track(period)
+			if sure := found.evidence > minOdds || period < shortCycle && found.hitRate == 1; sure && math.Abs(found.period-period) <= sameGap*period {
+				tracks = append(tracks, found)
+			}
+		}
+	}
+	return l.strongest(tracks)
+}
+
+// strongest returns the track with the most evidence whose cycle is a herd's.
 //
 // There is one rule for harmonics: a faster herd goes first if it has clearly more
 // bursts of the same size. A multiple of the true period has only some of them,
 // and a fraction has no more.
-func (l load) strongest(noises float64) (best train, found bool) {
+func (l load) strongest(tracks []track) (best train, found bool) {
 	const clearly = 1.6 // lies between the same period and half of it
-	var tracks, tested []track
-	for s := range l.scales() {
-		tracks = append(tracks, s.tracks(noises*s.noise())...)
-	}
+	var tested []track
 	slices.SortStableFunc(tracks, func(a, b track) int { return cmp.Compare(b.rank(), a.rank()) })
 	for _, t := range tracks {
-		if found && (clearly*t.period > best.period || 3*t.rank() < best.rank()) || slices.ContainsFunc(tested, t.repeats) {
+		if found && clearly*t.period > best.period || slices.ContainsFunc(tested, t.repeats) {
 			continue
 		}
 		tested = append(tested, t)
@@ -87,23 +122,6 @@ func (t *train) absorb(other train) bool {
 	t.runs, t.bursts = append(t.runs, other.runs...), append(t.bursts, other.bursts...)
 	slices.SortFunc(t.bursts, func(a, b burst) int { return a.window.from - b.window.from })
 	return true
-}
-
-// everyNth returns the train of a train's first beat and every nth after it.
-func (t train) everyNth(n int) train {
-	if n == 1 {
-		return t
-	}
-	longest := slices.MaxFunc(t.runs, func(a, b []beat) int { return len(a) - len(b) })
-	var run []beat
-	for i := 0; i < len(longest); i += n {
-		run = append(run, longest[i])
-	}
-	t.bursts = slices.DeleteFunc(t.bursts, func(b burst) bool {
-		return !slices.ContainsFunc(run, func(own beat) bool { return math.Abs(own.at-b.start) < t.period/2 })
-	})
-	t.runs, t.period = [][]beat{run}, t.period*float64(n)
-	return t
 }
 
 // size returns the load of a typical burst.

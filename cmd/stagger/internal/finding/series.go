@@ -133,7 +133,7 @@ func samplesAt(set *traffic.SeriesSet, tick int) []float64 {
 // search takes out one herd after another, among peaks of so many times the noise.
 func (p *part) search(noises float64) {
 	for range maxHerds {
-		t, found := p.rest.strongest(noises)
+		t, found := p.rest.search(noises)
 		if !found {
 			return
 		}
@@ -154,7 +154,7 @@ func (p *part) herds() (herds []Herd) {
 		for _, b := range t.bursts {
 			copy(with.within(b.window), p.whole.within(b.window))
 		}
-		h := t.describe(p.rest, p.rest.usualPeak(), with.bins)
+		h := t.describe(p.rest, with, p.rest.usualPeak())
 		h.Peak, h.Baseline = tidy(h.Baseline+h.Rise), tidy(h.Baseline)
 		herds = append(herds, h)
 	}

@@ -110,28 +110,14 @@ func (t *timeline) loadOf(old []point, clients clientSet, owners ...owner) load 
 	for _, o := range owners {
 		wanted[o] = true
 	}
-	l, place := load{t.axis, old[:0]}, 0
+	l := load{t.axis, old[:0]}
 	if old == nil && clients == nil && wanted[nobody] { // nearly every second has some
 		l.points = make([]point, 0, len(t.all.points))
 	}
-	for _, p := range t.all.points {
-		n := 0
-		for end := t.endOf(p, place); place < end; place++ {
-			if wanted[t.owners[place]] && clients.has(t.requests[place].Client()) {
-				n++
-			}
-		}
-		if n > 0 {
-			l.points = append(l.points, point{p.tick, float32(n)})
+	for place, r := range t.requests {
+		if wanted[t.owners[place]] && clients.has(r.Client()) {
+			l.add(t.tick(r), 1)
 		}
 	}
 	return l
-}
-
-// endOf returns the place after the requests of a second, which begin at a place.
-func (t *timeline) endOf(p point, place int) int {
-	if p.value < 1<<24 { // beyond which a float32 cannot count
-		return place + int(p.value)
-	}
-	return placeOf(t.requests, t.origin/1000+int64(p.tick)+1)
 }

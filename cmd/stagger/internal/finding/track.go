@@ -1,6 +1,7 @@
 package finding
 
 import (
+	"iter"
 	"math"
 	"slices"
 	"time"
@@ -54,6 +55,7 @@ type tracker struct {
 	axis
 	width   int
 	peaks   []peak
+	sharp   []peak // of the whole scale, those far above its noise
 	wanders bool   // whether to allow for bursts that come early and late
 	beats   []beat // of the latest run
 }
@@ -65,6 +67,13 @@ func (t *tracker) gate(period float64) float64 {
 		return min(period/5, t.widest()/2)
 	}
 	return 0.6 * float64(t.width) // a little more than a window's half, which rounding alone can cost
+}
+
+// canTrack reports whether a period leaves room between two windows of this width,
+// and whether wandering allows more than punctuality does.
+func (t *tracker) canTrack(period float64) bool {
+	width := float64(t.width)
+	return period >= 1.5*width && period <= t.in(maxPeriod) && (!t.wanders || t.gate(period) >= width)
 }
 
 // follow tracks from one peak until a given tick, and returns the run up to its
@@ -118,7 +127,7 @@ func (t *tracker) bestPeriod() (period, score float64) {
 			if score > sure && gap > (1-samePeriod)*period { // only a faster herd could do better
 				break
 			}
-			if gap < 1.5*float64(t.width) || gap > t.in(maxPeriod) || t.wanders && t.gate(gap) < float64(t.width) {
+			if !t.canTrack(gap) {
 				continue
 			}
 			if run, s := t.follow(first, gap, 2, min(second.at+horizon, float64(t.ticks))); s > score && len(run) >= minBeats {
@@ -133,7 +142,7 @@ func (t *tracker) bestPeriod() (period, score float64) {
 // track returns all runs of a period. A run counts if it scores more than the
 // best of so many starts would by chance, or if it is the best.
 func (t *tracker) track(period float64) track {
-	found := track{period: period, width: t.width, gate: t.gate(period)}
+	found := track{period: period, width: t.width, gate: t.gate(period), sharp: t.sharp}
 	var best []beat
 	var bestScore, end float64
 	for first, p := range t.peaks {
@@ -154,39 +163,37 @@ func (t *tracker) track(period float64) track {
 	}
 	if found.runs != nil {
 		found.period, _ = fitPeriod(found.runs)
+		found.hitRate = float64(len(found.hits())) / float64(len(slices.Concat(found.runs...)))
+		found.evidence = t.evidence(found)
 	}
 	return found
 }
 
-// tracks returns the tracks of a scale that chance does not explain. Nobody knows
-// how high a herd's peaks are, so it tries all of them, then the highest two
-// thirds and so on, leaving out those below a floor. It uses up the scale's peaks.
-func (s scale) tracks(floor float64) (tracks []track) {
-	t := tracker{axis: s.axis, width: s.width, peaks: s.peaks}
-	var sharp []peak
-	for _, p := range s.peaks {
-		if p.height >= spikeNoises*s.noise() {
-			sharp = append(sharp, p)
+// trackers yields a tracker for each way to search a scale. Nobody knows how high
+// a herd's peaks are, so the first has all peaks above a floor, the next the highest
+// two thirds of them, and so on. Each comes twice: for punctual bursts, and for ones
+// that wander. It uses up the scale's peaks.
+func (s scale) trackers(floor float64) iter.Seq[*tracker] {
+	return func(yield func(*tracker) bool) {
+		t := &tracker{axis: s.axis, width: s.width, peaks: s.peaks}
+		for _, p := range s.peaks {
+			if p.height >= spikeNoises*s.noise() {
+				t.sharp = append(t.sharp, p)
+			}
 		}
-	}
-	tried := 0
-	for n := len(s.heights); n >= minBeats; n = n * 2 / 3 {
-		least := max(s.heights[n-1], floor)
-		t.peaks = slices.DeleteFunc(t.peaks, func(p peak) bool { return p.height < least })
-		if len(t.peaks) == tried {
-			continue
-		}
-		tried = len(t.peaks)
-		for _, t.wanders = range []bool{false, true} {
-			// Some seed always scores about the logarithm of the number of peaks.
-			if period, score := t.bestPeriod(); score > math.Log(float64(tried)) {
-				found := t.track(period)
-				if found.evidence = t.evidence(found); found.evidence > s.neededOdds(found) {
-					found.sharp, found.hitRate = sharp, float64(len(found.hits()))/float64(len(slices.Concat(found.runs...)))
-					tracks = append(tracks, found)
+		tried := 0
+		for n := len(s.heights); n >= minBeats; n = n * 2 / 3 {
+			least := max(s.heights[n-1], floor)
+			t.peaks = slices.DeleteFunc(t.peaks, func(p peak) bool { return p.height < least })
+			if len(t.peaks) == tried {
+				continue
+			}
+			tried = len(t.peaks)
+			for _, t.wanders = range []bool{false, true} {
+				if !yield(t) {
+					return
 				}
 			}
 		}
 	}
-	return tracks
 }

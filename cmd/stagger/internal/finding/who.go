@@ -19,8 +19,9 @@ type attendance struct {
 }
 
 // members returns the clients that keep a train's beats, or nil if those make
-// less than half of its bursts. It also reports whether they are proxies.
-func (t *timeline) members(found train) (members clientSet, relayed bool) {
+// less than half of its bursts. It also reports whether they are proxies. The
+// clients of a cohort, if there is one, are known to wake once a period.
+func (t *timeline) members(found train, cohort clientSet) (members clientSet, relayed bool) {
 	clients := make([]attendance, t.log.Clients()+1)
 	var inside, outside float64 // seconds
 	end := 0
@@ -53,7 +54,8 @@ func (t *timeline) members(found train) (members clientSet, relayed bool) {
 		// More than every other beat, or a client of twice the period would pass.
 		regular := c.beats >= minBeats && 5*c.beats >= 3*(c.last-c.first+1)
 		// The odds are 50 to 1 that it prefers the bursts, and by half at least.
-		if client > 0 && regular && in/inside > 1.5*out/outside && binomialLLR(in, in+out, inside/(inside+outside)) > 4 {
+		prefers := in/inside > 1.5*out/outside && (cohort != nil && cohort[client] || binomialLLR(in, in+out, inside/(inside+outside)) > 4)
+		if client > 0 && regular && prefers {
 			members[client] = true
 			added, theirs = added+in-out*inside/outside, theirs+out
 		}
