@@ -42,6 +42,7 @@ const (
 	ClientNames          // the log names no clients, or only proxies
 	LastingNames         // its clients have new names in each burst
 	OwnTimer             // one machine or a few send it, for reasons of their own
+	Walker               // a few clients went through a list once, for reasons of their own
 	Trigger              // crowds come again and again, on no period
 )
 
@@ -161,7 +162,7 @@ func (c Case) ofHerd(h Herd) Diagnosis {
 	}
 	period, few := units.FormatDuration(h.Period), h.Clients < finding.MinClients
 	switch {
-	case isSweep(h.Who):
+	case isSweep(h.Who) && h.SameTargets:
 		return diagnosis(Controller, Nothing, "Every %s, the same %s are each asked for about once, by %s.", period, paths(h.Who), clients(h.Who))
 	case isStampede(h.Who, h.Width):
 		return stampede(h.Who)
@@ -169,7 +170,11 @@ func (c Case) ofHerd(h Herd) Diagnosis {
 		return diagnosis(Unknown, OwnTimer, "Every %s, about %s come from just %s: a timer of its own, and no fleet.",
 			period, report.Counted(h.Requests, "request"), clients(h.Who))
 	case !h.Devices && c.OnRoundMinutes(h.Herd):
-		return diagnosis(Schedule, Nothing, "%s start together on the clock's round minutes, every %s, as scheduled jobs do.", clients(h.Who), period)
+		d := diagnosis(Schedule, Nothing, "%s start together on the clock's round minutes, every %s, as scheduled jobs do.", clients(h.Who), period)
+		if len(h.Members) > 0 {
+			d.Evidence += " Timers that happened to start on such a minute would look the same."
+		}
+		return d
 	case len(h.Members) == 0:
 		return diagnosis(Unknown, LastingNames, "About %s come together every %s, but under other names each time.", clients(h.Who), period)
 	}
@@ -198,6 +203,8 @@ func (c Case) ofSpike(s finding.Spike) Diagnosis {
 	switch {
 	case isStampede(s.Who, s.Width):
 		return stampede(s.Who)
+	case s.Clients < many && isSweep(s.Who):
+		return diagnosis(Unknown, Walker, "%s were each asked for about once, by %s, as when a controller starts or a crawler passes.", paths(s.Who), clients(s.Who))
 	case s.Clients < many:
 		return diagnosis(Unknown, OwnTimer, "About %s came from just %s.", report.Counted(s.Requests, "request"), clients(s.Who))
 	case crowds > maxRestarts || s.After > 0:
@@ -213,7 +220,7 @@ func (c Case) ofSpike(s finding.Spike) Diagnosis {
 // pages of a fleet's clients are far fewer than the clients.
 func isSweep(who finding.Who) bool {
 	told := min(who.Requests, 1<<traffic.TargetBits)
-	return who.SameTargets && who.Clients < 2*many && who.Targets >= many && who.Targets >= 2*who.Clients && told <= repeats*who.Targets*who.Clients
+	return who.Clients < 2*many && who.Targets >= many && who.Targets >= 2*who.Clients && told <= repeats*who.Targets*who.Clients
 }
 
 // isStampede reports whether a burst is one load that was not shared: each path

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -271,6 +272,36 @@ func TestARestartThatAsksForSeveralPathsIsNoRetryStorm(t *testing.T) {
 		}
 		if got := ofLog(traffic).Leading(); got != cause.Restart {
 			t.Errorf("seed %d: %q", seed, got)
+		}
+	}
+}
+
+func TestAJobThatMayHideInAnothersBurstsIsTold(t *testing.T) {
+	named, c := jobsOf(15, 3, [2]int{30, 0}, [2]int{30, 15}, [2]int{120, 15})
+	if h := c.Herds[0]; !slices.Equal(named, []int{0, 1}) || h.Apart || !strings.Contains(h.Evidence, "rule out 1 further job: :2.") {
+		t.Errorf("the jobs %v, apart %v: %s", named, h.Apart, h.Evidence)
+	}
+}
+
+func TestAControllersFirstPassIsNoTimerOfItsMachine(t *testing.T) {
+	traffic := findingtest.New(9, 1800)
+	traffic.Steady(2000, traffic.Visitors(300))
+	for object := range 500 {
+		traffic.Request(traffic.Between(900, 905), "controller", fmt.Sprint("/objects/", object))
+	}
+	if c := ofLog(traffic); len(c.Spikes) != 1 || c.Spikes[0].Missing != cause.Walker {
+		t.Errorf("spikes %+v", c.Spikes)
+	}
+}
+
+func TestAControllerOfAFewSecondsShowsInAShortLog(t *testing.T) {
+	for _, period := range []float64{2, 3, 5, 10} {
+		traffic := findingtest.New(10, 6*period)
+		for i := range 6 * 100 {
+			traffic.Request(float64(i/100)*period+traffic.Between(0, 0.05), "controller", fmt.Sprint("/objects/", i%100))
+		}
+		if c := ofLog(traffic); c.Leading() != cause.Controller || c.Herds[0].Period.Seconds() != period {
+			t.Errorf("every %v s: %q", period, c.Leading())
 		}
 	}
 }

@@ -1,8 +1,10 @@
 package cause
 
 import (
+	"fmt"
 	"slices"
 	"sort"
+	"strings"
 	"time"
 
 	"github.com/stagger/stagger/cmd/stagger/internal/finding"
@@ -28,15 +30,13 @@ const (
 	sameDelay = time.Minute / 2
 )
 
-// A match is the jobs that explain each herd, at one shift between the clocks.
-type match struct {
-	jobs      [][]Job // by herd
-	apart     []bool  // by herd: whether its jobs are several, and no two run at once
-	bursts    int     // that they start
-	schedules int     // different ones among them
-	delay     time.Duration
-	ambiguous bool // see [Case]
-}
+// Place returns the job's file and line, as stagger cron writes them.
+func (j Job) Place() string { return fmt.Sprintf("%s:%d", j.File, j.Line) }
+
+func (j Job) is(other Job) bool { return j.File == other.File && j.Line == other.Line }
+
+// A match is the blame for each herd, at one shift between the clocks.
+type match []blame
 
 // NameJobs gives each herd the jobs whose starts are its bursts. If the input's
 // times name no zone, it takes the zone that explains the most bursts.
@@ -45,15 +45,14 @@ func (c *Case) NameJobs(jobs []Job, zoneless bool) {
 	if zoneless {
 		zones = c.zones()
 	}
-	var best match
-	bursts := c.bursts()
+	best, bursts := make(match, len(c.Herds)), c.bursts()
 	for _, zone := range zones {
 		// A sample is stamped with the start of its step or with its end.
 		m, lagged := c.match(jobs, bursts, zone), c.match(jobs, bursts, zone+c.Step)
 		if tied := !m.explainsMore(lagged) && !lagged.explainsMore(m); tied && !c.showsMinutes() {
-			for i := range m.jobs {
-				if !sameJobs(m.jobs[i], lagged.jobs[i]) {
-					m.jobs[i], m.ambiguous = nil, true
+			for i := range m {
+				if !m[i].sameJobs(lagged[i]) {
+					m[i].jobs, m[i].ambiguous = nil, true
 				}
 			}
 		} else if lagged.beats(m) {
@@ -63,21 +62,35 @@ func (c *Case) NameJobs(jobs []Job, zoneless bool) {
 		if m.explainsMore(best) || zone%time.Hour == 0 && m.beats(best) {
 			c.OtherShifts = !m.explainsMore(best) // a shorter delay is only a hint
 			best, c.Shift = m, zone
-		} else if !best.explainsMore(m) && !slices.EqualFunc(m.jobs, best.jobs, sameJobs) {
-			c.OtherShifts = best.bursts > 0
+		} else if !best.explainsMore(m) && !slices.EqualFunc(m, best, blame.sameJobs) {
+			c.OtherShifts = true
 		}
 	}
-	c.Ambiguous = best.ambiguous
-	for i, named := range best.jobs {
-		if h := &c.Herds[i]; len(named) > 0 {
-			h.Jobs = named
-			h.Diagnosis = diagnosis(Schedule, Nothing, "Its bursts are the starts of %s in the schedules.", report.Counted(len(named), "job"))
-			if h.Apart = best.apart[i] && h.Clients < finding.MinClients && !best.ambiguous; h.Apart {
-				h.Ripple = true
-			}
+	for i, b := range best {
+		c.Ambiguous = c.Ambiguous || b.ambiguous
+		h := &c.Herds[i]
+		if b.jobs != nil {
+			h.Diagnosis = diagnosis(Schedule, Nothing, "The starts of %s in the schedules fit its bursts.", report.Counted(len(b.jobs), "job"))
+			h.Jobs, h.Apart = b.jobs, b.apart && h.Clients < finding.MinClients
+			h.Ripple = h.Ripple || h.Apart
+		}
+		if b.others != nil {
+			h.Evidence += fmt.Sprintf(" The times do not rule out %s: %s.", report.Counted(len(b.others), "further job"), somePlaces(b.others))
 		}
 	}
 	c.sortHerds()
+}
+
+func somePlaces(jobs []Job) string {
+	const most = 5
+	var places []string
+	for _, job := range jobs[:min(len(jobs), most)] {
+		places = append(places, job.Place())
+	}
+	if len(jobs) > most {
+		places = append(places, "…")
+	}
+	return strings.Join(places, ", ")
 }
 
 func (c *Case) showsMinutes() bool { return c.Step <= time.Minute }
@@ -123,20 +136,26 @@ func (c *Case) zones() []time.Duration {
 	return zones
 }
 
+// total adds up how well a match explains each herd.
+func (m match) total() (sum blame) {
+	for _, b := range m {
+		sum.bursts, sum.schedules, sum.delay = sum.bursts+b.bursts, sum.schedules+b.schedules, sum.delay+b.delay
+	}
+	return sum
+}
+
 // explainsMore reports whether a match has clearly more bursts, or as many from
 // fewer schedules. Among hundreds of jobs, some set fits in any zone.
 func (m match) explainsMore(other match) bool {
 	const slack = 3 // bursts at the ends of the input, which a shift moves in or out
-	return m.bursts > other.bursts+slack || m.bursts > 0 && other.bursts == 0 ||
-		m.bursts > 0 && m.bursts >= other.bursts-slack && m.schedules < other.schedules
+	a, b := m.total(), other.total()
+	return a.bursts > 0 && (b.bursts == 0 || a.bursts > b.bursts+slack || a.bursts >= b.bursts-slack && a.schedules < b.schedules)
 }
 
 // beats reports whether a match explains more, or as much by jobs of a later
 // minute, which need less time to start.
 func (m match) beats(other match) bool {
-	return m.explainsMore(other) || !other.explainsMore(m) && m.delay+sameDelay < other.delay
+	return m.explainsMore(other) || !other.explainsMore(m) && m.total().delay+sameDelay < other.total().delay
 }
 
-func sameJobs(a, b []Job) bool {
-	return slices.EqualFunc(a, b, func(x, y Job) bool { return x.File == y.File && x.Line == y.Line })
-}
+func (b blame) sameJobs(other blame) bool { return slices.EqualFunc(b.jobs, other.jobs, Job.is) }

@@ -49,7 +49,7 @@ func (a Analysis) herdFix(h cause.Herd) fix {
 		}
 		return a.timerFix("Give each client its own slot. Wrap its command, or use the timer in Go:", h.Fleet)
 	case cause.Schedule:
-		f := a.timerFix("Move the schedules apart with the first line. If instead one job runs on many machines, wrap its command or use the timer in Go:", h.Fleet)
+		f := a.timerFix("Move the schedules apart with the first line. If instead one job or timer runs on many machines, wrap its command or use the timer in Go:", h.Fleet)
 		f.cron = a.cronCommand(h.Jobs)
 		return f
 	case cause.Controller:
@@ -105,6 +105,8 @@ func (a Analysis) nextStep(missing cause.Missing) fix {
 		return fix{text: "Next, name a field that lasts with --client, such as a device, user or workload."}
 	case cause.OwnTimer:
 		return fix{text: "Next, look at what runs there at that time: its crontab, systemctl list-timers, or the program's own timers."}
+	case cause.Walker:
+		return fix{text: "Next, see whether that client started then. A controller visits every object when it starts, and its MaxConcurrentReconciles bounds that pass."}
 	case cause.Trigger:
 		return fix{text: "Next, compare these times with deploys, pushed messages and failures of the server."}
 	}
@@ -138,12 +140,10 @@ func (a Analysis) cronCommand(jobs []cause.Job) string {
 		paths = append(paths, shellWord(path))
 	}
 	for _, job := range jobs {
-		places = append(places, regexp.QuoteMeta(place(job)))
+		places = append(places, regexp.QuoteMeta(job.Place()))
 	}
 	return fmt.Sprintf("stagger cron %s --only %s --spread", strings.Join(paths, " "), shellWord("^("+strings.Join(places, "|")+")$"))
 }
-
-func place(job cause.Job) string { return fmt.Sprintf("%s:%d", job.File, job.Line) }
 
 func shellWord(text string) string {
 	if strings.Trim(strings.ToLower(text), "abcdefghijklmnopqrstuvwxyz0123456789-_./") == "" {

@@ -117,7 +117,7 @@ func (a Analysis) herdBlocks(number int, h cause.Herd) []report.Block {
 func jobTable(jobs []cause.Job) report.Table {
 	table := report.Table{Header: []string{"place", "job"}}
 	for _, job := range jobs {
-		table.Rows = append(table.Rows, []string{place(job), job.Name})
+		table.Rows = append(table.Rows, []string{job.Place(), job.Name})
 	}
 	return table
 }
