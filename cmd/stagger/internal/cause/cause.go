@@ -126,6 +126,17 @@ func (h Herd) gain() float64 {
 	return h.Rise
 }
 
+// IsWorseThan reports whether a case has a higher herd than another, or else a higher peak.
+func (c Case) IsWorseThan(other Case) bool {
+	highest := func(c Case) float64 {
+		if len(c.Herds) == 0 {
+			return -1
+		}
+		return c.Herds[0].gain()
+	}
+	return cmp.Or(cmp.Compare(highest(c), highest(other)), cmp.Compare(c.Peak, other.Peak)) > 0
+}
+
 // IsSeries reports whether the input was series, and not a log.
 func (c Case) IsSeries() bool { return c.Requests == 0 }
 

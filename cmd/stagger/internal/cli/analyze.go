@@ -2,7 +2,6 @@ package cli
 
 import (
 	"runtime"
-	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -11,6 +10,7 @@ import (
 	"github.com/stagger/stagger/cmd/stagger/internal/finding"
 	"github.com/stagger/stagger/cmd/stagger/internal/logs"
 	"github.com/stagger/stagger/cmd/stagger/internal/telling"
+	"github.com/stagger/stagger/cmd/stagger/internal/traffic"
 )
 
 type analyzeCommand struct {
@@ -74,7 +74,7 @@ func (c *analyzeCommand) run(cmd *cobra.Command, files []string) error {
 	stop := newProgress("looking for herds").elapsed()
 	a := telling.Analysis{Input: input, Job: c.job, By: c.in.options.By, Schedules: c.schedules}
 	if input.Series != nil {
-		a.Case = cause.Diagnose(finding.InSeries(input.Series))
+		a.Case, input.Series = worstStretch(input.Stretches)
 	} else {
 		a.Case = cause.Diagnose(finding.InLog(input.Log, c.job))
 	}
@@ -88,11 +88,21 @@ func (c *analyzeCommand) run(cmd *cobra.Command, files []string) error {
 	return emit(cmd, &c.out, findings[telling.Object]{document: a.Document, json: a.Object, csv: a.Members})
 }
 
+// worstStretch searches each stretch of time, and returns the one that matters most.
+func worstStretch(stretches []*traffic.SeriesSet) (worst cause.Case, its *traffic.SeriesSet) {
+	for _, set := range stretches {
+		if c := cause.Diagnose(finding.InSeries(set)); its == nil || c.IsWorseThan(worst) {
+			worst, its = c, set
+		}
+	}
+	return worst, its
+}
+
 func nameJobs(c *cause.Case, scheduled []crontab.Job, input *logs.Input) {
 	var jobs []cause.Job
 	for _, job := range scheduled {
 		starts := job.Starts(c.From.Add(-cause.MaxShift), c.To.Add(cause.MaxShift))
 		jobs = append(jobs, cause.Job{File: job.File, Line: job.Line, Name: job.Name, Starts: starts})
 	}
-	c.NameJobs(jobs, !slices.ContainsFunc(input.Sources, func(s logs.Source) bool { return !s.Zoneless }))
+	c.NameJobs(jobs, input.Zoneless())
 }

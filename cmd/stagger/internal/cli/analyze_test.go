@@ -15,7 +15,7 @@ import (
 
 // graphCSV writes three hours of two series, some seconds apart. With "herd", one
 // of them spikes every five minutes from 08:00:45, first with a restart. With
-// "twice", it spikes twice:
+// "twice", it spikes twice. With "later", they are a year later:
 // graphcsv graph.csv 15 herd
 func graphCSV(ts *testscript.TestScript, _ bool, args []string) {
 	step, err := strconv.ParseFloat(args[1], 64)
@@ -33,6 +33,9 @@ func graphCSV(ts *testscript.TestScript, _ bool, args []string) {
 	table := []byte("Time,checkout,gateway\n")
 	for i := range checkout.Values {
 		at := time.Date(2024, 3, 13, 7, 0, i*int(step), 0, time.UTC)
+		if slices.Contains(args, "later") {
+			at = at.AddDate(1, 0, 0)
+		}
 		table = fmt.Appendf(table, "%s,%.2f,%.2f\n", at.Format(time.DateTime), checkout.Values[i], gateway.Values[i])
 	}
 	ts.Check(os.WriteFile(ts.MkAbs(args[0]), table, 0o666))

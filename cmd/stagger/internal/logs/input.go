@@ -19,6 +19,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/stagger/stagger/cmd/stagger/internal/series"
 	"github.com/stagger/stagger/cmd/stagger/internal/setting"
@@ -40,14 +41,21 @@ type Options struct {
 
 // An Input is what the files held: a log or series, never both.
 type Input struct {
-	Log     *traffic.Log
-	Series  *traffic.SeriesSet
-	Sources []Source
+	Log    *traffic.Log
+	Series *traffic.SeriesSet
+	// Stretches is Series, and after it any other stretches of time that lie far from it.
+	Stretches []*traffic.SeriesSet
+	Sources   []Source
 
 	Skipped      int // lines that could not be read
 	FirstSkipped Line
 	// Warnings are what else the user should know. They may name a setting.
 	Warnings []error
+}
+
+// Zoneless reports whether no file's times name a zone.
+func (in *Input) Zoneless() bool {
+	return !slices.ContainsFunc(in.Sources, func(s Source) bool { return !s.Zoneless })
 }
 
 // A Source says how one file was understood. A field that it lacks is empty.
@@ -118,13 +126,18 @@ func (r *Reader) Input() (*Input, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := r.checkZones(); err != nil {
+		return nil, err
+	}
 	input := r.input // a copy, so that the builders can be collected
 	switch {
 	case r.samples.Len() > 0:
-		var warnings []error
-		input.Series, warnings, err = r.samples.Set(series.Options{Shifted: monthFirst, By: r.options.By})
-		input.Warnings = append(input.Warnings, warnings...)
-		return &input, err
+		sets, warnings, err := r.samples.Sets(series.Options{Shifted: monthFirst, By: r.options.By})
+		if err != nil {
+			return nil, err
+		}
+		input.Series, input.Stretches, input.Warnings = sets[0], sets, append(input.Warnings, warnings...)
+		return &input, nil
 	case r.requests.Len() == 0:
 		return nil, errors.New("the log holds no requests")
 	}
@@ -137,6 +150,22 @@ func (r *Reader) Input() (*Input, error) {
 	}
 	input.Log = build()
 	return &input, nil
+}
+
+// checkZones guards against putting two files hours apart. Times without a zone
+// are kept as UTC, which beside times with one is likely right only on a machine
+// that keeps UTC.
+func (r *Reader) checkZones() error {
+	i := slices.IndexFunc(r.input.Sources, func(s Source) bool { return s.Zoneless })
+	if i < 0 || r.input.Zoneless() {
+		return nil
+	}
+	name := r.input.Sources[i].Name
+	if _, east := time.Now().Zone(); east != 0 {
+		return fmt.Errorf("the times of %s name no zone and those of another file do, so they could be hours apart; analyze the files apart, or set TZ=UTC if its times are in UTC", name)
+	}
+	r.warn(fmt.Errorf("the times of %s name no zone, and count as UTC; if they are in another, analyze that file apart", name))
+	return nil
 }
 
 func (r *Reader) read(name string, in io.Reader) error {

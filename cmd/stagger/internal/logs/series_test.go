@@ -179,13 +179,11 @@ func TestSamplesFarFromTheOthersCostNoMemory(t *testing.T) {
 		return lines(samples, func(i int) string { return fmt.Sprintf("%d,%d", start+15*i, i%7) })
 	}
 	const start, day = 1710324000, 86400
-	for _, far := range []string{stretch(start+200*day, 1700), stretch(start-9000*day, 1)} {
-		input := mustRead(t, logs.Options{}, "time,load\n"+stretch(start, 1900)+far)
-		if set := input.Series; set.Len() != 1900 || set.Start.Unix() != start || len(input.Warnings) != 1 {
-			t.Errorf("%d samples from %v, with the warnings %q", set.Len(), set.Start, input.Warnings)
-		}
+	input := mustRead(t, logs.Options{}, "time,load\n"+stretch(start, 1900)+stretch(start+200*day, 1700)+stretch(start-9000*day, 1))
+	if sets := input.Stretches; len(sets) != 2 || sets[0].Len() != 1900 || sets[1].Len() != 1700 || sets[1].Start.Unix() != start+200*day || len(input.Warnings) != 1 {
+		t.Errorf("%d stretches, with the warnings %q", len(sets), input.Warnings)
 	}
-	input := mustRead(t, logs.Options{}, "time,load\n"+stretch(start, 1900)+stretch(start+2*day, 1900))
+	input = mustRead(t, logs.Options{}, "time,load\n"+stretch(start, 1900)+stretch(start+2*day, 1900))
 	if input.Series.Len() != 2*day/15+1900 || input.Warnings != nil {
 		t.Errorf("a gap of days leaves %d samples, with the warnings %q", input.Series.Len(), input.Warnings)
 	}

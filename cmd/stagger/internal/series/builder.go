@@ -105,49 +105,60 @@ type Options struct {
 	By      string // sum the series that agree in this label
 }
 
-// Set returns the series, and warnings about what was left out.
-func (b *Builder) Set(options Options) (set *traffic.SeriesSet, warnings []error, err error) {
+// Sets returns the series, and warnings about what was left out. There is one set
+// unless the samples lie in stretches of time that are far apart.
+func (b *Builder) Sets(options Options) (sets []*traffic.SeriesSet, warnings []error, err error) {
 	all := slices.DeleteFunc(slices.Clone(b.all), func(s *Samples) bool { return !s.hasValues })
 	if len(all) == 0 {
 		return nil, nil, errors.New("the series have no values")
 	}
 	// Series are summed, so they must measure one thing.
-	shown, total := all[0].unit, len(all)
-	all = slices.DeleteFunc(all, func(s *Samples) bool { return s.unit.base != shown.base })
+	first, total := all[0].unit, len(all)
+	all = slices.DeleteFunc(all, func(s *Samples) bool { return s.unit.base != first.base })
 	if len(all) < total {
 		warnings = append(warnings, setting.Errorf("left out %d series in another unit than %q has; %s picks one", total-len(all), all[0].metric, setting.Value))
 	}
+	unitName, scale := first.shown()
 	var seen marks
 	for _, s := range all {
 		seen.add(s.marks)
 	}
 	for _, s := range all {
-		s.settle(options.Shifted, seen, shown.shownScale())
+		s.settle(options.Shifted, seen, scale)
 	}
 	step, err := stepOf(all)
 	if err != nil {
 		return nil, nil, err
 	}
-	if warning := dropFarSamples(all, step); warning != nil {
-		warnings = append(warnings, warning)
-		all = slices.DeleteFunc(all, func(s *Samples) bool { return len(s.points) == 0 })
+	parts, strays := stretches(all, step)
+	if len(parts) == 0 {
+		return nil, nil, errors.New("the samples lie too far apart to make a graph; export one range of time")
 	}
-	if set, err = onGrid(all, step); err != nil {
-		return nil, nil, err
+	if strays > 0 {
+		warnings = append(warnings, fmt.Errorf("left out the samples of %d times that lie far from all others", strays))
 	}
-	set.Unit = shown.shownName()
-	countersToRates(set)
-	if options.By != "" {
-		return set, warnings, sumBy(set, all, options.By)
+	for _, part := range parts {
+		set, err := onGrid(part, step)
+		if err != nil {
+			return nil, nil, err
+		}
+		set.Unit, sets = unitName, append(sets, set)
+		countersToRates(set)
+		if options.By != "" {
+			if err := sumBy(set, part, options.By); err != nil {
+				return nil, nil, err
+			}
+			continue
+		}
+		for i, name := range namesOf(part) {
+			set.Series[i].Name = name
+		}
+		if i := findTotal(set); i >= 0 {
+			warnings = append(warnings, fmt.Errorf("left out the series %q, which is the sum of the others", set.Series[i].Name))
+			set.Series = slices.Delete(set.Series, i, i+1)
+		}
 	}
-	for i, name := range namesOf(all) {
-		set.Series[i].Name = name
-	}
-	if i := findTotal(set); i >= 0 {
-		warnings = append(warnings, fmt.Errorf("left out the series %q, which is the sum of the others", set.Series[i].Name))
-		set.Series = slices.Delete(set.Series, i, i+1)
-	}
-	return set, warnings, nil
+	return sets, warnings, nil
 }
 
 // settle gives each point its final time and value, and sorts them.

@@ -1,6 +1,7 @@
 package series
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -66,18 +67,18 @@ func span(all []*Samples) (first, last int64) {
 	return first, last
 }
 
-// dropFarSamples keeps the fullest stretch of time, if the whole would be
-// nearly all gaps. A gap costs as much memory and time as a sample, so one stray
-// time could else cost gigabytes. It returns a warning if it drops any.
-func dropFarSamples(all []*Samples, step int64) error {
+// stretches cuts series at each gap that is ten times as long as all their samples
+// together. A gap costs as much memory as a sample and misleads the search, so
+// each stretch is a graph of its own. It also counts the strays, which are the times
+// of stretches too short to show anything.
+func stretches(all []*Samples, step int64) (parts [][]*Samples, strays int) {
 	const (
-		stepsPerSample = 10     // a graph of office hours has four
-		freeSteps      = 10_000 // as many as Prometheus gives in one answer
+		freeSteps   = 10_000 // as many as Prometheus gives in one answer
+		fewestTimes = 8      // four cycles of two samples
 	)
-	room := func(samples int) int64 { return step * max(stepsPerSample*int64(samples), freeSteps) }
-	first, last := span(all)
-	if slices.ContainsFunc(all, func(s *Samples) bool { return last-first <= room(len(s.points)) }) {
-		return nil
+	isFar := func(gap int64, samples int) bool { return gap/step > max(10*int64(samples), freeSteps) }
+	if first, last := span(all); !isFar(last-first, len(all[0].points)) { // as in nearly every export
+		return [][]*Samples{all}, 0
 	}
 	var times []int64
 	for _, s := range all {
@@ -85,24 +86,32 @@ func dropFarSamples(all []*Samples, step int64) error {
 	}
 	slices.Sort(times)
 	times = slices.Compact(times)
-	var kept []int64
-	for from, to := 0, 0; to < len(times); to++ {
-		for times[to]-times[from] > room(len(times)) {
-			from++
+	from := 0
+	for to := 1; to <= len(times); to++ {
+		if to < len(times) && !isFar(times[to]-times[to-1], len(times)) {
+			continue
 		}
-		if to+1-from >= len(kept) {
-			kept = times[from : to+1]
+		if to-from < min(fewestTimes, len(times)/2) {
+			strays += to - from
+		} else {
+			parts = append(parts, between(all, times[from], times[to-1]))
 		}
+		from = to
 	}
-	if len(kept) == len(times) {
-		return nil
-	}
-	first, last = kept[0], kept[len(kept)-1]
+	return parts, strays
+}
+
+// between returns the part of each series from one time to another, if it has one.
+func between(all []*Samples, first, last int64) (parts []*Samples) {
+	byTime := func(p point, milli int64) int { return cmp.Compare(p.milli, milli) }
 	for _, s := range all {
-		s.points = slices.DeleteFunc(s.points, func(p point) bool { return p.milli < first || p.milli > last })
+		from, _ := slices.BinarySearchFunc(s.points, first, byTime)
+		to, _ := slices.BinarySearchFunc(s.points, last+1, byTime)
+		if from < to {
+			parts = append(parts, &Samples{metric: s.metric, labels: s.labels, points: s.points[from:to]})
+		}
 	}
-	return fmt.Errorf("kept the samples from %s to %s, and left out %d of %d times that lie far from them; analyze those apart",
-		dateTime(first), dateTime(last), len(times)-len(kept), len(times))
+	return parts
 }
 
 func dateTime(milli int64) string { return time.UnixMilli(milli).UTC().Format(time.DateTime) }

@@ -69,13 +69,12 @@ func FuzzAnswers(f *testing.F) {
 		if api == nil || b.ReadAnswer(api, strings.NewReader(text), "", parseTime) != nil {
 			return
 		}
-		set, _, err := b.Set(Options{})
-		if err != nil {
-			return
-		}
-		for _, s := range set.Series {
-			if len(s.Values) != set.Len() || set.Step <= 0 {
-				t.Errorf("%d of %d values, in steps of %v", len(s.Values), set.Len(), set.Step)
+		sets, _, _ := b.Sets(Options{}) // an error leaves none
+		for _, set := range sets {
+			for _, s := range set.Series {
+				if len(s.Values) != set.Len() || set.Step <= 0 {
+					t.Errorf("%d of %d values, in steps of %v", len(s.Values), set.Len(), set.Step)
+				}
 			}
 		}
 	})

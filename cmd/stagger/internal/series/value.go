@@ -134,18 +134,12 @@ type unit struct {
 	name  string  // as written, if the report should use it too, such as ms
 }
 
-func (u unit) shownName() string {
+// shown returns the name of the unit for the report, and how many of the base it is.
+func (u unit) shown() (name string, scale float64) {
 	if u.name != "" {
-		return u.name
+		return u.name, u.scale
 	}
-	return u.base
-}
-
-func (u unit) shownScale() float64 {
-	if u.name != "" {
-		return u.scale
-	}
-	return 1
+	return u.base, 1
 }
 
 // prefixed are the units that take a prefix such as k or Mi.
@@ -154,16 +148,16 @@ var prefixed = strings.Fields("B B/s b b/s Bps bps p/s Hz W Wh J V A")
 // parseUnit reads the units of Grafana, which changes their prefix from one
 // value to the next.
 func parseUnit(text string) (unit, bool) {
-	if scale := secondsIn(text); scale > 0 {
+	if scale := secondsIn[text]; scale > 0 {
 		return unit{scale, "s", text}, true
 	}
 	word, rest, _ := strings.Cut(text, " ")
-	if scale := multiplier(word); scale > 0 {
+	if scale := multipliers[word]; scale > 0 {
 		return unit{scale: scale, base: rest}, rest == "" || isUnit(rest)
 	}
 	for _, length := range []int{len("Ki"), len("k"), 0} {
 		prefix, base := text[:min(length, len(text))], text[min(length, len(text)):]
-		if scale := multiplier(prefix); (scale > 0 || prefix == "") && slices.Contains(prefixed, base) {
+		if scale := multipliers[prefix]; (scale > 0 || prefix == "") && slices.Contains(prefixed, base) {
 			return unit{cmp.Or(scale, 1), base, text}, true
 		}
 	}
@@ -175,48 +169,15 @@ func isUnit(text string) bool {
 	return len(text) <= 16 && !strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsLetter(r) && !strings.ContainsRune("/%° ", r) })
 }
 
-func secondsIn(name string) float64 {
-	switch name {
-	case "ns":
-		return 1e-9
-	case "µs", "μs", "us":
-		return 1e-6
-	case "ms":
-		return 1e-3
-	case "s":
-		return 1
-	case "min", "mins":
-		return 60
-	case "hour", "hours":
-		return 3600
-	case "day", "days":
-		return 86400
+// secondsIn has the units of time, and multipliers the prefixes and words that scale a number.
+var (
+	secondsIn = map[string]float64{
+		"ns": 1e-9, "µs": 1e-6, "μs": 1e-6, "us": 1e-6, "ms": 1e-3, "s": 1,
+		"min": 60, "mins": 60, "hour": 3600, "hours": 3600, "day": 86400, "days": 86400,
 	}
-	return 0
-}
-
-func multiplier(prefix string) float64 {
-	switch prefix {
-	case "m":
-		return 1e-3
-	case "µ", "μ":
-		return 1e-6
-	case "k", "K":
-		return 1e3
-	case "M", "Mil":
-		return 1e6
-	case "G", "Bil":
-		return 1e9
-	case "T", "Tri":
-		return 1e12
-	case "Ki":
-		return 1 << 10
-	case "Mi":
-		return 1 << 20
-	case "Gi":
-		return 1 << 30
-	case "Ti":
-		return 1 << 40
+	multipliers = map[string]float64{
+		"µ": 1e-6, "μ": 1e-6, "m": 1e-3,
+		"k": 1e3, "K": 1e3, "M": 1e6, "Mil": 1e6, "G": 1e9, "Bil": 1e9, "T": 1e12, "Tri": 1e12,
+		"Ki": 1 << 10, "Mi": 1 << 20, "Gi": 1 << 30, "Ti": 1 << 40,
 	}
-	return 0
-}
+)

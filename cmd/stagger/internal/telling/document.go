@@ -85,10 +85,10 @@ func (a Analysis) requests(value float64) string {
 // zone returns what follows a time. Grafana exports the viewer's local time
 // with no zone, and to call that UTC would put an incident hours off.
 func (a Analysis) zone() string {
-	if slices.ContainsFunc(a.Input.Sources, func(s logs.Source) bool { return !s.Zoneless }) {
-		return " UTC"
+	if a.Input.Zoneless() {
+		return ""
 	}
-	return ""
+	return " UTC"
 }
 
 func (a Analysis) moment(t time.Time) string { return t.UTC().Format(time.DateTime) + a.zone() }

@@ -208,6 +208,9 @@ func (a Analysis) notes() (notes []string) {
 			add("%s series each spike every %s, but at times of their own: they are already spread.", report.Count(len(f.Members)), units.FormatDuration(f.Period))
 		}
 	}
+	if n := len(a.Input.Stretches); n > 1 {
+		add("The samples lie in %d stretches of time, far apart. Each was searched; this report is on the one from %s, which has the highest herd or else the highest peak.", n, a.moment(a.From))
+	}
 	for _, warning := range a.Warnings {
 		add("Note: %s.", warning)
 	}
