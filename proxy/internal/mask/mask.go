@@ -1,12 +1,14 @@
 // Package mask overwrites secrets in what an upstream sends back, however it
-// has escaped them. Each byte becomes an asterisk, so lengths stay true.
+// has escaped them, and in base64. Each byte becomes an asterisk, so lengths stay true.
 package mask
 
 import (
 	"bytes"
+	"encoding/base64"
 	"errors"
 	"io"
 	"net/http"
+	"slices"
 	"strings"
 )
 
@@ -15,7 +17,7 @@ import (
 const (
 	shortestCredential = 4
 	shortestPart       = 8
-	mostSecrets        = 64
+	mostSecrets        = 256
 )
 
 // A Mask is a set of secrets. The zero Mask is empty.
@@ -23,9 +25,26 @@ type Mask []secret
 
 type secret struct{ written, plain []byte }
 
-// With adds a secret.
+// With adds a secret, and its forms in base64, as in a cursor that holds a query.
 func (m Mask) With(text string) Mask {
-	if text == "" || len(m) == mostSecrets {
+	m = m.with(text)
+	if len(text) < shortestPart {
+		return m
+	}
+	// Base64 takes three bytes at a time, so a secret has a form for each place in
+	// a group. The characters at its ends also depend on its neighbours.
+	for before := range 3 {
+		from, to := (before*8+5)/6, (before+len(text))*8/6
+		for _, alphabet := range []*base64.Encoding{base64.StdEncoding, base64.URLEncoding} {
+			m = m.with(alphabet.EncodeToString(append(make([]byte, before), text...))[from:to])
+		}
+	}
+	return m
+}
+
+func (m Mask) with(text string) Mask {
+	known := slices.ContainsFunc(m, func(s secret) bool { return string(s.written) == text })
+	if text == "" || known || len(m) == mostSecrets {
 		return m
 	}
 	var u unescaped
@@ -33,14 +52,24 @@ func (m Mask) With(text string) Mask {
 	return append(m, secret{[]byte(text), u.plain})
 }
 
-// WithCredential adds a caller's credential and its parts, such as the token of
-// "Bearer token" or the values of a Cookie.
+// WithCredential adds a credential and its parts, such as the token of "Bearer token",
+// the values of a Cookie, or the password of Basic.
 func (m Mask) WithCredential(credential string) Mask {
 	if len(credential) >= shortestCredential {
 		m = m.With(credential)
 	}
-	for part := range strings.FieldsFuncSeq(credential, func(c rune) bool { return strings.ContainsRune(` ;=",`, c) }) {
-		if len(part) >= shortestPart && part != credential {
+	parts := strings.FieldsFunc(credential, func(c rune) bool { return strings.ContainsRune(` ;=",`, c) })
+	if len(parts) == 2 && strings.EqualFold(parts[0], "Basic") {
+		pair, _ := base64.RawStdEncoding.DecodeString(parts[1])
+		user, password, _ := strings.Cut(string(pair), ":")
+		// Some APIs take their key as the user's name, with no password or a dummy.
+		if len(password) < shortestPart {
+			password = user
+		}
+		parts = append(parts, password)
+	}
+	for _, part := range parts {
+		if len(part) >= shortestPart {
 			m = m.With(part)
 		}
 	}

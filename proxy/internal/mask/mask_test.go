@@ -2,8 +2,10 @@ package mask_test
 
 import (
 	"bytes"
+	"encoding/base64"
 	"io"
 	"net/http"
+	"net/url"
 	"strings"
 	"testing"
 	"testing/iotest"
@@ -29,6 +31,34 @@ func TestSecretIsMaskedInAnyEscaping(t *testing.T) {
 		h := http.Header{"Link": {text}}
 		if m.Header(h); h.Get("Link") != want {
 			t.Errorf("the header %s became %s", text, h.Get("Link"))
+		}
+	}
+}
+
+func TestSecretIsMaskedInBase64(t *testing.T) {
+	const secret = "k3y>>>of???the~~~upstream"
+	for _, before := range []string{"key=", "&key=", "?&key="} {
+		for _, alphabet := range []*base64.Encoding{base64.StdEncoding, base64.RawURLEncoding} {
+			cursor := alphabet.EncodeToString([]byte(before + secret + "&page=2"))
+			for _, text := range []string{cursor, url.QueryEscape(cursor)} {
+				got, _ := io.ReadAll(mask.Mask{}.With(secret).Reader(iotest.OneByteReader(strings.NewReader(text))))
+				if !bytes.Contains(got, bytes.Repeat([]byte("*"), len(secret)*4/3-1)) || !bytes.HasPrefix(got, []byte(text[:4])) {
+					t.Errorf("%s became %s", text, got)
+				}
+			}
+		}
+	}
+}
+
+func TestWhatBasicHidesIsMasked(t *testing.T) {
+	for pair, want := range map[string]string{
+		"weatherman:s3cret-word": "weatherman:***********",
+		"key-as-user:":           "***********:",
+	} {
+		header := "Basic " + base64.StdEncoding.EncodeToString([]byte(pair))
+		got, _ := io.ReadAll(mask.Mask{}.WithCredential(header).Reader(strings.NewReader(pair + " " + header)))
+		if want += " " + strings.Repeat("*", len(header)); string(got) != want {
+			t.Errorf("got %s, want %s", got, want)
 		}
 	}
 }
