@@ -35,7 +35,7 @@ func (h History) with(now Time, weight Weight) History {
 
 // coarsened returns a copy with as few buckets as the precision allows.
 func (h History) coarsened(now Time) (fewer History) {
-	for _, b := range Buckets(h).after(now - counts(historyLength)) {
+	for _, b := range Buckets(h).after(now - countsAtLeast(historyLength)) {
 		if n := len(fewer); n >= 2 && b.Expires-fewer[n-2].Expires <= (now-b.Expires)/historyPrecision {
 			fewer[n-1] = Bucket{b.Expires, fewer[n-1].Weight + b.Weight}
 		} else {
@@ -53,7 +53,7 @@ func windowFor(span time.Duration, windows []Window, h History) Window {
 	if i := slices.IndexFunc(windows, func(w Window) bool { return w.Span == span }); i >= 0 {
 		return windows[i]
 	}
-	return Window{Span: span, Ended: Buckets(h.orFrom(windows)).shifted(counts(span))}
+	return Window{Span: span, Ended: Buckets(h.orFrom(windows)).shifted(countsAtLeast(span))}
 }
 
 // orFrom stands in for the history that earlier releases did not keep, with the
@@ -68,5 +68,5 @@ func (h History) orFrom(windows []Window) History {
 			longest = w
 		}
 	}
-	return History(longest.Ended.shifted(-counts(longest.Span)))
+	return History(longest.Ended.shifted(-countsAtLeast(longest.Span)))
 }

@@ -77,8 +77,8 @@ func (r *Replica) learn(read Reading) Record {
 	r.record, r.ahead, r.connected = record, read.Now-read.Asked, true
 
 	if i := record.index(r.name); i >= 0 && record[i].Version > r.version {
-		// The journal was copied, or came back from a backup. The name and its
-		// shares are another's.
+		// The journal was copied, or came back from a backup. Another replica has
+		// gone on under this name, so this one starts anew, with no share.
 		r.name, r.until = fmt.Sprint(r.config.Name, "-", r.version), math.MinInt64
 	}
 	if r.version++; read.Asked >= r.until {
@@ -138,7 +138,7 @@ func nextShare(w *window, me *Member, others []Member, now Time) Weight {
 		if m.present(now) {
 			d := m.demand(w.Span, now)
 			if demands = append(demands, d); d.starved < demands[0].starved {
-				claim = max(claim, d.unit) // the next call that comes free is its
+				claim = max(claim, d.unit) // it has waited longer, so leave it room for one call
 			}
 		} else {
 			divisible -= claim

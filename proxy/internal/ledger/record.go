@@ -56,7 +56,7 @@ func (m *Member) claim(span time.Duration, now Time) Weight {
 		return max(w.Share, m.used(span, now))
 	}
 	known := w.Ended.after(now).sum()
-	if now >= m.Until+lingers(span) {
+	if now >= m.Until+countsAtMost(span) {
 		return known
 	}
 	return known + max(w.Share-w.Ended.after(m.Until).sum(), m.Running)
@@ -64,7 +64,7 @@ func (m *Member) claim(span time.Duration, now Time) Weight {
 
 // inDoubt reports whether the member's claim under a limit is unknown.
 func (m *Member) inDoubt(span time.Duration, now Time) bool {
-	return m.Doubted && now < m.Until+lingers(span)
+	return m.Doubted && now < m.Until+countsAtMost(span)
 }
 
 // historyOutlasts is how long the history of a member that has gone stays in the
@@ -81,7 +81,7 @@ func (m *Member) end() Time {
 	if len(m.History) > 0 {
 		span = max(span, historyOutlasts)
 	}
-	return m.Until + lingers(span)
+	return m.Until + countsAtMost(span)
 }
 
 // aged returns the entry without the detail that no longer matters, so that
@@ -89,7 +89,7 @@ func (m *Member) end() Time {
 func (m Member) aged(now Time) Member {
 	m.History, m.Windows = m.History.coarsened(now), slices.Clone(m.Windows)
 	for i, w := range m.Windows {
-		if now >= m.Until+lingers(w.Span) {
+		if now >= m.Until+countsAtMost(w.Span) {
 			m.Windows[i].Ended = w.Ended.after(now)
 		}
 	}

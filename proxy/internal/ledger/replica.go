@@ -6,8 +6,8 @@
 // so a call takes up quota from its start until one span after its end. The
 // limit then holds because of two rules:
 //
-//  1. A replica keeps its own calls within its share ([Replica.Take]). It needs
-//     nobody's leave for that, so it goes on when it is cut off.
+//  1. A replica keeps its own calls within its share ([Replica.Take]). It asks
+//     nobody for that, so it goes on when it is cut off.
 //  2. A share grows only by what no other member claims in the group's record
 //     ([Replica.Plan]), and the record is replaced only if it has not changed.
 //
@@ -56,9 +56,9 @@ type Replica struct {
 	starved Time   // since when calls have waited while none counted; 0 if not
 
 	name      string
-	version   uint64 // of its latest entry in the record
-	record    Record // as last seen
-	ahead     time.Duration
+	version   uint64        // of its latest entry in the record
+	record    Record        // as last seen
+	ahead     time.Duration // how far the store's clock is ahead of the replica's
 	connected bool
 	settled   Time // when the grace ends
 

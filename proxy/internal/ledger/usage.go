@@ -37,23 +37,23 @@ type Buckets []Bucket
 // may count for that part of the span too long.
 const bucketsPerSpan = 128
 
-// counts returns how long a call counts at least. The extra thousandth allows
+// countsAtLeast returns how long a call counts at least. The extra thousandth allows
 // for an upstream whose clock runs slow.
-func counts(span time.Duration) time.Duration { return span + span/1000 }
+func countsAtLeast(span time.Duration) time.Duration { return span + span/1000 }
 
-// lingers returns how long a call counts at most.
-func lingers(span time.Duration) time.Duration { return counts(span) + span/bucketsPerSpan }
+// countsAtMost returns how long a call counts at most.
+func countsAtMost(span time.Duration) time.Duration { return countsAtLeast(span) + span/bucketsPerSpan }
 
 // with returns the buckets and a call that ended now.
 func (b Buckets) with(now Time, span time.Duration, weight Weight) Buckets {
 	switch n := len(b); {
 	case weight == 0:
 		return b
-	case n > 0 && b[n-1].Expires >= now+counts(span):
+	case n > 0 && b[n-1].Expires >= now+countsAtLeast(span):
 		b[n-1].Weight += weight
 		return b
 	}
-	return append(b, Bucket{now + lingers(span), weight})
+	return append(b, Bucket{now + countsAtMost(span), weight})
 }
 
 // after returns the buckets that still count at a time.
@@ -132,6 +132,6 @@ func (u *Usage) add(m Member, now Time, ahead time.Duration) {
 	if now < m.Until {
 		u.Running += m.Running
 	} else if unknown := m.claim(u.Span, now) - ended.sum(); unknown > 0 {
-		u.Ended = append(u.Ended, Bucket{m.Until + lingers(u.Span) - ahead, unknown})
+		u.Ended = append(u.Ended, Bucket{m.Until + countsAtMost(u.Span) - ahead, unknown})
 	}
 }

@@ -60,10 +60,10 @@ type Quota struct {
 
 	mu         sync.Mutex
 	replica    *ledger.Replica
-	short      bool // the last call that asked fits the limits, but not the share
-	granted    bool // some call, since the last exchange
-	unreported bool // some call has ended since then
-	cutOff     bool
+	short      bool          // the last call that asked fits the limits, but not the share
+	granted    bool          // a call was granted since the last exchange, so another exchange may bring more
+	unreported bool          // a call has ended since the last exchange
+	cutOff     bool          // the last exchange failed
 	stranded   bool          // it is cut off, and has no share
 	limits     []units.Limit // config has those of the start
 }

@@ -92,9 +92,10 @@ func (b *budget) count(c *Call, usage []ledger.Usage, weight ledger.Weight) {
 		}
 	}
 	if len(usage) == 0 || usage[len(usage)-1].Span < pacedSpan {
-		return // a restart takes about as long as it takes to forget
+		return // such short limits have forgotten these calls by the end of a restart
 	}
-	// So a crash forgets no more than any caller may use anyway.
+	// A save after each portion means that a crash forgets no more than any caller
+	// may use anyway.
 	b.unsaved += max(weight, 0)
 	if float64(b.unsaved) >= portion*float64(usage[len(usage)-1].Limit) {
 		b.save()

@@ -39,7 +39,7 @@ type Call struct {
 	// true, the call ends with [ErrNeedless] and uses no quota.
 	Needless func() bool
 	// Outdated reports whether the settings that the request was made from have been
-	// replaced. It is then not repeated, as it may hold a key that was removed.
+	// replaced. It is then not repeated as a probe, as it may hold a key that was removed.
 	Outdated func() bool
 }
 

@@ -48,9 +48,9 @@ func (l *limiter) enqueue(t *ticket) {
 func (l *limiter) dispatch() {
 	concurrency := l.settings.Load().concurrency()
 	l.blocked = blockage{reason: Busy}
-	for l.slots.held < concurrency {
+	for len(l.slots) < concurrency {
 		// A call takes up quota for as long as it hangs, so such calls must not pile up.
-		t := l.queue.next(l.slots.running < 2*concurrency)
+		t := l.queue.next(len(l.running) < 2*concurrency)
 		if t == nil {
 			break
 		}
@@ -73,9 +73,8 @@ func (l *limiter) serve(t *ticket) (retry time.Duration) {
 		l.blocked = blockage{Spent, denial.Briefly}
 		return denial.Retry
 	}
-	t.quota = l.quota
 	l.queue.remove(t, true)
-	t.slot = l.slots.acquire()
+	l.slots[t], l.running[t] = true, true
 	l.budget.count(t.call, usage, t.weight)
 	l.endStreaks(usage)
 	t.verdict <- nil
@@ -92,8 +91,9 @@ func (l *limiter) object(t *ticket, usage []ledger.Usage, quotaTime ledger.Time)
 		}
 	}
 	for i := len(usage) - 1; i >= 0; i-- {
-		u := &usage[i]
+		u := &usage[i] // from the longest span, whose wait says most
 		held := l.budget.object(t.call, *u, quotaTime)
+		// The time in which the limit earns one such call.
 		earned := time.Duration(float64(u.Span) * float64(t.weight) / float64(u.Limit))
 		switch wait := u.Wait(quotaTime, t.weight); {
 		case wait > patience:
@@ -164,7 +164,7 @@ func (l *limiter) endStreaks(usage []ledger.Usage) {
 
 // settle ends a call's hold on quota.
 func (l *limiter) settle(t *ticket, sent bool) {
-	t.quota.Settle(t.weight, sent)
+	l.quota.Settle(t.weight, sent)
 	if !sent {
 		usage, _ := l.quota.Usage()
 		l.budget.count(t.call, usage, -t.weight)

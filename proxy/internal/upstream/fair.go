@@ -70,7 +70,9 @@ func (c use) isHeavy(u ledger.Usage) bool { return c.Misses >= portion*float64(u
 
 // expected returns the weight that the caller would use in a span.
 func (c use) expected(now time.Time, u ledger.Usage) float64 {
-	// A shorter time says little about a rate.
+	// A caller who is new has used only a part of what it would in a span, so its use is
+	// scaled up. It counts as known for a portion of the span at least, since a shorter
+	// time says little about a rate.
 	recently := time.Duration(portion * float64(u.Span))
 	times := 1 / (1 - fade(max(now.Sub(c.First), recently), u.Span))
 	// One call has no more than a portion kept for it, however small the limit.

@@ -12,9 +12,18 @@ import (
 	"github.com/stagger/stagger/proxy/internal/quota"
 )
 
-// bookkeeping is how long a call may wait past its deadline for quota that is
-// on its way from the disk or the store.
-const bookkeeping = time.Second
+const (
+	// slotTimeout is how long a call holds its slot at most, if no concurrency is
+	// stated. It then runs on without one, so that calls that hang stop nobody else.
+	// A stream always gives up its slot by then, as it may never end.
+	slotTimeout = 2 * time.Second
+	// streamTimeout is the same for a stream, if no concurrency is stated. It is long
+	// enough for an ordinary body, and lets a hundred event streams start in a second.
+	streamTimeout = slotTimeout / 8
+	// bookkeeping is how long a call may wait past its deadline for quota that is
+	// on its way from the disk or the store.
+	bookkeeping = time.Second
+)
 
 // A limiter queues calls until there is a slot and quota for them. It needs no
 // goroutine: whoever changes its state then serves the queue (dispatch.go).
@@ -26,7 +35,8 @@ type limiter struct {
 	mu      sync.Mutex
 	quota   *quota.Quota
 	queue   queue
-	slots   semaphore
+	slots   map[*ticket]bool // the calls that hold one
+	running map[*ticket]bool // those, and the calls whose slot has timed out
 	budget  *budget
 	streaks map[streakKey]*streak
 	blocked blockage
@@ -34,7 +44,10 @@ type limiter struct {
 }
 
 func newLimiter(next http.RoundTripper, settings *atomic.Pointer[Settings], report *reporter) *limiter {
-	l := &limiter{next: next, settings: settings, report: report, queue: newQueue(), streaks: map[streakKey]*streak{}}
+	l := &limiter{
+		next: next, settings: settings, report: report, queue: newQueue(),
+		slots: map[*ticket]bool{}, running: map[*ticket]bool{}, streaks: map[streakKey]*streak{},
+	}
 	l.timer = time.AfterFunc(time.Hour, l.wake)
 	l.timer.Stop()
 	return l
@@ -56,34 +69,37 @@ func (l *limiter) RoundTrip(req *http.Request) (*http.Response, error) {
 	if err := l.await(req.Context(), t); err != nil {
 		return nil, err
 	}
-	if err := x.stillWanted(req.Context()); err != nil {
-		l.change(func() {
-			l.settle(t, false)
-			t.slot.end()
-		})
-		return nil, err
-	}
-
-	run := &running{limiter: l, ticket: t}
-	strict, forStream := l.settings.Load().Concurrency > 0, streamTimeout
-	if strict {
-		forStream = slotTimeout
-	}
-	turn := x.turn // a repeat of the call gets another
-	run.timeout = time.AfterFunc(slotTimeout, func() {
+	strict, turn := l.settings.Load().Concurrency > 0, x.turn // a second attempt gets another turn
+	hangs := time.AfterFunc(slotTimeout, func() {
 		turn.Hangs()
 		if !strict {
-			l.change(t.slot.release)
+			l.change(func() { delete(l.slots, t) })
 		}
 	})
+	leave := func() {
+		hangs.Stop()
+		l.change(func() {
+			delete(l.slots, t)
+			delete(l.running, t)
+		})
+	}
+	if err := x.stillWanted(req.Context()); err != nil {
+		l.change(func() { l.settle(t, false) })
+		leave()
+		return nil, err
+	}
 	resp, err := l.next.RoundTrip(req)
 	l.change(func() { l.settle(t, x.reached) })
 	if err != nil {
-		run.leave()
+		leave()
 		return nil, err
 	}
-	run.ReadCloser, resp.Body = resp.Body, run
-	x.onStream = append(x.onStream, func() { time.AfterFunc(forStream, run.leave) })
+	resp.Body = closeHook{resp.Body, leave}
+	forStream := streamTimeout
+	if strict {
+		forStream = slotTimeout
+	}
+	x.onStream = append(x.onStream, func() { time.AfterFunc(forStream, leave) })
 	return resp, nil
 }
 
@@ -120,20 +136,13 @@ func (l *limiter) await(ctx context.Context, t *ticket) error {
 	}
 }
 
-// running is the body of a call that holds a slot.
-type running struct {
+// A closeHook is a body that tells when it has been closed.
+type closeHook struct {
 	io.ReadCloser
-	limiter *limiter
-	ticket  *ticket
-	timeout *time.Timer
+	closed func()
 }
 
-func (r *running) leave() {
-	r.timeout.Stop()
-	r.limiter.change(r.ticket.slot.end)
-}
-
-func (r *running) Close() error {
-	defer r.leave()
-	return r.ReadCloser.Close()
+func (c closeHook) Close() error {
+	defer c.closed()
+	return c.ReadCloser.Close()
 }

@@ -12,8 +12,9 @@ const (
 	// again before a copy has grown much older.
 	pacedSpan = time.Minute
 	// mostSaved is the part of a limit that a quiet time saves up for a busy one:
-	// three hours' worth of a daily limit. A copy waits for that part of the span,
-	// so the savings can hold what is kept for copies whose callers never return.
+	// three hours' worth of a daily limit. A copy that was held back keeps its place
+	// for that part of the span. If its caller never returns, the quota that was kept
+	// for it still fits into the bucket, and is not lost.
 	mostSaved = 1.0 / 8
 	// forMisses is the part of a limit that refreshes leave for the misses that
 	// nobody could foresee: 45 minutes' worth of a daily limit.
@@ -34,9 +35,9 @@ type pace struct {
 	HeldBack time.Time `json:"held_back"` // when a refresh last was
 
 	waiting map[CopyID]waitingCopy
-	// misses is their weight that the rate must pay for before it fills the bucket.
-	// So steady misses slow the refreshes by as much. A burst counts only up to
-	// forMisses, since it has lowered the rate itself.
+	// misses is the weight of those that found the bucket empty. The rate pays for them
+	// before it fills the bucket, so steady misses slow the refreshes by as much. A burst
+	// counts only up to forMisses, since what it has spent lowers the rate anyway.
 	misses float64
 	// The latest rush that a call has told of binds the calls of other routes too.
 	rushAt     time.Time

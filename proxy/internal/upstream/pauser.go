@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"net/http"
 	"strconv"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -30,29 +29,10 @@ type pauser struct {
 	settings *atomic.Pointer[Settings]
 	table    *pause.Table
 	report   *reporter
-
-	// Repeats are probes that no caller waits for.
-	mu       sync.Mutex // none starts once lifetime has ended
-	repeats  sync.WaitGroup
-	lifetime context.Context
-	stop     context.CancelFunc
+	lifetime context.Context // of the probes that no caller waits for
 }
 
-func newPauser(next http.RoundTripper, settings *atomic.Pointer[Settings], table *pause.Table, report *reporter) *pauser {
-	p := &pauser{next: next, settings: settings, table: table, report: report}
-	p.lifetime, p.stop = context.WithCancel(context.Background())
-	return p
-}
-
-// close ends the repeats, and waits for them.
-func (p *pauser) close() {
-	p.mu.Lock()
-	p.stop()
-	p.mu.Unlock()
-	p.repeats.Wait()
-}
-
-func (p *pauser) RoundTrip(req *http.Request) (*http.Response, error) {
+func (p pauser) RoundTrip(req *http.Request) (*http.Response, error) {
 	x := exchangeOf(req)
 	turn := p.table.Turn(pause.Call{
 		Account: pause.Digest(fmt.Sprintf("%q", x.Account)), Path: req.URL.Path, Query: req.URL.RawQuery,
@@ -67,7 +47,7 @@ func (p *pauser) RoundTrip(req *http.Request) (*http.Response, error) {
 	return resp, err
 }
 
-func (p *pauser) send(req *http.Request, turn *pause.Turn) (*http.Response, error) {
+func (p pauser) send(req *http.Request, turn *pause.Turn) (*http.Response, error) {
 	x, patience := exchangeOf(req), p.settings.Load().Queue
 	if x.Need == Refresh {
 		patience = min(patience, refreshPatience)
@@ -95,21 +75,16 @@ func (p *pauser) send(req *http.Request, turn *pause.Turn) (*http.Response, erro
 }
 
 // offer lets a breaker that opens later repeat a request as its probe.
-func (p *pauser) offer(req *http.Request, turn *pause.Turn) {
+func (p pauser) offer(req *http.Request, turn *pause.Turn) {
 	call := *exchangeOf(req).Call
 	call.Need, call.Needless = Miss, call.Outdated
 	req = req.Clone(p.lifetime) // so that nothing of the first call is kept
 	turn.Repeatable(func(probe *pause.Turn) {
-		p.mu.Lock()
-		defer p.mu.Unlock()
-		if p.lifetime.Err() != nil {
-			return
-		}
-		p.repeats.Go(func() {
+		go func() {
 			if resp, err := p.send(req.WithContext(WithCall(p.lifetime, &call)), probe); err == nil {
 				_ = resp.Body.Close()
 			}
-		})
+		}()
 	})
 }
 

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/stagger/stagger/proxy/internal/ledger"
-	"github.com/stagger/stagger/proxy/internal/quota"
 )
 
 // maxQueue bounds the memory that waiting calls take. As many again are kept
@@ -22,9 +21,6 @@ type ticket struct {
 	lane    *lane         // while it waits
 	element *list.Element // in the lane
 	verdict chan error    // nil lets it go
-
-	quota *quota.Quota // that it took from
-	slot  *slot
 }
 
 // A queue decides who is next. Calls that may hang take turns with the others, so a

@@ -11,6 +11,7 @@ package upstream
 
 import (
 	"cmp"
+	"context"
 	"log/slog"
 	"net/http"
 	"strconv"
@@ -81,7 +82,7 @@ type Upstream struct {
 	limiter  *limiter
 	pauses   *pause.Table
 	report   *reporter
-	pauser   *pauser
+	stop     context.CancelFunc // ends the probes that no caller waits for
 }
 
 // New returns an upstream, which must be closed before env's stores are.
@@ -99,8 +100,9 @@ func New(id ID, s Settings, env Env) (*Upstream, error) {
 		stores.Shared = id.File(env.Disk)
 	}
 	u.pauses = pause.Open(name, env.Redis, stores.Shared)
-	u.pauser = newPauser(u.limiter, &u.settings, u.pauses, u.report)
-	u.RoundTripper = masker{repeater{u.pauser}, &u.settings, u.report}
+	lifetime, stop := context.WithCancel(context.Background())
+	u.stop = stop
+	u.RoundTripper = masker{repeater{pauser{u.limiter, &u.settings, u.pauses, u.report, lifetime}}, &u.settings, u.report}
 	u.settings.Store(&s)
 
 	u.limiter.mu.Lock() // the quota may wake the limiter before Open has returned
@@ -165,7 +167,7 @@ func (u *Upstream) Status(weight float64) Status {
 	l := u.limiter
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	s.Running, s.Queued = l.slots.running, l.queue.length
+	s.Running, s.Queued = len(l.running), l.queue.length
 	s.NoShare = l.quota.Stranded()
 	usage, now := l.quota.Usage()
 	for _, limit := range usage {
@@ -177,7 +179,7 @@ func (u *Upstream) Status(weight float64) Status {
 // Close ends the connections and the work in the background. A call that is
 // still running stays counted.
 func (u *Upstream) Close() {
-	u.pauser.close()
+	u.stop()
 	u.limiter.budget.close(&u.limiter.mu)
 	u.limiter.quota.Close()
 	u.limiter.timer.Stop()
