@@ -25,6 +25,9 @@ type Job struct {
 	Place      int
 	Freedom    Freedom
 	AvoidsHour bool // its scheduler serves minute 0 badly
+	// Uncounted means that the job has no part in the peak, and stays. But a spread
+	// keeps the others out of its way.
+	Uncounted bool
 }
 
 // A Calendar is the load that jobs cause in each minute of a year.
@@ -35,6 +38,10 @@ type Calendar struct {
 	patterns []*pattern // of each job
 	groups   []group
 	load     *load
+	// uncounted is the load of the jobs that have no part in the peak, or nil. A job
+	// that moves may meet at most mayMeet of them.
+	uncounted *load
+	mayMeet   int
 }
 
 // A group is the jobs that share a written expression: nearly always one.
@@ -58,6 +65,13 @@ func (y *year) calendar(jobs []Job, limits Limits) *Calendar {
 	groups, copies := map[place]int{}, map[*pattern]int{}
 	for j, job := range jobs {
 		p := y.patternOf(job)
+		if job.Uncounted {
+			if c.uncounted == nil {
+				c.uncounted = new(load)
+			}
+			c.uncounted.add(p.running, 0, 1)
+			p, job.Freedom = &pattern{times: p.times, clock: p.clock}, Pinned // it keeps its place in the order
+		}
 		c.patterns = append(c.patterns, p)
 		copies[p]++
 		g := &c.groups[remember(groups, place{job.File, job.Place}, func() int {
@@ -88,13 +102,25 @@ func (c *Calendar) moved(delays []int) *Calendar {
 			jobs[j].Times = c.delayed(jobs[j].Times, delays[i])
 		}
 	}
-	return c.calendar(jobs, c.limits)
+	return c.with(jobs)
+}
+
+// with returns a calendar of other jobs, under the same limits.
+func (c *Calendar) with(jobs []Job) *Calendar {
+	other := c.calendar(jobs, c.limits)
+	other.mayMeet = c.mayMeet
+	return other
 }
 
 // Peak returns the most jobs that run in one minute, and the first such minute.
 func (c *Calendar) Peak() (jobs int, at time.Time) {
 	jobs, first := c.load.peak()
 	return jobs, c.time(first)
+}
+
+func (c *Calendar) peak() int {
+	peak, _ := c.load.peak()
+	return peak
 }
 
 // Running returns how many jobs run in the minute of t, which is within a week

@@ -29,6 +29,7 @@ type job struct {
 	schedule, zone, file string
 	pinned               bool
 	busy                 time.Duration // if not that of the settings
+	uncounted            bool
 }
 
 var zones = map[string]*time.Location{}
@@ -60,7 +61,7 @@ func (s settings) calendar(t testing.TB, jobs []job) *calendar.Calendar {
 		if j.file == "" {
 			j.file = fmt.Sprint(i)
 		}
-		all = append(all, calendar.Job{Times: j.times(t), Busy: cmp.Or(j.busy, s.busy), File: j.file, Place: i, Freedom: s.freedom, AvoidsHour: s.avoidsHour})
+		all = append(all, calendar.Job{Times: j.times(t), Busy: cmp.Or(j.busy, s.busy), File: j.file, Place: i, Freedom: s.freedom, AvoidsHour: s.avoidsHour, Uncounted: j.uncounted})
 		if j.pinned {
 			all[i].Freedom = calendar.Pinned
 		}
@@ -125,7 +126,9 @@ func TestHerdsReachTheFloor(t *testing.T) {
 }
 
 func TestDelays(t *testing.T) {
-	berlin := func(schedule string, pinned bool) job { return job{schedule, "Europe/Berlin", "", pinned, 0} }
+	berlin := func(schedule string, pinned bool) job {
+		return job{schedule: schedule, zone: "Europe/Berlin", pinned: pinned}
+	}
 	for name, c := range map[string]struct {
 		jobs []job
 		want string
@@ -137,6 +140,10 @@ func TestDelays(t *testing.T) {
 		"not into the skipped hour":   {[]job{berlin("59 1 * * *", false), berlin("59 1 * * *", false)}, "[0 0]"},
 		"within the skipped hour":     {[]job{berlin("0 2 * * *", false), berlin("0 2 * * *", false)}, "[0 1]"},
 		"zones that meet in winter":   {[]job{berlin("0 5 * * *", true), {schedule: "0 4 * * *"}}, "[0 1]"},
+		"past jobs that do not count": {append(copies(3, "0 3 * * *"), job{schedule: "1,2 * * * *", uncounted: true}), "[0 3 4 0]"},
+		"onto one, if it must":        {append(copies(3, "0 3 * * *"), job{schedule: "* * * * *", uncounted: true}), "[0 1 2 0]"},
+		"never above the peak of all": {slices.Concat(copies(2, "58 23 * * *"), slices.Repeat([]job{{schedule: "59 23 * * *", uncounted: true}}, 2)), "[0 0 0 0]"},
+		"nor past one in its file":    {append(copies(3, "0 3 * * *"), job{schedule: "2 3 * * *", file: "crontab", uncounted: true}), "[0 0 1 0]"},
 		"a rare job makes way": {slices.Concat(copies(3, "*/5 * * * *"), copies(1, "1 1 * * *"), copies(1, "2 2 * * *"),
 			copies(1, "2 3 * * *"), copies(1, "4 4 * * *"), copies(1, "4 5 * * *")), "[0 1 3 1 0 0 0 0]"},
 	} {
@@ -184,7 +191,7 @@ func randomJob(r *rand.Rand, zones []string) job {
 		hour = pick("*/6", "*/2", "4,16", "8-18")
 	}
 	days := pick("* * *", "* * *", "* * *", "* * *", "* * 1-5", "* * 0", "1 * *", "L * *", "1,15 * mon", "1 1,7 *")
-	return job{minute + " " + hour + " " + days, pick(zones...), pick("a", "b", "c", ""), r.IntN(15) == 0, 0}
+	return job{minute + " " + hour + " " + days, pick(zones...), pick("a", "b", "c", ""), r.IntN(15) == 0, 0, false}
 }
 
 func randomCase(seed uint64) (*rand.Rand, settings, []job) {
@@ -239,6 +246,41 @@ func TestSpreadSettles(t *testing.T) {
 	}
 	if reshuffles > 6 {
 		t.Errorf("%d of 60 added jobs moved several", reshuffles)
+	}
+}
+
+func TestUncountedJobsStayAndThePeakOfAllDoesNotRise(t *testing.T) {
+	for seed := range uint64(20) {
+		r, s, jobs := randomCase(seed)
+		before, _ := s.calendar(t, jobs).Peak()
+		for i := range jobs {
+			jobs[i].uncounted = r.IntN(2) == 0
+		}
+		after, delays, _ := s.spread(t, jobs)
+		if _, delays, _ := s.spread(t, after); moved(delays) > 0 {
+			t.Errorf("seed %d: a second spread moved %d", seed, moved(delays))
+		}
+		for i := range after {
+			if after[i].uncounted && delays[i] != 0 {
+				t.Errorf("seed %d: %v moved", seed, jobs[i])
+			}
+			after[i].uncounted = false
+		}
+		if peak, _ := s.calendar(t, after).Peak(); peak > before {
+			t.Errorf("seed %d: the peak of all rose from %d to %d", seed, before, peak)
+		}
+	}
+}
+
+// To spread a pile-up, the jobs at each of the next minutes of its file must give way.
+func TestLaterJobsOfAFileGiveWay(t *testing.T) {
+	jobs := copies(120, "0 2 * * *")
+	for minute := 1; minute < 60; minute++ {
+		jobs = append(jobs, copies(3, fmt.Sprint(minute, " 2 * * *"))...)
+	}
+	_, delays, peak := usual.spread(t, jobs)
+	if peak != 3 || passes(t, jobs, delays, 0, delays[0]) {
+		t.Errorf("a peak of %d; want 3, and the order kept", peak)
 	}
 }
 

@@ -4,8 +4,11 @@ import "slices"
 
 // Floor returns a peak that no choice of delays gets below.
 func (c *Calendar) Floor() int {
+	if c.uncounted != nil { // a job may meet any number of those, if the peak of all allows it
+		return c.with(slices.DeleteFunc(slices.Clone(c.jobs), func(job Job) bool { return job.Uncounted })).Floor()
+	}
 	none := make([]int, len(c.groups))
-	if peak, _ := c.load.peak(); c.floor(c.windows(none, likelyDelays)) == peak {
+	if peak := c.peak(); c.floor(c.windows(none, likelyDelays)) == peak {
 		return peak // it has been spread
 	}
 	return c.floor(c.windows(none, knownDelays))

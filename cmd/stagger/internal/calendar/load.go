@@ -31,6 +31,9 @@ func (l *load) add(f footprint, delay, n int) {
 	}
 }
 
+// highest returns the most jobs that a minute of the day has on any day.
+func (l *load) highest(minute int) int { return l.everyDay[minute] + l.most[minute] }
+
 // excess appends, for each minute from from up to to, by how many jobs the load
 // is above limit on the worst of a segment's days.
 func (l *load) excess(out []int, s *segment, from, to, limit int) []int {
@@ -41,7 +44,7 @@ func (l *load) excess(out []int, s *segment, from, to, limit int) []int {
 			days.keep(&judged)
 		}
 		for m := from; m < to; m++ {
-			excess := l.everyDay[m] + l.most[m] - limit
+			excess := l.highest(m) - limit
 			if excess > 0 && !s.everyDay {
 				worst := days
 				excess += l.others[m].highest(&worst) - l.most[m]
@@ -60,7 +63,7 @@ func (l *load) around(f footprint, low, high int) []int {
 		sums = sums[:1]
 		byDay(f[i].from+low, f[i].to+high, func(_, from, to int) {
 			for m := from; m < to; m++ {
-				jobs := l.everyDay[m] + l.most[m]
+				jobs := l.highest(m)
 				sums = append(sums, sums[len(sums)-1]+jobs*jobs)
 			}
 		})

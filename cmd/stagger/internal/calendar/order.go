@@ -19,12 +19,13 @@ const orderWeight = 6
 type batch struct {
 	delays       []int // of its groups, sorted
 	before, next *batch
+	minute       int // of the day, in UTC
 	gap          int // minutes to the next, as written
 	weight       int // the price of passing one job of the next, in the search
 }
 
-// order returns the order of the jobs as they are written, to be filled by [order.put].
-func (c *Calendar) order() order {
+// writtenOrder returns the order of the jobs as they are written, to be filled by [order.put].
+func (c *Calendar) writtenOrder() order {
 	// Summer time can change the sequence of jobs in different zones, so a file
 	// has one for each half of the year.
 	type sequence struct {
@@ -54,6 +55,7 @@ func (c *Calendar) order() order {
 		for n, minute := range minutes {
 			b, next := &batches[n], (n+1)%len(minutes)
 			b.next, batches[next].before = &batches[next], b
+			b.minute = minute
 			_, b.gap = split(minutes[next] - minute)
 			for _, i := range slices.Compact(slices.Clone(starters[minute])) {
 				o[i] = append(o[i], b)

@@ -16,7 +16,7 @@ const noRoom = 5
 // The gaps may hide from a second run that a window has been spread. The jobs of
 // windows that are too full for a lower peak then stay packed, and if need be all do.
 func (c *Calendar) withRoom(p plan) plan {
-	peak, _ := p.load.peak()
+	peak := p.peak()
 	var roomless []int
 	for i, g := range c.groups {
 		if p.delays[i] != 0 && (!g.timed || g.avoidsHour) && len(g.running) > 0 {
@@ -38,7 +38,7 @@ func (c *Calendar) withRoom(p plan) plan {
 			break
 		}
 		s.setApart(roomless)
-		if roomy := (plan{c.moved(s.delays), slices.Clone(s.delays)}); roomy.below(peak+1) && roomy.asWritten().settled() {
+		if roomy := (plan{c.moved(s.delays), slices.Clone(s.delays)}); roomy.peak() <= peak && roomy.asWritten().settled() {
 			return roomy
 		}
 	}

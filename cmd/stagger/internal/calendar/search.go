@@ -15,15 +15,18 @@ import (
 // if that pushes others out in turn. Passing a job that it must stay ahead of has
 // a price too, which rises in the same way.
 type search struct {
-	groups  []group
+	*Calendar
 	windows []window
-	load    *load
+	load    *load // with the delays, unlike the calendar's
 	order   order
 	delays  []int // of each group
 	target  int
 	prices  [minutesADay]int
 	work    int // minutes looked at, which stands in for time and is the same in every run
 
+	// nextCrowded has, for each minute of the day, the first one from there on that
+	// was above the target when the sweep began.
+	nextCrowded [minutesADay + 1]int
 	costs, sums []int // scratch space
 }
 
@@ -46,7 +49,7 @@ func (s *search) givesUp(sweeps, work int) bool {
 }
 
 func (c *Calendar) search(windows []window) *search {
-	s := &search{groups: c.groups, windows: windows, load: c.load.clone(), order: c.order(), delays: make([]int, len(c.groups))}
+	s := &search{Calendar: c, windows: windows, load: c.load.clone(), order: c.writtenOrder(), delays: make([]int, len(c.groups))}
 	for i := range s.groups {
 		s.order.put(i, 0)
 	}
@@ -76,19 +79,22 @@ func (s *search) put(i, delay int) {
 	s.order.put(i, delay)
 }
 
-// reach reports whether it found delays for the target. If not, the delays are as
-// they were.
+// reach reports whether it found delays for the target. If not, it leaves some jobs
+// in conflict.
 func (s *search) reach(target int) bool {
 	s.target = target
 	defer s.resetPrices()
-	before, turns := slices.Clone(s.delays), s.turns()
+	turns := s.turns()
 	random := rand.New(rand.NewPCG(1, 1)) // the same files must give the same diff
 	best, bestWork, bestSweep := -1, s.work, 0
 	for sweep := 0; !s.givesUp(sweep-bestSweep, s.work-bestWork); sweep++ {
-		crowded := s.crowded()
+		if sweep == fewestSweeps {
+			s.queue(turns)
+		}
+		s.findCrowded()
 		// The first sweeps move most jobs. If they filled windows from the front, none
 		// would have room for a job that needs several of its minutes. Later ones pack tightly.
-		s.sweep(turns, func(i int) bool { return s.inConflict(i, crowded) }, func(i int) bool { return s.move(i, sweep < fewestSweeps) })
+		s.sweep(turns, s.inConflict, func(i int) bool { return s.move(i, sweep < fewestSweeps) })
 		left := s.raisePrices()
 		if left == 0 {
 			return true
@@ -103,7 +109,6 @@ func (s *search) reach(target int) bool {
 		}
 		random.Shuffle(len(turns), func(a, b int) { turns[a], turns[b] = turns[b], turns[a] })
 	}
-	s.set(before)
 	return false
 }
 
@@ -130,32 +135,35 @@ func (s *search) turns() (turns []int) {
 	return turns
 }
 
-// crowded returns the minutes of the day that are ever above the target.
-func (s *search) crowded() (minutes []int) {
-	for m := range minutesADay {
-		if s.load.everyDay[m]+s.load.most[m] > s.target {
-			minutes = append(minutes, m)
+func (s *search) findCrowded() {
+	s.nextCrowded[minutesADay] = minutesADay
+	for m := minutesADay - 1; m >= 0; m-- {
+		s.nextCrowded[m] = s.nextCrowded[m+1]
+		if s.load.highest(m) > s.target {
+			s.nextCrowded[m] = m
 		}
 	}
-	s.work += minutesADay
-	return minutes
+	s.work += 2 * minutesADay
 }
 
-// inConflict reports whether a group is out of order, or runs in one of the crowded
-// minutes while that is still above the target.
-func (s *search) inConflict(i int, crowded []int) (found bool) {
+// inConflict reports whether a group is out of order, or runs in a crowded minute
+// that is still above the target.
+func (s *search) inConflict(i int) (found bool) {
 	f, delay := s.groups[i].running, s.delays[i]
 	for n := 0; n < len(f) && !found; n++ {
-		byDay(f[n].from+delay, f[n].to+delay, func(ahead, from, to int) {
-			first, _ := slices.BinarySearch(crowded, from)
-			for k := first; k < len(crowded) && crowded[k] < to && !found; k++ {
-				m := crowded[k] + ahead*minutesADay
-				s.sums = s.load.excess(s.sums[:0], &f[n], m, m+1, s.target)
+		s.work += 4
+		from, to := f[n].from+delay, f[n].to+delay
+		if 0 <= from && to <= minutesADay && s.nextCrowded[from] >= to {
+			continue // as nearly all do, so they are spared the calls below
+		}
+		byDay(from, to, func(ahead, from, to int) {
+			for m := s.nextCrowded[from]; m < to && !found; m = s.nextCrowded[m+1] {
+				at := m + ahead*minutesADay
+				s.sums = s.load.excess(s.sums[:0], &f[n], at, at+1, s.target)
 				found = s.sums[0] > 0
 				s.work += 4
 			}
 		})
-		s.work += 4
 	}
 	return found || s.order.cost(i, delay) > 0
 }
@@ -182,6 +190,21 @@ func (s *search) move(i int, level bool) bool {
 	}
 	s.put(i, best)
 	return best != was
+}
+
+// queue places the groups that keep an order anew, from the first of the day to the
+// last, each as early as it fits. A pile-up may have a job at each of the next minutes,
+// and prices alone would not make them all give way.
+func (s *search) queue(groups []int) {
+	groups = slices.DeleteFunc(slices.Clone(groups), func(i int) bool { return len(s.order[i]) == 0 })
+	slices.SortFunc(groups, func(i, j int) int { return cmp.Or(s.order[i][0].minute-s.order[j][0].minute, i-j) })
+	for _, i := range groups {
+		s.lift(i)
+	}
+	for _, i := range groups {
+		cost := s.costOf(i)
+		s.put(i, slices.MinFunc(s.windows[i].delays, func(a, b int) int { return cost(a) - cost(b) }))
+	}
 }
 
 // sweep offers a move to each of the groups in turn, and reports whether any moved.
@@ -242,9 +265,11 @@ func (s *search) overloads(f footprint, low, high int) []int {
 
 // raisePrices makes each conflict dearer, and returns how much of them is left.
 func (s *search) raisePrices() (left int) {
-	for _, m := range s.crowded() {
-		s.prices[m]++
-		left += s.load.everyDay[m] + s.load.most[m] - s.target
+	for m := range minutesADay {
+		if excess := s.load.highest(m) - s.target; excess > 0 {
+			s.prices[m]++
+			left += excess
+		}
 	}
 	for i, delay := range s.delays {
 		if s.order.cost(i, delay) > 0 {

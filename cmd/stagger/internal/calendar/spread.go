@@ -11,18 +11,20 @@ type plan struct {
 // Spread returns the calendar with the lowest peak that it can find, and by how
 // many minutes each job has moved in it.
 //
-// It goes on with its own result, as a second run would, until that is lowered no
-// further. So a second run changes nothing.
+// It never raises the peak of all jobs, the uncounted ones too. It first keeps the jobs
+// that move clear of those, and lets them meet more only for a lower peak.
 func (c *Calendar) Spread() (spread *Calendar, delays []int) {
-	p := c.asWritten().offTheHour()
-	for first := true; ; first = false {
-		next, ok := p.lowered(first)
-		if !ok {
-			break
+	p := c.spread()
+	if c.uncounted != nil {
+		floor, ceiling := c.Floor(), c.peakOfAll()
+		most, _ := c.uncounted.peak()
+		for looser := *c; looser.mayMeet < most && p.peak() > floor; {
+			looser.mayMeet += 1 + looser.mayMeet/2
+			if other := looser.spread(); other.peak() < p.peak() && other.peakOfAll() <= ceiling {
+				p = other
+			}
 		}
-		p = next
 	}
-	p = c.withRoom(p)
 	delays = make([]int, len(c.jobs))
 	for i, g := range c.groups {
 		for _, j := range g.jobs {
@@ -30,6 +32,27 @@ func (c *Calendar) Spread() (spread *Calendar, delays []int) {
 		}
 	}
 	return p.Calendar, delays
+}
+
+// spread goes on with its own result, as a second run would, until that is lowered no
+// further. So a second run changes nothing.
+func (c *Calendar) spread() plan {
+	p := c.asWritten().offTheHour()
+	for first := true; ; first = false {
+		next, ok := p.lowered(first)
+		if !ok {
+			return c.withRoom(p)
+		}
+		p = next
+	}
+}
+
+func (c *Calendar) peakOfAll() int {
+	jobs := slices.Clone(c.jobs)
+	for j := range jobs {
+		jobs[j].Uncounted = false
+	}
+	return c.with(jobs).peak()
 }
 
 // then returns the plan with further delays.
@@ -63,7 +86,7 @@ func (p plan) offTheHour() plan {
 		return p
 	}
 	s := p.search(p.windows(p.delays, likelyDelays))
-	s.target, _ = p.load.peak()
+	s.target = p.peak()
 	for i, g := range slices.Backward(s.groups) {
 		if g.onTheHour(0) {
 			s.lift(i)
@@ -77,7 +100,7 @@ func (p plan) offTheHour() plan {
 // oneStep returns a search that has lowered the peak by one or more, and the floor.
 // The search is nil if the plan is as low as it goes.
 func (p plan) oneStep() (*search, int) {
-	peak, _ := p.load.peak()
+	peak := p.peak()
 	if peak < 2 {
 		return nil, peak
 	}
@@ -89,11 +112,9 @@ func (p plan) oneStep() (*search, int) {
 	return nil, floor
 }
 
-// A peak within 1/goodEnough of a bound is left as it is. The last few jobs of a
-// peak of thousands would take most of the time.
-const goodEnough = 200
-
-func worthTrying(bound, peak int) bool { return peak-bound > bound/goodEnough }
+// worthTrying reports whether a peak is more than a hundredth above a bound, to the
+// nearest job. The last few jobs of a peak of hundreds would take most of the time.
+func worthTrying(bound, peak int) bool { return peak-bound > (bound+50)/100 }
 
 func (p plan) settled() bool {
 	s, _ := p.oneStep()
@@ -121,7 +142,7 @@ func (p plan) spreadButForOne() bool {
 		}
 		rest.add(pattern.running, 0, 1)
 	}
-	return culprit >= 0 && p.calendar(slices.Delete(slices.Clone(p.jobs), culprit, culprit+1), p.limits).asWritten().settled()
+	return culprit >= 0 && p.with(slices.Delete(slices.Clone(p.jobs), culprit, culprit+1)).asWritten().settled()
 }
 
 func (c *Calendar) asWritten() plan { return plan{c, make([]int, len(c.groups))} }
@@ -132,31 +153,31 @@ func (p plan) lowered(first bool) (plan, bool) {
 	if s == nil {
 		return p, false
 	}
-	before, _ := p.load.peak()
+	before := p.peak()
 	if first {
 		if p.spreadButForOne() { // the others keep their places
 			s.pullBack()
 			next := p.then(s.delays)
-			return next, next.below(before) && countMoved(s.delays) <= fewMoves
+			return next, next.peak() < before && countMoved(s.delays) <= fewMoves
 		}
 		// It has not been spread before, so no job has had a delay that is not known.
 		s.windows = p.windows(p.delays, knownDelays)
 		floor = p.floor(s.windows)
 	}
 	// The floor can often be reached. If not, the targets halve the range above it.
-	target := floor + floor/goodEnough
-	for peak, _ := s.load.peak(); worthTrying(floor, peak); target = (floor + peak) / 2 {
+	peak, _ := s.load.peak()
+	for target, lowest := floor, floor; lowest < peak && (target == floor || worthTrying(floor, peak)); target = (lowest + peak) / 2 {
+		before := slices.Clone(s.delays)
 		if !s.reach(target) {
-			floor = target + 1
+			lowest = target + 1
+			// It has often come close, and then only has to put jobs back in order.
+			if near, _ := s.load.peak(); near >= peak || !s.reach(near) {
+				s.set(before)
+			}
 		}
 		peak, _ = s.load.peak()
 	}
 	s.pullBack()
 	next := p.then(s.delays)
-	return next, next.below(before) // it may not be, if a job leapt over the start of summer time
-}
-
-func (p plan) below(limit int) bool {
-	peak, _ := p.load.peak()
-	return peak < limit
+	return next, next.peak() < before // it may not be, if a job leapt over the start of summer time
 }

@@ -53,7 +53,7 @@ func (c *Calendar) inSpan(g *group) bool {
 func (c *Calendar) allowed(g *group) window {
 	delays := []int{0}
 	try := func(delay int) {
-		if !g.onTheHour(delay) {
+		if !c.shuns(g, delay) {
 			delays = append(delays, delay)
 		}
 	}
@@ -99,7 +99,15 @@ func (c *Calendar) changesOf(g *group) (changes []cronexpr.ClockChange) {
 	return changes
 }
 
-// onTheHour reports whether a delay gives the job a start that it should avoid.
+// shuns reports whether a group may not move by a delay, however few counted jobs it
+// would meet there.
+func (c *Calendar) shuns(g *group, delay int) bool {
+	return g.onTheHour(delay) || c.uncounted != nil && slices.ContainsFunc(g.running, func(s segment) bool {
+		return slices.Max(c.uncounted.excess(nil, &s, s.from+delay, s.to+delay, c.mayMeet)) > 0
+	})
+}
+
+// onTheHour reports whether a delay gives the job a start at minute 0 that it should avoid.
 func (p *pattern) onTheHour(delay int) bool {
 	return p.avoidsHour && slices.ContainsFunc(p.times, func(t int) bool { return (t+delay)%60 == 0 })
 }
@@ -127,7 +135,7 @@ func (c *Calendar) windows(had []int, h history) []window {
 		had     int
 	}
 	s, known := c.search(nil), map[kind]window{}
-	s.target, _ = c.load.peak()
+	s.target = c.peak()
 	reach := wholeMinutes(c.limits.Within) - 1
 	windows := make([]window, len(c.groups))
 	for i := range c.groups {
@@ -167,7 +175,7 @@ func (s *search) passed(i, reach int) (minutes int) {
 		back, from, to = 1, 0, min(reach, g.leeway.Later)
 	}
 	// Most jobs have a free minute right behind them, which takes far less work to see.
-	if !g.onTheHour(back) && !slices.ContainsFunc(g.running, func(seg segment) bool {
+	if !s.shuns(g, back) && !slices.ContainsFunc(g.running, func(seg segment) bool {
 		edge := seg.from - 1
 		if back > 0 {
 			edge = seg.to
@@ -180,7 +188,7 @@ func (s *search) passed(i, reach int) (minutes int) {
 	s.lift(i)
 	defer s.put(i, 0)
 	costs := s.overloads(g.running, from, to)
-	for delay := back; from <= delay && delay <= to && (costs[delay-from] > 0 || g.onTheHour(delay)); delay += back {
+	for delay := back; from <= delay && delay <= to && (costs[delay-from] > 0 || s.shuns(g, delay)); delay += back {
 		minutes++
 	}
 	return minutes

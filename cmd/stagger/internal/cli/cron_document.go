@@ -173,8 +173,8 @@ func (s *cronSurvey) census() string {
 	if suspended := s.suspended(); suspended > 0 {
 		text += fmt.Sprintf(" Left out %s suspended.", report.Count(suspended))
 	}
-	if others := s.tree.Unwanted; others > 0 {
-		text += fmt.Sprintf(" --only leaves out %s, which these may still meet.", report.Counted(others, "schedule"))
+	if others := len(s.tree.Others); others > 0 {
+		text += fmt.Sprintf(" --only leaves out %s, which a spread keeps clear of where it can.", report.Counted(others, "job"))
 	}
 	if folders := len(s.tree.TestData); folders > 0 {
 		text += fmt.Sprintf(" Passed over %s of test data.", report.Counted(folders, "folder"))

@@ -34,7 +34,8 @@ type cronJob struct {
 // A cronGroup is the jobs that load the same thing.
 type cronGroup struct {
 	name    string
-	jobs    []*cronJob // in the calendars' order
+	jobs    []*cronJob    // in the calendars' order
+	others  []crontab.Job // that --only leaves out
 	written *calendar.Calendar
 	spread  *calendar.Calendar // nil without --spread
 	floor   int
@@ -137,11 +138,18 @@ func (s *cronSurvey) findRunTimes(cmd *cobra.Command) error {
 			return fmt.Errorf("%s names none of the jobs, which have names like %q; --csv lists them", s.busyFrom, s.jobs[0].Name)
 		}
 	}
-	for _, job := range s.jobs {
-		if job.Busy = cmp.Or(job.Busy, measured.Of(job.Job), s.busy); job.Busy > calendar.Longest {
+	setRunTime := func(job *crontab.Job) {
+		job.Busy = cmp.Or(job.Busy, measured.Of(*job), s.busy)
+		if job.Busy > calendar.Longest {
 			notef(cmd, "%s runs for more than a day, and is counted for one", placeOf(job.Entry))
 			job.Busy = calendar.Longest
 		}
+	}
+	for _, job := range s.jobs {
+		setRunTime(&job.Job)
+	}
+	for i := range s.tree.Others {
+		setRunTime(&s.tree.Others[i])
 	}
 	return nil
 }
@@ -154,6 +162,11 @@ func (s *cronSurvey) findGroups() error {
 			s.groups = append(s.groups, named[job.Group])
 		}
 		named[job.Group].jobs = append(named[job.Group].jobs, job)
+	}
+	for _, job := range s.tree.Others {
+		if g := named[job.Group]; g != nil {
+			g.others = append(g.others, job)
+		}
 	}
 	switch {
 	case len(s.jobs) == 0:
@@ -179,6 +192,9 @@ func (s *cronSurvey) calendarOf(g *cronGroup, allowExtraRun bool) *calendar.Cale
 		default:
 			jobs[j].Freedom = calendar.EarlierInSpan
 		}
+	}
+	for _, job := range g.others {
+		jobs = append(jobs, calendar.Job{Times: job.Times, Busy: job.Busy, Lag: job.Lag, File: job.File, Place: job.Offset, Uncounted: true})
 	}
 	return calendar.New(jobs, s.now, s.limits)
 }

@@ -17,7 +17,7 @@ type Tree struct {
 	Jobs     []Job
 	Skipped  []Skipped
 	Files    int      // that hold any of these
-	Unwanted int      // the schedules that [Reader.Only] leaves out
+	Others   []Job    // those that [Reader.Only] leaves out
 	TestData []string // the folders that were passed over
 }
 

@@ -95,8 +95,8 @@ func RealPath(name string) (string, error) {
 	return filepath.EvalSymlinks(path)
 }
 
-// skim reports whether a file is worth parsing. If there
-// is no parser for it, it takes its clues as the candidates.
+// skim reports whether a file is worth parsing. If there is no parser for it, it
+// takes its clues as the candidates.
 func (f *file) skim(in io.Reader, buffer []byte) (worthParsing bool, err error) {
 	structured := f.format.structured()
 	for lines, first, kept := 0, true, 0; ; first = false {
@@ -113,22 +113,21 @@ func (f *file) skim(in io.Reader, buffer []byte) (worthParsing bool, err error) 
 			switch {
 			case bytes.IndexByte(chunk, 0) >= 0:
 				return false, nil
-			case f.format == tableFormat || f.format == timerFormat:
+			case f.format == timerFormat, f.format == tableFormat && !bytes.HasPrefix(chunk, []byte("#!")): // scripts are called *.cron too
 				return true, nil
-			case f.format == perhapsTable && startsAsTable(chunk):
+			case (f.format == tableFormat || f.format == perhapsTable) && startsAsTable(chunk):
 				f.format = tableFormat
 				return true, nil
 			case structured && last:
 				// In a small file a word is enough. In a large one it is likely to be data.
-				return likeExpressions(chunk) != nil || bytes.Contains(chunk, []byte("periodics:")) ||
-					slices.ContainsFunc(words, func(word []byte) bool { return bytes.Contains(chunk, word) }), nil
+				return likeExpressions(chunk) != nil || slices.ContainsFunc(words, func(word []byte) bool { return bytes.Contains(chunk, word) }), nil
 			}
 		}
 		if end := bytes.LastIndexByte(chunk, '\n'); end >= 0 && !last {
 			chunk = chunk[:end+1]
 		}
 		if !structured {
-			f.addClues(findClues(chunk, f.format == settingsFormat), lines)
+			f.addClues(chunk, lines)
 		} else if hasExpression(chunk) {
 			return true, nil
 		}
@@ -141,11 +140,20 @@ func (f *file) skim(in io.Reader, buffer []byte) (worthParsing bool, err error) 
 }
 
 func hasExpression(text []byte) bool {
-	return likeExpressions(text) != nil && slices.ContainsFunc(findClues(text, false), func(c clue) bool { return c.expression })
+	if likeExpressions(text) == nil {
+		return false
+	}
+	for c := range findClues(text, false) {
+		if c.expression {
+			return true
+		}
+	}
+	return false
 }
 
-// addClues takes the clues of a part of the file that some lines precede.
-func (f *file) addClues(clues []clue, lines int) {
+// addClues takes the clues in a part of the file that some lines precede.
+func (f *file) addClues(text []byte, lines int) {
+	clues := slices.Collect(findClues(text, f.format == settingsFormat))
 	if len(clues) == 0 || !f.named && notRunning().MatchString(filepath.Base(f.name)) {
 		return
 	}
@@ -159,7 +167,7 @@ func (f *file) addClues(clues []clue, lines int) {
 }
 
 func (c clue) candidate(linesBefore int, skip skip) candidate {
-	return candidate{Entry: Entry{Line: linesBefore + c.line, Schedule: c.text}, offset: -1, skip: skip, mention: c.expression && !c.setting}
+	return candidate{Entry: Entry{Line: linesBefore + c.line, Schedule: c.text}, offset: -1, skip: skip, mention: c.expression && !c.setting, takesApart: c.takesApart}
 }
 
 func isUTF16(text []byte) bool {
@@ -233,7 +241,7 @@ func (f *file) parseByContent(by string) (err error) {
 	switch {
 	case isCode:
 		f.candidates = nil
-		f.addClues(findClues([]byte(f.source.text), f.format == settingsFormat), 0)
+		f.addClues([]byte(f.source.text), 0)
 	case len(f.candidates) == 0 && !strings.Contains(f.source.text, ":"):
 		f.candidates = readTable(f, by)
 	}

@@ -22,11 +22,12 @@ type candidate struct {
 	dates     string // the last three fields, if Schedule is only a time of day
 	group     string
 	marks
-	jitter   time.Duration
-	deadline deadline
-	skip     skip // if the parser already has a reason
-	guessed  bool // its key only resembles "schedule", so other values are no fault
-	mention  bool // it is an expression in code, which may be compared with a job's
+	jitter     time.Duration
+	deadline   deadline
+	skip       skip       // if the parser already has a reason
+	guessed    bool       // its key only resembles "schedule", so other values are no fault
+	mention    bool       // it is an expression in code, which may be compared with a job's
+	takesApart *scheduler // as in a clue
 }
 
 // A deadline is what a parser found of startingDeadlineSeconds beside a schedule.
@@ -69,10 +70,11 @@ type parsed struct {
 // A judge files each candidate of a tree as a job or as skipped.
 type judge struct {
 	*Reader
-	tree     Tree
-	parsed   map[expression]parsed
-	zones    map[string]*time.Location
-	mentions map[string]string // for the text of an expression, a place in code that has it
+	tree       Tree
+	parsed     map[expression]parsed
+	zones      map[string]*time.Location
+	mentions   map[string]string     // for the text of an expression, a place in code that has it
+	takenApart map[*scheduler]string // a place in code that may depend on any of its expressions
 	// passed has the expressions that a scheduler passes to its job. In code they
 	// are being compared, and are no schedules of their own.
 	passed    map[string]bool
@@ -80,13 +82,18 @@ type judge struct {
 }
 
 func (r *Reader) judge(files []*file) Tree {
-	j := judge{Reader: r, parsed: map[expression]parsed{}, zones: map[string]*time.Location{}, mentions: map[string]string{}, passed: map[string]bool{}}
+	j := judge{
+		Reader: r, parsed: map[expression]parsed{}, zones: map[string]*time.Location{},
+		mentions: map[string]string{}, takenApart: map[*scheduler]string{}, passed: map[string]bool{},
+	}
 	for _, f := range files {
 		for _, c := range f.candidates {
 			switch {
+			case c.takesApart != nil:
+				j.takenApart[c.takesApart] = fmt.Sprintf("%s:%d", f.name, c.Line)
 			case c.mention:
 				j.mentions[c.Schedule] = cmp.Or(j.mentions[c.Schedule], fmt.Sprintf("%s:%d", f.name, c.Line))
-			case c.scheduler != nil && c.scheduler.passesText:
+			case c.scheduler.passesText():
 				j.passed[c.Schedule] = true
 			case c.scheduler == chartValues:
 				j.hasValues = true
@@ -103,6 +110,7 @@ func (r *Reader) judge(files []*file) Tree {
 		}
 	}
 	spreadJitter(j.tree.Jobs)
+	spreadJitter(j.tree.Others)
 	return j.tree
 }
 
@@ -111,7 +119,8 @@ func (j *judge) file(f *file) {
 	// An alias is one expression, so it can move only if all its jobs are judged together.
 	groups, divided := map[int]string{}, map[int]bool{}
 	for _, c := range f.candidates {
-		if c.File = f.name; j.By == "file" {
+		c.File = f.name
+		if j.By == "file" {
 			c.group = f.name
 		}
 		if group, seen := groups[c.offset]; !j.add(f, c) || seen && group != c.group {
@@ -124,7 +133,7 @@ func (j *judge) file(f *file) {
 		pins := pinsOf(f)
 		for i := range jobs {
 			job := &jobs[i]
-			job.Pinned = cmp.Or(job.Pinned, pins.of(job, j.mentions))
+			job.Pinned = cmp.Or(job.Pinned, pins.of(job, j.mentions, j.takenApart))
 			if divided[job.Offset] {
 				job.Pinned = cmp.Or(job.Pinned, "it shares its expression with a job that is not counted with it")
 			}
@@ -137,11 +146,7 @@ func (j *judge) file(f *file) {
 
 // add reports whether the candidate is a job.
 func (j *judge) add(f *file, c candidate) bool {
-	if c.mention && (c.skip.reason == "" || j.passed[c.Schedule]) {
-		return false
-	}
-	if !j.wanted(c) {
-		j.tree.Unwanted++
+	if c.takesApart != nil || c.mention && (c.skip.reason == "" || j.passed[c.Schedule]) {
 		return false
 	}
 	var p parsed
@@ -154,21 +159,30 @@ func (j *judge) add(f *file, c candidate) bool {
 	}
 	skip := cmp.Or(c.skip, p.skip)
 	switch {
+	case skip.reason == "" && !j.wanted(c):
+		j.tree.Others = append(j.tree.Others, c.job(f, p.times))
+		return false
 	case skip.reason == "":
-		job := Job{
-			Entry: c.Entry, Times: p.times, Offset: c.offset, Group: c.group, Busy: c.busy, Pinned: c.pinned,
-			AvoidsHour: c.scheduler.avoidsHour, file: f, scheduler: c.scheduler, jitter: c.jitter,
-		}
-		job.guard(c.deadline)
-		j.tree.Jobs = append(j.tree.Jobs, job)
+		j.tree.Jobs = append(j.tree.Jobs, c.job(f, p.times))
 		return true
-	case c.guessed && c.offset >= 0 && p.times == nil && !timeInWords().MatchString(c.Schedule) && !hasExpression([]byte(`"`+c.Schedule+`"`)):
+	case !j.wanted(c):
+		return false
+	case c.guessed && c.offset >= 0 && p.times == nil && p.skip != isTemplate && !timeInWords().MatchString(c.Schedule) && !hasExpression([]byte(`"`+c.Schedule+`"`)):
 		return false
 	case skip.unread == inTemplate && f.format == yamlFormat && j.hasValues && strings.Contains(c.Schedule, ".Values"):
 		skip = skipFromValues
 	}
 	j.tree.Skipped = append(j.tree.Skipped, Skipped{c.Entry, skip.reason, skip.unread})
 	return false
+}
+
+func (c candidate) job(f *file, times *cronexpr.Expr) Job {
+	job := Job{
+		Entry: c.Entry, Times: times, Offset: c.offset, Group: c.group, Busy: c.busy, Pinned: c.pinned,
+		AvoidsHour: c.scheduler.avoidsHour, file: f, scheduler: c.scheduler, jitter: c.jitter,
+	}
+	job.guard(c.deadline)
+	return job
 }
 
 var skipFromValues = skip{reason: "it is a template, and takes its schedule from the chart's values"}

@@ -18,7 +18,8 @@ const maxVisits = 2_000_000
 var (
 	documentStart = lazy(`^---(\s|$)`)
 	windowPlace   = lazy(`(?i)window$|\w_?windows$`) // and not the system
-	errorPrefix   = lazy(`^(yaml|hujson): (line \d+: )?`)
+	period        = lazy(`^[\d.]+[ .]?(?:[smhdw]\b|sec|min|hour|day|week)`)
+	errorPrefix   = lazy(`^yaml: (line \d+: )?`)
 )
 
 func isScheduleKey(key string) bool { return key == "schedule" || key == "cron" }
@@ -29,7 +30,10 @@ func likeScheduleKey(key string) bool {
 	return strings.HasSuffix(key, "schedule") || strings.HasSuffix(key, "cron")
 }
 
-func nearScheduleKey(key string) bool { return likeScheduleKey(key) || strings.Contains(key, "cron") }
+// nearScheduleKey also takes keys that may lead to a schedule, or give a part of one.
+func nearScheduleKey(key string) bool {
+	return likeScheduleKey(key) || strings.Contains(key, "cron") || key == "every"
+}
 
 // A manifest is a YAML, JSON or TOML file that is being searched.
 type manifest struct {
@@ -64,20 +68,18 @@ func readManifest(f *file, by string) ([]candidate, error) {
 
 // readJSON reports whether the file is JSON, perhaps with comments.
 func (m *manifest) readJSON() bool {
-	s, start := *m.source, m.start(1)
-	if !json.Valid([]byte(s.text[start:])) {
+	tree := jsonTree{text: m.text, at: m.start(1)}
+	if !json.Valid([]byte(m.text[tree.at:])) {
 		if m.file.format != jsonFormat {
 			return false
 		}
-		plain, err := hujson.Standardize([]byte(s.text[start:])) // it keeps every offset
+		plain, err := hujson.Standardize([]byte(m.text[tree.at:])) // it keeps every offset
 		if err != nil {
 			return false
 		}
-		s.text = s.text[:start] + string(plain)
+		tree.text = m.text[:tree.at] + string(plain)
 	}
-	d := json.NewDecoder(strings.NewReader(s.text[start:]))
-	d.UseNumber()
-	m.search(jsonTree(&s, d, false), nil, 1, len(m.lineStarts))
+	m.search(tree.value(false), nil, 1, len(m.lineStarts))
 	return true
 }
 
@@ -104,7 +106,7 @@ func (m *manifest) search(root *node, err error, first, end int) {
 	if strings.Contains(strings.ReplaceAll(text, "${{", ""), "{{") || strings.Contains(text, "{%") { // ${{ is a workflow's own
 		skip = isTemplate
 	}
-	for _, clue := range findClues([]byte(text), true) {
+	for clue := range findClues([]byte(text), true) {
 		m.found = append(m.found, clue.candidate(first-1, skip))
 	}
 }
@@ -140,6 +142,11 @@ func (m *manifest) visit(n *node, t trail) {
 	switch {
 	case t.scheduler.dialect == nil:
 		return
+	case t.scheduled && n.computed():
+		t.Line, t.offset, t.skip = m.lineOf(n.offset), -1, cmp.Or(t.skip, isTemplate)
+		t.Schedule = strings.TrimSpace(m.line(t.Line))
+		m.found = append(m.found, t.candidate)
+		return
 	case n.text != "" && t.scheduled:
 		m.add(n, t.candidate)
 	case n.text != "" && n.promising && !n.searched:
@@ -163,7 +170,7 @@ func (m *manifest) visit(n *node, t trail) {
 			m.visitChild(n, child, t, name != "")
 		}
 	}
-	if len(m.found) == first && t.nearSchedule && slices.ContainsFunc(n.children, givesTime) {
+	if len(m.found) == first && (t.nearSchedule && slices.ContainsFunc(n.children, givesTime) || givesPeriod(n.get("every"))) {
 		t.Line, t.offset, t.skip = m.lineOf(n.offset), -1, cmp.Or(t.skip, skip{"it is written as separate keys", otherDialect})
 		m.found = append(m.found, t.candidate)
 	}
@@ -183,6 +190,15 @@ func (m *manifest) visit(n *node, t trail) {
 // Ansible and "rate: rate(1 day)" to AWS.
 func givesTime(c child) bool {
 	return c.text != "" && (slices.Contains([]string{"minute", "hour", "every", "interval", "job"}, c.key) || timeInWords().MatchString(c.text))
+}
+
+// givesPeriod reports whether the value of "every" is a time, as in "every: 30m" and
+// "every: [30m, first_in: 1m]", and not a number of steps.
+func givesPeriod(n *node) bool {
+	if len(n.children) > 0 {
+		n = n.children[0].node
+	}
+	return period().MatchString(n.text)
 }
 
 func (m *manifest) visitChild(parent *node, child child, t trail, named bool) {
@@ -314,8 +330,10 @@ func (m *manifest) addClues(n *node, t trail) {
 	if t.scheduler.keys != nil { // stagger knows where this scheduler's schedules are
 		why = skip{}
 	}
-	for _, clue := range findClues([]byte(`"`+n.text), true) { // the quote lets a name stand alone
-		if clue.expression && (why.reason != "" || !clue.setting) {
+	for clue := range findClues([]byte(`"`+n.text), true) { // the quote lets a name stand alone
+		// A workflow that no other calls reads only its own schedules.
+		readsOthers := clue.takesApart != nil && (t.scheduler != githubActions || strings.Contains(m.text, "workflow_call"))
+		if readsOthers || clue.expression && (why.reason != "" || !clue.setting) {
 			c := clue.candidate(m.lineOf(n.offset)-1, why)
 			c.Name, c.Namespace, c.place = t.Name, t.Namespace, t.place
 			m.found = append(m.found, c)

@@ -53,7 +53,7 @@ func pinsOf(f *file) (p filePins) {
 }
 
 // of returns why a job may not be edited, or "".
-func (p filePins) of(job *Job, mentions map[string]string) string {
+func (p filePins) of(job *Job, mentions map[string]string, takenApart map[*scheduler]string) string {
 	s, bare := job.scheduler, job.Schedule[len(zonePrefix().FindString(job.Schedule)):]
 	fields := strings.Fields(bare)
 	switch {
@@ -68,6 +68,8 @@ func (p filePins) of(job *Job, mentions map[string]string) string {
 		return "its text also stands in " + mentions[bare]
 	case s == githubActions && p.readsEvent:
 		return "the workflow reads github.event.schedule, which is this text"
+	case takenApart[s] != "":
+		return "code in " + takenApart[s] + " is given its text, and may compare a part of it"
 	case job.jitter > 0:
 		return "RandomizedDelaySec spreads it already"
 	case s.guessed() && p.notFiveField:

@@ -79,7 +79,7 @@ func withoutPath(err error) error {
 // code may compare the text of a named file's schedules.
 func neighbourhoods(files []*file, searched []string) (folders []string) {
 	for _, f := range files {
-		passesText := func(c candidate) bool { return c.scheduler != nil && c.scheduler.passesText }
+		passesText := func(c candidate) bool { return c.scheduler.passesText() }
 		if folder := filepath.Dir(f.name); f.named && f.path != "" && slices.ContainsFunc(f.candidates, passesText) &&
 			!slices.Contains(searched, folder) && !slices.Contains(folders, folder) {
 			folders = append(folders, folder)

@@ -28,9 +28,9 @@ type scheduler struct {
 
 	rewrites rewriting
 	catchUp  catchUp
-	// passesText means that the job is told the text of the expression that
-	// started it, so code nearby may compare it.
-	passesText bool
+	// textIn is set if a job is told the text of the expression that started it. It
+	// matches code that reads that text.
+	textIn     lazyRegexp
 	avoidsHour bool
 }
 
@@ -88,7 +88,8 @@ var (
 	}
 	githubActions = &scheduler{
 		name: "GitHub Actions", shows: isWorkflow, keys: keys(`on\.schedule\.cron`),
-		dialect: cronexpr.Nameless, zone: utc, noZonePrefix: true, passesText: true, avoidsHour: true,
+		dialect: cronexpr.Nameless, zone: utc, noZonePrefix: true, avoidsHour: true,
+		textIn: lazy(`\b(?:event|payload)\.schedule\b`),
 	}
 	dependabot = &scheduler{
 		name: "Dependabot", shows: isNamed(`dependabot\.ya?ml`), keys: keys(`(updates|multi-ecosystem-groups\..*)\.schedule\.(cronjob|time)`),
@@ -116,11 +117,12 @@ var schedulers = []*scheduler{
 	dependabot,
 	{
 		name: "Cloudflare", shows: isNamed(`wrangler([.-].*)?\.(toml|jsonc?)`), keys: keys(`(env\..*\.)?triggers\.crons`),
-		dialect: cronexpr.Cloudflare, readsMore: true, zone: utc, noZonePrefix: true, passesText: true,
+		dialect: cronexpr.Cloudflare, readsMore: true, zone: utc, noZonePrefix: true,
+		textIn: lazy(`(?i)(?:event|evt|controller|ctrl|\be)\.cron\b|\bscheduled\( *\{[^}]*\bcron\b`),
 	},
 	{
 		name: "Vercel", shows: isNamed(`vercel\.json`), keys: keys(`crons\.schedule`),
-		dialect: cronexpr.Nameless, zone: utc, noZonePrefix: true, passesText: true,
+		dialect: cronexpr.Nameless, zone: utc, noZonePrefix: true, textIn: lazy(`(?i)x-vercel-cron-schedule`),
 	},
 	prow,
 	chartValues,
@@ -134,6 +136,9 @@ func schedulerOf(f *file, n *node) *scheduler {
 	}
 	return unknown
 }
+
+// passesText reports whether a job is told the text of its expression. A clue has no scheduler.
+func (s *scheduler) passesText() bool { return s != nil && s.textIn != nil }
 
 // guessed reports whether the dialect is only the likeliest one.
 func (s *scheduler) guessed() bool { return s.rewrites != anything }

@@ -32,7 +32,7 @@ const byteOrderMark = "\ufeff"
 func newSource(content string) *source {
 	// YAML would count the last three as line ends, where editors and git do not.
 	text := content
-	if strings.ContainsAny(content, "\r\u0085\u2028\u2029") {
+	if slices.ContainsFunc([]string{"\r", "\u0085", "\u2028", "\u2029"}, func(end string) bool { return strings.Contains(content, end) }) {
 		text = strings.NewReplacer("\r\n", "\r\n", "\r", "\n", "\u0085", "  ", "\u2028", "   ", "\u2029", "   ").Replace(content)
 	}
 	s := &source{text: text, marked: strings.Contains(text, "stagger:"), schedules: map[int]int{}}

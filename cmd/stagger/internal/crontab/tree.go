@@ -2,7 +2,6 @@ package crontab
 
 import (
 	"encoding/json"
-	"fmt"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -17,6 +16,7 @@ type node struct {
 	offset   int    // where text begins, or else the value
 	children []child
 	flow     bool // it is written in brackets
+	tagged   bool // with a tag of its reader's own, such as CloudFormation's !Ref
 	// promising means that it, or something at some depth below, may hold a schedule.
 	promising bool
 	searched  bool // text has been taken for a schedule, or searched for clues
@@ -39,12 +39,18 @@ func (n *node) add(c child) {
 
 func (n *node) setText(text string) {
 	n.text = strings.TrimSpace(text)
-	n.promising = strings.ContainsAny(n.text, "*@") && likeExpressions([]byte(n.text)) != nil
+	n.promising = strings.ContainsAny(n.text, "*@") && likeExpressions([]byte(n.text)) != nil || strings.Contains(n.text, ".schedule")
 }
 
 var missing = &node{}
 
 func (n *node) exists() bool { return n != missing }
+
+// computed reports whether its reader works the value out, as CloudFormation does
+// with "!Ref Rate" and {"Ref": "Rate"}.
+func (n *node) computed() bool {
+	return n.tagged || len(n.children) == 1 && (n.children[0].key == "ref" || strings.HasPrefix(n.children[0].key, "fn::"))
+}
 
 // get returns the value of the first of the keys that n has, or one that does not exist.
 func (n *node) get(keys ...string) *node {
@@ -56,35 +62,64 @@ func (n *node) get(keys ...string) *node {
 	return missing
 }
 
-// jsonTree reads the next value of a text that is valid JSON. The YAML parser
-// would do, but is several times slower on what kubectl prints, and refuses some
-// of JSON's escapes.
-func jsonTree(s *source, d *json.Decoder, underSchedule bool) *node {
-	next := func() int {
-		return len(s.text) - len(strings.TrimLeft(s.text[s.start(1)+int(d.InputOffset()):], " \t\r\n:,"))
+// A jsonTree turns text that is known to be valid JSON into nodes. The YAML parser and
+// the tokens of encoding/json are both several times slower on what kubectl prints.
+type jsonTree struct {
+	text string
+	at   int
+}
+
+// peek returns the next byte that begins or ends a value.
+func (t *jsonTree) peek() byte {
+	for t.text[t.at] <= ' ' || t.text[t.at] == ':' || t.text[t.at] == ',' {
+		t.at++
 	}
-	n := &node{offset: next(), flow: true}
-	switch token, _ := d.Token(); token := token.(type) {
-	case json.Delim:
-		for d.More() {
-			c := child{at: next()}
-			if token == '{' {
-				key, _ := d.Token()
-				c.name, _ = key.(string)
+	return t.text[t.at]
+}
+
+func (t *jsonTree) value(underSchedule bool) *node {
+	opening := t.peek()
+	n := &node{offset: t.at, flow: true}
+	switch opening {
+	case '{', '[':
+		for t.at++; t.peek() != '}' && t.peek() != ']'; {
+			c := child{at: t.at}
+			if opening == '{' {
+				c.name = t.quoted()
 			}
-			c.node = jsonTree(s, d, underSchedule || nearScheduleKey(strings.ToLower(c.name)))
-			if token == '{' || c.promising || underSchedule { // a long list of other data is not kept
+			c.node = t.value(underSchedule || nearScheduleKey(strings.ToLower(c.name)))
+			if opening == '{' || c.promising || underSchedule { // a long list of other data is not kept
 				n.add(c)
 			}
 		}
-		_, _ = d.Token()
-	case string:
-		n.setText(token)
-		n.offset = len(s.text) - len(strings.TrimLeft(s.text[n.offset+1:], " "))
-	case bool, json.Number:
-		n.text = fmt.Sprint(token)
+		t.at++
+	case '"':
+		n.setText(t.quoted())
+		n.offset = len(t.text) - len(strings.TrimLeft(t.text[n.offset+1:], " "))
+	default:
+		for t.at < len(t.text) && t.text[t.at] > ' ' && !strings.ContainsRune(",]}", rune(t.text[t.at])) {
+			t.at++
+		}
+		n.text = strings.TrimSuffix(t.text[n.offset:t.at], "null")
 	}
 	return n
+}
+
+func (t *jsonTree) quoted() string {
+	from := t.at
+	for t.at++; t.text[t.at] != '"'; t.at++ {
+		if t.text[t.at] == '\\' {
+			t.at++
+		}
+	}
+	t.at++
+	text := t.text[from+1 : t.at-1]
+	if strings.Contains(text, `\`) {
+		var unescaped string
+		_ = json.Unmarshal([]byte(t.text[from:t.at]), &unescaped) // it is valid
+		return unescaped
+	}
+	return text
 }
 
 // tomlTree reads a whole file of TOML.
@@ -155,7 +190,7 @@ func (t *yamlTree) convert(y *yaml.Node) *node {
 		}
 		return &node{} // it stands inside what it names
 	}
-	n := &node{offset: t.offsetOf(y), flow: y.Style&yaml.FlowStyle != 0}
+	n := &node{offset: t.offsetOf(y), flow: y.Style&yaml.FlowStyle != 0, tagged: y.Tag != "" && !strings.HasPrefix(y.Tag, "!!")}
 	switch rest := t.text[n.offset:]; {
 	case strings.HasPrefix(rest, "{{"): // a template, which YAML takes for a mapping
 		line, _, _ := strings.Cut(rest, "\n")

@@ -58,6 +58,85 @@ jobs: {weekly: {if: "github.event.schedule == '0 3 * * 0'"}}
 `, want: `flows/a.yml:1  UTC
 flows/a.yml:1  UTC its text also stands in flows/shared.yml:2`},
 
+	"code that compares a part of the text": {archive: `
+-- a.yml --
+on: {schedule: [{cron: "0 3 * * *"}]}
+-- shared.yml --
+on: workflow_call
+jobs: {nightly: {if: "startsWith(github.event.schedule, '0 3')"}}
+-- worker.js --
+const [minute, hour] = controller.cron.split(" ")
+-- wrangler.toml --
+triggers.crons = ["0 5 * * *"]
+`, want: `a.yml:1  UTC code in shared.yml:2 is given its text
+wrangler.toml:1  UTC code in worker.js:1 is given its text`},
+
+	"code that reads the text of other jobs, or only logs it": {archive: `
+-- a.yml --
+on: {schedule: [{cron: "«0→7» 3 * * *"}]}
+-- b.yml --
+on: {schedule: [{cron: "0 4 * * *"}]}
+concurrency: {group: "${{ github.event.schedule }}"}
+-- worker.js --
+console.log("started by", controller.cron)
+switch (controller.cron) {
+case "0 6 * * *":
+-- wrangler.toml --
+triggers.crons = ["«0→7» 5 * * *", "0 6 * * *"]
+`, want: `a.yml:1  UTC
+b.yml:1  UTC the workflow reads
+wrangler.toml:1  UTC
+wrangler.toml:1  UTC its text also stands in worker.js:3`},
+
+	"statements that schedule something at a time": {archive: `
+-- backup.plist --
+<key>StartCalendarInterval</key>
+<dict><key>Hour</key><integer>2</integer></dict>
+-- dump.rb --
+cron 'dump' do
+  hour '2'
+end
+scheduler.every '3h' do
+Sidekiq.set_schedule('beat', { 'every' => ['1m'], 'class' => 'Beat' })
+-- jobs.py --
+from apscheduler.schedulers.blocking import BlockingScheduler
+scheduler = BlockingScheduler()
+timeout = timedelta(minutes=5)
+scheduler.add_job(sync, "interval", minutes=5)
+scheduler.add_job(
+    mail,
+    trigger="cron",
+    id="mail",
+    hour=settings.HOUR,
+)
+@sched.scheduled_job("interval", seconds=30)
+visit.scheduled_at = now + timedelta(hours=1)
+-- sidekiq.yml --
+:scheduler:
+  :schedule:
+    prune: {every: 45m, class: Prune}
+    beat: {every: [30s, first_in: 1m]}
+-- stack.json --
+{"Rule": {"ScheduleExpression": {"Ref": "Rate"}}}
+-- stack.yaml --
+A: {ScheduleExpression: !Ref Rate}
+B: {ScheduleExpression: !If [Live, !Ref Rate, !Ref AWS::NoValue]}
+C: {backupSchedule: "${NIGHTLY}"}
+checkpoint: {every: 500}
+`, want: `backup.plist:1 [code]
+dump.rb:1 [code]
+dump.rb:4 [code]
+dump.rb:5 [code]
+jobs.py:4 [code]
+jobs.py:7 [code]
+jobs.py:11 [code]
+sidekiq.yml:3 [unknown dialect]
+sidekiq.yml:4 [unknown dialect]
+stack.json:1 [template]
+stack.yaml:1 [template]
+stack.yaml:2 [template]
+stack.yaml:3 [template]`},
+
 	"excluded code still pins": {exclude: []string{"*.py", "old"}, archive: `
 -- crontab --
 0 3 * * * a
@@ -200,6 +279,9 @@ crontab:3`},
 "0 3 * * *"
 -- cron.d/.tmp-db123 --
 0 3 * * * root half written
+-- expire.cron --
+#!/usr/bin/perl
+$days = 7;
 -- main_test.go --
 parse("0 3 * * *")
 -- overlays/prod/kustomization.yaml --
@@ -270,8 +352,8 @@ staging:
 	if want := "a east 0s true, b west 1h30m0s false, c west 0s true"; err != nil || strings.Join(got, ", ") != want {
 		t.Errorf("got %q, %v; want %q", got, err, want)
 	}
-	if tree.Unwanted != 1 {
-		t.Errorf("%d are said to be left out; want 1", tree.Unwanted)
+	if len(tree.Others) != 1 {
+		t.Errorf("%d are said to be left out; want 1", len(tree.Others))
 	}
 }
 

@@ -67,7 +67,7 @@ var (
 	notOurs  = []string{".git", "node_modules", "vendor", "site-packages", ".terraform"}
 	testData = []string{"testdata", "test-data", "test_data", "fixtures", "test-fixtures", "__fixtures__", "__snapshots__", "__tests__", "tests", "test", "e2e"}
 	// notRunning matches the names of tests and of prose.
-	notRunning = lazy(`[._-](test|spec)\.\w+$|^test_|Tests?\.\w+$|\.txt$|^(README|CHANGE|NEWS)`)
+	notRunning = lazy(`[._-](test|spec)\.\w+$|^test_|Tests?\.\w+$|\.txt$|^doc\.go$|^(README|CHANGE|NEWS)`)
 )
 
 // isTestData tells a folder of tests from an environment of the same name, which
