@@ -22,6 +22,7 @@ require (
 	github.com/stagger/stagger v0.0.0
 	github.com/tidwall/gjson v1.22.1
 	go.etcd.io/bbolt v1.5.0
+	golang.org/x/sync v0.25.0
 )
 
 replace github.com/stagger/stagger => ..

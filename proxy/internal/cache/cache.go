@@ -12,6 +12,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+	"weak"
 
 	"github.com/stagger/stagger/proxy/internal/httpcache"
 	"github.com/stagger/stagger/proxy/internal/upstream"
@@ -21,10 +22,10 @@ import (
 type Cache struct {
 	memory       *memory
 	negatives    *table[negativeEntry]
-	generations  generations
+	generations  *generations
 	store        store
 	saves        chan struct{} // one for each fetch that has records to save
-	packingLarge atomic.Bool
+	packingLarge atomic.Bool   // a large body is being compressed
 	saveError    atomic.Pointer[SaveError]
 
 	mu      sync.Mutex
@@ -38,6 +39,7 @@ type Cache struct {
 // New returns a cache that keeps at most size bytes of copies, in memory only.
 func New(size int64) *Cache {
 	c := &Cache{memory: newMemory(size), negatives: newTable[negativeEntry](), store: noStore{}, flights: map[Key]*flight{}}
+	c.generations = &generations{current: map[Tag]weak.Pointer[generation]{}}
 	c.saves = make(chan struct{}, maxSaves)
 	c.ctx, c.stop = context.WithCancel(context.Background())
 	return c

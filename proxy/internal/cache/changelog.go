@@ -43,18 +43,16 @@ type changeLog struct {
 	reading sync.Mutex
 	lastID  string      // of the last change read
 	behind  atomic.Bool // the last attempt to read has failed
+	// changed has the tags of all changes ever, and count their number, until the
+	// stream is too long to hold them all. See holdsVersion1.
+	changed map[Tag]bool
+	count   int
 }
 
 func newChangeLog(conn *redis.Conn, memory *generations, folder *disk.Folder) *changeLog {
-	l := &changeLog{conn: conn, memory: memory, outbox: newOutbox(folder, conn), lastID: "0"}
+	l := &changeLog{conn: conn, memory: memory, outbox: newOutbox(folder, conn), lastID: "0", changed: map[Tag]bool{}}
 	l.outbox.empty(l.send)
-	_ = conn.Do(func(ctx context.Context, c *goredis.Client) error {
-		last, err := c.XRevRangeN(ctx, conn.Key(changesName), "+", "-", 1).Result()
-		if len(last) > 0 {
-			l.lastID = last[0].ID
-		}
-		return err
-	})
+	l.read()
 	conn.Listen(changesName, func(string) { l.read() })
 	conn.Every(retryInterval, func() {
 		l.outbox.empty(l.send)
@@ -101,25 +99,34 @@ func purgeField(route Tag) string { return hex.EncodeToString(route[:]) }
 func (l *changeLog) read() {
 	l.reading.Lock()
 	defer l.reading.Unlock()
+	const page = 1000 // so that a long stream does not pass the time limit of one command
 	var changes []goredis.XMessage
-	err := l.conn.Do(func(ctx context.Context, c *goredis.Client) (err error) {
-		changes, err = c.XRange(ctx, l.conn.Key(changesName), "("+l.lastID, "+").Result()
-		return err
-	})
+	var err error
+	for more := true; more && err == nil; {
+		err = l.conn.Do(func(ctx context.Context, c *goredis.Client) error {
+			next, err := c.XRangeN(ctx, l.conn.Key(changesName), "("+l.lastID, "+", page).Result()
+			if len(next) > 0 {
+				changes, l.lastID = append(changes, next...), next[len(next)-1].ID
+			}
+			more = len(next) == page
+			return err
+		})
+	}
 	l.behind.Store(err != nil)
-	if len(changes) >= maxChanges {
-		l.memory.end(everything) // the stream may have lost some
+	if len(changes) >= maxChanges || err != nil && len(changes) > 0 {
+		l.memory.end(everything) // the stream may have lost some, or it is unknown how many there were
 	}
 	for _, c := range changes {
-		l.lastID = c.ID
-		if tag, ok := tagOf(c); ok && c.Values["from"] != l.conn.Replica {
+		var tag Tag // one that cannot be read stands for everything
+		if text, _ := c.Values["tag"].(string); len(text) == len(tag) {
+			copy(tag[:], text)
+		}
+		if c.Values["from"] != l.conn.Replica {
 			l.memory.end(tag)
 		}
+		l.count++
+		if l.count < maxChanges {
+			l.changed[tag] = true
+		}
 	}
-}
-
-func tagOf(change goredis.XMessage) (tag Tag, ok bool) {
-	text, _ := change.Values["tag"].(string)
-	copy(tag[:], text)
-	return tag, len(text) == len(tag)
 }

@@ -30,14 +30,16 @@ type Copy struct {
 
 	midnight time.Time // zero unless the copy ends with its day
 	source   source
-	senders  atomic.Int32
-	item     atomic.Pointer[item[*Copy]] // which pays for gzipped
-	packing  sync.Once
-	wanted   atomic.Bool // in gzip, by some caller
-	gzipped  atomic.Pointer[Copy]
+	senders  atomic.Int32 // the callers that it is being written to
+
+	item    atomic.Pointer[item[*Copy]] // whose size includes gzipped
+	packing sync.Once
+	wanted  atomic.Bool // in gzip, by some caller
+	gzipped atomic.Pointer[Copy]
 }
 
-// A source is the start of the key for which a copy was fetched.
+// A source is the first bytes of the key for which a copy was fetched. It tells a
+// request's own answer from a neighbour's under the same coarse key.
 type source [8]byte
 
 func newCopy(e *httpcache.Entry, from source, r *Rules) *Copy {
@@ -62,9 +64,9 @@ func (c *Copy) Part(body []byte) *Copy {
 }
 
 // sizeOf estimates the heap that a stored entry takes. With small bodies most of
-// it is overhead: the entry, the table's item and the header map.
+// it is overhead: the entry, the table's item, the generation and the header map.
 func sizeOf(e *httpcache.Entry) int64 {
-	const perEntry, perHeader, perValue = 1000, 80, 24
+	const perEntry, perHeader, perValue = 1100, 80, 24
 	size := perEntry + cap(e.Body)
 	for name, values := range e.Header {
 		size += perHeader + len(name)

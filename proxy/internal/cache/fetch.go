@@ -18,10 +18,13 @@ const (
 	maxClaimPoll = 200 * time.Millisecond
 )
 
-// maxSaves is how many fetches may be saving after their callers have had their
-// answers. Past that the callers wait, or a store that is slower than the upstream
-// would fill the memory with saves.
-const maxSaves = 64
+// Up to maxSaves fetches save after their callers have had their answers. Past
+// that the callers wait, or a store that is slower than the upstream would fill
+// the memory with saves. A store that is stuck for savePatience goes without.
+const (
+	maxSaves     = 64
+	savePatience = 2 * time.Second
+)
 
 // An audience is whom a fetch is for.
 type audience uint8
@@ -38,7 +41,8 @@ type fetch struct {
 	cache      *Cache
 	rules      *Rules
 	plan       *Plan
-	key, slot  Key
+	key        Key
+	slot       Key // the key of the request's variant, if answers vary; else the same
 	header     http.Header
 	directives httpcache.RequestDirectives
 	audience   audience
@@ -72,28 +76,30 @@ type outcome struct {
 }
 
 func (c *Cache) newFetch(r Request, plan *Plan, slot Key, a audience) *fetch {
-	f := &fetch{
-		cache: c, rules: r.Rules, plan: plan, key: r.Key, slot: slot, header: r.Header.Clone(), directives: r.Directives,
-		audience: a, deps: c.generations.take(plan.Resource, r.Rules.Route),
+	route := c.generations.of(r.Rules.Route)
+	return &fetch{
+		cache: c, rules: r.Rules, plan: plan, key: r.Key, slot: slot, header: r.Header.Clone(), directives: r.Directives, audience: a,
+		deps:       dependencies{c.generations.of(plan.Resource), route},
+		coarseDeps: dependencies{c.generations.of(cmp.Or(plan.CoarseResource, plan.Resource)), route},
+		room:       reservation{memory: c.memory},
 	}
-	f.coarseDeps = c.generations.take(cmp.Or(plan.CoarseResource, plan.Resource), r.Rules.Route)
-	f.room.memory = c.memory
-	return f
 }
 
 // run takes a fetch through its phases. Callers have their answer before the
 // store does.
 func (f *fetch) run(ctx context.Context, callers *flight) {
-	defer f.deps.release()
-	defer f.coarseDeps.release()
 	lease := f.cache.store.lease(f.slot, f.rules.Patience)
 	o := f.load(ctx, lease)
 	if o == nil {
 		o = f.ask(ctx, callers)
 	}
 	if len(f.records) > 0 {
-		f.cache.saves <- struct{}{}
-		defer func() { <-f.cache.saves }()
+		select {
+		case f.cache.saves <- struct{}{}:
+			defer func() { <-f.cache.saves }()
+		case <-time.After(savePatience):
+			f.records = nil
+		}
 	}
 	callers.tellAll(o)
 	defer f.cache.memory.saving.take(sealingSize(f.records))()
@@ -220,7 +226,13 @@ func (f *fetch) ask(ctx context.Context, callers *flight) *outcome {
 			_ = f.response.Body.Close()
 		}
 	}
-	called(o.callResult(f.response))
+	result := CallResult{Failure: o.failure}
+	if err == nil {
+		result.Status = f.response.StatusCode
+	} else {
+		result.Status = o.failure.upstreamStatus
+	}
+	called(result)
 	f.remember(o)
 	return o
 }

@@ -10,8 +10,8 @@ import (
 )
 
 // A flight is one fetch and those who wait for it: the leader, whose request it
-// sends, and any followers. It runs apart from all of them, so that none who
-// leaves takes it along.
+// sends, and any followers. It has a goroutine of its own, so it goes on if they
+// hang up.
 type flight struct {
 	fetch   *fetch
 	started time.Time

@@ -138,8 +138,9 @@ func (s *folderStore) catchUp(now time.Time) {
 	}
 }
 
-// hear takes the tag of a resource, a route or an upstream. If it is everything,
-// because the feed has lost entries, the copies that still hold are loaded again.
+// hear forgets the copies in memory of a resource, a route or an upstream that
+// another proxy has outdated. If the feed has lost entries, the tag is everything,
+// and the copies that still hold are loaded again from their files.
 func (s *folderStore) hear(tag Tag) {
 	s.cache.generations.end(tag)
 	s.mu.Lock()
@@ -176,6 +177,7 @@ func (s *folderStore) outdate(tag Tag, remove func() error) {
 	time.Sleep(feedLag)
 }
 
+// removeLater keeps a tag's files from being read until they have been deleted.
 func (s *folderStore) removeLater(tag Tag) {
 	ours := s.ours()
 	s.mu.Lock()
@@ -213,7 +215,7 @@ func (s *folderStore) lease(Key, time.Duration) lease {
 func (s *folderStore) tagsOf(a address) (_ fileTags, usable bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	tags := fileTags{a.deps.resource(), a.deps.route(), s.upstreams[a.deps.route()]}
+	tags := fileTags{a.deps.resource.tag, a.deps.route.tag, s.upstreams[a.deps.route.tag]}
 	return tags, !tags.in(s.unremoved)
 }
 

@@ -17,11 +17,11 @@ import (
 	"github.com/stagger/stagger/proxy/internal/disk"
 )
 
-// folderVersion1 says what has yet to be taken over.
+// folderVersion1 is the state of taking over the first release's files.
 type folderVersion1 struct {
 	mu   sync.Mutex
-	left atomic.Bool // some files are
-	held atomic.Bool // because their process still runs
+	left atomic.Bool // some files have yet to be taken over
+	held atomic.Bool // the reason is that their process still runs
 }
 
 // takeOverVersion1 moves the copies of the first state folder into files of their

@@ -18,8 +18,8 @@ import (
 // proxy that restarts with a longer ttl or stale then still finds it.
 const storeMargin = 15 * time.Minute
 
-// end returns when a copy is of no more use. It is brief if it need not stand in,
-// because the latest copy under its coarse key does that.
+// end returns when a copy is of no more use. A brief copy ends once it is stale,
+// because the latest copy under its coarse key stands in for it.
 func (c *Copy) end(brief bool) time.Time {
 	end := c.Discard()
 	if brief {
@@ -76,44 +76,33 @@ func (r *Rules) reopen(e *httpcache.Entry, from source, brief bool) (*Copy, time
 // Retime applies a route's changed rules to its copies in memory. Those in the
 // store follow in the background, or else when they are loaded.
 func (c *Cache) Retime(rules *Rules) {
-	var extensions []extension
+	longer := map[address]time.Time{}
 	for _, it := range c.memory.itemsOf(rules.Route) {
 		brief := !it.value.IsIndex() && it.until.Before(it.value.end(false))
 		retimed, end := rules.reopen(it.value.Entry, it.value.source, brief)
-		// As a fetch does, take the generations before looking.
-		deps := c.generations.take(it.deps.resource(), rules.Route)
 		if c.memory.copies.get(it.key, time.Now()) == it.value {
-			c.memory.put(address{it.key, deps}, retimed, end)
+			c.memory.put(it.address, retimed, end)
 		}
-		deps.release()
 		if end.After(it.until) {
-			extensions = append(extensions, extension{it.key, it.deps.resource(), end.Add(storeMargin)})
+			longer[it.address] = end
 		}
 	}
 	c.running.Go(func() {
-		for _, e := range extensions {
-			c.extendStored(rules, e)
+		for a, end := range longer {
+			c.extendStored(rules, a, end)
 		}
 	})
 }
 
-// An extension is a later end for a record in the store.
-type extension struct {
-	key      Key
-	resource Tag
-	until    time.Time
-}
-
-// extendStored saves what it has just loaded, and not what is in memory, so it
-// cannot undo another proxy's write.
-func (c *Cache) extendStored(rules *Rules, e extension) {
-	deps, room := c.generations.take(e.resource, rules.Route), reservation{memory: c.memory}
-	defer deps.release()
+// extendStored gives a record a later end. It saves what it has just loaded, and
+// not what is in memory, so it cannot undo another proxy's write.
+func (c *Cache) extendStored(rules *Rules, a address, end time.Time) {
+	room := reservation{memory: c.memory}
 	defer room.release()
-	l := c.store.lease(e.key, rules.Patience)
-	records, _ := l.load([]address{{e.key, deps}}, &room, false)
+	l := c.store.lease(a.key, rules.Patience)
+	records, _ := l.load([]address{a}, &room, false)
 	for i, r := range records {
-		records[i].Entry, records[i].Until = rules.Policy.Retime(r.Entry), e.until
+		records[i].Entry, records[i].Until = rules.Policy.Retime(r.Entry), end.Add(storeMargin)
 	}
 	l.end(records)
 }

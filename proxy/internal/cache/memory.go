@@ -1,10 +1,13 @@
 package cache
 
 import (
+	"context"
 	"crypto/sha256"
 	"net/http"
 	"sync/atomic"
 	"time"
+
+	"golang.org/x/sync/semaphore"
 
 	"github.com/stagger/stagger/proxy/internal/httpcache"
 )
@@ -19,17 +22,17 @@ const smallBody = 64 << 10
 //
 // Copies get size bytes, and bodies in transit half as much again. Once that half
 // is taken, further large answers are streamed and not stored. A hit is sent all
-// the same, and the copies make up for the excess.
+// the same, and copies are evicted to make up for it.
 type memory struct {
 	copies  *table[*Copy]
 	size    atomic.Int64
 	transit atomic.Int64
-	// Saving has scratch memory of its own, so that a slow store holds up no caller.
-	working, saving *scratch
+	// Saving has scratch memory of its own, so that a slow store does not hold up hits.
+	working, saving scratch
 }
 
 func newMemory(size int64) *memory {
-	m := &memory{copies: newTable[*Copy](), working: newScratch(), saving: newScratch()}
+	m := &memory{copies: newTable[*Copy](), working: scratch{semaphore.NewWeighted(scratchSize)}, saving: scratch{semaphore.NewWeighted(scratchSize)}}
 	m.size.Store(size)
 	return m
 }
@@ -64,7 +67,7 @@ func (m *memory) itemsOf(route Tag) (items []*item[*Copy]) {
 	defer m.copies.mu.RUnlock()
 	now := time.Now()
 	for _, it := range m.copies.items {
-		if it.deps.route() == route && now.Before(it.until) && !it.deps.ended() {
+		if it.deps.route.tag == route && now.Before(it.until) && !it.deps.ended() {
 			items = append(items, it)
 		}
 	}
@@ -86,6 +89,23 @@ func (c *Cache) Sent(sent *Copy) {
 	if len(sent.Body) > smallBody && sent.senders.Add(-1) == 0 {
 		c.memory.transit.Add(-int64(cap(sent.Body)))
 	}
+}
+
+// scratchSize is enough to work on one answer of the default max_answer. It is part
+// of what the process may use beyond its cache.
+const scratchSize = 24 << 20
+
+// A scratch bounds the temporary buffers of compressing, checking and encrypting.
+type scratch struct{ bytes *semaphore.Weighted }
+
+// take waits for room. Work that needs more than there is runs alone.
+func (s scratch) take(bytes int) (release func()) {
+	if bytes <= 2*smallBody {
+		return func() {}
+	}
+	n := min(int64(bytes), scratchSize)
+	_ = s.bytes.Acquire(context.Background(), n) // it fails only when the context ends
+	return func() { s.bytes.Release(n) }
 }
 
 // A reservation is room for a body that is being read.

@@ -15,8 +15,8 @@ const (
 	// stale copy.
 	standInAfter = 3 * time.Second
 
-	// maxJoins is how many flights a caller joins before it fetches alone. The
-	// first may bring only a part, and the second another variant.
+	// maxJoins is how many flights a caller joins before it fetches alone. A flight
+	// may bring only the range that its leader asked for, or another variant.
 	maxJoins = 3
 )
 
@@ -97,7 +97,7 @@ func (m *miss) follow(ctx context.Context, f *flight) (Answer, bool) {
 	}
 	switch o := f.outcome; {
 	case o.failure != nil && o.failure.refused && f.fetch.standIn != nil:
-		return m.standIn(o.failure.upstreamStatus) // with none of its own, it queues as a miss
+		return m.standIn(o.failure.upstreamStatus) // or, if it has no stand-in, it tries again with the priority of a miss
 	case o.failure != nil:
 		return m.failed(o.failure, nil), true
 	case o.shared && m.sameVariant(f.fetch.header, o.copy):

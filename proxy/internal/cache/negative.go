@@ -14,20 +14,22 @@ const (
 	// aloneFor is how long the callers of a key do not wait for each other
 	// after an answer that could not be shared.
 	aloneFor = 10 * time.Second
-	// remembered is how long an entry still says something once it is over.
+	// remembered is how long an entry's count of failures outlasts its backoff.
 	remembered = 5 * time.Minute
 )
 
-// A negativeEntry is what a fetch that stored nothing says about the next one of
-// its key. The zero value is none.
+// A negativeEntry says why the last fetch of a key stored nothing, and so how the
+// next callers should go about it. The zero value changes nothing.
 type negativeEntry struct {
-	until time.Time // of the next four
+	// The next four fields apply until this time.
+	until time.Time
 
 	alone     bool     // answers cannot be shared
 	noRefresh bool     // a refresh was refused, so a copy should stand in
 	failure   *Failure // to give out in place of a call
 	rejection *Copy    // or else the upstream's own 4xx
 
+	// These two are remembered for longer.
 	failures int      // in a row
 	whole    interest // in the whole answer
 }

@@ -21,7 +21,7 @@ type outbox struct {
 	file *disk.Watch // may be nil
 
 	mu      sync.Mutex
-	changes map[Tag]*change // each addition has a pointer of its own
+	changes map[Tag]*change // a pointer tells a change from a later one of the same tag
 }
 
 func newOutbox(folder *disk.Folder, conn *redis.Conn) *outbox {

@@ -46,8 +46,8 @@ func (f *fetch) receive(callers *flight) *outcome {
 
 	e, reason := f.rules.Policy.Admit(x)
 	storable := reason == ""
-	// All that a route with a TTL sends is in the key, so what is wrong with one
-	// request for a key is wrong with all.
+	// On a route with a TTL, all callers of a key send the same request upstream,
+	// so a 4xx holds for them all.
 	o.rejected = !storable && f.rules.Policy.TTL > 0 && x.Status/100 == 4 && !httpcache.Personal(x.Header)
 	if !storable || !e.Shareable() {
 		f.uncached(x.Status, reason)

@@ -19,6 +19,7 @@ type record struct {
 	Until time.Time
 
 	// Keyed says that every header which could select the answer is in its key.
+	// It is false only in records of version 1.
 	Keyed bool
 	// Generation is that of the copy's resource in Redis.
 	Generation string
@@ -33,7 +34,7 @@ func nameOf(k Key) [sha256.Size]byte { return sha256.Sum256(k[:]) }
 // seal encrypts a record with its own key. An answer may quote the credentials
 // that asked for it, and this way reading it back takes those credentials.
 func (r record) seal() []byte {
-	const besidesBody = 2 << 10 // enough as a rule, so the body is sealed where it lies
+	const besidesBody = 2 << 10 // usually enough, so that the buffer need not grow
 	plain := bytes.NewBuffer(make([]byte, 0, len(r.Entry.Body)+besidesBody))
 	_ = gob.NewEncoder(plain).Encode(r) // plain data into memory cannot fail
 	return cipherFor(r.key).Seal(plain.Bytes()[:0], nil, plain.Bytes(), nil)

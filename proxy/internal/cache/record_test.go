@@ -17,6 +17,8 @@ func TestMemoryIsBoundedInBytesOfHeap(t *testing.T) {
 	heap := func() int64 {
 		var stats runtime.MemStats
 		runtime.GC()
+		runtime.Gosched() // for the cleanups
+		runtime.GC()
 		runtime.ReadMemStats(&stats)
 		return int64(stats.HeapAlloc)
 	}
@@ -24,10 +26,9 @@ func TestMemoryIsBoundedInBytesOfHeap(t *testing.T) {
 	defer m.Close()
 	for i := range 50_000 {
 		h := http.Header{"Date": {fmt.Sprint(time.Now())}, "Content-Length": {fmt.Sprint(i)}}
-		l := m.generations.take(Tag{1, byte(i), byte(i >> 8)}, Tag{2})
+		l := dependencies{m.generations.of(Tag{1, byte(i), byte(i >> 8)}), m.generations.of(Tag{2})}
 		c := &Copy{Entry: &httpcache.Entry{Header: h.Clone(), Body: make([]byte, 16)}}
 		m.memory.put(address{Key{byte(i), byte(i >> 8)}, l}, c, time.Now().Add(time.Hour))
-		l.release()
 	}
 	if used := heap() - before; used > bound*11/10 || used < bound/2 {
 		t.Errorf("the store takes %d bytes, want about %d", used, bound)

@@ -40,21 +40,17 @@ const (
 
 // A redisStore is a store that replicas share.
 //
-// Each resource has a generation there: a random text that its records repeat,
-// and without which they are void. A write deletes it. Losing it to eviction thus
-// loses copies, and can never bring an old one back.
-type redisStore struct {
-	conn *redis.Conn
-	*changeLog
-	version1 *redisVersion1
-}
+// Each resource has a generation there: a key with a random text. A record is valid
+// only while the text that it was saved with is still in that key, and a write
+// deletes the key. So if Redis evicts it, copies are lost, but no old one comes back.
+type redisStore struct{ *changeLog }
 
 // NewShared returns a cache that shares its copies and its fetches with other
 // replicas. It must be closed before conn is. The folder, which may be nil, holds
 // the writes and purges that Redis was away for.
 func NewShared(size int64, conn *redis.Conn, folder *disk.Folder) *Cache {
 	c := New(size)
-	c.store = redisStore{conn, newChangeLog(conn, &c.generations, folder), newRedisVersion1(conn)}
+	c.store = redisStore{newChangeLog(conn, c.generations, folder)}
 	return c
 }
 
@@ -88,7 +84,7 @@ type redisLease struct {
 }
 
 func (l *redisLease) load(from []address, room *reservation, claim bool) (records []record, claimed bool) {
-	if slices.ContainsFunc(from, func(a address) bool { return l.outbox.has(a.deps.resource(), a.deps.route(), everything) }) {
+	if slices.ContainsFunc(from, func(a address) bool { return l.outbox.has(a.deps.resource.tag, a.deps.route.tag, everything) }) {
 		return nil, true // Redis still has what a write has replaced
 	}
 	var (
@@ -107,11 +103,11 @@ func (l *redisLease) load(from []address, room *reservation, claim bool) (record
 				// What there is no room for comes cut short, and does not unseal.
 				sealed[a.key] = p.GetRange(ctx, entryName(l.conn, a.key), 0, room.most())
 			}
-			if resource := a.deps.resource(); generations[resource] == nil {
+			if resource := a.deps.resource.tag; generations[resource] == nil {
 				generations[resource] = p.Eval(ctx, beginScript, []string{generationName(l.conn, resource)}, rand.Text()[:12], 2*l.patience.Milliseconds()+1)
 			}
 		}
-		purges = p.HMGet(ctx, l.conn.Key(purgesName), purgeField(everything), purgeField(from[0].deps.route()))
+		purges = p.HMGet(ctx, l.conn.Key(purgesName), purgeField(everything), purgeField(from[0].deps.route.tag))
 	})
 	if won != nil && won.Val() {
 		l.released = make(chan struct{})
@@ -128,7 +124,7 @@ func (l *redisLease) load(from []address, room *reservation, claim bool) (record
 			continue
 		}
 		r, ok := room.unseal(a, text)
-		if ok && !purged(r, purges.Val()) && (r.Generation == l.generationOf(a) || l.version1.holds(r)) {
+		if ok && !purged(r, purges.Val()) && (r.Generation == l.generationOf(a) || l.holdsVersion1(r)) {
 			records = append(records, r)
 		}
 	}
@@ -137,7 +133,7 @@ func (l *redisLease) load(from []address, room *reservation, claim bool) (record
 
 // generationOf returns "" if Redis has not answered.
 func (l *redisLease) generationOf(a address) (generation string) {
-	if reply := l.generations[a.deps.resource()]; reply != nil {
+	if reply := l.generations[a.deps.resource.tag]; reply != nil {
 		generation, _ = reply.Text()
 	}
 	return generation
@@ -178,7 +174,7 @@ func (l *redisLease) end(records []record) {
 	_ = l.pipeline(func(ctx context.Context, p goredis.Pipeliner) {
 		for _, r := range records {
 			if r.Generation = l.generationOf(r.address); r.Generation != "" && !r.deps.ended() {
-				keys := []string{generationName(l.conn, r.deps.resource()), entryName(l.conn, r.key)}
+				keys := []string{generationName(l.conn, r.deps.resource.tag), entryName(l.conn, r.key)}
 				p.Eval(ctx, saveScript, keys, r.Generation, r.seal(), max(time.Until(r.Until).Milliseconds(), 1))
 			}
 		}

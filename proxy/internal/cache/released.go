@@ -48,3 +48,16 @@ func (f *fetch) upgrade(r record) record {
 	}
 	return r
 }
+
+// holdsVersion1 reports whether a record in Redis is from the first release, and no
+// write has outdated it. Such a record has no generation for a write to delete. But
+// it is older than the stream of changes, which therefore has every write since.
+func (l *changeLog) holdsVersion1(r record) bool {
+	if r.Generation != "" {
+		return false
+	}
+	l.read()
+	l.reading.Lock()
+	defer l.reading.Unlock()
+	return !l.behind.Load() && l.count < maxChanges && !l.changed[r.deps.resource.tag]
+}

@@ -48,6 +48,14 @@ type Rules struct {
 	midnights midnightCounts
 }
 
+// A CallResult is how an attempt to ask the upstream ended, for those who watch
+// its health. The zero value says nothing of the upstream: the caller left, or
+// the call was no longer needed.
+type CallResult struct {
+	Status  int      // the upstream's, or zero if it gave none
+	Failure *Failure // nil if the answer could be used
+}
+
 // A Request is a caller's read.
 type Request struct {
 	Rules      *Rules

@@ -56,7 +56,6 @@ func (t *table[V]) put(it *item[V], room int64, now time.Time) {
 	if it.deps.ended() {
 		return // it must not replace what a later fetch has stored
 	}
-	it.deps.retain() // first, as the item that it replaces may be their last user
 	t.remove(t.items[it.key])
 	t.shrink(room-it.size, now)
 
@@ -125,7 +124,6 @@ func (t *table[V]) remove(it *item[V]) {
 	t.byAge.Remove(it.element)
 	heap.Remove(&t.byExpiry, it.heapIndex)
 	t.bytes -= it.size
-	it.deps.release()
 }
 
 // An expiryHeap is a heap.Interface whose first item expires first.

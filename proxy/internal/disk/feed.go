@@ -90,8 +90,8 @@ func (f *Feed) Read(hear func(Entry)) {
 	f.read = f.readFrom(f.read, hear)
 }
 
-// History returns another Read, which starts at the first entry ever, and has
-// this process's own too.
+// History returns a function like Read, which starts at the first entry ever and
+// includes those that this process has appended.
 func (f *Feed) History() (read func(hear func(Entry))) {
 	at := position{size: feedSize}
 	return func(hear func(Entry)) { at = f.readFrom(at, hear) }

@@ -107,7 +107,8 @@ func modified(path string) time.Time {
 	return info.ModTime()
 }
 
-// guard turns bbolt's way of meeting damage, a panic or a fault, into an error.
+// guard returns ErrDamaged where bbolt, on a damaged file, panics or reads
+// outside its memory map.
 func guard(work func() error) (err error) {
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() {

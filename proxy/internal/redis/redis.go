@@ -119,7 +119,7 @@ func (c *Conn) warn(refusal error) {
 	c.refusals.Log(c.log, slog.LevelWarn, "redis refused a command", "error", refusal)
 }
 
-// revive ends an outage once Redis answers briskly. One that only just makes
+// revive ends an outage once Redis answers quickly. One that only just makes
 // the time limit would slow every miss.
 func (c *Conn) revive() {
 	if c.Up() {
