@@ -132,7 +132,10 @@ func stampedeFrom(firstKey, keys int, servers ...*server) (failed int, median ti
 // stream makes n requests over a few lasting connections, and fails unless each
 // gets a 200.
 func stream(s *server, n int, request func(c caller, i int) response) error {
-	const connections = 32
+	return streamOver(32, s, n, request)
+}
+
+func streamOver(connections int, s *server, n int, request func(c caller, i int) response) error {
 	var next, failures atomic.Int64
 	var wg sync.WaitGroup
 	for range connections {

@@ -159,37 +159,12 @@ func (s *server) cpu() (total time.Duration) {
 }
 
 // peakMB returns the most memory that the server has had resident.
-func (s *server) peakMB() (float64, error) { return s.statusMB("VmHWM") }
-
-// watchOwnMemory samples the memory that is not a mapped file, which the kernel
-// could take back. The function that it returns stops, and gives the peak.
-func (s *server) watchOwnMemory() (peakMB func() float64) {
-	stop, result := make(chan struct{}), make(chan float64, 1)
-	go func() {
-		var peak float64
-		for tick := time.Tick(20 * time.Millisecond); ; {
-			select {
-			case <-tick:
-				now, _ := s.statusMB("RssAnon") // a server that has ended fails its requests
-				peak = max(peak, now)
-			case <-stop:
-				result <- peak
-				return
-			}
-		}
-	}()
-	return func() float64 {
-		close(stop)
-		return <-result
-	}
-}
-
-func (s *server) statusMB(field string) (float64, error) {
+func (s *server) peakMB() (float64, error) {
 	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", s.cmd.Process.Pid))
 	if err != nil {
 		return 0, err
 	}
-	_, rest, _ := strings.Cut(string(status), field+":")
+	_, rest, _ := strings.Cut(string(status), "VmHWM:")
 	var kilobytes float64
 	_, err = fmt.Sscan(rest, &kilobytes)
 	return kilobytes * 1024 / 1e6, err
