@@ -38,6 +38,13 @@ var waysOut = map[httpcache.Reason]string{
 	cache.NoField:        "they have none of the fields in keep (--keep), and count as failures; check the spelling and the letter case",
 }
 
+// What the operator is told once.
+const (
+	unreadableBoard = "callers cannot share a board, as an answer is not JSON or has a row without a readable time; check list and times in rows"
+	noMidnight      = "an answer lacks the field that until_midnight (--until-midnight) names, so its copy does not end with its day; check the spelling"
+	neverReused     = "answers are cached but never asked for again: if a query parameter or a cookie changes with each request, use drop (--drop), round (--round) or ignore_headers (--ignore-header)"
+)
+
 // An advisor counts why a route's answers are not shared, and logs each cause
 // once, with the way out. It sees misses only.
 type advisor struct {
@@ -45,8 +52,7 @@ type advisor struct {
 	counts *routeCounts
 	log    *slog.Logger
 	seed   maphash.Seed
-
-	boardWarning sync.Once
+	said   sync.Map // of messages
 
 	mu      sync.Mutex
 	reasons map[httpcache.Reason]int
@@ -68,16 +74,16 @@ func (a *advisor) uncached(reason httpcache.Reason) {
 	a.counts.uncached(reason)
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if a.reasons[reason]++; a.reasons[reason] == uncachedEnough {
+	a.reasons[reason]++
+	if a.reasons[reason] == uncachedEnough {
 		a.log.Warn("answers are not cached: "+waysOut[reason], "reason", reason)
 	}
 }
 
-// unreadableBoard is told of each caller whose shared board could not be cut.
-func (a *advisor) unreadableBoard() {
-	a.boardWarning.Do(func() {
-		a.log.Warn("callers cannot share a board, as an answer is not JSON or has a row without a readable time; check list and times in rows")
-	})
+func (a *advisor) warnOnce(message string) {
+	if _, said := a.said.LoadOrStore(message, true); !said {
+		a.log.Warn(message)
+	}
 }
 
 // missed looks at a request that was not a hit.
@@ -101,8 +107,12 @@ func (a *advisor) missed(q *request, answer *cache.Answer) {
 	if a.route.TTL == 0 && len(unknown) > 0 {
 		a.compare(keyWithout, unknown)
 	}
-	if a.stored++; a.stored == unusedEnough && a.counts.reused() == 0 && len(a.headers) == 0 {
-		a.log.Warn("answers are cached but never asked for again: if a query parameter or a cookie changes with each request, use drop (--drop), round (--round) or ignore_headers (--ignore-header)")
+	if c := answer.Copy; a.route.UntilMidnight != "" && c != nil && c.Status == http.StatusOK && !c.EndsAtMidnight() {
+		a.warnOnce(noMidnight)
+	}
+	a.stored++
+	if a.stored == unusedEnough && a.counts.reused() == 0 && len(a.headers) == 0 {
+		a.log.Warn(neverReused)
 	}
 }
 
@@ -136,7 +146,8 @@ func (a *advisor) compare(keyWithout cache.Key, unknown http.Header) {
 
 // note adds a header to those that logs and metrics may name, if there is room.
 func (a *advisor) note(header string) (known, first bool) {
-	if first = !a.headers[header] && len(a.headers) < maxHeaderNames && len(header) <= maxNameLength; first {
+	first = !a.headers[header] && len(a.headers) < maxHeaderNames && len(header) <= maxNameLength
+	if first {
 		a.headers[header] = true
 	}
 	return a.headers[header], first

@@ -34,6 +34,20 @@ func (n *node) wantMetric(line string) {
 	}
 }
 
+func TestMisspeltMidnightFieldIsLoggedOnce(t *testing.T) {
+	virtual(t, func(r *rig) {
+		r.Answer(say(200, `{"utc_offset_seconds":3600}`))
+		p := r.startRoutes(
+			proxy.Route{Path: "/right", TTL: time.Minute, UntilMidnight: "utc_offset_seconds"},
+			proxy.Route{Path: "/wrong", TTL: time.Minute, UntilMidnight: "utc_offset"},
+		)
+		for _, target := range []string{"/right", "/wrong/1", "/wrong/2"} {
+			p.get(target)
+		}
+		p.wantLogged("until_midnight", "/wrong")
+	})
+}
+
 func TestReasonThatNothingIsCachedIsLoggedOnce(t *testing.T) {
 	for _, c := range []struct {
 		ttl            time.Duration

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
+	"time"
 
 	"github.com/stagger/stagger/proxy/internal/cache"
 )
@@ -31,7 +32,7 @@ func (x *exchange) fromBoard() (_ cache.Answer, ok bool) {
 	case a.Copy == nil || a.Copy.Status >= http.StatusBadRequest:
 		return a, true // a second call would fare no better
 	case a.Copy.Board == nil:
-		x.endpoint.advice.unreadableBoard()
+		x.endpoint.advice.warnOnce(unreadableBoard)
 		return a, false
 	}
 	body, ok := a.Copy.Board.Cut(ask)
@@ -42,13 +43,14 @@ func (x *exchange) fromBoard() (_ cache.Answer, ok bool) {
 }
 
 // unshared returns the request by which a caller asks its own question on a route
-// with Rows. One that names no time means now, which is another question each
-// minute.
+// with Rows. A query means today, and now unless it names a time. So the day or the
+// minute is part of its key.
 func (x *exchange) unshared() request {
-	if x.in.URL.Query().Has(x.endpoint.Rows.TimeParam) {
-		return x.request
+	layout, meant := x.endpoint.rules.Rows, "2006-01-02 15:04"
+	if x.in.URL.Query().Get(layout.TimeParam) != "" {
+		meant = time.DateOnly
 	}
-	return x.request.instead(x.in.URL.RawQuery, x.now.UTC().Format("2006-01-02 15:04"))
+	return x.request.instead(x.in.URL.RawQuery, x.now.In(layout.Zone).Format(meant+" -0700"))
 }
 
 // boardName keeps apart the keys of boards that are read or started differently.

@@ -97,7 +97,7 @@ func (k *checker) upstream(at string, u Upstream) {
 
 func (k *checker) route(at string, r Route, u Upstream) {
 	plain := strings.HasPrefix(r.Path, "/") && path.Clean(r.Path) == cmp.Or(strings.TrimSuffix(r.Path, "/"), "/")
-	k.require(plain && !strings.ContainsAny(r.Path, "?*%"),
+	k.require(plain && !strings.ContainsAny(r.Path, "?*%{}"),
 		at+".path", "is %q; write a plain path like /v1/forecast, which covers all below it", r.Path)
 	k.require(r.Weight >= 0.001 && r.Weight <= 1e9, at+".weight", "is %v; use a number from 0.001 up", r.Weight)
 	for _, limit := range u.Limit {

@@ -28,6 +28,7 @@ func TestNewNamesTheWrongSetting(t *testing.T) {
 		"upstreams.api.limit":          withUpstream(proxy.Upstream{URL: upstreamURL, Limit: []proxy.Limit{{Count: 5}}}),
 		"upstreams.api.send_headers":   withUpstream(proxy.Upstream{URL: upstreamURL, SendHeaders: http.Header{"X-Key": {"hunter2\n"}}}),
 		"routes[0].upstream":           withRoute(proxy.Route{Upstream: "other"}),
+		"routes[0].path":               withRoute(proxy.Route{Path: "/users/{id}"}),
 		"routes[0].ttl":                withRoute(proxy.Route{TTL: -time.Second}),
 		"routes[0].force_ttl":          withRoute(proxy.Route{ForceTTL: true}),
 		"routes[0].round":              withRoute(proxy.Route{Round: map[string]float64{"x": 0}}),

@@ -55,6 +55,9 @@ func newCopy(e *httpcache.Entry, from source, r *Rules) *Copy {
 	return c
 }
 
+// EndsAtMidnight reports whether the copy has the field that says when its day ends.
+func (c *Copy) EndsAtMidnight() bool { return !c.midnight.IsZero() }
+
 // Part returns one caller's copy, with a part of the body.
 func (c *Copy) Part(body []byte) *Copy {
 	e := *c.Entry

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/stagger/stagger/proxy/internal/httpcache"
@@ -42,6 +43,11 @@ func (f *fetch) receive(callers *flight) *outcome {
 		// A 304 need not repeat the Last-Modified on which a lifetime would rest.
 		o.tryAgain = (reason == "" || reason == httpcache.NoLifetime) && whole <= f.rules.MaxAnswer
 		return f.stream(o, resp.Body)
+	}
+
+	readsJSON := f.rules.Rows != nil || f.rules.OffsetField != ""
+	if readsJSON && x.Status == http.StatusOK && strings.HasPrefix(x.Header.Get("Content-Type"), "text/html") {
+		return &outcome{failure: badAnswer("is a web page, not the JSON that the route reads")}
 	}
 
 	e, reason := f.rules.Policy.Admit(x)

@@ -109,6 +109,11 @@ func TestOpenMeteoExample(t *testing.T) {
 			}
 		}
 		e.want(e.get(fake.Forecast(10, 10)), 502, "not the JSON")
+
+		time.Sleep(10 * time.Minute)
+		e.Answer(fake.Status(200, "Content-Type", "text/html"))
+		e.want(town(1)[0], 200, "latitude")
+		e.want(e.get(fake.Forecast(20, 20)), 502, "a web page")
 	})
 }
 
@@ -225,10 +230,23 @@ func TestRMVExampleAnswersOtherQuestionsToo(t *testing.T) {
 	})
 }
 
+func TestRMVExampleAsksAgainWhenATimeMeansAnotherDay(t *testing.T) {
+	api := fake.RMV{Key: rmvKey, Lean: true}
+	runExample(t, "rmv.yaml", api, func(e *example) {
+		const query = "id=1&time=08:00&maxJourneys=-1" // which shares no board
+		sleepUntil(e.T, "2000-06-10 23:59")
+		e.wantBoard(api, "/hapi/departureBoard?"+query, query)
+		sleepUntil(e.T, "2000-06-11 00:01")
+		e.down.Store(true)
+		e.want(e.get("/hapi/departureBoard?"+query), 502, "")
+	})
+}
+
 func TestRMVExampleCarriesATenMinuteOutage(t *testing.T) {
 	for name, fail := range map[string]func(*example){
-		"down":  func(e *example) { e.down.Store(true) },
-		"quota": func(e *example) { e.Answer(fake.RMV{Key: rmvKey, Exhausted: true}) },
+		"down":               func(e *example) { e.down.Store(true) },
+		"quota":              func(e *example) { e.Answer(fake.RMV{Key: rmvKey, Exhausted: true}) },
+		"a maintenance page": func(e *example) { e.Answer(fake.Status(200, "Content-Type", "text/html")) },
 		"a 200 with only an error": func(e *example) {
 			e.Answer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 				w.Header().Set("Content-Type", "application/json")
