@@ -20,6 +20,15 @@ groups:
         annotations:
           summary: "{{ $value | humanizePercentage }} of requests to {{ $labels.route }} get no answer"
 
+      # Bad requests beside good ones are no problem.
+      - alert: StaggerCallersLockedOut
+        expr: |
+          sum by (job, route) (increase(stagger_requests_total{result="refused", route!=""}[15m])) >= 20
+            unless sum by (job, route) (increase(stagger_requests_total{result!="refused"}[15m])) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: "Every request to {{ $labels.route }} is turned away; check its token"
+
       # Copies can hide an outage from callers for hours.
       - alert: StaggerRouteFailing
         expr: stagger_route_failing > 0

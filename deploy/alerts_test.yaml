@@ -7,6 +7,7 @@ tests:
       - {series: 'up{job="stagger", instance="a"}', values: 1x60}
       - {series: 'stagger_requests_total{job="stagger", instance="a", route="/", result="stale"}', values: 0+1000x60}
       - {series: 'stagger_requests_total{job="stagger", instance="a", route="/", result="failed"}', values: 0+5x60}
+      - {series: 'stagger_requests_total{job="stagger", instance="a", route="/", result="refused"}', values: 0+50x60}
       - {series: 'stagger_quota_remaining{job="stagger", instance="a", upstream="api", limit="10000/d"}', values: 600-10x60}
       - {series: 'stagger_quota_remaining{job="stagger", instance="b", upstream="api", limit="10000/d"}', values: 9000-10x60}
       - {series: 'stagger_quota_remaining{job="stagger", instance="b", upstream="api", limit="600/m"}', values: 600-10x60}
@@ -33,6 +34,7 @@ tests:
       - {series: 'stagger_quota_remaining{job="stagger", instance="a", upstream="api", limit="10000/d"}', values: 900-10x60}
       - {series: 'stagger_upstream_paused{upstream="api"}', values: 1x60}
       - {series: 'stagger_requests_total{job="stagger", instance="a", route="/old", result="stale"}', values: 0+100x60}
+      - {series: 'stagger_requests_total{job="stagger", instance="a", route="/locked", result="refused"}', values: 0+100x60}
       - {series: 'stagger_quota_wait_seconds{upstream="api", limit="300/d"}', values: 7200-60x60}
       - {series: 'stagger_route_failing{route="/"}', values: 1x60}
       - {series: 'stagger_wake_devices{period="5m"}', values: 1000x30 800x30}
@@ -47,6 +49,7 @@ tests:
         exp_samples:
           - {labels: '{alertname="StaggerDown"}', value: 1}
           - {labels: '{alertname="StaggerRequestsUnanswered"}', value: 1}
+          - {labels: '{alertname="StaggerCallersLockedOut"}', value: 1}
           - {labels: '{alertname="StaggerQuotaRunningOut"}', value: 1}
           - {labels: '{alertname="StaggerUpstreamPaused"}', value: 1}
           - {labels: '{alertname="StaggerRouteFailing"}', value: 1}

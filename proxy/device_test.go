@@ -74,6 +74,20 @@ func TestCallerWithoutTokenTakesNoSlot(t *testing.T) {
 	})
 }
 
+func TestOldWakePeriodHasNoOverdueDevices(t *testing.T) {
+	virtual(t, func(r *rig) {
+		p := r.start(proxy.Upstream{}, proxy.Route{WakePeriod: 3 * time.Minute})
+		p.get("/", "Stagger-Device", "display")
+		p.told()
+		p.config.Routes = []proxy.Route{{WakePeriod: 5 * time.Minute}}
+		must(0, p.Reload(p.config))
+		time.Sleep(8 * time.Minute)
+		if got := p.Devices(); len(got) != 1 || got[0].Overdue != 0 || strings.Contains(p.told(), `period="3m"`) {
+			r.Errorf("got %+v, or the metrics have the old period", got)
+		}
+	})
+}
+
 func TestDeviceWithNoAnswerIsToldWhenToTryAgain(t *testing.T) {
 	virtual(t, func(r *rig) {
 		r.Answer(fake.Status(503, "Retry-After", "60"))

@@ -34,7 +34,7 @@ type health struct {
 	recovered  time.Time // the start of the first good call after a bad one
 	goodRun    int       // good calls since the last bad one
 	relapses   int       // bad calls that came after a good one, within this fault
-	rejections int       // 4xx in a row
+	rejections int       // in a row
 
 	pending      int           // calls that are queued or running
 	waitingSince time.Time     // calls have waited since then, and none has gone well; or zero
@@ -61,7 +61,7 @@ func (h *health) called(began time.Time, r cache.CallResult) {
 	defer h.mu.Unlock()
 	h.pending--
 	switch {
-	case r.Status/100 == 4:
+	case isRejection(r.Status):
 		h.rejections++
 	case r.Status != 0:
 		h.rejections = 0
@@ -77,8 +77,14 @@ func (h *health) called(began time.Time, r cache.CallResult) {
 	}
 }
 
-// faultOf returns what a call says against the upstream, or nil. A 404 or a 400
-// is the right answer to a wrong request, unless there are no other answers.
+// isRejection reports whether a status says that the request was wrong, or went to
+// an address that is no longer in use.
+func isRejection(status int) bool {
+	return status/100 == 4 || status == http.StatusMovedPermanently || status == http.StatusPermanentRedirect
+}
+
+// faultOf returns what a call says against the upstream, or nil. A rejection is the
+// right answer to a wrong request, unless there are no other answers.
 func faultOf(r cache.CallResult, rejections int) *Fault {
 	f := r.Failure
 	toldToWait := f != nil && f.Refusal != "" && r.Status != 0
@@ -86,7 +92,7 @@ func faultOf(r cache.CallResult, rejections int) *Fault {
 	switch {
 	case toldToWait:
 		return &Fault{Status: r.Status, Error: "the upstream answered " + strconv.Itoa(r.Status), PausedUntil: f.Until}
-	case r.Status >= http.StatusInternalServerError, denied, r.Status/100 == 4 && rejections >= convincingRun:
+	case r.Status >= http.StatusInternalServerError, denied, r.Status != 0 && rejections >= convincingRun:
 		return &Fault{Status: r.Status, Error: "the upstream answered " + strconv.Itoa(r.Status)}
 	case f == nil:
 		return nil

@@ -18,34 +18,36 @@ import (
 // WriteMetrics writes the proxy's metrics in the text format of Prometheus.
 // Their names start with stagger_, and their labels hold no secret.
 func (p *Proxy) WriteMetrics(w io.Writer) {
-	// Counting devices walks the tables, so it is done once for both gauges.
-	for _, count := range p.Devices() {
-		label := fmt.Sprintf("{period=%q}", units.FormatDuration(count.Period))
-		p.metrics.set.GetOrCreateGauge("stagger_wake_devices"+label, nil).Set(float64(count.Devices))
-		p.metrics.set.GetOrCreateGauge("stagger_wake_overdue"+label, nil).Set(float64(count.Overdue))
-	}
-	p.metrics.set.GetOrCreateCounter("stagger_log_dropped_total").Set(p.logQueue.Dropped())
 	p.metrics.set.WritePrometheus(w)
-	statusGauges(p.Status()).WritePrometheus(w)
+	p.gauges().WritePrometheus(w)
 }
 
-// statusGauges are made anew for each scrape, so that a route or a limit that a
-// reload has removed keeps no alert firing.
-func statusGauges(s Status) *metrics.Set {
-	set := metrics.NewSet()
-	if failing := set.NewGauge("stagger_save_failing", nil); s.SaveError != "" {
-		failing.Set(1)
+// gauges are made anew for each scrape, so that a route, a limit or a wake period
+// that a reload has removed keeps no alert firing.
+func (p *Proxy) gauges() *metrics.Set {
+	set, s := metrics.NewSet(), p.Status()
+	gauge := func(name string, value float64) { set.GetOrCreateGauge(name, nil).Set(value) }
+	oneIf := map[bool]float64{true: 1}
+
+	set.NewCounter("stagger_log_dropped_total").Set(p.logQueue.Dropped())
+	gauge("stagger_cache_entries", float64(s.Cache.Copies))
+	gauge("stagger_cache_bytes", float64(s.Cache.Bytes))
+	gauge("stagger_save_failing", oneIf[s.SaveError != ""])
+	if p.redis != nil {
+		gauge("stagger_store_up", oneIf[s.StoreUp])
 	}
 	for _, r := range s.Routes {
-		if failing := set.NewGauge(fmt.Sprintf("stagger_route_failing{route=%q}", r.Path), nil); r.Fault != nil {
-			failing.Set(1)
-		}
+		gauge(fmt.Sprintf("stagger_route_failing{route=%q}", r.Path), oneIf[r.Fault != nil])
 	}
 	for _, u := range s.Upstreams {
 		for _, l := range u.Limits {
-			name := fmt.Sprintf("stagger_quota_wait_seconds{upstream=%q,limit=%q}", u.Name, units.Limit(l.Limit))
-			set.GetOrCreateGauge(name, nil).Set(l.Wait.Seconds())
+			gauge(fmt.Sprintf("stagger_quota_wait_seconds{upstream=%q,limit=%q}", u.Name, units.Limit(l.Limit)), l.Wait.Seconds())
 		}
+	}
+	for _, d := range p.Devices() {
+		label := fmt.Sprintf("{period=%q}", units.FormatDuration(d.Period))
+		gauge("stagger_wake_devices"+label, float64(d.Devices))
+		gauge("stagger_wake_overdue"+label, float64(d.Overdue))
 	}
 	return set
 }
@@ -56,20 +58,9 @@ type metricSet struct {
 	routes   map[string]*routeCounts // by path, so that they outlast a reload
 }
 
-func newMetrics(p *Proxy) *metricSet {
-	m := &metricSet{set: metrics.NewSet(), routes: map[string]*routeCounts{}}
-	m.unrouted = m.set.NewCounter(`stagger_requests_total{route="",result="refused"}`)
-	m.set.NewGauge("stagger_cache_entries", func() float64 { n, _ := p.cache.Usage(); return float64(n) })
-	m.set.NewGauge("stagger_cache_bytes", func() float64 { _, n := p.cache.Usage(); return float64(n) })
-	if p.redis != nil {
-		m.set.NewGauge("stagger_store_up", func() float64 {
-			if p.redis.Up() {
-				return 1
-			}
-			return 0
-		})
-	}
-	return m
+func newMetrics() *metricSet {
+	set := metrics.NewSet()
+	return &metricSet{set, set.NewCounter(`stagger_requests_total{route="",result="refused"}`), map[string]*routeCounts{}}
 }
 
 // routeCounts count a route's requests by how they were answered.

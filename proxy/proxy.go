@@ -50,13 +50,12 @@ func New(c Config) (*Proxy, error) {
 		return nil, err
 	}
 	c = c.withDefaults()
-	p := &Proxy{targets: map[upstream.ID]*target{}, names: map[string][]string{}}
+	p := &Proxy{metrics: newMetrics(), targets: map[upstream.ID]*target{}, names: map[string][]string{}}
 	p.log, p.logQueue = logqueue.Logger(c.Logger)
 	if err := p.openStores(c); err != nil {
 		p.logQueue.Flush()
 		return nil, err
 	}
-	p.metrics = newMetrics(p)
 	if err := p.apply(c); err != nil {
 		_ = p.Close()
 		return nil, err

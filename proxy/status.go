@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/stagger/stagger/proxy/internal/cache"
+	"github.com/stagger/stagger/proxy/internal/slots"
 )
 
 // A Status is how a proxy stands. Its counts run from the proxy's start.
@@ -170,11 +171,18 @@ type DeviceCount struct {
 	Overdue int // of those, how many have missed their last wake
 }
 
-// Devices counts the devices of each wake period, the shortest first. It looks
-// at every device.
+// Devices counts the devices of each wake period that a route has, the shortest
+// first. It looks at every device.
 func (p *Proxy) Devices() (counts []DeviceCount) {
-	for _, c := range p.slots.Counts(time.Now()) {
-		counts = append(counts, DeviceCount(c))
+	tables := map[time.Duration]*slots.Table{}
+	for _, e := range p.settings.Load().endpoints {
+		if e.slots != nil {
+			tables[e.WakePeriod] = e.slots
+		}
+	}
+	for _, period := range slices.Sorted(maps.Keys(tables)) {
+		devices, overdue := tables[period].Count(time.Now())
+		counts = append(counts, DeviceCount{period, devices, overdue})
 	}
 	return counts
 }

@@ -43,13 +43,12 @@ func replica(t *testing.T, server *fake.Redis, period time.Duration, limit int) 
 // A table is the one table of a proxy.
 type table struct {
 	*slots.Table
-	all   *slots.Tables
 	close func()
 }
 
 func open(t *testing.T, period time.Duration, c slots.Config) *table {
 	all := slots.New(c)
-	one := &table{all.For(period), all, sync.OnceFunc(all.Close)}
+	one := &table{all.For(period), sync.OnceFunc(all.Close)}
 	t.Cleanup(one.close)
 	return one
 }
@@ -58,7 +57,12 @@ func inMemory(t *testing.T, limit int) *table {
 	return open(t, period, slots.Config{MaxDevices: limit})
 }
 
-func (t *table) count(now time.Time) slots.Count { return t.all.Counts(now)[0] }
+type count struct{ Devices, Overdue int }
+
+func (t *table) count(now time.Time) (c count) {
+	c.Devices, c.Overdue = t.Count(now)
+	return c
+}
 
 // bothStores gives a test two views of one table.
 func bothStores(t *testing.T, limit int, test func(t *testing.T, a, b *table)) {
@@ -269,14 +273,14 @@ func TestOverdueDevicesAreCounted(t *testing.T) {
 		start := time.Now()
 		a.Sleep("gone", start, 0)
 		a.Sleep("asleep for the night", start, 8*time.Hour)
-		if got, want := b.count(start.Add(3*period/2)), (slots.Count{Period: period, Devices: 2}); got != want {
+		if got, want := b.count(start.Add(3*period/2)), (count{Devices: 2}); got != want {
 			t.Errorf("before a wake was missed: got %+v, want %+v", got, want)
 		}
 		late := start.Add(3 * period)
 		if a != b {
 			late = late.Add(2 * period) // Redis's lease
 		}
-		if got, want := b.count(late), (slots.Count{Period: period, Devices: 2, Overdue: 1}); got != want {
+		if got, want := b.count(late), (count{Devices: 2, Overdue: 1}); got != want {
 			t.Errorf("got %+v, want %+v", got, want)
 		}
 	})

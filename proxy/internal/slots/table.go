@@ -109,16 +109,10 @@ func (t *Table) shortest(after time.Duration, isInterval bool) time.Duration {
 	}
 }
 
-// A Count says how many devices have a slot in a period.
-type Count struct {
-	Period  time.Duration
-	Devices int
-	Overdue int // of those, how many have missed their last wake
-}
-
-func (t *Table) count(now time.Time) Count {
+// Count returns how many devices have a slot, and how many of those have missed
+// their last wake. It looks at every device, so it is not for the path of a request.
+func (t *Table) Count(now time.Time) (devices, overdue int) {
 	// A slot is held for missedWakes periods past the latest wake that its device
 	// can have been told. Half a period more is allowed for a slow clock.
-	held, ending := t.store.count(now, now.Add(missedWakes*t.period-t.period/2))
-	return Count{t.period, held, ending}
+	return t.store.count(now, now.Add(missedWakes*t.period-t.period/2))
 }

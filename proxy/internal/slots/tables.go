@@ -2,8 +2,6 @@ package slots
 
 import (
 	"fmt"
-	"maps"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -88,19 +86,6 @@ func (t *Tables) keepInSync(sync func(), urgent <-chan struct{}) {
 			last = true
 		}
 	}
-}
-
-// Counts returns the count of each table, shortest period first. It looks at
-// every device, so it is not for the path of a request.
-func (t *Tables) Counts(now time.Time) []Count {
-	t.mu.Lock()
-	tables := maps.Clone(t.byPeriod)
-	t.mu.Unlock()
-	var counts []Count
-	for _, period := range slices.Sorted(maps.Keys(tables)) {
-		counts = append(counts, tables[period].count(now))
-	}
-	return counts
 }
 
 // Close saves what has not been saved, and ends the work in the background.

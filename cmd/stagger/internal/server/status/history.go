@@ -85,7 +85,7 @@ func (h *History) Add(now time.Time, s proxy.Status, own []Problem) {
 
 // judge returns the present problems, and remembers when each was first seen.
 func (h *History) judge(now time.Time, s proxy.Status, own []Problem) []Problem {
-	problems := append([]Problem{}, slices.Concat(problemsOf(now, s, h.minutes[0]), deviceProblems(h.devices), own)...)
+	problems := append([]Problem{}, slices.Concat(problemsOf(now, s, h.minutes), deviceProblems(h.devices), own)...)
 	began := map[string]time.Time{}
 	for i, p := range problems {
 		began[p.Key] = cmp.Or(p.Since, h.began[p.Key], now)
@@ -143,8 +143,8 @@ func total(r proxy.RouteStatus) uint64 {
 	return r.Hit + r.Miss + r.Collapsed + r.Stale + r.Pass + r.Limited + r.Failed + r.Refused
 }
 
-// since returns what a route has counted after an earlier reading. A route that
-// a reload removed and brought back may have begun again from zero.
+// since returns what a route has counted after an earlier reading. The page's own
+// reading can be a moment older than the last sample, so no count goes below zero.
 func since(earlier, r proxy.RouteStatus) proxy.RouteStatus {
 	less := func(n *uint64, by uint64) { *n -= min(*n, by) }
 	less(&r.Hit, earlier.Hit)

@@ -153,15 +153,17 @@ func TestUpstreamThatFailsNowAndThenIsNotAllRightInBetween(t *testing.T) {
 }
 
 func TestUpstreamThatRejectsEverythingIsNotAllRight(t *testing.T) {
-	watch(t, nil, func(w *watched) {
-		w.answer(answering(404))
-		if r := w.second(3); !r.OK {
-			w.Errorf("a few wrong URLs: %q", r.Problems)
-		}
-		if r := w.second(30); r.OK || !strings.Contains(r.Problems[0], "rejects every request") {
-			w.Errorf("nothing but wrong URLs: %q", r.Problems)
-		}
-	})
+	for code, cause := range map[int]string{404: "rejects every request", 301: "redirects every request"} {
+		watch(t, nil, func(w *watched) {
+			w.answer(answering(code))
+			if r := w.second(3); !r.OK {
+				w.Errorf("a few wrong URLs: %q", r.Problems)
+			}
+			if r := w.second(30); r.OK || !strings.Contains(r.Problems[0], cause) {
+				w.Errorf("nothing but wrong URLs: %q", r.Problems)
+			}
+		})
+	}
 }
 
 func TestSpentQuotaStaysOnThePageWhileCopiesStandIn(t *testing.T) {

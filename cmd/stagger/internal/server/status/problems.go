@@ -15,6 +15,7 @@ import (
 const (
 	mostUnanswered = 0.01
 	mostOverdue    = 0.05 // some batteries are always flat
+	manyRefused    = 20   // in a row
 
 	// plentyLeft is the part of a limit above which a fast rate is no problem yet,
 	// as it may be one burst.
@@ -51,8 +52,10 @@ func (p Problem) String() string {
 	return text + " " + p.Next
 }
 
-// problemsOf judges a proxy by its state now, and by what it has counted since base.
-func problemsOf(now time.Time, s proxy.Status, base sample) (found []Problem) {
+// problemsOf judges a proxy by its state now, and by what it has counted since the
+// samples, the oldest of which is first.
+func problemsOf(now time.Time, s proxy.Status, samples []sample) (found []Problem) {
+	base := samples[0]
 	for _, u := range s.Upstreams {
 		var paced, faulty, toldToWait bool
 		var ofRoutes []Problem
@@ -68,6 +71,7 @@ func problemsOf(now time.Time, s proxy.Status, base sample) (found []Problem) {
 			} else if goesUnanswered(now, r) {
 				ofRoutes = append(ofRoutes, unanswered(r))
 			}
+			ofRoutes = append(ofRoutes, lockedOut(totals, samples)...)
 		}
 		for _, l := range u.Limits {
 			found = append(found, limitProblems(now, u.Name, l, paced, base)...)
@@ -111,6 +115,8 @@ func fault(now time.Time, r proxy.RouteStatus, u proxy.UpstreamStatus) Problem {
 		cause, next = "is failing", askUpstream
 	case f.Status >= http.StatusBadRequest:
 		cause, next = "rejects every request", "Send one by hand, and check the route's url, path and key."
+	case f.Status >= http.StatusMultipleChoices:
+		cause, next = "redirects every request", "Send one by hand, and put the new address in url. It may be the same with https."
 	default:
 		cause, next = "sends answers that cannot be used", "Send a request by hand, and compare the answer with the route's settings."
 	}
@@ -145,6 +151,20 @@ func unanswered(r proxy.RouteStatus) Problem {
 		next = saveQuota
 	}
 	return Problem{Key: "unanswered " + r.Path, Cause: unansweredShare(r), Last: r.Unanswered.Error, Next: next}
+}
+
+// lockedOut tells of a route that has lately served nobody and turned many away, as
+// after a change of its token. Beside good requests, bad ones are no problem.
+func lockedOut(totals proxy.RouteStatus, samples []sample) []Problem {
+	for _, s := range samples {
+		if r := since(s.routes[totals.Path], totals); r.Refused >= manyRefused && r.Refused == total(r) {
+			return []Problem{{
+				Key: "refused " + r.Path, Cause: fmt.Sprintf("The proxy has turned away the last %s to %s.", report.Counted(int64(r.Refused), "request"), r.Path),
+				Next: "Check that callers send the route's token, and numbers where it rounds. The access log has each status.",
+			}}
+		}
+	}
+	return nil
 }
 
 func unansweredShare(r proxy.RouteStatus) string {

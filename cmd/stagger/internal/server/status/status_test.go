@@ -36,6 +36,23 @@ func TestFaultLeavesThePageOnceItIsOld(t *testing.T) {
 	}
 }
 
+func TestFleetThatIsLockedOutNeedsAttention(t *testing.T) {
+	var h status.History
+	s := proxy.Status{Routes: []proxy.RouteStatus{{Path: "/"}}, Upstreams: []proxy.UpstreamStatus{{}}}
+	for second := range 1800 {
+		now := start.Add(time.Duration(second) * time.Second)
+		s.Routes[0].Refused += 5
+		if second < 600 || second >= 1200 {
+			s.Routes[0].Hit++
+		}
+		h.Add(now, s, nil)
+		r, noticing := h.Report(now, s, nil), second >= 600 && second < 660
+		if locked := second >= 600 && second < 1200; r.OK == locked && !noticing {
+			t.Fatalf("after %d s: %q", second, r.Problems)
+		}
+	}
+}
+
 func TestLateSampleIsNoSpike(t *testing.T) {
 	var h status.History
 	h.Add(start, proxy.Status{}, nil)
