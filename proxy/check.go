@@ -13,6 +13,7 @@ import (
 	"unicode"
 
 	"github.com/stagger/stagger/internal/units"
+	"github.com/stagger/stagger/proxy/internal/query"
 	"github.com/stagger/stagger/proxy/internal/redis"
 	"github.com/stagger/stagger/proxy/internal/rows"
 	"github.com/stagger/stagger/proxy/internal/trim"
@@ -163,7 +164,7 @@ func (k *checker) rows(route string, r Route) {
 	k.bound(at+".count", s.Count, 10_000)
 	k.bound(at+".minutes", s.Minutes, rows.MaxMinutes)
 	for _, param := range slices.Concat(r.Drop, r.StaleIgnores) {
-		own := slices.Contains([]string{s.TimeParam, s.DateParam, s.Count.Param, s.Minutes.Param}, param)
+		own := query.Has([]string{s.TimeParam, s.DateParam, s.Count.Param, s.Minutes.Param}, param)
 		k.require(!own, at, "reads %s; take that out of drop and stale_ignores, or callers would get rows of another time", param)
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"net/http"
 	"net/url"
+	"path"
 	"strings"
 
 	"github.com/stagger/stagger/proxy/internal/httpcache"
@@ -124,14 +125,17 @@ func (q *request) remove(header string) {
 
 // escapes reports whether an upstream might read a decoded path as lying
 // outside the route.
-func (e *endpoint) escapes(path string) bool {
-	if e.Key != nil && strings.Contains(path, "%") {
+func (e *endpoint) escapes(asked string) bool {
+	if e.Key != nil && strings.Contains(asked, "%") {
 		return true // it was encoded twice
 	}
-	if !strings.Contains(path, "/.") && !strings.Contains(path, `\`) {
+	if strings.Contains(asked, "//") && e.settings.match(path.Clean(asked)) != e {
+		return true // many servers take two slashes for one, and that path has other rules
+	}
+	if !strings.Contains(asked, "/.") && !strings.Contains(asked, `\`) {
 		return false
 	}
-	for segment := range strings.FieldsFuncSeq(path, func(c rune) bool { return c == '/' || c == '\\' }) {
+	for segment := range strings.FieldsFuncSeq(asked, func(c rune) bool { return c == '/' || c == '\\' }) {
 		if name, _, _ := strings.Cut(segment, ";"); name == "." || name == ".." {
 			return true
 		}

@@ -125,6 +125,15 @@ func TestRouteWithKeyServesOnlyReadsUnderItsPath(t *testing.T) {
 	})
 }
 
+func TestDoubledSlashDoesNotGetPastAToken(t *testing.T) {
+	virtual(t, func(r *rig) {
+		p := r.startRoutes(proxy.Route{Path: "/"}, proxy.Route{Path: "/api/private", Token: callerToken})
+		p.get("/api//private/a").want(400, "")
+		p.get("/api//public").want(200, "/api//public")
+		r.wantCalls(1)
+	})
+}
+
 func TestToken(t *testing.T) {
 	virtual(t, func(r *rig) {
 		r.Answer(http.HandlerFunc(mirror))

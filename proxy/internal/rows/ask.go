@@ -10,9 +10,12 @@ package rows
 
 import (
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/stagger/stagger/proxy/internal/query"
 )
 
 const (
@@ -66,8 +69,8 @@ type Ask struct {
 
 // Ask reads a caller's query. It reports false if the caller cannot be served
 // from a shared board, and the upstream must judge the query as it is.
-func (l *Layout) Ask(query string, now time.Time) (_ Ask, ok bool) {
-	values, rest, ok := takeParams(query, l.TimeParam, l.DateParam, l.Count.Param, l.Minutes.Param)
+func (l *Layout) Ask(rawQuery string, now time.Time) (_ Ask, ok bool) {
+	values, rest, ok := takeParams(rawQuery, l.TimeParam, l.DateParam, l.Count.Param, l.Minutes.Param)
 	if !ok {
 		return Ask{}, false
 	}
@@ -143,11 +146,11 @@ func (l *Layout) clocksChangeNear(start time.Time) bool {
 func (a *Ask) StartQuery() string {
 	// Colons are legal in a query, and not every upstream decodes them.
 	clock := strings.ReplaceAll(url.QueryEscape(a.form.format(a.Start)), "%3A", ":")
-	query := url.QueryEscape(a.layout.TimeParam) + "=" + clock
+	params := url.QueryEscape(a.layout.TimeParam) + "=" + clock
 	if a.sendDate {
-		query += "&" + url.QueryEscape(a.layout.DateParam) + "=" + a.Start.Format(time.DateOnly)
+		params += "&" + url.QueryEscape(a.layout.DateParam) + "=" + a.Start.Format(time.DateOnly)
 	}
-	return query
+	return params
 }
 
 func (b Bound) read(text string) (n int, ok bool) {
@@ -166,25 +169,24 @@ func (b Bound) fetchParam() string {
 }
 
 // takeParams returns the values of some parameters, and the query without them.
-// It reports false if one of them is empty, repeated or badly escaped.
-func takeParams(query string, names ...string) (values []string, rest string, ok bool) {
+// It reports false if one of them is empty, repeated, badly escaped or in another
+// letter case, as only the upstream knows what it makes of that.
+func takeParams(text string, names ...string) (values []string, rest string, ok bool) {
 	values = make([]string, len(names))
 	others := make([]string, 0, 8)
-params:
-	for text := range strings.SplitSeq(query, "&") {
-		name, value, _ := strings.Cut(text, "=")
-		name, _ = url.QueryUnescape(name)
-		for i := range names {
-			if name == "" || name != names[i] {
-				continue
-			}
-			if value, _ = url.QueryUnescape(value); value == "" || values[i] != "" {
-				return nil, "", false
-			}
-			values[i] = value
-			continue params
+	for param := range strings.SplitSeq(text, "&") {
+		name := query.Name(param)
+		if name == "" || !query.Has(names, name) {
+			others = append(others, param)
+			continue
 		}
-		others = append(others, text)
+		_, escaped, _ := strings.Cut(param, "=")
+		value, _ := url.QueryUnescape(escaped)
+		i := slices.Index(names, name)
+		if i < 0 || value == "" || values[i] != "" {
+			return nil, "", false
+		}
+		values[i] = value
 	}
 	return values, strings.Join(others, "&"), true
 }

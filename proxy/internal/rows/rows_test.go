@@ -25,6 +25,7 @@ func TestBoardIsAskedForInTheCallersOwnForm(t *testing.T) {
 		"from=2026-06-11T00:10":            "from=2026-06-10T23:48",
 		"from=1781128500":                  "from=1781128080",
 		"from=12:00":                       "from=11:40",
+		"FROM=12:00":                       "",
 		"from=noon":                        "",
 		"from=1200":                        "",
 		"from=12:00&from=13:00":            "",
