@@ -1,12 +1,9 @@
 package proxy
 
 import (
-	"cmp"
-	"crypto/sha256"
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/stagger/stagger/internal/units"
@@ -14,7 +11,6 @@ import (
 	"github.com/stagger/stagger/proxy/internal/disk"
 	"github.com/stagger/stagger/proxy/internal/redis"
 	"github.com/stagger/stagger/proxy/internal/slots"
-	"github.com/stagger/stagger/proxy/internal/upstream"
 )
 
 // openStores opens the places where state lasts, and what lives in them.
@@ -52,42 +48,6 @@ func (p *Proxy) attachStores(s *settings) {
 		urls[e.rules.Route] = s.config.Upstreams[e.Upstream].URL
 	}
 	p.cache.SetRoutes(urls)
-}
-
-// nameSlots tells the wake slots the name of their files. All of a proxy's
-// upstreams share them, and each of those with a wake period remembers the name.
-// So the slots stay for as long as one of these upstreams does.
-func (p *Proxy) nameSlots(c Config) {
-	const key = "slots"
-	if p.folder == nil || p.redis != nil {
-		return
-	}
-	var all, waking []string
-	for _, r := range c.Routes {
-		url := c.Upstreams[r.Upstream].URL
-		if all = append(all, url); r.WakePeriod > 0 {
-			waking = append(waking, strings.TrimSuffix(url, "/"))
-		}
-	}
-	slices.Sort(waking)
-	waking = slices.Compact(waking)
-	names := make([]string, len(waking))
-	for i, url := range waking {
-		_ = upstream.ID{URL: url}.File(p.folder).Use(func(f *disk.File) (err error) {
-			names[i], err = disk.Load[string](f, key)
-			return err
-		})
-		p.slotsName = cmp.Or(p.slotsName, names[i])
-	}
-	for i, url := range waking {
-		if p.slotsName == "" {
-			p.slotsName = fmt.Sprintf("%.12x", sha256.Sum256([]byte(url)))
-		}
-		if names[i] != p.slotsName {
-			_ = upstream.ID{URL: url}.File(p.folder).Use(func(f *disk.File) error { return disk.Store(f, key, p.slotsName) })
-		}
-	}
-	p.slots.SetFiles(p.slotsName, all)
 }
 
 func unusableFolder(err error) error {

@@ -2,13 +2,9 @@ package proxy
 
 import (
 	"errors"
-	"maps"
-	"slices"
-	"strings"
 
 	"github.com/stagger/stagger/admit"
 	"github.com/stagger/stagger/internal/units"
-	"github.com/stagger/stagger/proxy/internal/disk"
 	"github.com/stagger/stagger/proxy/internal/upstream"
 )
 
@@ -86,58 +82,4 @@ func (c *Config) upstreamSettings(name string) upstream.Settings {
 		s.Limits = append(s.Limits, units.Limit(l))
 	}
 	return s
-}
-
-// identify returns the names of c's upstreams by their IDs. A name serves only to
-// tell apart upstreams with one URL, so that a new name does not bring new quota.
-func (p *Proxy) identify(c Config) map[upstream.ID]string {
-	byURL := map[string][]string{}
-	for _, name := range slices.Sorted(maps.Keys(c.Upstreams)) {
-		url := strings.TrimSuffix(c.Upstreams[name].URL, "/")
-		byURL[url] = append(byURL[url], name)
-	}
-	ids := map[upstream.ID]string{}
-	for url, names := range byURL {
-		for number, name := range p.numbered(url, names) {
-			if slices.Contains(names, name) {
-				ids[upstream.ID{URL: url, Number: number}] = name
-			}
-		}
-	}
-	return ids
-}
-
-// numbered returns the names of a URL's upstreams by their numbers, and remembers
-// them. If the folder cannot, it logs that. One upstream alone loses nothing by it.
-func (p *Proxy) numbered(url string, names []string) []string {
-	const key = "names"
-	known, loaded := p.names[url]
-	if !loaded && p.folder != nil {
-		_ = upstream.ID{URL: url}.File(p.folder).Use(func(f *disk.File) (err error) {
-			known, err = disk.Load[[]string](f, key)
-			return err
-		})
-	}
-	p.names[url] = renumber(known, names)
-	if p.folder != nil && !slices.Equal(known, p.names[url]) {
-		_ = upstream.ID{URL: url}.File(p.folder).Use(func(f *disk.File) error { return disk.Store(f, key, p.names[url]) })
-	}
-	return p.names[url]
-}
-
-// renumber leaves each known name in its place. A new name takes the place of one
-// that is no longer used, or else goes at the end.
-func renumber(known, names []string) []string {
-	known = slices.Clone(known)
-	for _, name := range names {
-		unused := slices.IndexFunc(known, func(old string) bool { return !slices.Contains(names, old) })
-		switch {
-		case slices.Contains(known, name):
-		case unused >= 0:
-			known[unused] = name
-		default:
-			known = append(known, name)
-		}
-	}
-	return known
 }
