@@ -31,14 +31,14 @@ type Route struct {
 	Stale time.Duration `yaml:"-"`
 
 	// Round snaps query parameters to a grid, given as a step for each name.
-	Round map[string]float64 `yaml:"-"`
+	Round map[string]float64 `yaml:"round"`
 	// Drop names query parameters to remove.
 	Drop []string `yaml:"drop"`
 	// StaleIgnores names query parameters in which a stand-in may differ.
 	StaleIgnores []string `yaml:"stale_ignores"`
 	// StaleRound is a coarser grid than Round. When a cell cannot be fetched,
 	// the latest answer within its coarse cell stands in.
-	StaleRound map[string]float64 `yaml:"-"`
+	StaleRound map[string]float64 `yaml:"stale_round"`
 
 	// Keep lists the fields to keep of a JSON answer, like Departure.time. A
 	// path passes through arrays. A 200 that has none of them is a failure.

@@ -13,7 +13,6 @@ import (
 
 	"github.com/stagger/stagger/cmd/stagger/internal/members"
 	"github.com/stagger/stagger/cmd/stagger/internal/report"
-	"github.com/stagger/stagger/cmd/stagger/internal/server/config"
 	"github.com/stagger/stagger/cmd/stagger/internal/sizing"
 	"github.com/stagger/stagger/internal/units"
 	"github.com/stagger/stagger/proxy"
@@ -40,7 +39,7 @@ func (f *gridFlags) read(cmd *cobra.Command, q *sizing.Question) error {
 	if err := f.check(cmd.Flags().Changed); err != nil || !cmd.Flags().Changed("from") {
 		return err
 	}
-	grids, err := config.ParseGrids(f.round)
+	grids, err := parseGrids(f.round)
 	if err != nil {
 		return usagef("--round %w", err)
 	}
@@ -50,7 +49,7 @@ func (f *gridFlags) read(cmd *cobra.Command, q *sizing.Question) error {
 		q.Grid = &sizing.Grid{Stale: cmp.Or(f.stale, max(proxy.DefaultStale, q.Interval)), UntilMidnight: f.untilMidnight}
 		for i, values := range places.Columns {
 			q.Devices = len(values)
-			q.Grid.Axes = append(q.Grid.Axes, sizing.Axis{Name: names[i], Values: values, Step: float64(grids[names[i]])})
+			q.Grid.Axes = append(q.Grid.Axes, sizing.Axis{Name: names[i], Values: values, Step: grids[names[i]]})
 		}
 		return places.Notes, err
 	})

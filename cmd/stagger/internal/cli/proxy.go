@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"math"
 	"net/http"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -94,7 +96,7 @@ func serverFlags(c *config.Config) *pflag.FlagSet {
 	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
 	flags.SortFlags = false
 	flags.StringVar(&c.Listen, "listen", c.Listen, "`address` to serve on")
-	flags.StringVar(&c.Admin, "admin", c.Admin, "`address` for /status, /metrics, /healthz and /purge")
+	flags.StringVar(&c.Admin, "admin", c.Admin, "`address` for /status, /metrics, /healthz, /purge and /resume")
 	flags.StringVar(&c.AccessLog, "access-log", c.AccessLog, "write a line of JSON for each request to this `file`, or - for standard output")
 	flags.StringVar(&c.TLSCert, "tls-cert", c.TLSCert, "serve HTTPS with the certificate in this PEM `file`")
 	flags.StringVar(&c.TLSKey, "tls-key", c.TLSKey, "PEM `file` of the certificate's key")
@@ -136,7 +138,7 @@ func (f *proxyFlags) settings(flags *pflag.FlagSet) (c config.Config, err error)
 	switch flag := flagFor(fault.Path); {
 	case flag == "store" && (flags.Changed(flag) || c.Store == os.Getenv(storeVariable)):
 		return c, fmt.Errorf("--store or $%s %s", storeVariable, fault.Problem)
-	case flag == "replicas" && c.Replicas > 1 && !c.UsesRedis():
+	case flag == "replicas" && c.Replicas > 1 && !strings.HasPrefix(c.Store, "redis"):
 		return c, usagef("--replicas %d needs --store redis://HOST:PORT, through which they act as one", c.Replicas)
 	case f.file == "" || flags.Changed(flag):
 		return c, usagef("--%s %s", flag, fault.Problem)
@@ -147,10 +149,10 @@ func (f *proxyFlags) settings(flags *pflag.FlagSet) (c config.Config, err error)
 
 func (f *proxyFlags) fromFlags(flags *pflag.FlagSet) (c config.Config, err error) {
 	upstream, route := f.upstream, f.route
-	if route.Round, err = config.ParseGrids(f.round); err != nil {
+	if route.Round, err = parseGrids(f.round); err != nil {
 		return c, usagef("--round %w", err)
 	}
-	if route.StaleRound, err = config.ParseGrids(f.staleRound); err != nil {
+	if route.StaleRound, err = parseGrids(f.staleRound); err != nil {
 		return c, usagef("--stale-round %w", err)
 	}
 	if flags.Changed("concurrency") {
@@ -176,6 +178,21 @@ func (f *proxyFlags) fromFlags(flags *pflag.FlagSet) (c config.Config, err error
 		return c, fault
 	}
 	return c, nil
+}
+
+// parseGrids reads pairs such as latitude=0.02.
+func parseGrids(pairs []string) (map[string]float64, error) {
+	steps := map[string]float64{}
+	for _, pair := range pairs {
+		name, text, _ := strings.Cut(pair, "=")
+		name = strings.TrimSpace(name)
+		step, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
+		if name == "" || err != nil || !(step >= 1e-9) || math.IsInf(step, 0) {
+			return nil, fmt.Errorf("%s is not a name and a positive step; write it like latitude=0.02", pair)
+		}
+		steps[name] = step
+	}
+	return steps, nil
 }
 
 func (f *proxyFlags) fromFile(flags *pflag.FlagSet) (c config.Config, err error) {

@@ -28,7 +28,7 @@ type action struct {
 	do             func(name string) error
 }
 
-// serveAction costs quota, so only a program on this machine may ask.
+// serveAction lets only a program on this machine ask, since an action costs quota.
 func (s *server) serveAction(w http.ResponseWriter, r *http.Request, a action) {
 	if !isLocalProgram(r) {
 		http.Error(w, "only a program on the proxy's own machine may "+a.verb+", and no web page", http.StatusForbidden)
@@ -60,8 +60,8 @@ func isLocalProgram(r *http.Request) bool {
 	return err == nil && peer.Addr().IsLoopback() && !fromPage && !relayed
 }
 
-// object returns "" for all. A request that says anything else than one name is
-// refused, lest a slip of the pen reach everything.
+// object returns "" for all. A request with anything but one name is refused, so
+// that a typing error does not purge everything.
 func (a action) object(r *http.Request) (string, error) {
 	err := r.ParseForm()
 	unreadBody := r.ContentLength != 0 && len(r.PostForm) == 0

@@ -49,7 +49,8 @@ func (s *server) watchCertificate(ctx context.Context) {
 		defer s.changing.Unlock()
 		certificate, err := loadCertificate(s.config)
 		if err != nil {
-			if failures++; failures == 2 { // once may be the moment between writing the two files
+			failures++
+			if failures == 2 { // once may be the moment between writing the two files
 				s.log.Error("the certificate's files cannot be used; the old certificate stays", "error", err)
 			}
 			return

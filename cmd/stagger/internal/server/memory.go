@@ -64,8 +64,8 @@ func (m *memory) tuneCollector(ctx context.Context) {
 	every(ctx, 250*time.Millisecond, adjust)
 }
 
-// limit gives way to many connections or devices, or the collector would never
-// rest. Only the container's limit does not.
+// limit grows if many connections or devices need more, or the collector would
+// never rest. It stays within the container's all the same.
 func (m *memory) limit(needed uint64) uint64 {
 	return min(max(2*m.cache.Load()+overhead, needed*5/4), m.container/10*9)
 }

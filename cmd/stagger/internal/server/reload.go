@@ -20,7 +20,8 @@ func (s *server) reloadOn(ctx context.Context, signals <-chan os.Signal, load fu
 		if err == nil {
 			err = s.reload(c)
 		}
-		if s.reloadFailed.Store(err != nil); err != nil {
+		s.reloadFailed.Store(err != nil)
+		if err != nil {
 			s.log.Error("reload failed; the old settings stay", "error", err)
 		} else {
 			s.log.Info("reloaded")

@@ -28,30 +28,27 @@ func defaultState() (string, error) {
 
 // openProxy starts the proxy and notes its state folder. One that the user has
 // named must work. The default one may be missing, as long as no limit needs it.
-func (s *server) openProxy(c proxy.Config) (err error) {
-	open := func(folder string) (stateFault bool) {
+func (s *server) openProxy(c proxy.Config) error {
+	open := func(folder string) (err error) {
 		c.State, s.state = folder, folder
 		s.proxy, err = proxy.New(c)
-		fault, ok := errors.AsType[*proxy.ConfigError](err)
-		return ok && fault.Path == "state"
-	}
-	if c.Store == "memory" {
-		open("")
 		return err
 	}
-	if c.State != "" {
-		open(c.State)
-		return err
+	switch {
+	case c.Store == "memory":
+		return open("")
+	case c.State != "":
+		return open(c.State)
 	}
 
 	folder, cause := defaultState()
 	if cause == nil {
-		if !open(folder) {
-			return err
+		if cause = open(folder); !isAboutState(cause) {
+			return cause
 		}
-		cause = err
 	}
-	if open("") {
+	err := open("")
+	if isAboutState(err) {
 		return fmt.Errorf("a restart would spend the limit again, since there is no state folder (%w); "+
 			"name a writable one with --state DIR, or accept that with --store memory", cause)
 	}
@@ -59,4 +56,9 @@ func (s *server) openProxy(c proxy.Config) (err error) {
 		s.log.Warn("running without a state folder; name one with --state", "error", cause)
 	}
 	return err
+}
+
+func isAboutState(err error) bool {
+	fault, ok := errors.AsType[*proxy.ConfigError](err)
+	return ok && fault.Path == "state"
 }

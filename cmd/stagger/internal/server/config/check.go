@@ -8,7 +8,6 @@ import (
 	"os"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/stagger/stagger/proxy"
 )
@@ -80,7 +79,6 @@ func (k *checker) secret(at, variable string) {
 		name = "a variable"
 	}
 	k.require(secret(variable) != "", at, "names %s, which is not set in the environment", name)
-	k.require(!strings.ContainsFunc(secret(variable), unicode.IsControl), at, "names %s, which holds a control character", name)
 }
 
 // secret returns the value of a variable, without the newline that a secret

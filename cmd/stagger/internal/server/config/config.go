@@ -47,19 +47,15 @@ type Route struct {
 	TTL        Duration `yaml:"ttl"`
 	Stale      Duration `yaml:"stale"`
 	WakePeriod Duration `yaml:"wake_period"`
-	Round      Grids    `yaml:"round"`
-	StaleRound Grids    `yaml:"stale_round"`
 	Key        *Key     `yaml:"key"`
 	TokenEnv   string   `yaml:"token_env"`
 }
 
-// A Key is an upstream's secret, which the proxy adds to each request as a
-// query parameter or as a header.
+// A Key is a proxy.Key, whose value is in an environment variable.
 type Key struct {
-	Env    string `yaml:"env"`
-	Query  string `yaml:"query"`
-	Header string `yaml:"header"`
-	Prefix string `yaml:"prefix"`
+	proxy.Key `yaml:",inline"`
+
+	Env string `yaml:"env"`
 }
 
 // Default returns the default settings, without upstreams or routes.

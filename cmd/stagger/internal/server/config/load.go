@@ -169,6 +169,8 @@ func explain(err error) (line int, plain error) {
 		message = fmt.Sprintf("unknown field %q; docs/proxy.md lists the keys", match[1])
 	} else if strings.HasPrefix(message, "exceeded max depth") {
 		message = "this is nested too deeply"
+	} else if strings.HasPrefix(message, "found character that cannot start") {
+		message = "YAML allows no tab, ` or @ here; indent with spaces, and put such text in quotes"
 	}
 	return max(line, 1), errors.New(message)
 }

@@ -11,9 +11,6 @@ import (
 // none is how a proxy.Config says zero, where its own zero is a default.
 const none = -1
 
-// UsesRedis reports whether the store is Redis.
-func (c *Config) UsesRedis() bool { return c.Store != "" && c.Store != "memory" }
-
 // Proxy returns the settings that package proxy takes.
 func (c *Config) Proxy() proxy.Config {
 	p := proxy.Config{
@@ -50,10 +47,10 @@ func (u *Upstream) proxy() proxy.Upstream {
 func (r *Route) proxy() proxy.Route {
 	p := r.Route
 	p.TTL, p.Stale, p.WakePeriod = time.Duration(r.TTL), cmp.Or(time.Duration(r.Stale), none), time.Duration(r.WakePeriod)
-	p.Round, p.StaleRound = r.Round.Steps(), r.StaleRound.Steps()
 	p.Token = secret(r.TokenEnv)
-	if k := r.Key; k != nil {
-		p.Key = &proxy.Key{Value: secret(k.Env), Query: k.Query, Header: k.Header, Prefix: k.Prefix}
+	if r.Key != nil {
+		p.Key = new(r.Key.Key)
+		p.Key.Value = secret(r.Key.Env)
 	}
 	return p
 }

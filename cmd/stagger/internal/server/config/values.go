@@ -3,8 +3,6 @@ package config
 import (
 	"errors"
 	"fmt"
-	"math"
-	"strconv"
 	"strings"
 
 	"github.com/dustin/go-humanize"
@@ -67,51 +65,6 @@ func (s *Size) Type() string { return "size" }
 
 // UnmarshalYAML implements yaml.Unmarshaler.
 func (s *Size) UnmarshalYAML(node *yaml.Node) error { return scalar(node, s.Set) }
-
-// Grids give the step that each query parameter is rounded to.
-type Grids map[string]Grid
-
-// ParseGrids reads pairs such as latitude=0.02.
-func ParseGrids(pairs []string) (Grids, error) {
-	grids := Grids{}
-	for _, pair := range pairs {
-		var grid Grid
-		name, step, _ := strings.Cut(pair, "=")
-		if name = strings.TrimSpace(name); name == "" || grid.Set(step) != nil {
-			return nil, fmt.Errorf("%s is not a name and a positive step; write it like latitude=0.02", pair)
-		}
-		grids[name] = grid
-	}
-	return grids, nil
-}
-
-// Steps returns the grids as package proxy takes them.
-func (g Grids) Steps() map[string]float64 {
-	if len(g) == 0 {
-		return nil
-	}
-	steps := map[string]float64{}
-	for name, step := range g {
-		steps[name] = float64(step)
-	}
-	return steps
-}
-
-// A Grid is the step that a parameter is rounded to.
-type Grid float64
-
-// Set reads a positive number.
-func (g *Grid) Set(text string) error {
-	step, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
-	if err != nil || !(step >= 1e-9) || math.IsInf(step, 0) {
-		return errors.New("not a grid step; write a positive number like 0.02")
-	}
-	*g = Grid(step)
-	return nil
-}
-
-// UnmarshalYAML implements yaml.Unmarshaler.
-func (g *Grid) UnmarshalYAML(node *yaml.Node) error { return scalar(node, g.Set) }
 
 // scalar hands a node's text to set, and gives any error the node's place.
 func scalar(node *yaml.Node, set func(text string) error) error {

@@ -96,7 +96,8 @@ func (r route) ageOf(share float64) string {
 		all += a.Answers
 	}
 	for i, a := range r.Ages {
-		switch younger += a.Answers; {
+		younger += a.Answers
+		switch {
 		case younger == 0 || float64(younger) < share*float64(all):
 		case i > 0 && a.UpToSeconds == 0:
 			return "over " + roughly(r.Ages[i-1].UpToSeconds)
