@@ -2,6 +2,7 @@ package proxy_test
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"net/http"
 	"strings"
 	"sync/atomic"
@@ -9,6 +10,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/stagger/stagger/internal/fake"
 	"github.com/stagger/stagger/proxy"
 )
 
@@ -94,6 +96,29 @@ func TestCloseEndsAProbe(t *testing.T) {
 		p.stop()
 		if synctest.Wait(); calls.Load() != 1 || !ended.Load() {
 			r.Errorf("%d probes; ended is %v", calls.Load(), ended.Load())
+		}
+	})
+}
+
+// A probe often finds room under such a limit, which must not be taken for its end.
+func TestLimitThatLetsSomeCallsThroughIsStillHeeded(t *testing.T) {
+	virtual(t, func(r *rig) {
+		c := newCrowd(r, proxy.Upstream{})
+		var lastTenth, refused atomic.Int64
+		tenPerSecond := func(w http.ResponseWriter, req *http.Request) {
+			if tenth := time.Now().UnixMilli() / 100; lastTenth.Swap(tenth) != tenth {
+				storable(w, req)
+				return
+			}
+			refused.Add(1)
+			fake.Status(429, "Retry-After", "1")(w, req)
+		}
+		var all score
+		c.stream(rand.New(rand.NewPCG(1, 2)), 40, time.Minute, &all, func(i int) request {
+			return request{fmt.Sprint("/item/", i), "", balancer, tenPerSecond}
+		})
+		if c.callers.Wait(); refused.Load() > all.asked.Load()/3 {
+			r.Errorf("%d of %d requests went on to be refused", refused.Load(), all.asked.Load())
 		}
 	})
 }

@@ -64,6 +64,10 @@ func (h history) silent(s scope) bool {
 	return h.now()-r.success >= missedSuccesses*r.gap
 }
 
+func (h history) sinceFalseAlarm(s scope) time.Duration {
+	return h.now() - h.get(s.subject()).falseAlarm
+}
+
 // remember notes how a call went, for its URL, its caller and each of its scopes.
 func (u *Turn) remember(m mark) {
 	h := u.table.history

@@ -5,9 +5,10 @@ import (
 	"time"
 )
 
-// distrust is how long a false alarm keeps a pause from covering a scope in which
-// calls are still being served.
-const distrust = time.Minute
+// retest is how long a scope stays open to calls after a false alarm, which is a pause
+// that an early probe has disproved. It is short, since a real limit also lets a call
+// through now and then.
+const retest = time.Second
 
 // Served ends a turn that the upstream has served, and closes the breakers that it
 // probed. It returns the length of the outage that this ends, if any.
@@ -122,8 +123,8 @@ func (u *Turn) refuse(r refusal) (changed []scope) {
 		}
 	}
 	toTest := narrowest
-	if len(u.probes) > 0 {
-		toTest = u.own() // the others were tested when they opened, but this was taken at its word
+	if !found || len(u.probes) > 0 { // a wider scope is tested only when it opens
+		toTest = u.own()
 	}
 	u.remember(refused)
 	u.end()
@@ -163,9 +164,12 @@ func (u *Turn) countAgainst(kind Kind) (narrowest scope, found bool) {
 }
 
 // believes reports whether refusals speak for a whole scope. Failures do once its
-// successes have stopped. An order to wait does at once, except after a false alarm.
+// successes have stopped. An order to wait does at once, except just after a false alarm.
 func (t *Table) believes(s scope) bool {
-	return t.history.silent(s) || s.kind == Told && t.history.now()-t.history.get(s.subject()).falseAlarm > distrust
+	if s.kind == Failing {
+		return t.history.silent(s)
+	}
+	return t.history.sinceFalseAlarm(s) > retest
 }
 
 // strike opens a breaker, or keeps it open. It reports whether it now ends
@@ -182,8 +186,10 @@ func (u *Turn) strike(s scope, r refusal) (changed bool) {
 	case r.length == 0:
 		return false // calls that ran together are one offence
 	}
-	if s == u.own() && (r.length > 0 || b.Strikes == 1) {
-		b.Doubt = 0 // the upstream is taken at its word
+	// For the call's own path, the upstream is taken at its word. If it states no time,
+	// that holds for the first pause, unless the one before was a false alarm.
+	if s == u.own() && (r.length > 0 || b.Strikes == 1 && u.table.history.sinceFalseAlarm(s) > 2*retest) {
+		b.Doubt = 0
 	}
 	length := s.kind.backoff(b.Strikes, r.first)
 	if r.length > 0 && (s.account != everyone || r.length < length) {

@@ -192,7 +192,7 @@ func TestStatedWaitIsObeyedAfterAFalseAlarm(t *testing.T) {
 		b.tell("/item/4", "/item/5", "/item/6")
 		b.want(true, "key", "/item/7")
 		b.want(false, "key", "/item/6")
-		time.Sleep(10 * time.Second)
+		time.Sleep(2 * time.Second)
 		b.tell("/item/7")
 		b.want(false, "key", "/item/8")
 	})
