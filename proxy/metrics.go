@@ -22,8 +22,8 @@ func (p *Proxy) WriteMetrics(w io.Writer) {
 	p.gauges().WritePrometheus(w)
 }
 
-// gauges are made anew for each scrape, so that a route, a limit or a wake period
-// that a reload has removed keeps no alert firing.
+// gauges are made anew for each scrape, so that whatever a reload has removed keeps
+// no alert firing.
 func (p *Proxy) gauges() *metrics.Set {
 	set, s := metrics.NewSet(), p.Status()
 	gauge := func(name string, value float64) { set.GetOrCreateGauge(name, nil).Set(value) }
@@ -40,8 +40,15 @@ func (p *Proxy) gauges() *metrics.Set {
 		gauge(fmt.Sprintf("stagger_route_failing{route=%q}", r.Path), oneIf[r.Fault != nil])
 	}
 	for _, u := range s.Upstreams {
+		label := fmt.Sprintf("{upstream=%q}", u.Name)
+		gauge("stagger_upstream_running"+label, float64(u.Running))
+		gauge("stagger_upstream_queued"+label, float64(u.Queued))
+		gauge("stagger_upstream_paused"+label, oneIf[u.Pauses > 0])
+		gauge("stagger_upstream_failing"+label, oneIf[u.Failing])
 		for _, l := range u.Limits {
-			gauge(fmt.Sprintf("stagger_quota_wait_seconds{upstream=%q,limit=%q}", u.Name, units.Limit(l.Limit)), l.Wait.Seconds())
+			label := fmt.Sprintf("{upstream=%q,limit=%q}", u.Name, units.Limit(l.Limit))
+			gauge("stagger_quota_remaining"+label, l.Remaining)
+			gauge("stagger_quota_wait_seconds"+label, l.Wait.Seconds())
 		}
 	}
 	for _, d := range p.Devices() {

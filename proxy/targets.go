@@ -41,9 +41,7 @@ func (p *Proxy) Resume(name string) error {
 func (p *Proxy) targetsFor(c Config) (map[string]*target, error) {
 	ids := p.identify(c)
 	for id, t := range p.targets {
-		if name, used := ids[id]; !used {
-			t.Retire()
-		} else if p.redis != nil && name != t.Name() {
+		if name, used := ids[id]; used && p.redis != nil && name != t.Name() {
 			// Replicas find each other's count by the name.
 			return nil, &ConfigError{"upstreams." + name, "was called " + t.Name() + "; with Redis, a new name needs a restart"}
 		}

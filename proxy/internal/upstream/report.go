@@ -3,7 +3,6 @@ package upstream
 import (
 	"fmt"
 	"log/slog"
-	"slices"
 	"strconv"
 	"sync/atomic"
 	"time"
@@ -18,9 +17,8 @@ import (
 // A reporter tells the operator about one upstream, in logs and metrics. Both
 // name only what is in the settings, never a URL or a header.
 type reporter struct {
-	env    Env
-	named  atomic.Pointer[named]
-	gauges map[string]*metrics.Gauge
+	env   Env
+	named atomic.Pointer[named]
 
 	failures, pauses, pausesOfAll, outages, recoveries throttle.Warning
 }
@@ -53,30 +51,6 @@ func (n *named) metric(name string, labels ...string) string {
 		name += fmt.Sprintf(",%s=%q", labels[i], labels[i+1])
 	}
 	return name + "}"
-}
-
-// watch sets up the gauges, in place of those of earlier settings.
-func (r *reporter) watch(status func() Status) {
-	r.unwatch()
-	gauge := func(name string, value func(Status) float64, labels ...string) {
-		name = r.named.Load().metric(name, labels...)
-		r.env.Metrics.UnregisterMetric(name) // of an upstream that had this name before
-		r.gauges[name] = r.env.Metrics.GetOrCreateGauge(name, func() float64 { return value(status()) })
-	}
-	flag := map[bool]float64{true: 1}
-	gauge("stagger_upstream_running", func(s Status) float64 { return float64(s.Running) })
-	gauge("stagger_upstream_queued", func(s Status) float64 { return float64(s.Queued) })
-	gauge("stagger_upstream_paused", func(s Status) float64 { return flag[s.Pauses > 0] })
-	gauge("stagger_upstream_failing", func(s Status) float64 { return flag[s.Failing] })
-	for i, l := range status().Limits {
-		remaining := func(s Status) float64 {
-			if i >= len(s.Limits) { // a reload is under way
-				return 0
-			}
-			return s.Limits[i].Remaining
-		}
-		gauge("stagger_quota_remaining", remaining, "limit", l.Limit.String())
-	}
 }
 
 // called counts a call. Its status is zero if there was no answer.
@@ -131,15 +105,4 @@ func (r *reporter) tripped(route string) {
 
 func (r *reporter) recovered(route string, outage time.Duration) {
 	r.recoveries.Log(r.log(), slog.LevelInfo, "upstream is back; calls ramp up", "route", route, "seconds", outage.Seconds())
-}
-
-// unwatch removes the gauges that no successor has taken over. Counters stay.
-func (r *reporter) unwatch() {
-	names := r.env.Metrics.ListMetricNames()
-	for name, own := range r.gauges {
-		if slices.Contains(names, name) && r.env.Metrics.GetOrCreateGauge(name, nil) == own {
-			r.env.Metrics.UnregisterMetric(name)
-		}
-	}
-	r.gauges = map[string]*metrics.Gauge{}
 }

@@ -112,7 +112,6 @@ func New(id ID, s Settings, env Env) (*Upstream, error) {
 	if err != nil {
 		return nil, err
 	}
-	u.report.watch(func() Status { return u.Status(1) })
 	return u, nil
 }
 
@@ -129,16 +128,11 @@ func (u *Upstream) Reload(s Settings) error {
 	u.settings.Store(&s)
 	l.mu.Unlock()
 	l.wake()
-	u.report.watch(func() Status { return u.Status(1) })
 	return nil
 }
 
 // Name returns the name in the upstream's latest settings.
 func (u *Upstream) Name() string { return u.settings.Load().Name }
-
-// Retire withdraws the gauges of an upstream that no route uses any more, so that
-// another can have its name. Reload brings them back.
-func (u *Upstream) Retire() { u.report.unwatch() }
 
 // Resume lifts every pause, here and in the stores.
 func (u *Upstream) Resume() error { return u.pauses.Lift() }
