@@ -214,6 +214,9 @@ func (f *fetch) finish(e *httpcache.Entry, storable, newBody bool, o *outcome) *
 	if midnight := o.copy.midnight; !midnight.IsZero() && !time.Now().Before(midnight) {
 		return &outcome{failure: badAnswer("is about a day that has ended")}
 	}
+	if e.Status == http.StatusOK && !o.copy.EndsAtMidnight() && f.standIn != nil && f.standIn.EndsAtMidnight() {
+		return &outcome{failure: badAnswer("lacks the field that says when its day ends")}
+	}
 	switch {
 	case shape == emptyJSON:
 		f.uncached(e.Status, BrokenJSON)

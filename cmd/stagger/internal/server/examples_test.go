@@ -77,6 +77,11 @@ func (e *example) want(w *httptest.ResponseRecorder, status int, body string) {
 	}
 }
 
+func onlyAnError(w http.ResponseWriter, _ *http.Request) {
+	w.Header().Set("Content-Type", "application/json")
+	_, _ = w.Write([]byte(`{"serverVersion":"2.52.0","errorCode":"INT_ERR"}`))
+}
+
 func TestOpenMeteoExample(t *testing.T) {
 	upstream := &fake.OpenMeteo{Delay: 20 * time.Millisecond}
 	runExample(t, "open-meteo.yaml", upstream, func(e *example) {
@@ -114,6 +119,10 @@ func TestOpenMeteoExample(t *testing.T) {
 		e.Answer(fake.Status(200, "Content-Type", "text/html"))
 		e.want(town(1)[0], 200, "latitude")
 		e.want(e.get(fake.Forecast(20, 20)), 502, "a web page")
+
+		time.Sleep(10 * time.Minute)
+		e.Answer(http.HandlerFunc(onlyAnError))
+		e.want(town(1)[0], 200, "latitude")
 	})
 }
 
@@ -244,15 +253,10 @@ func TestRMVExampleAsksAgainWhenATimeMeansAnotherDay(t *testing.T) {
 
 func TestRMVExampleCarriesATenMinuteOutage(t *testing.T) {
 	for name, fail := range map[string]func(*example){
-		"down":               func(e *example) { e.down.Store(true) },
-		"quota":              func(e *example) { e.Answer(fake.RMV{Key: rmvKey, Exhausted: true}) },
-		"a maintenance page": func(e *example) { e.Answer(fake.Status(200, "Content-Type", "text/html")) },
-		"a 200 with only an error": func(e *example) {
-			e.Answer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-				w.Header().Set("Content-Type", "application/json")
-				_, _ = w.Write([]byte(`{"serverVersion":"2.52.0","errorCode":"INT_ERR"}`))
-			}))
-		},
+		"down":                     func(e *example) { e.down.Store(true) },
+		"quota":                    func(e *example) { e.Answer(fake.RMV{Key: rmvKey, Exhausted: true}) },
+		"a maintenance page":       func(e *example) { e.Answer(fake.Status(200, "Content-Type", "text/html")) },
+		"a 200 with only an error": func(e *example) { e.Answer(http.HandlerFunc(onlyAnError)) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			api := fake.RMV{Key: rmvKey, Lean: true}
