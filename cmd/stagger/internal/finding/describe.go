@@ -7,8 +7,8 @@ import (
 )
 
 // describe says when a herd comes and how high. Rest is the load without any
-// herd, usualPeak is that of rest, and with is rest plus this herd.
-func (t train) describe(rest, with load, usualPeak float64) Herd {
+// herd, and own returns that with this herd, in bins.
+func (t train) describe(rest load, usualPeak float64, own func(from, width, n int) []float64) Herd {
 	h := Herd{Fleet: rest.newFleet(fitPeriod(t.runs))}
 	for i, b := range t.bursts {
 		h.Starts = append(h.Starts, rest.time(b.start))
@@ -30,7 +30,7 @@ func (t train) describe(rest, with load, usualPeak float64) Herd {
 	h.Cycle = Curve{Step: rest.duration(float64(width)), Values: make([]float64, int(math.Round(t.period))/width)}
 	var cycles [][]float64
 	for _, b := range some(slices.DeleteFunc(slices.Clone(t.bursts), func(b burst) bool { return b.share < 1 }), foldedBeats) {
-		cycles = append(cycles, with.bins(int(b.start)-int(t.period/4), width, len(h.Cycle.Values)))
+		cycles = append(cycles, own(int(b.start)-int(t.period/4), width, len(h.Cycle.Values)))
 	}
 	for i := range h.Cycle.Values {
 		h.Cycle.Values[i] = mean(slices.DeleteFunc(each(cycles, func(cycle []float64) float64 { return cycle[i] }), math.IsNaN))

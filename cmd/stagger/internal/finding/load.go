@@ -56,19 +56,6 @@ func (l *load) add(tick int, value float32) {
 
 func (l load) clone() load { return load{l.axis, slices.Clone(l.points)} }
 
-// plus returns the sum of two loads.
-func (l load) plus(other load) load {
-	total, rest := load{l.axis, make([]point, 0, max(len(l.points), len(other.points)))}, other.points
-	for _, p := range l.points {
-		for ; len(rest) > 0 && rest[0].tick <= p.tick; rest = rest[1:] {
-			total.add(int(rest[0].tick), rest[0].value)
-		}
-		total.add(int(p.tick), p.value)
-	}
-	total.points = append(total.points, rest...)
-	return total
-}
-
 // within returns the points of a span. Changing them changes the load.
 func (l load) within(s span) []point {
 	index := func(tick int) int {

@@ -274,16 +274,21 @@ func (s *logSearch) describeHerds(r *Result, rest load, job string) {
 		}
 	}
 	rest = s.loadOf(rest.points, nil, others...)
-	replayed := rest
+	var moved counts
 	usualPeak, busiest := rest.usualPeak(), int(s.in(r.PeakAt.Sub(s.start)))
 	for _, found := range s.herds {
 		own := s.loadOf(nil, nil, found.owner)
-		with := rest.plus(own)
-		h := found.describe(rest, with, usualPeak)
+		h := found.describe(rest, usualPeak, func(from, width, n int) []float64 {
+			bins := rest.bins(from, width, n)
+			for i, value := range own.bins(from, width, n) {
+				bins[i] += value
+			}
+			return bins
+		})
 		h.Who, h.Members, h.Width = found.who, s.names(found.members), h.Width.Round(time.Millisecond)
 		h.Top = quantile(each(found.bursts, func(b burst) float64 {
-			_, top := with.top(b.window)
-			return top
+			tick, top := own.top(b.window)
+			return top + rest.bins(tick, 1, 1)[0]
 		}), 0.95)
 		h.Peak = own.peak()
 		h.Floor, h.PeakShare = floors.Floor(h.Requests, h.Advised), own.bins(busiest, 1, 1)[0]/r.Peak
@@ -293,10 +298,20 @@ func (s *logSearch) describeHerds(r *Result, rest load, job string) {
 		if len(h.Members) < MinClients || h.Relayed {
 			slotted = nil
 		}
-		moved := s.replay(found.owner, slotted, h.Advised, job)
-		h.SpreadPeak, replayed = moved.peak(), replayed.plus(moved)
+		replayed := s.replay(found.owner, slotted, h.Advised, job)
+		h.SpreadPeak = replayed.peak()
+		for tick, n := range replayed.all {
+			moved.add(tick, n)
+		}
 		r.Herds = append(r.Herds, h)
 	}
 	sortHerds(r.Herds)
+	for _, p := range rest.points {
+		moved.add(int(p.tick), p.value)
+	}
+	replayed := load{s.axis, rest.points[:0]}
+	for tick, n := range moved.all {
+		replayed.add(tick, n)
+	}
 	r.Replayed, r.ReplayedPeak = replayed.curve(), replayed.peak()
 }

@@ -154,7 +154,7 @@ func (p *part) herds() (herds []Herd) {
 		for _, b := range t.bursts {
 			copy(with.within(b.window), p.whole.within(b.window))
 		}
-		h := t.describe(p.rest, with, p.rest.usualPeak())
+		h := t.describe(p.rest, p.rest.usualPeak(), with.bins)
 		h.Peak, h.Baseline = tidy(h.Baseline+h.Rise), tidy(h.Baseline)
 		herds = append(herds, h)
 	}
