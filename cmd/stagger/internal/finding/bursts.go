@@ -6,6 +6,9 @@ import (
 	"sort"
 )
 
+// A burst lasts for as long as the load stays bodyLevel of the way up to its top.
+const bodyLevel = 0.2
+
 // A burst is the load above the baseline in one window.
 type burst struct {
 	window       span
@@ -27,8 +30,10 @@ func (t track) times(width int) []float64 {
 	for _, p := range t.sharp {
 		next := sort.Search(len(hits)-1, func(i int) bool { return hits[i+1].at-p.at > p.at-hits[i].at })
 		apart := math.Abs(p.at - hits[next].at)
-		due := apart > t.period/2 && apart < filterMemory*t.period && math.Abs(math.Remainder(apart, t.period)) < min(max(2*t.gate, float64(width)), t.period/3)
-		// Next to a run it may be higher, as the restart that began it is.
+		// It is due if it lies about a whole number of periods from a hit that the filter would still remember.
+		slack := min(max(2*t.gate, float64(width)), t.period/3)
+		due := apart > t.period/2 && apart < filterMemory*t.period && math.Abs(math.Remainder(apart, t.period)) < slack
+		// It is within a factor of two of the usual height. Next to a run it may be higher, as the restart that began it is.
 		if due && usual < 2*p.height && (p.height < 2*usual || apart < 1.5*t.period) {
 			near := between(times, p.at-t.period/2, p.at+t.period/2)
 			times = slices.Replace(times, near.from, near.to, p.at)
@@ -69,7 +74,8 @@ func (l load) bursts(windows []span) []burst {
 	if median(each(bursts, func(b burst) float64 { return b.prominence })) < least*size { // steps up and down, as at office hours
 		return nil
 	}
-	// This is about four standard deviations.
+	// A burst that is larger by far more than the bursts vary holds something else too.
+	// Between these two quantiles lie 0.8 standard deviations, so this is four.
 	noise := 5 * (size - quantile(each(bursts, func(b burst) float64 { return b.size }), 0.15))
 	rise := quantile(each(bursts, func(b burst) float64 { return b.rise }), 0.4)
 	for i, b := range bursts {
@@ -109,7 +115,7 @@ func (l load) measure(w span, room int) burst {
 	top := slices.Max(values)
 	b.size, b.rise = sum(values)-b.baseline*float64(len(values)), top-b.baseline
 	b.prominence = b.size - (max(quantile(sides[:blocks], 0), quantile(sides[blocks:], 0))-b.baseline)*float64(len(values))
-	body := stretchAbove(values, slices.Index(values, top), b.baseline+b.rise/5, 2*b.rise)
+	body := stretchAbove(values, slices.Index(values, top), b.baseline+bodyLevel*b.rise, 2*b.rise)
 	b.start, b.width = float64(w.from+body.from), float64(body.len())
 	return b
 }

@@ -57,6 +57,7 @@ func (t *tracker) evidence(found track) (best float64) {
 			}
 		}
 		slots := n * 2 * reach / slot
+		// The test needs enough hits, more than chance would give, and counts that are possible.
 		if hits < minHitRate*n || hits*slots <= n*high || slots-high < n-hits || high < hits {
 			continue
 		}
@@ -71,7 +72,7 @@ func (t *tracker) evidence(found track) (best float64) {
 // that the slots tell apart. Round periods are so few that they count as one, and
 // so does the phase at the top of the hour.
 func (t *tracker) choices(found track, slot float64) (choices float64) {
-	// The widths and the heights that were tried each go by the logarithm of the length.
+	// About log(ticks) widths of peak were tried, and as many least heights for each.
 	choices = 2 * math.Log(math.Log(float64(t.ticks)))
 	phases, longest := found.period/slot, 0.0
 	for _, run := range found.runs {

@@ -11,10 +11,9 @@
 // out of the load, and the search repeats (bursts.go, search.go).
 //
 // Gap voting needs the names of clients. Each client's period is the majority
-// among its own gaps, and clients of one period are a fleet (gaps.go). Tracking
-// each fleet's load alone shows a herd that other traffic would hide, and a
-// fleet with no beat is already spread. In a log of only a few beats, the fleet's
-// phases decide that (phases.go). Gaps that grow are retries (retries.go).
+// among its own gaps, and clients of one period are a cohort (gaps.go). Tracking
+// that period in their load alone shows a herd that other traffic would hide, and a
+// cohort with no beat is already spread. Gaps that grow are retries (retries.go).
 //
 // These words keep one meaning throughout:
 //
@@ -22,6 +21,10 @@
 //	peak     a window with more load than the time on both its sides
 //	beat     a moment when a periodic burst is due, whether or not it came
 //	run      beats in a row; a pause or a restart begins another
+//	gate     how far from its beat a peak may be and still count as a hit
+//	track    the runs of one period
+//	fold     the typical cycle of a track
+//	train    a track that has passed both tests, and its bursts
 //	burst    the load that a herd adds at one beat
 //	spike    a large burst that belongs to no herd
 //	wake     the requests that a client sends in one go

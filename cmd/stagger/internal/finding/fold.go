@@ -16,6 +16,8 @@ const (
 	// A burst may fill this part of its cycle, and more is a swell. A series is
 	// allowed more than a log, because rate() smears each burst over its range.
 	logDuty, seriesDuty = 1.0 / 3, 0.5
+	// A burst fills at most half of a cycle, so this quantile of it is the baseline.
+	belowBursts = 0.4
 	// A median of foldedBeats cycles has little noise left, and bounds the cost.
 	foldedBeats = 63
 	// Timers start within onset of each other, where people take longer to arrive.
@@ -54,10 +56,9 @@ func (l load) fold(t track) fold {
 		f.bins[i] = median(levels) + f.typical(each(cycles, func(cycle []float64) float64 { return cycle[i] }))
 	}
 
-	// The burst lasts as long as the load stays a fifth of the way up.
-	level, half := quantile(f.bins, 0.4), t.width/f.binWidth/2
+	level, half := quantile(f.bins, belowBursts), t.width/f.binWidth/2
 	top := mean(f.bins[max(middle-half, 0):min(middle+half+1, len(f.bins))])
-	f.burst = stretchAbove(f.bins, middle, level+(top-level)/5, (top-level)*float64(2*half+1)/2)
+	f.burst = stretchAbove(f.bins, middle, level+bodyLevel*(top-level), (top-level)*float64(2*half+1)/2)
 	f.baseline = mean(slices.Concat(f.bins[:f.burst.from], f.bins[f.burst.to:]))
 	return f
 }
@@ -90,7 +91,7 @@ func (f fold) levelled(l load, from int) (cycle []float64, level float64) {
 	for i := range cycle {
 		cycle[i] -= slope * float64((i-len(cycle)/2)*f.binWidth)
 	}
-	level = quantile(cycle, 0.4)
+	level = quantile(cycle, belowBursts)
 	for i := range cycle {
 		cycle[i] -= level
 	}
@@ -128,14 +129,14 @@ func (f fold) standsOut() bool {
 	total := func(bins []float64) float64 { return (mean(bins) - floor) * float64(n*f.binWidth) }
 	on, off := total(f.bins[f.burst.from:f.burst.to]), slices.Concat(f.bins[f.burst.to:], f.bins[:f.burst.from])
 	if len(off) == 0 || 2*len(off) < n || f.counted && on-total(off) < MinClients-0.5 {
-		return false
+		return false // too little to compare with, or fewer requests than a fleet sends
 	}
 	// It could have been anywhere in the cycle, and of any width.
 	needed := minOdds + math.Log(f.period/float64(n*f.binWidth))
 	switch {
-	case f.rise() < slightRise*f.baseline: // as clumps mostly are, so ten times the odds
+	case f.rise() < slightRise*f.baseline: // most clumps are this slight, so it takes ten times the odds
 		needed += math.Ln10
-	case f.rise() > f.baseline && !f.counted: // as the clumps of a fleet that fills a graph never are
+	case f.rise() > f.baseline && !f.counted: // no clump doubles a graph, so a tenth of the odds will do
 		needed -= math.Ln10
 	}
 	// A wide burst leaves few windows as wide to compare with. Single bins are
@@ -182,8 +183,8 @@ func withoutOtherHerds(totals []float64) []float64 {
 // the others. It is a G-test that allows for how much they vary, with Student's
 // correction for how few they are.
 func (f fold) outlierOdds(on float64, others []float64) float64 {
-	// As one more of them, clumps are taken to vary by this part of their mean, as
-	// they do with 4,000 clients in each.
+	// A few others may be equal by luck, so one more is imagined that is this far off
+	// their mean. Counts of 4,000 clients at random vary that much.
 	const usualClumping = 0.015
 	usual, n := mean(others), float64(len(others))
 	squares := square(usualClumping * usual)

@@ -113,7 +113,8 @@ func (t *timeline) cohorts(habits []habit) (cohorts []cohort) {
 			break
 		}
 		c := cohort{period: median(periods[densest.from:densest.to]), clients: t.newSet()}
-		// Among many visitors a few are regular by chance, on all periods alike.
+		// Among many visitors a few are regular by chance, on all periods alike. The
+		// band would then hold only a quarter of those in a range four times as wide.
 		near := between(periods, c.period/band/band, c.period*band*band)
 		if binomialLLR(float64(densest.len()), float64(near.len()), 0.25) < MinClients {
 			break
@@ -125,12 +126,12 @@ func (t *timeline) cohorts(habits []habit) (cohorts []cohort) {
 				c.clients[client], sent = true, append(sent, float64(h.requests))
 			}
 		}
-		// One that sends many times as much as the others only shares their period.
+		// A client that sends five times as much as the others is no part of their fleet, but may be a controller.
 		most := manyRequests / 2 * quantile(sent, 0.25)
 		for client, h := range habits {
 			c.clients[client] = c.clients[client] && float64(h.requests) < most
 		}
-		own := periods[densest.from:densest.to]
+		own := periods[densest.from:densest.to] // these quantiles lie two standard deviations apart
 		c.standardError = (quantile(own, 0.84) - quantile(own, 0.16)) / 2 / math.Sqrt(float64(len(own)))
 		cohorts, periods = append(cohorts, c), slices.Delete(periods, near.from, near.to)
 	}

@@ -32,13 +32,7 @@ func InLog(log *traffic.Log, job string) Result {
 	s := logSearch{timeline: newTimeline(log)}
 	r := s.all.overview()
 	r.Requests, r.Clients, r.Strays = len(log.Requests), log.Clients(), len(log.Requests)-len(s.requests)
-	unnamed := 0
-	for _, request := range s.requests {
-		if request.Client() == 0 {
-			unnamed++
-		}
-	}
-	s.named = 2*unnamed < len(s.requests)
+	s.named = s.isMostlyNamed()
 	r.TimingOnly = !s.named
 
 	var loops []float64
@@ -118,7 +112,8 @@ func (s *logSearch) searchRest(loops []float64) load {
 }
 
 // take gives a train's requests an owner: a new herd, or a known one. Rest is
-// the load of its members, or of all clients if it has none.
+// the load of its members, or of all clients if it has none. It measures the bursts
+// again in that load, where other traffic no longer blurs them.
 func (s *logSearch) take(t train, rest load, members clientSet, relayed bool) {
 	h := &loggedHerd{train: t, members: members}
 	if h.bursts = rest.bursts(spansOf(t.bursts)); len(h.bursts) < minBeats {
@@ -129,32 +124,30 @@ func (s *logSearch) take(t train, rest load, members clientSet, relayed bool) {
 	h.who.Relayed = relayed
 	if s.named && s.isSample(t) {
 		s.sampled = s.newFleet(fitPeriod(t.runs)).Period
-		for place := range s.owned(nobody, s.whole()) {
-			s.owners[place] = setAside
-		}
+		s.transfer(nobody, setAside)
 		return
 	}
 
-	s.last++
-	h.owner = s.last
 	s.claim(h, rest)
-	// A few clients with a request or two each have only met by chance.
-	if s.named && h.who.Clients < MinClients && h.who.Requests < manyRequests && (len(h.who.Senders) != 1 || members == nil) {
+	// A few clients with a request or two each have only met by chance, unless it is one that keeps the beat.
+	alone := len(h.who.Senders) == 1 && members != nil
+	if s.named && h.who.Clients < MinClients && h.who.Requests < manyRequests && !alone {
+		s.transfer(pending, setAside)
 		return
 	}
 	for _, known := range s.herds {
 		if known.absorb(h) {
-			for place := range s.owned(h.owner, s.whole()) {
-				s.owners[place] = known.owner
-			}
+			s.transfer(pending, known.owner)
 			return
 		}
 	}
 	s.herds = append(s.herds, h)
+	h.owner = owner(len(s.herds))
+	s.transfer(pending, h.owner)
 }
 
-// claim gives a herd its share of the requests above the baseline in each burst,
-// and times the bursts by them, which is finer than by ticks.
+// claim marks a herd's share of the requests above the baseline in each burst as
+// pending. It times the bursts by them, which is finer than by ticks.
 func (s *logSearch) claim(h *loggedHerd, rest load) {
 	var times []float64
 	for i, b := range h.bursts {
@@ -162,7 +155,7 @@ func (s *logSearch) claim(h *loggedHerd, rest load) {
 		points := rest.within(b.window)
 		// Noise lifts some ticks too, so not all that is above the baseline is the herd's.
 		part := b.share * b.size / sum(each(points, above))
-		due := 0.5
+		due := 0.5 // the fractions of requests so far; each whole one claims the next
 		times = times[:0]
 		for place, r := range s.owned(nobody, b.window) {
 			if !h.members.has(r.Client()) {
@@ -172,7 +165,7 @@ func (s *logSearch) claim(h *loggedHerd, rest load) {
 				points = points[1:]
 			}
 			if due += part * above(points[0]) / float64(points[0].value); due >= 1 {
-				s.owners[place], times = h.owner, append(times, s.at(r))
+				s.owners[place], times = pending, append(times, s.at(r))
 				due--
 			}
 		}
@@ -207,22 +200,22 @@ func (s *logSearch) giveToHerd(spike burst) (given bool) {
 // absorb adds to a herd another that is more of the same, and reports whether it
 // did. The same members on the same period are one herd, whenever they come.
 func (h *loggedHerd) absorb(other *loggedHerd) bool {
-	shared, all := 0, 0
+	named, shared := h.members != nil && other.members != nil, 0
 	for client, in := range other.members {
-		if in {
-			all++
-			if h.members != nil && h.members[client] {
-				shared++
-			}
+		if named && in && h.members[client] {
+			shared++
 		}
 	}
-	strangers := h.members != nil && other.members != nil && 2*shared <= all && !(nearly(other.period, h.period) && other.touches(h.train))
-	same := 2*shared > all && nearly(other.period, h.period)
-	if strangers || !h.train.absorb(other.train) && !same {
+	sameClients, samePace := 2*shared > other.members.len(), nearly(other.period, h.period)
+	// Other clients are another herd, unless they come at the same moments.
+	if named && !sameClients && !(samePace && other.touches(h.train)) {
+		return false
+	}
+	if !h.train.absorb(other.train) && !(sameClients && samePace) {
 		return false
 	}
 	for client, in := range other.members {
-		if in && h.members != nil {
+		if named && in {
 			h.members[client] = true
 		}
 	}
@@ -245,35 +238,29 @@ func (s *logSearch) takeFleet(c cohort, job string) (_ Fleet, found bool) {
 	if len(f.Members) < least {
 		return f, false
 	}
-	s.last++
 	lastSeen, requests := make([]float64, len(c.clients)), 0
 	for place, r := range s.owned(nobody, s.whole()) {
 		if c.clients[r.Client()] {
-			s.owners[place], lastSeen[r.Client()] = s.last, s.at(r)
+			s.owners[place], lastSeen[r.Client()] = pending, s.at(r)
 			requests++
 		}
 	}
 	if requests == 0 {
 		return f, false
 	}
-	own := s.loadOf(nil, nil, s.last)
+	own := s.loadOf(nil, nil, pending)
 	end := median(slices.DeleteFunc(lastSeen, func(at float64) bool { return at == 0 }))
 	cycles := (end-float64(own.points[0].tick))/c.period + 0.5 // the median member's last wake is half way through one
 	f.Peak = own.peak()
 	f.Last, f.Floor = s.time(end), floors.Floor(int(float64(requests)/max(math.Round(cycles), 1)), f.Advised)
-	f.SpreadPeak = s.replay(s.last, c.clients, f.Advised, job).peak()
+	f.SpreadPeak = s.replay(pending, c.clients, f.Advised, job).peak()
+	s.transfer(pending, setAside)
 	return f, true
 }
 
 // describeHerds adds the herds to a result, and the log's replay.
 func (s *logSearch) describeHerds(r *Result, rest load, job string) {
-	others := []owner{nobody, setAside}
-	for o := owner(1); o <= s.last; o++ {
-		if !slices.ContainsFunc(s.herds, func(h *loggedHerd) bool { return h.owner == o }) {
-			others = append(others, o)
-		}
-	}
-	rest = s.loadOf(rest.points, nil, others...)
+	rest = s.loadOf(rest.points, nil, nobody, setAside)
 	var moved counts
 	usualPeak, busiest := rest.usualPeak(), int(s.in(r.PeakAt.Sub(s.start)))
 	for _, found := range s.herds {

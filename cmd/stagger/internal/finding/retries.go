@@ -43,18 +43,20 @@ func (t *timeline) storms(starts []backoff) (storms []storm) {
 	times := each(starts, func(s backoff) float64 { return float64(s.at) })
 	for range maxStorms + 1 {
 		crowd := densest(times, func(at float64) float64 { return at + stormOnset })
+		// The crowd could have begun at any of the times, which the odds must make up for.
 		odds := binomialLLR(float64(crowd.len()), float64(len(times)), min(stormOnset/float64(t.ticks), 0.5))
 		if crowd.len() < MinClients || odds < math.Log(float64(len(times)))+minOdds {
 			return storms
 		}
-		// Of any crowd a few back off by chance. In a storm they are the crowd.
 		own := times[crowd.from:crowd.to]
 		s := storm{span{int(quantile(own, 0.1)), int(quantile(own, 0.9)) + 1}, t.newSet()}
-		// Jitter hides the first gaps of some, which then seem to begin later.
+		// Jitter hides the first gaps of some, which then seem to begin up to a minute later.
 		late := between(times, own[0], own[0]+6*stormOnset)
 		for _, begun := range starts[late.from:late.to] {
 			s.clients[begun.client] = true
 		}
+		// In any burst a few clients back off by chance. In a storm they are a fifth or more
+		// of all who came then, and about as many as the burst added.
 		all, added := len(t.tally(s.first, nil).clients), t.who([]span{s.first}, nil).Clients
 		if all < 5*crowd.len() && added < 2*crowd.len() && crowd.len() < 2*added {
 			storms = append(storms, s)

@@ -47,7 +47,7 @@ func InSeries(set *traffic.SeriesSet) Result {
 	r.Herds = append(r.Herds, hidden...)
 	sortHerds(r.Herds)
 	if len(r.Herds) > 0 {
-		r.Rises = total.whole.rises(r.Herds[len(r.Herds)-1].Rise / 5) // as low as the body of a burst reaches
+		r.Rises = total.whole.rises(bodyLevel * r.Herds[len(r.Herds)-1].Rise)
 	}
 
 	for _, b := range total.rest.spikes(r.Peak) {
@@ -173,12 +173,12 @@ func takeShares(parts []*part, bursts []burst) []Group {
 	var groups []Group
 	for _, p := range parts {
 		sizes := each(p.rest.measureAll(windows), func(b burst) float64 { return b.size })
-		// Noise adds to as many windows as it takes from, so it has no share.
+		// Noise adds to as many windows as it takes from. Its net is about 1/√n of its gross, and a share must be thrice that.
 		net, gross := sum(sizes), sum(each(sizes, math.Abs))
 		if net > gross*min(3/math.Sqrt(float64(len(sizes))), 0.8) || len(parts) == 1 {
 			groups = append(groups, Group{p.name, net})
 		}
-		if quantile(sizes, 0.4) > mean(sizes)/2 {
+		if quantile(sizes, 0.4) > mean(sizes)/2 { // it has most of the bursts, and not a few large ones
 			p.rest.remove(p.rest.bursts(spansOf(bursts)))
 		}
 	}
@@ -236,10 +236,12 @@ func searchParts(parts []*part, known []train) (herds []Herd, fleets []Fleet) {
 func takesTurns(h Herd, hidden []Herd) bool {
 	explained := 0.0
 	for _, g := range h.Series {
-		if slices.ContainsFunc(hidden, func(o Herd) bool {
-			return o.Within == g.Name && o.Period%h.Period == 0 && o.Rise < 2*h.Rise &&
-				o.Rise*float64(len(o.Starts)) > g.Share*h.Rise*float64(len(h.Starts))/2
-		}) {
+		// The slower herd's bursts are no higher than this one's, and add up to most of that series' share.
+		explains := func(o Herd) bool {
+			own, share := o.Rise*float64(len(o.Starts)), g.Share*h.Rise*float64(len(h.Starts))
+			return o.Within == g.Name && o.Period%h.Period == 0 && o.Rise < 2*h.Rise && 2*own > share
+		}
+		if slices.ContainsFunc(hidden, explains) {
 			explained += g.Share
 		}
 	}

@@ -17,16 +17,17 @@ type timeline struct {
 	origin   int64             // of the axis, in Unix milliseconds
 	owners   []owner           // of each request
 	all      load
-	last     owner // the latest that was given out
 }
 
-// An owner is the number of a herd or fleet, or one of these. The limits on
-// their numbers keep it below 100.
+// An owner says which finding has explained a request. It is the number of a herd,
+// counted from 1, or one of these. There are at most maxHerds for each of maxFleets
+// and for the rest, so a byte is enough.
 type owner uint8
 
 const (
 	nobody   owner = 0
-	setAside owner = math.MaxUint8 // explained, but by nothing that is replayed
+	pending  owner = math.MaxUint8 - 1 // of the finding that is being measured
+	setAside owner = math.MaxUint8     // explained, but not by a herd
 )
 
 // A clientSet says of each client, by its number, whether it is in. A nil set
@@ -86,6 +87,16 @@ func placeOf(requests []traffic.Request, second int64) int {
 	return sort.Search(len(requests), func(i int) bool { return requests[i].Second() >= second })
 }
 
+func (t *timeline) isMostlyNamed() bool {
+	unnamed := 0
+	for _, r := range t.requests {
+		if r.Client() == 0 {
+			unnamed++
+		}
+	}
+	return 2*unnamed < len(t.requests)
+}
+
 func (t *timeline) whole() span { return span{0, t.ticks} }
 
 func (t *timeline) at(r traffic.Request) float64 { return float64(r.Milli()-t.origin) / 1000 }
@@ -103,8 +114,17 @@ func (t *timeline) owned(o owner, s span) iter.Seq2[int, traffic.Request] {
 	}
 }
 
-// loadOf counts the requests of some clients that have one of some owners. It
-// writes over a load that is no longer needed, if there is one.
+// transfer gives all of one owner's requests to another.
+func (t *timeline) transfer(from, to owner) {
+	for place, o := range t.owners {
+		if o == from {
+			t.owners[place] = to
+		}
+	}
+}
+
+// loadOf counts the requests of some clients that have one of some owners. To save
+// memory it writes over the points of an old load, if it is given any.
 func (t *timeline) loadOf(old []point, clients clientSet, owners ...owner) load {
 	var wanted [math.MaxUint8 + 1]bool
 	for _, o := range owners {

@@ -89,7 +89,7 @@ func (t *tracker) follow(first int, period, known, until float64) (run []beat, s
 			break
 		}
 		at += period
-		// A line through few beats predicts badly, so the gate starts wider.
+		// A line through few beats predicts badly, so the gate grows by the error of a least-squares forecast.
 		reach := min(gate*math.Sqrt(1+(4*n+2)/(n*(n-1))), period/2)
 		chance := min(2*reach*density, expectedHits-0.1) // so that a hit always gains, and a miss loses
 		for next+1 < len(t.peaks) && t.peaks[next+1].at-at < at-t.peaks[next].at {
@@ -116,9 +116,9 @@ func (t *tracker) follow(first int, period, known, until float64) (run []beat, s
 // bestPeriod tries the gaps between nearby peaks, and returns the period of the
 // run that scores best, or 0.
 func (t *tracker) bestPeriod() (period, score float64) {
-	// Every try gets the same time, so a multiple of the period has fewer hits.
+	// Every try gets the time of 64 peaks, so a multiple of the period has fewer hits.
 	horizon := 64 * float64(t.ticks) / float64(len(t.peaks))
-	const sure = 10 * minOdds
+	const sure = 10 * minOdds // a score that chance never reaches
 	seeds := min(len(t.peaks), maxSeeds)
 	for seed := range seeds {
 		first := seed * len(t.peaks) / seeds
@@ -139,8 +139,9 @@ func (t *tracker) bestPeriod() (period, score float64) {
 	return period, score
 }
 
-// track returns all runs of a period. A run counts if it scores more than the
-// best of so many starts would by chance, or if it is the best.
+// track returns all runs of a period. A run counts if its score is clearly above
+// the logarithm of the number of peaks, which the best start reaches by chance. If
+// none is, the best one counts.
 func (t *tracker) track(period float64) track {
 	found := track{period: period, width: t.width, gate: t.gate(period), sharp: t.sharp}
 	var best []beat

@@ -9,8 +9,9 @@ import (
 	"github.com/stagger/stagger/cmd/stagger/internal/traffic"
 )
 
-// mostOf is the share from which a part stands for the whole.
-const mostOf = 0.8
+// A part stands for the whole from a share of mostOf. Below a share of noticeable
+// it may be a visitor who happened by.
+const mostOf, noticeable = 0.8, 0.05
 
 // An attendance compares one client's requests in a herd's bursts with its others.
 type attendance struct {
@@ -53,7 +54,7 @@ func (t *timeline) members(found train, cohort clientSet) (members clientSet, re
 		others += out
 		// More than every other beat, or a client of twice the period would pass.
 		regular := c.beats >= minBeats && 5*c.beats >= 3*(c.last-c.first+1)
-		// The odds are 50 to 1 that it prefers the bursts, and by half at least.
+		// It comes half as often again in the bursts as between them, with odds of 50 to 1 against chance.
 		prefers := in/inside > 1.5*out/outside && (cohort != nil && cohort[client] || binomialLLR(in, in+out, inside/(inside+outside)) > 4)
 		if client > 0 && regular && prefers {
 			members[client] = true
@@ -63,7 +64,8 @@ func (t *timeline) members(found train, cohort clientSet) (members clientSet, re
 	if 2*added < found.size()*float64(len(found.bursts)) {
 		return nil, false
 	}
-	// A proxy passes on far more than one client's few requests, in a burst and between them.
+	// A proxy passes on far more than one client's few requests, both in the bursts and
+	// between them, where it sends nearly all there is.
 	few := float64(members.len() * len(found.bursts) * manyRequests)
 	return members, min(added, theirs) > few && theirs > mostOf*others && theirs > added/4
 }
@@ -100,7 +102,7 @@ func (t *timeline) tally(s span, clients clientSet) tally {
 func (t tally) addedTargets(beside tally) int {
 	added, few, theirs := float64(len(t.requests)-len(beside.requests)), 0, 0.0
 	for target, n := range t.targets {
-		if n -= beside.targets[target]; n > max(added/20, 1) {
+		if n -= beside.targets[target]; n > max(noticeable*added, 1) {
 			few, theirs = few+1, theirs+n
 		}
 	}
@@ -181,7 +183,7 @@ func (t *timeline) fewSenders(requests map[uint32]float64, total float64) client
 	})
 	few, sent := t.newSet(), 0.0
 	for _, client := range busiest[:min(len(busiest), MinClients-1)] {
-		if requests[client] > total/20 { // a visitor who happened by is not named
+		if requests[client] > noticeable*total {
 			few[client], sent = true, sent+requests[client]
 		}
 	}
@@ -203,7 +205,7 @@ func (t *timeline) isSample(found train) bool {
 		return float64(points[len(points)-1].tick-points[0].tick) + 1
 	})
 	length := quantile(lengths, 0.75)
-	if length < 55 || length > found.period/3 || math.Abs(math.Remainder(length, 60)) > 2 {
+	if length < 55 || length > found.period/3 || math.Abs(math.Remainder(length, 60)) > 2 { // a minute's first or last seconds may be empty
 		return false
 	}
 	return slices.ContainsFunc(t.who(spansOf(found.bursts), nil).Breakdowns, func(b Breakdown) bool {

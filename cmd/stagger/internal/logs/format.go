@@ -22,6 +22,7 @@ type format struct {
 	freeText    bool // the fields inside the envelopes are picked out of prose
 	rows        bool // a line break in a quoted cell does not end a line
 	inOrder     bool // a line depends on earlier ones, so one splitter must see them all
+	inUTC       bool // its standard says so, though its times do not
 	onlySeries  bool // too loose to read a log by
 	semicolons  bool // the separator of countries that write 1.234,5
 }

@@ -202,7 +202,7 @@ func (l *layout) lacksSeconds() bool {
 // lacksZone reports whether the times are in a zone that the file does not tell.
 func (l *layout) lacksZone() bool {
 	times := l.times()
-	return len(times) > 0 && !namesZone(times[0])
+	return !l.format.inUTC && len(times) > 0 && !namesZone(times[0])
 }
 
 // holdsTime reports whether a field holds the line's time, or another.

@@ -14,7 +14,7 @@ const fieldsDirective = "#Fields:"
 // fields of the entries under it. IIS parts them with spaces, CloudFront with
 // tabs. It returns nil if there is no such line.
 func w3cFormat(head []line) *format {
-	f := &format{name: "W3C extended", named: true, inOrder: true}
+	f := &format{name: "W3C extended", named: true, inOrder: true, inUTC: true}
 	for _, l := range head {
 		for _, name := range directiveNames(l.Text) {
 			if len(f.fields) < tables.MaxColumns && !slices.Contains(f.fields, name) {

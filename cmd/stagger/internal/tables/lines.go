@@ -140,25 +140,6 @@ func (r *Lines) Next(used Block) (Block, error) {
 	return b, nil
 }
 
-// All yields the lines that are left. Each is valid until the next.
-func (r *Lines) All() iter.Seq2[Line, error] {
-	return func(yield func(Line, error) bool) {
-		var b Block
-		for r.More() {
-			var err error
-			if b, err = r.Next(b); err != nil {
-				yield(Line{}, err)
-				return
-			}
-			for l := range b.Lines() {
-				if !yield(l, nil) {
-					return
-				}
-			}
-		}
-	}
-}
-
 func (r *Lines) read(buffer []byte) (Block, error) {
 	b := Block{text: append(buffer[:0], r.carried...), number: r.number, ending: r.ending, rows: r.Rows}
 	r.carried = r.carried[:0]

@@ -52,23 +52,26 @@ func tooLong(l Line) error {
 func (t *Table) Rows() iter.Seq2[Row, error] {
 	return func(yield func(Row, error) bool) {
 		splitter := t.NewSplitter()
-		for l, err := range t.lines.All() {
-			if err == nil && l.TooLong {
-				err = tooLong(l)
-			}
-			if err != nil {
+		var block Block
+		for t.lines.More() {
+			var err error
+			if block, err = t.lines.Next(block); err != nil {
 				yield(Row{}, err)
 				return
 			}
-			row := splitter.Split(l)
-			if !t.IsData(row) {
-				continue
-			}
-			if row.Misquoted {
-				err = fmt.Errorf("line %d has a quote that does not end its cell; quote the whole cell, and double the quotes inside it", l.Number)
-			}
-			if !yield(row, err) || err != nil {
-				return
+			for l := range block.Lines() {
+				row := splitter.Split(l)
+				switch {
+				case l.TooLong:
+					err = tooLong(l)
+				case !t.IsData(row):
+					continue
+				case row.Misquoted:
+					err = fmt.Errorf("line %d has a quote that does not end its cell; quote the whole cell, and double the quotes inside it", l.Number)
+				}
+				if !yield(row, err) || err != nil {
+					return
+				}
 			}
 		}
 	}
