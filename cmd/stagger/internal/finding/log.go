@@ -72,13 +72,17 @@ func InLog(log *traffic.Log, job string) Result {
 // searchCohort takes out the herds of a cohort's own period. Each client counts
 // once at a beat, so that only many of them together make a burst.
 func (s *logSearch) searchCohort(c cohort) {
+	all, inHerds := float64(c.clients.len()), 0.0
 	for range maxHerds {
 		t, found := s.wakes(c.clients).searchPeriod(c.period)
 		if !found {
 			return
 		}
 		members, relayed := s.members(t, c.clients)
-		if members.len() < MinClients {
+		// Random phases would put this share of the cohort in a burst's window, wherever that lay.
+		share := median(each(t.bursts, func(b burst) float64 { return float64(b.window.len()) })) / t.period
+		inHerds += float64(members.len())
+		if members.len() < MinClients || binomialLLR(inHerds, max(all, inHerds), share) < minOdds-math.Log(share) {
 			return
 		}
 		s.take(t, s.loadOf(nil, members, nobody), members, relayed)

@@ -47,7 +47,8 @@ func (l load) searchPeriod(period float64) (_ train, found bool) {
 				continue
 			}
 			found := t.track(period)
-			if sure := found.evidence > minOdds || period < shortCycle && found.hitRate == 1; sure && math.Abs(found.period-period) <= sameGap*period {
+			flawless := !t.wanders && found.hitRate == 1
+			if (found.evidence > minOdds || flawless && period < shortCycle) && math.Abs(found.period-period) <= sameGap*period {
 				tracks = append(tracks, found)
 			}
 		}
