@@ -44,6 +44,8 @@ func (c *Case) match(jobs []Job, bursts []finding.Burst, shift time.Duration) ma
 	}
 	m, taken := c.cover(slices.Clone(fits), len(bursts))
 	starts := make([]int, len(m))
+	// A job that starts often is the least likely to fit by chance, so it is listed first.
+	slices.SortStableFunc(fits, func(a, b fit) int { return len(b.begins) + len(b.joins) - len(a.begins) - len(a.joins) })
 	for _, f := range fits {
 		starts[f.herd] += len(f.begins) + len(f.joins)
 		if b := &m[f.herd]; !slices.ContainsFunc(b.jobs, f.job.is) {

@@ -47,17 +47,7 @@ func (c *Case) NameJobs(jobs []Job, zoneless bool) {
 	}
 	best, bursts := make(match, len(c.Herds)), c.bursts()
 	for _, zone := range zones {
-		// A sample is stamped with the start of its step or with its end.
-		m, lagged := c.match(jobs, bursts, zone), c.match(jobs, bursts, zone+c.Step)
-		if tied := !m.explainsMore(lagged) && !lagged.explainsMore(m); tied && !c.showsMinutes() {
-			for i := range m {
-				if !m[i].sameJobs(lagged[i]) {
-					m[i].jobs, m[i].ambiguous = nil, true
-				}
-			}
-		} else if lagged.beats(m) {
-			m = lagged
-		}
+		m := c.matchEitherStamp(jobs, bursts, zone)
 		// Few zones lie between the hours, so a shorter delay is too little to choose one.
 		if m.explainsMore(best) || zone%time.Hour == 0 && m.beats(best) {
 			c.OtherShifts = !m.explainsMore(best) // a shorter delay is only a hint
@@ -79,6 +69,28 @@ func (c *Case) NameJobs(jobs []Job, zoneless bool) {
 		}
 	}
 	c.sortHerds()
+}
+
+// matchEitherStamp allows for samples that are stamped with the start of their step,
+// as CloudWatch's are, or with its end, as those of Prometheus are. It returns the
+// better match, in which the jobs that only the other names are not ruled out.
+func (c *Case) matchEitherStamp(jobs []Job, bursts []finding.Burst, zone time.Duration) match {
+	better, worse := c.match(jobs, bursts, zone), c.match(jobs, bursts, zone+c.Step)
+	tied := !better.explainsMore(worse) && !worse.explainsMore(better)
+	if worse.beats(better) {
+		better, worse = worse, better
+	}
+	for i := range better {
+		b := &better[i]
+		if tied && !c.showsMinutes() && !b.sameJobs(worse[i]) {
+			b.jobs, b.others, b.ambiguous = nil, slices.Concat(b.jobs, b.others), true
+		}
+		rivals := slices.DeleteFunc(worse[i].jobs, func(job Job) bool {
+			return slices.ContainsFunc(b.jobs, job.is) || slices.ContainsFunc(b.others, job.is)
+		})
+		b.others = slices.Concat(rivals, b.others)
+	}
+	return better
 }
 
 func somePlaces(jobs []Job) string {
