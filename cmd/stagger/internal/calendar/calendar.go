@@ -78,7 +78,8 @@ func (y *year) calendar(jobs []Job, limits Limits) *Calendar {
 			c.groups = append(c.groups, group{pattern: p, freedom: job.Freedom})
 			return len(c.groups) - 1
 		})]
-		if g.jobs = append(g.jobs, j); g.freedom != job.Freedom {
+		g.jobs = append(g.jobs, j)
+		if g.freedom != job.Freedom {
 			g.freedom = Pinned
 		}
 	}

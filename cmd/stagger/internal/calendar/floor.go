@@ -8,8 +8,9 @@ func (c *Calendar) Floor() int {
 		return c.with(slices.DeleteFunc(slices.Clone(c.jobs), func(job Job) bool { return job.Uncounted })).Floor()
 	}
 	none := make([]int, len(c.groups))
+	// Jobs that an earlier run has spread have used up a part of their windows.
 	if peak := c.peak(); c.floor(c.windows(none, likelyDelays)) == peak {
-		return peak // it has been spread
+		return peak
 	}
 	return c.floor(c.windows(none, knownDelays))
 }
@@ -41,6 +42,7 @@ func (c *Calendar) floor(windows []window) int {
 	}
 	floor, _ := stuck.peak()
 	hour := c.load.fullestHour()
+	// The spans that are likeliest to be full: around the runs of the peak, the day after it, and the fullest hour.
 	for _, span := range [][2]moment{
 		{slices.Max(starts), slices.Min(ends)}, {slices.Max(starts), slices.Max(ends)}, {slices.Min(starts), slices.Max(ends)},
 		{at, at + minutesADay}, {hour, hour + 60},

@@ -55,25 +55,6 @@ func (l *load) excess(out []int, s *segment, from, to, limit int) []int {
 	return out
 }
 
-// around returns, for each delay from low to high, a measure of the load that a
-// footprint would meet. It is the sum of squares, in which the fullest minutes count most.
-func (l *load) around(f footprint, low, high int) []int {
-	totals, sums := make([]int, high-low+1), []int{0}
-	for i := range f {
-		sums = sums[:1]
-		byDay(f[i].from+low, f[i].to+high, func(_, from, to int) {
-			for m := from; m < to; m++ {
-				jobs := l.highest(m)
-				sums = append(sums, sums[len(sums)-1]+jobs*jobs)
-			}
-		})
-		for k := range totals {
-			totals[k] += sums[k+f[i].to-f[i].from] - sums[k]
-		}
-	}
-	return totals
-}
-
 // busiest returns the most jobs that a minute of the day ever has, and the first
 // moment at which it has them.
 func (l *load) busiest(minute int) (jobs int, at moment) {

@@ -13,8 +13,9 @@ const noRoom = 5
 // withRoom returns the plan with the jobs that it moves set apart from others, where
 // nobody knows how long they run.
 //
-// The gaps may hide from a second run that a window has been spread. The jobs of
-// windows that are too full for a lower peak then stay packed, and if need be all do.
+// A second run knows a spread window by its full minutes (see [history]), so gaps may
+// make it spread the jobs further. If they would, only windows with a mean load below
+// the peak get gaps, and if that does not help either, none does.
 func (c *Calendar) withRoom(p plan) plan {
 	peak := p.peak()
 	var roomless []int

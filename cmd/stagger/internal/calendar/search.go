@@ -31,19 +31,20 @@ type search struct {
 }
 
 const (
-	// fewestSweeps lets prices rise enough to matter, however long a sweep takes.
+	// fewestSweeps lets prices rise enough to matter, however long a sweep takes. If
+	// they have not ended the conflicts by then, the jobs that keep an order queue.
 	fewestSweeps = 8
 	// halfLife is the sweeps after which prices are halved, so that old conflicts do
 	// not keep jobs out of minutes that have long been free.
 	halfLife = 100
 	// patience is about a fifth of a second of work. Ten times more seldom finds a lower peak.
 	patience = 40_000_000
-	// The few jobs of a usual repository have tried every way long before that.
+	// sweepsPerJob ends the search sooner where there are few jobs, and so few ways to try.
 	sweepsPerJob = 200
 )
 
-// givesUp reports whether to stop after some sweeps and work without a tenth less
-// conflict. The higher the target, the less one job is worth waiting for.
+// givesUp reports whether to stop, given the sweeps and the work since the conflicts last
+// fell by a tenth. It is less patient with a high target, where one job more matters less.
 func (s *search) givesUp(sweeps, work int) bool {
 	return sweeps > fewestSweeps && (work > patience/(1+s.target/20) || sweeps > sweepsPerJob*len(s.groups))
 }
@@ -68,6 +69,8 @@ func (s *search) resetPrices() {
 	}
 }
 
+// lift takes a group out of the load and the order, so that other delays can be priced
+// for it. It must be put back.
 func (s *search) lift(i int) {
 	s.load.add(s.groups[i].running, s.delays[i], -1)
 	s.order.lift(i, s.delays[i])
@@ -77,6 +80,26 @@ func (s *search) put(i, delay int) {
 	s.delays[i] = delay
 	s.load.add(s.groups[i].running, delay, 1)
 	s.order.put(i, delay)
+}
+
+// descend lowers the peak as far as it can. The floor can often be reached, so it is
+// the first target. The later ones halve the range that is left.
+func (s *search) descend(floor int) {
+	peak, _ := s.load.peak()
+	for target, lowest := floor, floor; lowest < peak; target = (lowest + peak) / 2 {
+		before := slices.Clone(s.delays)
+		if !s.reach(target) {
+			lowest = target + 1
+			// It has often come closer than the next target, and only has to put jobs back in order.
+			if near, _ := s.load.peak(); near >= (lowest+peak)/2 || !s.reach(near) {
+				s.set(before)
+			}
+		}
+		peak, _ = s.load.peak()
+		if !worthTrying(floor, peak) {
+			return
+		}
+	}
 }
 
 // reach reports whether it found delays for the target. If not, it leaves some jobs
@@ -92,9 +115,7 @@ func (s *search) reach(target int) bool {
 			s.queue(turns)
 		}
 		s.findCrowded()
-		// The first sweeps move most jobs. If they filled windows from the front, none
-		// would have room for a job that needs several of its minutes. Later ones pack tightly.
-		s.sweep(turns, s.inConflict, func(i int) bool { return s.move(i, sweep < fewestSweeps) })
+		s.sweep(turns, s.inConflict, s.move)
 		left := s.raisePrices()
 		if left == 0 {
 			return true
@@ -169,27 +190,24 @@ func (s *search) inConflict(i int) (found bool) {
 }
 
 // move gives a group its cheapest delay, and reports whether that is a new one.
-// Of equally cheap ones it takes the shortest or, to level, the least loaded.
-func (s *search) move(i int, level bool) bool {
+func (s *search) move(i int) bool {
+	was := s.delays[i]
 	s.lift(i)
-	w, was := s.windows[i], s.delays[i]
+	s.put(i, s.cheapest(i, was))
+	return s.delays[i] != was
+}
+
+// cheapest returns the delay at which a lifted group pays least. Of equally cheap ones
+// it takes the preferred one, or else the shortest.
+func (s *search) cheapest(i, preferred int) int {
 	cost := s.costOf(i)
-	best, least := was, cost(was)
-	for _, delay := range w.delays {
+	best, least := preferred, cost(preferred)
+	for _, delay := range s.windows[i].delays {
 		if c := cost(delay); c < least {
 			best, least = delay, c
 		}
 	}
-	if level && best != was {
-		loads := s.load.around(s.groups[i].running, w.low, w.high)
-		for _, delay := range w.delays {
-			if loads[delay-w.low] < loads[best-w.low] && cost(delay) == least {
-				best = delay
-			}
-		}
-	}
-	s.put(i, best)
-	return best != was
+	return best
 }
 
 // queue places the groups that keep an order anew, from the first of the day to the
@@ -202,8 +220,7 @@ func (s *search) queue(groups []int) {
 		s.lift(i)
 	}
 	for _, i := range groups {
-		cost := s.costOf(i)
-		s.put(i, slices.MinFunc(s.windows[i].delays, func(a, b int) int { return cost(a) - cost(b) }))
+		s.put(i, s.cheapest(i, 0))
 	}
 }
 
@@ -255,7 +272,8 @@ func (s *search) overloads(f footprint, low, high int) []int {
 			costs[k] += sums[k+length] - sums[k]
 		}
 		s.sums = sums
-		if s.work += 2 * len(sums); !seg.everyDay {
+		s.work += 2 * len(sums)
+		if !seg.everyDay {
 			s.work += 20 * (seg.to - seg.from) // lifting it and putting it back
 		}
 	}
@@ -299,7 +317,7 @@ func (s *search) pullBack() {
 	shorten := func(i int) bool {
 		was := s.delays[i]
 		s.lift(i)
-		s.put(i, s.fitting(i)[0])
+		s.put(i, s.cheapest(i, 0))
 		return s.delays[i] != was
 	}
 	for again := true; again; {

@@ -147,7 +147,8 @@ func (p plan) spreadButForOne() bool {
 
 func (c *Calendar) asWritten() plan { return plan{c, make([]int, len(c.groups))} }
 
-// lowered returns the plan with a lower peak, if it finds one.
+// lowered returns the plan with a lower peak, if it finds one. It is first if it has
+// not been lowered before in this run.
 func (p plan) lowered(first bool) (plan, bool) {
 	s, floor := p.oneStep()
 	if s == nil {
@@ -155,7 +156,7 @@ func (p plan) lowered(first bool) (plan, bool) {
 	}
 	before := p.peak()
 	if first {
-		if p.spreadButForOne() { // the others keep their places
+		if p.spreadButForOne() { // one step makes room for the new job, and the others keep their places
 			s.pullBack()
 			next := p.then(s.delays)
 			return next, next.peak() < before && countMoved(s.delays) <= fewMoves
@@ -164,19 +165,7 @@ func (p plan) lowered(first bool) (plan, bool) {
 		s.windows = p.windows(p.delays, knownDelays)
 		floor = p.floor(s.windows)
 	}
-	// The floor can often be reached. If not, the targets halve the range above it.
-	peak, _ := s.load.peak()
-	for target, lowest := floor, floor; lowest < peak && (target == floor || worthTrying(floor, peak)); target = (lowest + peak) / 2 {
-		before := slices.Clone(s.delays)
-		if !s.reach(target) {
-			lowest = target + 1
-			// It has often come close, and then only has to put jobs back in order.
-			if near, _ := s.load.peak(); near >= peak || !s.reach(near) {
-				s.set(before)
-			}
-		}
-		peak, _ = s.load.peak()
-	}
+	s.descend(floor)
 	s.pullBack()
 	next := p.then(s.delays)
 	return next, next.peak() < before // it may not be, if a job leapt over the start of summer time

@@ -174,17 +174,6 @@ func (s *search) passed(i, reach int) (minutes int) {
 	if g.freedom == Earlier {
 		back, from, to = 1, 0, min(reach, g.leeway.Later)
 	}
-	// Most jobs have a free minute right behind them, which takes far less work to see.
-	if !s.shuns(g, back) && !slices.ContainsFunc(g.running, func(seg segment) bool {
-		edge := seg.from - 1
-		if back > 0 {
-			edge = seg.to
-		}
-		s.sums = s.load.excess(s.sums[:0], &seg, edge, edge+1, s.target-seg.count)
-		return s.sums[0] > 0
-	}) {
-		return 0
-	}
 	s.lift(i)
 	defer s.put(i, 0)
 	costs := s.overloads(g.running, from, to)

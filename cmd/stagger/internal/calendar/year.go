@@ -35,7 +35,7 @@ type pattern struct {
 	leeway     cronexpr.Leeway
 	avoidsHour bool
 	timed      bool // its run time is known
-	skipped    bool // cron has to make up for one of its runs
+	skipped    bool // summer time skips one of its starts
 }
 
 func newYear(now time.Time) *year {

@@ -23,7 +23,7 @@ type cronOptions struct {
 	limits        calendar.Limits
 	zone, by      string
 	exclude       []string
-	only          regexpValue
+	only          string
 	max           int
 	spread, write bool
 	allowExtraRun bool
@@ -55,7 +55,7 @@ gives its run time.`,
 	flags.StringVar(&c.busyFrom, "busy-from", "", "read run times from `FILE`: a table of name and duration, or kubectl's Jobs in JSON")
 	flags.StringVar(&c.by, "by", "", "give each value of `KEY` beside or above the schedules its own peak, or each \"file\"")
 	flags.StringArrayVar(&c.exclude, "exclude", nil, "pass over the files and folders that match `GLOB`; may be repeated")
-	flags.Var(&c.only, "only", "count only the jobs whose file, place in it or name matches `REGEXP`")
+	flags.StringVar(&c.only, "only", "", "count and move only the jobs whose file, place in it or name matches `REGEXP`")
 	flags.StringVar(&c.zone, "tz", "", "the `ZONE` of schedules that name none (default: local for crontabs and timers, UTC for others)")
 	flags.IntVar(&c.max, "max", 0, "fail if more than `N` jobs run at once, or if schedules were not counted")
 	flags.BoolVar(&c.spread, "spread", false, "print a diff that lowers the peak")
@@ -85,6 +85,9 @@ func (c *cronOptions) check(cmd *cobra.Command, paths []string) error {
 		return usagef("--write cannot change standard input; save it to a file first")
 	case c.busyFrom == "-" && slices.Contains(paths, "-"):
 		return usagef("standard input cannot hold both the schedules and --busy-from; save one to a file")
+	}
+	if _, err := regexp.Compile(c.only); err != nil {
+		return usagef("--only: %v", err)
 	}
 	for _, pattern := range c.exclude {
 		if !doublestar.ValidatePathPattern(pattern) {
@@ -178,22 +181,6 @@ func (c *cronOptions) emitSpread(cmd *cobra.Command, s *cronSurvey, forms findin
 		summary.Add(report.Text(fmt.Sprintf("Apply the diff in %s.", base)))
 	}
 	return summary.WriteText(cmd.ErrOrStderr(), terminalWidth())
-}
-
-type regexpValue struct{ *regexp.Regexp }
-
-func (v *regexpValue) Type() string { return "regexp" }
-
-func (v *regexpValue) String() string {
-	if v.Regexp == nil {
-		return ""
-	}
-	return v.Regexp.String()
-}
-
-func (v *regexpValue) Set(text string) (err error) {
-	v.Regexp, err = regexp.Compile(text)
-	return err
 }
 
 type spanValue calendar.Span

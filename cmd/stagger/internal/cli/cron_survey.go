@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"regexp"
 	"slices"
 	"sync"
 	"time"
@@ -82,7 +83,7 @@ func (s *cronSurvey) read(cmd *cobra.Command, paths []string) (err error) {
 	hostZone := sync.OnceValues(func() (*time.Location, error) { return loadZone(s.zone) })
 	reader := crontab.Reader{
 		HostZone: hostZone, ClusterZone: time.UTC, Stdin: cmd.InOrStdin(),
-		Exclude: s.exclude, Only: s.only.Regexp, By: s.by,
+		Exclude: s.exclude, Only: regexp.MustCompile(s.only), By: s.by,
 	}
 	if s.zone != "" {
 		if s.shownZone, err = hostZone(); err != nil {
@@ -95,7 +96,7 @@ func (s *cronSurvey) read(cmd *cobra.Command, paths []string) (err error) {
 	}
 	switch {
 	case len(s.tree.Jobs)+len(s.tree.Skipped) > 0:
-	case s.only.Regexp != nil || s.exclude != nil:
+	case s.only != "" || s.exclude != nil:
 		return errors.New("found no schedules that --only and --exclude leave in")
 	default:
 		return errors.New(`found no schedules; it looks for crontabs, timers, and "schedule" or "cron" keys in YAML, JSON and TOML, outside test data`)

@@ -12,8 +12,8 @@ var (
 	// clockTime finds 10:00, 10h00, 2am, 2:30 p.m., 0200 UTC, noon and midnight. The first
 	// group is what comes before, so as to leave out the offset in UTC+08:00.
 	clockTime = lazy(`(?i)(^|[^\w:+./-]|\d-|[a-bd-su-z]-|UTC)(?:(\d\d?)(?:([:h]?)(\d\d))?(\s?[ap]\.?m\b|\s?UTC\b|\s?GMT\b| o'clock)?|(noon|midnight)\b)`)
-	// minuteOfHour finds ":00", "minute 0" and "on the hour".
-	minuteOfHour = lazy(`(?i)(?:\s:|\b(?:xx|hh):|\bminute )(\d\d?)\b|\b(?:on the hour|at the top of (?:the|every|each) hour)`)
+	// minuteOfHour finds ":00", "minute 0", "5 minutes past" and "on the hour".
+	minuteOfHour = lazy(`(?i)(?:\s:|\b(?:xx|hh):|\bminute )(\d\d?)\b|\b(\d\d?)(?: min\w*)? (?:past|after (?:the|every|each))\b|\b(?:on the hour|at the top of (?:the|every|each) hour)`)
 	otherZone    = lazy(`\b(?:[PMCE][SD]?T|[CEW]ES?T|A[ECW][SD]T|[BIJK]ST|NZ[SD]T|SGT|HKT|MSK|(?:UTC|GMT) ?[+-]\d+|[A-Z]\w+ [Tt]ime|[A-Z]\w+/[A-Z]\w+|Pacific|Eastern|Beijing)\b`)
 	// anotherEvent ends the words before a time that is not the job's own.
 	anotherEvent = lazy(`(?i)\b(?:before|after|until|by|than|not|was|avoid|timeout|takes|window)(?: the| at| is)?\W*$`)
@@ -43,8 +43,11 @@ func (j Job) commentEdits(minutes int) (edits []edit) {
 // near may also give them in another zone.
 func (j Job) retime(comment string, minutes int, near bool) (edits []edit) {
 	times := j.Times.Times()
+	if near && len(j.Times.Hours()) > 1 {
+		edits = j.retimeMinute(comment, minutes)
+	}
 	if len(j.Times.Hours()) == 24 {
-		return j.retimeHourly(comment, minutes, near)
+		return edits
 	}
 	converted := near && (otherZone().MatchString(comment) || j.Zone() != time.UTC && strings.Contains(comment, "UTC"))
 	for _, at := range clockTime().FindAllStringSubmatchIndex(comment, -1) {
@@ -62,15 +65,17 @@ func (j Job) retime(comment string, minutes int, near bool) (edits []edit) {
 			hour %= 12
 		}
 		old := (hour*60 + minute) % minutesADay
-		afternoon := near && suffix == "" && word == "" && !strings.HasPrefix(hours, "0") && slices.Contains(times, old+12*60) // with no "pm"
-		if !slices.Contains(times, old) && !afternoon && (!converted || (old-times[0])%15 != 0) {                              // zones differ by quarters of an hour
+		pmLeftOut := near && suffix == "" && word == "" && !strings.HasPrefix(hours, "0") && slices.Contains(times, old+12*60)
+		inOtherZone := converted && (old-times[0])%15 == 0 // zones differ by quarters of an hour
+		if !slices.Contains(times, old) && !pmLeftOut && !inOtherZone {
 			continue
 		}
 		moved := (old + minutes + minutesADay) % minutesADay
 		hour, width := moved/60, len(hours)
 		switch {
 		case half == 'a' || half == 'p':
-			if width = 1; (hour < 12) != (half == 'a') {
+			width = 1
+			if (hour < 12) != (half == 'a') {
 				suffix = strings.NewReplacer("a", "p", "p", "a", "A", "P", "P", "A").Replace(suffix)
 			}
 			hour = (hour+11)%12 + 1
@@ -92,14 +97,16 @@ func (j Job) retime(comment string, minutes int, near bool) (edits []edit) {
 
 const minutesADay = 24 * 60
 
-func (j Job) retimeHourly(comment string, minutes int, near bool) (edits []edit) {
+// retimeMinute returns the edits to the minute of the hour that a comment gives.
+func (j Job) retimeMinute(comment string, minutes int) (edits []edit) {
 	for _, at := range minuteOfHour().FindAllStringSubmatchIndex(comment, -1) {
-		number := comment[max(at[2], 0):max(at[3], 0)]
+		from, to := max(at[2], at[4], 0), max(at[3], at[5], 0)
+		number := comment[from:to]
 		old, _ := strconv.Atoi(number)
 		switch moved := (old + minutes + minutesADay) % 60; {
-		case !near || !slices.Contains(j.Times.Minutes(), old):
+		case !slices.Contains(j.Times.Minutes(), old):
 		case number != "":
-			edits = append(edits, edit{at[2], len(number), fmt.Sprintf("%0*d", len(number), moved)})
+			edits = append(edits, edit{from, len(number), fmt.Sprintf("%0*d", len(number), moved)})
 		case strings.HasSuffix(comment[at[0]:at[1]], "the hour"):
 			edits = append(edits, edit{at[0], at[1] - at[0], fmt.Sprintf("at :%02d", moved)})
 		default:

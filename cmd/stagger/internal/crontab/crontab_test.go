@@ -219,7 +219,7 @@ jobs: {a: {if: "github.event.schedule == '0 1 * * *'"}}`, `1  UTC its text also 
 spec:
   # stagger:busy 5m
   schedule: "«0→7» 2 * * *" # nightly«→
-  startingDeadlineSeconds: 300 # or the change of time would cause an extra run»
+  startingDeadlineSeconds: 300 # against an extra run; may go after the first run at this time»
   jobTemplate: {}
 ---
 {kind: CronJob, spec: {«→startingDeadlineSeconds: 300, »schedule: "«0→7» 2 * * *"}}
@@ -237,7 +237,7 @@ spec:
   # at «2am→2:07am»
   schedule:
     «0→7» 2 * * *«→
-  startingDeadlineSeconds: 300 # or the change of time would cause an extra run»`, `4  cluster
+  startingDeadlineSeconds: 300 # against an extra run; may go after the first run at this time»`, `4  cluster
 7  cluster
 9  cluster
 11  cluster moved later, it may run once more, since

@@ -146,16 +146,17 @@ func (j *judge) file(f *file) {
 
 // add reports whether the candidate is a job.
 func (j *judge) add(f *file, c candidate) bool {
+	// Code that only reads the text of other schedules is none itself.
 	if c.takesApart != nil || c.mention && (c.skip.reason == "" || j.passed[c.Schedule]) {
 		return false
 	}
 	var p parsed
 	if c.offset >= 0 {
-		e, known := expression{c.Schedule, c.zone, c.dates, c.scheduler}, false
-		if p, known = j.parsed[e]; !known {
-			p = j.parse(e)
-			j.parsed[e] = p
+		e := expression{c.Schedule, c.zone, c.dates, c.scheduler}
+		if _, known := j.parsed[e]; !known {
+			j.parsed[e] = j.parse(e)
 		}
+		p = j.parsed[e]
 	}
 	skip := cmp.Or(c.skip, p.skip)
 	switch {
@@ -167,13 +168,17 @@ func (j *judge) add(f *file, c candidate) bool {
 		return true
 	case !j.wanted(c):
 		return false
-	case c.guessed && c.offset >= 0 && p.times == nil && p.skip != isTemplate && !timeInWords().MatchString(c.Schedule) && !hasExpression([]byte(`"`+c.Schedule+`"`)):
-		return false
+	case c.guessed && c.offset >= 0 && p.times == nil && p.skip != isTemplate && !namesTimes(c.Schedule):
+		return false // such as "lr_schedule: cosine"
 	case skip.unread == inTemplate && f.format == yamlFormat && j.hasValues && strings.Contains(c.Schedule, ".Values"):
 		skip = skipFromValues
 	}
 	j.tree.Skipped = append(j.tree.Skipped, Skipped{c.Entry, skip.reason, skip.unread})
 	return false
+}
+
+func namesTimes(value string) bool {
+	return timeInWords().MatchString(value) || hasExpression([]byte(`"`+value+`"`))
 }
 
 func (c candidate) job(f *file, times *cronexpr.Expr) Job {
@@ -188,8 +193,8 @@ func (c candidate) job(f *file, times *cronexpr.Expr) Job {
 var skipFromValues = skip{reason: "it is a template, and takes its schedule from the chart's values"}
 
 func (j *judge) wanted(c candidate) bool {
-	return j.Only == nil || slices.ContainsFunc(
-		[]string{c.Name, path.Join(c.Namespace, c.Name), c.place, c.File, fmt.Sprintf("%s:%d", c.File, c.Line)}, j.Only.MatchString)
+	return j.Only == nil || j.Only.MatchString(c.File) || slices.ContainsFunc(
+		[]string{c.Name, path.Join(c.Namespace, c.Name), c.place, fmt.Sprintf("%s:%d", c.File, c.Line)}, j.Only.MatchString)
 }
 
 func (j *judge) parse(e expression) parsed {

@@ -132,7 +132,8 @@ func isProse(c child) bool {
 
 // visit looks for schedules in n.
 func (m *manifest) visit(n *node, t trail) {
-	if m.visits += 1 + len(n.children); m.visits > maxVisits {
+	m.visits += 1 + len(n.children)
+	if m.visits > maxVisits {
 		return
 	}
 	metadata := n.get("metadata")
@@ -202,7 +203,8 @@ func givesPeriod(n *node) bool {
 }
 
 func (m *manifest) visitChild(parent *node, child child, t trail, named bool) {
-	if t.isItem = child.key == ""; !t.isItem {
+	t.isItem = child.key == ""
+	if !t.isItem {
 		if !child.promising && !t.promisesBelow(child.key) {
 			return
 		}
@@ -298,7 +300,7 @@ func (m *manifest) deadlineBeside(n *node, schedule child) edit {
 		return edit{}
 	case !n.flow:
 		last := max(line, m.lineOf(schedule.offset))
-		return edit{offset: m.start(last) + len(m.line(last)), text: newline + indent + setting + " # or the change of time would cause an extra run"}
+		return edit{offset: m.start(last) + len(m.line(last)), text: newline + indent + setting + " # against an extra run; may go after the first run at this time"}
 	case strings.TrimSpace(indent) == "":
 		return edit{offset: schedule.at, text: setting + "," + newline + indent}
 	}

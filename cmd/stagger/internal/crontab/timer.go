@@ -43,7 +43,8 @@ func readTimer(f *file, by string) (found []candidate) {
 		}
 		c.readMarks(s, n)
 		s.schedules[n] = n
-		if found = append(found, c); value == "" { // which clears those before it
+		found = append(found, c)
+		if value == "" { // which clears those before it
 			found = nil
 		}
 	}

@@ -270,9 +270,13 @@ wrangler.toml:1  UTC its text also stands in worker.js:1`},
 «0→7» 2 * * * a # at «0200→0207» UTC, in 2027
 «0→7» 2 * * * b # UTC«02:00→02:07»; timeout 2h00
 «0→7» 2 * * * echo "it's # 02:00" # it's «2am→2:07am» # the window is 02:00-04:00
+«22→29» * * * * c # every hour, at «22→29» minutes past
+«0→7» */6 * * * d # At minute «0→7» past every 6th hour
 `, want: `crontab:1
 crontab:2
-crontab:3`},
+crontab:3
+crontab:4
+crontab:5`},
 
 	"what does not run": {archive: `
 -- README.md --
