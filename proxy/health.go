@@ -16,14 +16,14 @@ const (
 	flakyAfter = 2
 	// convincingRun is how many calls in a row are more than chance.
 	convincingRun = 20
-	// faultMemory is how long a fault counts against a route that is hardly used,
-	// once its upstream has answered well again.
+	// A route that is hardly used may make no further call for hours. Its fault ends
+	// after faultMemory if another route's call to the same upstream has gone well.
 	faultMemory = 15 * time.Minute
-	// slowAfter is when callers begin to get a stand-in for a call that hangs.
+	// slowAfter is when a call counts as hanging, as its callers then get a stand-in.
 	slowAfter = 3 * time.Second
 )
 
-// A health follows a route's calls. A fault begins with a bad call and ends with
+// A health says whether a route's calls go well. A fault begins with a bad call and ends with
 // a good one. Time alone does not end it: copies can hide an outage for hours.
 type health struct {
 	mu sync.Mutex
@@ -150,7 +150,7 @@ func (h *health) lastGoodCall() time.Time {
 }
 
 // describe fills in a route's health. upstreamGood is the last good call of any
-// route to its upstream, and running says whether that has any call in hand.
+// route to its upstream, and running says whether a call to that is under way.
 func (h *health) describe(r *RouteStatus, now, upstreamGood time.Time, running bool) {
 	h.mu.Lock()
 	defer h.mu.Unlock()

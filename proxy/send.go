@@ -77,8 +77,8 @@ func (x *exchange) sendCopy(a *cache.Answer) {
 
 var byEncoding = []string{"Accept-Encoding"}
 
-// stateTTL lets the caches further along keep an answer for the route's TTL, and
-// so must also tell them whom it suits.
+// stateTTL lets a CDN or a browser keep an answer for the route's TTL. So it must
+// also tell them which other callers may have it.
 func (x *exchange) stateTTL(cacheControl []string, own http.Header) {
 	h := x.w.Header()
 	h["Cache-Control"] = cacheControl

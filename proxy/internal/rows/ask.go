@@ -24,8 +24,8 @@ const (
 	behind = 2 * time.Minute
 	ahead  = 30 * time.Minute
 
-	// leadIn is how long before its first caller's time a board starts that is
-	// not about the present, so that it also serves callers with a shorter walk.
+	// A board for another time starts leadIn before its first caller's time, so that
+	// it also serves callers with a shorter walk.
 	leadIn = 20 * time.Minute
 
 	// MaxMinutes keeps a board so short that a time of day names one moment in it.

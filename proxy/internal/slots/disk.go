@@ -21,30 +21,30 @@ const (
 	longSleep = time.Hour
 
 	// Reading what another proxy has written means reading the whole file. If
-	// that takes longer than slowRead, as for a very large fleet, it gets one
-	// part in readShare of the time.
+	// that takes longer than slowRead, as for a very large fleet, the next read
+	// waits readShare times as long as this one took.
 	slowRead  = 50 * time.Millisecond
 	readShare = 20
 )
 
-// A saved is a table that outlasts the process in a file, which other proxies may
+// A diskStore is a table that outlasts the process in a file, which other proxies may
 // be using too. If two give one device a slot, the first in the file holds.
 //
 // A record's key is the device, and its value the second and the end of the slot,
 // all as big-endian numbers.
-type saved struct {
-	*memory
+type diskStore struct {
+	*memoryStore
 	file     *disk.Watch
 	version1 *version1
 	nextRead atomic.Int64 // in Unix nanoseconds
 	writing  atomic.Bool  // the file has just been read, and is ours for the moment
 }
 
-// newSaved loads what the file has. Devices that are lost to damage, which the
+// newDiskStore loads what the file has. Devices that are lost to damage, which the
 // file reports, get new slots.
-func newSaved(m *memory, file *disk.Shared, old *version1) *saved {
+func newDiskStore(m *memoryStore, file *disk.Shared, old *version1) *diskStore {
 	m.changed = map[device]bool{}
-	s := &saved{memory: m, file: file.Watch(), version1: old}
+	s := &diskStore{memoryStore: m, file: file.Watch(), version1: old}
 	s.sync()
 	// The lease would hide for a day that a fleet no longer reaches the proxy.
 	usual := s.usualEnd(time.Now())
@@ -56,12 +56,12 @@ func newSaved(m *memory, file *disk.Shared, old *version1) *saved {
 }
 
 // usualEnd returns the latest end of a slot whose device has begun no long sleep.
-func (s *saved) usualEnd(now time.Time) uint32 {
+func (s *diskStore) usualEnd(now time.Time) uint32 {
 	return uint32(now.Add(longSleep).Unix()) + uint32(s.seconds/2+(1+missedWakes)*s.seconds)
 }
 
 // assign looks in the file before it takes a device for new.
-func (s *saved) assign(v visit) (slot, bool) {
+func (s *diskStore) assign(v visit) (slot, bool) {
 	s.mu.Lock()
 	held, known := s.devices[v.device]
 	if known && v.until > s.usualEnd(v.now) {
@@ -75,14 +75,16 @@ func (s *saved) assign(v visit) (slot, bool) {
 	if !known && !s.writing.Load() && s.readDue() {
 		_ = s.file.Use(s.read)
 	}
-	return s.memory.assign(v)
+	return s.memoryStore.assign(v)
 }
 
-func (s *saved) readDue() bool { return time.Now().UnixNano() >= s.nextRead.Load() && s.file.Changed() }
+func (s *diskStore) readDue() bool {
+	return time.Now().UnixNano() >= s.nextRead.Load() && s.file.Changed()
+}
 
 // sync takes on the slots that other proxies have written, and writes those that
 // have changed here.
-func (s *saved) sync() {
+func (s *diskStore) sync() {
 	s.version1.takeOver(s)
 	s.mu.Lock()
 	idle := len(s.changed) == 0
@@ -101,7 +103,7 @@ func (s *saved) sync() {
 }
 
 // read makes the table agree with the file, if others have written that.
-func (s *saved) read(f *disk.File, changed bool) error {
+func (s *diskStore) read(f *disk.File, changed bool) error {
 	if !changed {
 		return nil
 	}
@@ -129,7 +131,7 @@ func (s *saved) read(f *disk.File, changed bool) error {
 	return err
 }
 
-func (s *saved) each(f *disk.File, visit func(device, slot)) error {
+func (s *diskStore) each(f *disk.File, visit func(device, slot)) error {
 	return f.View(func(b *bbolt.Bucket) error {
 		return b.ForEach(func(key, value []byte) error {
 			if len(key) != 8 || len(value) != 8 || binary.BigEndian.Uint32(value) >= uint32(s.seconds) {
@@ -143,7 +145,7 @@ func (s *saved) each(f *disk.File, visit func(device, slot)) error {
 }
 
 // write saves the slots that have changed.
-func (s *saved) write(f *disk.File) error {
+func (s *diskStore) write(f *disk.File) error {
 	s.mu.Lock()
 	changed, slots := slices.Collect(maps.Keys(s.changed)), map[device]slot{}
 	s.changed = map[device]bool{}

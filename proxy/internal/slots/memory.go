@@ -7,8 +7,8 @@ import (
 	"time"
 )
 
-// A memory is the table of one process.
-type memory struct {
+// A memoryStore is the table of one process.
+type memoryStore struct {
 	seconds int
 	limit   *atomic.Int64
 
@@ -29,12 +29,12 @@ type slot struct {
 
 func (s slot) endsBefore(t time.Time) bool { return int64(s.until) < t.Unix() }
 
-func newMemory(period time.Duration, limit *atomic.Int64) *memory {
+func newMemoryStore(period time.Duration, limit *atomic.Int64) *memoryStore {
 	seconds := int(period / time.Second)
-	return &memory{seconds: seconds, limit: limit, devices: map[device]slot{}, loads: newLoads(seconds)}
+	return &memoryStore{seconds: seconds, limit: limit, devices: map[device]slot{}, loads: newLoads(seconds)}
 }
 
-func (m *memory) assign(v visit) (slot, bool) {
+func (m *memoryStore) assign(v visit) (slot, bool) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	found, known := m.devices[v.device]
@@ -56,23 +56,23 @@ func (m *memory) assign(v visit) (slot, bool) {
 }
 
 // change and changeAll need the lock.
-func (m *memory) change(d device) {
+func (m *memoryStore) change(d device) {
 	if m.changed != nil {
 		m.changed[d] = true
 	}
 }
 
-func (m *memory) changeAll() {
+func (m *memoryStore) changeAll() {
 	for d := range m.devices {
 		m.change(d)
 	}
 }
 
-func (m *memory) secondOf(t time.Time) int { return int(t.Unix() % int64(m.seconds)) }
+func (m *memoryStore) secondOf(t time.Time) int { return int(t.Unix() % int64(m.seconds)) }
 
 // adopt records a slot that was given elsewhere, in place of any that the
 // device has here. The caller holds the lock.
-func (m *memory) adopt(d device, given slot) {
+func (m *memoryStore) adopt(d device, given slot) {
 	s, known := m.devices[d]
 	if known {
 		m.loads.remove(int(s.second))
@@ -86,7 +86,7 @@ func (m *memory) adopt(d device, given slot) {
 
 // sweep frees the slots of devices that have stayed away, but only a few times
 // a period. The caller holds the lock.
-func (m *memory) sweep(now time.Time) {
+func (m *memoryStore) sweep(now time.Time) {
 	if now.Unix()-m.swept <= int64(m.seconds/4) {
 		return
 	}
@@ -100,7 +100,7 @@ func (m *memory) sweep(now time.Time) {
 	}
 }
 
-func (m *memory) count(now, soon time.Time) (held, ending int) {
+func (m *memoryStore) count(now, soon time.Time) (held, ending int) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	seen := 0

@@ -25,45 +25,43 @@ const (
 //go:embed slots.lua
 var source string
 
-// A shared is a table that replicas have in common. Each asks Redis once for a
-// device, and from then on answers from memory and renews the slot in the
+// A redisStore is a table that replicas have in common. Each asks Redis once for
+// a device, and from then on answers from memory and renews the slot in the
 // background. Between them they restore a table that Redis has lost.
 //
 // A device that found the table full cannot be remembered, since memory is what
 // the limit is for. So a replica copies a full table, and then knows without
 // asking that any other device has no slot.
-type shared struct {
-	*memory
+type redisStore struct {
+	*memoryStore
 	redis  *redis.Conn
 	script *goredis.Script
 
 	slotsKey, expiryKey, loadsKey string
 
-	filled chan struct{} // has sync run at once
-	copied time.Time     // when sync last copied the table
+	copied time.Time // when sync last copied the table
 
 	// The memory's lock guards these too.
 	epoch int64 // of the table that holds our devices
 	full  bool  // the table is full, and we have a copy of it
 }
 
-func newShared(m *memory, conn *redis.Conn) *shared {
+func newRedisStore(m *memoryStore, conn *redis.Conn) *redisStore {
 	m.changed = map[device]bool{}
 	name := conn.Key("slots:" + strconv.Itoa(m.seconds))
-	return &shared{
-		memory: m, redis: conn, script: goredis.NewScript(source),
+	return &redisStore{
+		memoryStore: m, redis: conn, script: goredis.NewScript(source),
 		slotsKey: name + ":seats", expiryKey: name + ":expiry", loadsKey: name + ":loads",
-		filled: make(chan struct{}, 1),
 	}
 }
 
-// A wish is the slot that a device would like.
-type wish struct {
+// A claim is the slot that a device asks for.
+type claim struct {
 	device device
 	slot   slot
 }
 
-func (r *shared) assign(v visit) (slot, bool) {
+func (r *redisStore) assign(v visit) (slot, bool) {
 	r.mu.Lock()
 	s, known := r.devices[v.device]
 	full := r.full
@@ -74,21 +72,17 @@ func (r *shared) assign(v visit) (slot, bool) {
 		}
 		// If Redis is away, the table in memory decides.
 		arrival := slot{second: int32(r.secondOf(v.now)), until: v.until, periods: v.periods}
-		if refused, _ := r.send([]wish{{v.device, arrival}}, v.now, false); refused {
-			select {
-			case r.filled <- struct{}{}:
-			default:
-			}
+		if refused, _ := r.send([]claim{{v.device, arrival}}, v.now, false); refused {
 			return slot{}, false
 		}
 	}
-	return r.memory.assign(v)
+	return r.memoryStore.assign(v)
 }
 
 // send asks Redis for slots, and adopts its answers, which overrule ours. With
-// insist, the devices already go by the seconds that they wish for. It reports
+// insist, the devices already go by the seconds that they ask for. It reports
 // whether the table was too full for any.
-func (r *shared) send(batch []wish, now time.Time, insist bool) (refused bool, err error) {
+func (r *redisStore) send(batch []claim, now time.Time, insist bool) (refused bool, err error) {
 	lease := uint32(leasePeriods * r.seconds)
 	args := []any{r.seconds, r.limit.Load(), 1 + rand.Int32N(1<<30), insist, deepestGap}
 	for _, w := range batch {
@@ -126,7 +120,7 @@ func (r *shared) send(batch []wish, now time.Time, insist bool) (refused bool, e
 
 // noteEpoch has all our devices sent again if Redis has a new table. The caller
 // holds the lock.
-func (r *shared) noteEpoch(epoch int64) {
+func (r *redisStore) noteEpoch(epoch int64) {
 	if epoch != r.epoch {
 		r.epoch = epoch
 		r.changeAll()
@@ -135,7 +129,7 @@ func (r *shared) noteEpoch(epoch int64) {
 
 // sync looks whether the table has been lost or is full, and sends what has
 // changed. Redis frees slots by itself.
-func (r *shared) sync() {
+func (r *redisStore) sync() {
 	now := time.Now()
 	var epoch, held int64
 	err := r.redis.Do(func(ctx context.Context, c *goredis.Client) error {
@@ -160,7 +154,7 @@ func (r *shared) sync() {
 		r.copied = now
 	}
 
-	var wishes []wish
+	var claims []claim
 	r.mu.Lock()
 	r.full = full
 	r.noteEpoch(epoch)
@@ -168,11 +162,11 @@ func (r *shared) sync() {
 		if s := r.devices[d]; s.endsBefore(now) {
 			delete(r.changed, d)
 		} else {
-			wishes = append(wishes, wish{d, s})
+			claims = append(claims, claim{d, s})
 		}
 	}
 	r.mu.Unlock()
-	for batch := range slices.Chunk(wishes, batchSize) {
+	for batch := range slices.Chunk(claims, batchSize) {
 		if _, err := r.send(batch, now, true); err != nil {
 			return
 		}
@@ -181,7 +175,7 @@ func (r *shared) sync() {
 
 // copyTable adopts every slot that Redis has, for long enough to last until the
 // next copy.
-func (r *shared) copyTable(now time.Time) error {
+func (r *redisStore) copyTable(now time.Time) error {
 	until := uint32(now.Unix()) + uint32((1+missedWakes)*r.seconds)
 	for cursor, first := uint64(0), true; first || cursor != 0; first = false {
 		var fields []string
@@ -207,7 +201,7 @@ func (r *shared) copyTable(now time.Time) error {
 
 // count asks Redis, since a device that this replica misses may be waking at
 // another. The lease makes Redis notice an absence up to two periods later.
-func (r *shared) count(now, soon time.Time) (held, ending int) {
+func (r *redisStore) count(now, soon time.Time) (held, ending int) {
 	err := r.redis.Do(func(ctx context.Context, c *goredis.Client) error {
 		pipe := c.Pipeline()
 		all, early := r.countFrom(ctx, pipe, now, "(+inf"), r.countFrom(ctx, pipe, now, "("+strconv.FormatInt(soon.Unix(), 10))
@@ -216,12 +210,12 @@ func (r *shared) count(now, soon time.Time) (held, ending int) {
 		return err
 	})
 	if err != nil {
-		held, _ = r.memory.count(now, soon)
+		held, _ = r.memoryStore.count(now, soon)
 	}
 	return held, ending
 }
 
 // countFrom counts the slots that end between now and a bound in Redis's notation.
-func (r *shared) countFrom(ctx context.Context, pipe goredis.Pipeliner, now time.Time, bound string) *goredis.IntCmd {
+func (r *redisStore) countFrom(ctx context.Context, pipe goredis.Pipeliner, now time.Time, bound string) *goredis.IntCmd {
 	return pipe.ZCount(ctx, r.expiryKey, strconv.FormatInt(now.Unix(), 10), bound)
 }

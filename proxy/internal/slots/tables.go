@@ -59,29 +59,28 @@ func (t *Tables) For(period time.Duration) *Table {
 }
 
 func (t *Tables) newStore(period time.Duration) store {
-	m := newMemory(period, &t.maxDevices)
+	m := newMemoryStore(period, &t.maxDevices)
 	if t.config.Redis != nil {
-		r := newShared(m, t.config.Redis)
-		t.background.Go(func() { t.keepInSync(r.sync, r.filled) })
+		r := newRedisStore(m, t.config.Redis)
+		t.background.Go(func() { t.keepInSync(r.sync) })
 		return r
 	}
 	if t.config.Disk == nil {
 		return m
 	}
 	file := t.config.Disk.Share(fmt.Sprintf("slots-%s-%d", t.name, m.seconds))
-	s := newSaved(m, file, &version1{folder: t.config.Disk, urls: t.urls})
-	t.background.Go(func() { t.keepInSync(s.sync, nil) })
+	s := newDiskStore(m, file, &version1{folder: t.config.Disk, urls: t.urls})
+	t.background.Go(func() { t.keepInSync(s.sync) })
 	return s
 }
 
-// keepInSync calls sync once a second, whenever urgent says so, and at Close.
-func (t *Tables) keepInSync(sync func(), urgent <-chan struct{}) {
+// keepInSync calls sync once a second, and at Close.
+func (t *Tables) keepInSync(sync func()) {
 	ticker := time.NewTicker(time.Second)
 	defer ticker.Stop()
 	for last := false; !last; sync() {
 		select {
 		case <-ticker.C:
-		case <-urgent:
 		case <-t.closed:
 			last = true
 		}

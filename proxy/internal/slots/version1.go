@@ -23,7 +23,7 @@ type version1 struct {
 // takeOver moves the slots into a table and its file. Where two files differ,
 // the later one holds. If the process that wrote them still runs, or the disk is
 // full, the next call tries again.
-func (v *version1) takeOver(s *saved) {
+func (v *version1) takeOver(s *diskStore) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	if v.done {

@@ -49,8 +49,8 @@ func newConnections(limit int, log *slog.Logger) *connections {
 	}
 }
 
-// track is an http.Server's ConnState. The server reports a new connection from
-// the loop that accepts them, so by waiting then, track holds back the rest.
+// track is an http.Server's ConnState. The server calls it for a new connection in
+// the loop that accepts them, so while it waits for room, no more are accepted.
 func (s *connections) track(conn net.Conn, state http.ConnState) {
 	if state == http.StateNew {
 		s.makeRoom()

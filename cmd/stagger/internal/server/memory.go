@@ -24,24 +24,24 @@ const (
 	overhead = 48 << 20
 )
 
-// A memory keeps the process within twice its cache plus the overhead, and
+// A memoryBudget keeps the process within twice its cache plus the overhead, and
 // within its container.
-type memory struct {
+type memoryBudget struct {
 	container uint64 // the cgroup's limit
 	cache     atomic.Uint64
 }
 
-func newMemory() *memory {
+func newMemoryBudget() *memoryBudget {
 	limit, err := memlimit.FromCgroup()
 	if err != nil { // there is none
 		limit = math.MaxInt64
 	}
-	return &memory{container: limit}
+	return &memoryBudget{container: limit}
 }
 
 // fit returns the cache size to use. One that would get the process killed is
 // cut down.
-func (m *memory) fit(wanted config.Size, log *slog.Logger) config.Size {
+func (m *memoryBudget) fit(wanted config.Size, log *slog.Logger) config.Size {
 	size := min(wanted, config.Size(max(m.container/2, overhead)-overhead/2))
 	if size < wanted {
 		log.Warn("cache_size is cut to fit the memory limit of the container", "wanted", wanted.String(), "cache_size", size.String())
@@ -49,12 +49,12 @@ func (m *memory) fit(wanted config.Size, log *slog.Logger) config.Size {
 	return size
 }
 
-func (m *memory) setCache(size int64) { m.cache.Store(uint64(size)) }
+func (m *memoryBudget) setCache(size int64) { m.cache.Store(uint64(size)) }
 
 // tuneCollector has Go's garbage collector run seldom while the cache is small,
 // and as often as it must when it is not, until the context ends. GOGC and
 // GOMEMLIMIT overrule it.
-func (m *memory) tuneCollector(ctx context.Context) {
+func (m *memoryBudget) tuneCollector(ctx context.Context) {
 	if os.Getenv("GOGC") != "" || os.Getenv("GOMEMLIMIT") != "" {
 		return
 	}
@@ -66,7 +66,7 @@ func (m *memory) tuneCollector(ctx context.Context) {
 
 // limit grows if many connections or devices need more, or the collector would
 // never rest. It stays within the container's all the same.
-func (m *memory) limit(needed uint64) uint64 {
+func (m *memoryBudget) limit(needed uint64) uint64 {
 	return min(max(2*m.cache.Load()+overhead, needed*5/4), m.container/10*9)
 }
 

@@ -18,7 +18,7 @@ func TestMemoryStaysWithinTheContainer(t *testing.T) {
 		{200, 10, 76, 180},
 		{60, 10, 24, 54},
 	} {
-		m := &memory{container: c.container * mib}
+		m := &memoryBudget{container: c.container * mib}
 		cache := m.fit(256*mib, slog.New(slog.DiscardHandler))
 		m.setCache(int64(cache))
 		if limit := m.limit(c.needed*mib) / mib; cache != config.Size(c.cache*mib) || limit != c.limit {

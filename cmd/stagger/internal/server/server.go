@@ -29,7 +29,7 @@ type server struct {
 	log    *slog.Logger
 	stderr *logqueue.Writer
 	access *accessLog
-	memory *memory
+	memory *memoryBudget
 
 	front, admin *port // admin may be nil
 	proxy        *proxy.Proxy
@@ -61,7 +61,7 @@ func Run(ctx context.Context, load func() (config.Config, error), stdout, stderr
 		return err
 	}
 
-	s := &server{config: c, stderr: logqueue.New(stderr, droppedNotice), access: newAccessLog(stdout), memory: newMemory()}
+	s := &server{config: c, stderr: logqueue.New(stderr, droppedNotice), access: newAccessLog(stdout), memory: newMemoryBudget()}
 	s.log = slog.New(slog.NewJSONHandler(s.stderr, nil))
 	log.SetOutput(io.Discard) // net/http would quote stray bytes from an upstream there
 	logging.Disable()         // go-redis would print a line for every failed dial

@@ -19,8 +19,8 @@ import (
 
 const (
 	maxFile = 1 << 20
-	// maxKeys is room for a thousand routes. The search for a key that stands twice
-	// takes time with the square of it.
+	// maxKeys is room for a thousand routes. The library's search for duplicate keys
+	// takes quadratic time.
 	maxKeys = 10_000
 )
 
