@@ -24,6 +24,10 @@ import (
 
 const ms = time.Millisecond
 
+func steady(perSecond float64) func(time.Duration) float64 {
+	return func(time.Duration) float64 { return perSecond }
+}
+
 func TestAutoLetsAHerdInAtTheServersPace(t *testing.T) {
 	for name, c := range map[string]struct {
 		server        crowd.Server
@@ -110,7 +114,7 @@ func TestCallersWhoChangeTheirMindsAreNoOverload(t *testing.T) {
 				}
 				h.ServeHTTP(w, r)
 			})
-			if refused := crowd.Calm(everyThirdLeaves, time.Minute, func(time.Duration) float64 { return 50 }, 1); refused > 0.002 {
+			if refused := crowd.Calm(everyThirdLeaves, time.Minute, steady(50), 1); refused > 0.002 {
 				t.Errorf("leaving after %v: %.2f %% refused", patience, 100*refused)
 			}
 		})
@@ -122,14 +126,7 @@ func TestAutoRecoversWhenWorkTakesAlmostTheTimeout(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		server := crowd.Server{Work: crowd.Fixed(675 * ms), Speed: crowd.Cores(3)}.Start(1)
 		var work sync.WaitGroup
-		got := crowd.Herd{Clients: 240, GiveUp: 5 * time.Minute}.Run(admit.Auto().Handler(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
-			ctx, finish := context.WithCancel(r.Context())
-			work.Go(func() {
-				defer finish()
-				server.ServeHTTP(nil, nil)
-			})
-			<-ctx.Done()
-		})), 1)
+		got := crowd.Herd{Clients: 240, GiveUp: 5 * time.Minute}.Run(admit.Auto().Handler(crowd.Proxy(server, &work)), 1)
 		if work.Wait(); got.Served != 240 || got.Took > 100*time.Second {
 			t.Errorf("%+v, where 54s is the least", got)
 		}
@@ -141,12 +138,12 @@ func TestCheapRequestsDoNotHideAnOverload(t *testing.T) {
 		l := admit.Auto()
 		var cheap sync.WaitGroup
 		cheap.Go(func() {
-			crowd.Calm(l.Handler(crowd.Server{Work: crowd.Fixed(2 * ms)}.Start(1)), 100*time.Second, func(time.Duration) float64 { return 100 }, 1)
+			crowd.Calm(l.Handler(crowd.Server{Work: crowd.Fixed(2 * ms)}.Start(1)), 100*time.Second, steady(100), 1)
 		})
 		time.Sleep(5 * time.Second)
 		got := crowd.Herd{Clients: 1500, GiveUp: 10 * time.Minute}.Run(l.Handler(crowd.Server{Work: crowd.Fixed(100 * ms), Workers: 3}.Start(1)), 1)
 		t.Logf("%+v", got)
-		if cheap.Wait(); got.Served != 1500 || got.Took > 100*time.Second {
+		if cheap.Wait(); got.Served != 1500 || got.Took > 65*time.Second {
 			t.Errorf("%+v, where 50s is the least", got)
 		}
 	})
@@ -310,7 +307,7 @@ func (h hijackable) Hijack() (net.Conn, *bufio.ReadWriter, error) { return h.con
 func TestSlowerWorkIsNoOverload(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		server := crowd.Server{Work: crowd.LogNormal(200*ms, 0.3), ChangeAt: 30 * time.Second, Change: 0.1}
-		refused := crowd.Calm(admit.Auto().Handler(server.Start(1)), 3*time.Minute, func(time.Duration) float64 { return 40 }, 1)
+		refused := crowd.Calm(admit.Auto().Handler(server.Start(1)), 3*time.Minute, steady(40), 1)
 		if t.Logf("%.1f %% refused", 100*refused); refused > 0.1 {
 			t.Fail()
 		}
@@ -330,6 +327,67 @@ func TestQuickErrorsAreNoMeasureOfAServer(t *testing.T) {
 		})), 1)
 		if got.Served != 800 || got.Took > 39*time.Second {
 			t.Errorf("%+v, where 24s is the least", got)
+		}
+	})
+}
+
+// At first long polls cannot be told from a server that hangs. Later none is refused.
+func TestServerWithOnlyLongPolls(t *testing.T) {
+	for name, work := range map[string]func(*rand.Rand) time.Duration{
+		"all run out":    crowd.Fixed(30 * time.Second),
+		"some end early": crowd.LogNormal(15*time.Second, 0.7),
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			h := admit.Auto().Handler(crowd.Server{Work: work}.Start(1))
+			var first float64
+			var polls sync.WaitGroup
+			polls.Go(func() { first = crowd.Calm(h, 40*time.Second, steady(5), 1) })
+			time.Sleep(40 * time.Second)
+			later := crowd.Calm(h, 2*time.Minute, steady(10), 2)
+			polls.Wait()
+			if t.Logf("%s: %.0f %% refused at first, %.1f %% later", name, 100*first, 100*later); first > 0.25 || later > 0 {
+				t.Fail()
+			}
+		})
+	}
+}
+
+func TestHerdBesideCallersWhoChangeTheirMinds(t *testing.T) {
+	for _, patience := range []time.Duration{100 * ms, 400 * ms, 2 * time.Second} {
+		synctest.Test(t, func(t *testing.T) {
+			l := admit.Auto()
+			leaves := l.Handler(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }))
+			var others sync.WaitGroup
+			others.Go(func() {
+				crowd.Calm(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+					ctx, cancel := context.WithTimeout(t.Context(), patience)
+					defer cancel()
+					leaves.ServeHTTP(w, r.WithContext(ctx))
+				}), 100*time.Second, steady(30), 1)
+			})
+			server := crowd.Server{Work: crowd.LogNormal(200*ms, 0.3), Workers: 8}
+			got := crowd.Herd{Clients: 1600, GiveUp: 5 * time.Minute}.Run(l.Handler(server.Start(1)), 1)
+			if others.Wait(); got.Served != 1600 || got.Took > 63*time.Second {
+				t.Errorf("leaving after %v: %+v, where 40s is the least", patience, got)
+			}
+		})
+	}
+}
+
+func TestHerdWithAShortTimeout(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var work sync.WaitGroup
+		h := admit.Auto().Handler(crowd.Proxy(crowd.Server{Work: crowd.Fixed(200 * ms), Workers: 8}.Start(1), &work))
+		var served atomic.Int32
+		crowd.Calm(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			ctx, cancel := context.WithTimeout(t.Context(), 1500*ms)
+			defer cancel()
+			if h.ServeHTTP(w, r.WithContext(ctx)); ctx.Err() == nil && w.Header().Get("Retry-After") == "" {
+				served.Add(1)
+			}
+		}), time.Minute, steady(120), 1)
+		if work.Wait(); served.Load() < 1600 {
+			t.Errorf("%d of a possible 2,400 were served in time", served.Load())
 		}
 	})
 }

@@ -41,7 +41,7 @@ func TestSlowUploadsTakeNoPlace(t *testing.T) {
 			post := http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 				h.ServeHTTP(w, httptest.NewRequest(http.MethodPost, "/", new(body)))
 			})
-			refused := crowd.Calm(post, 10*time.Second, func(time.Duration) float64 { return 40 }, 1)
+			refused := crowd.Calm(post, 10*time.Second, steady(40), 1)
 			if refused > 0 || l.Stats().InFlight != 0 {
 				t.Errorf("%+v: %.0f %% refused, and afterwards %+v", body, 100*refused, l.Stats())
 			}

@@ -56,24 +56,35 @@ type Auto struct {
 	limit         limit
 	held, working tickets
 	backlog       bool // the last caller of Hold had to wait
+
+	answered     bool          // some work has been done
+	latestServed time.Duration // when the latest work began that has been done
+	failing      float64       // the share of recent calls that the server could not do
 }
 
 // NewAuto returns an Auto that books in line, and knows nothing of its server yet.
 func NewAuto(line *Line) *Auto {
-	return &Auto{line: line, limit: newLimit()}
+	return &Auto{line: line, limit: limit{size: firstLimit}}
 }
 
 // Arrive gives t a place or holds it, and returns 0, or else returns its booked
 // wait. If t is still Held after MaxHold, the owner must Withdraw it.
 func (a *Auto) Arrive(now time.Duration, t *Ticket) (wait time.Duration) {
-	a.line.Arrive(now, a.limit.rate())
-	// In a herd, a caller is held only if its place is likely to come in good time.
-	if a.line.waiting > 0 && float64(a.held.len) > a.limit.rate()*MaxHold.Seconds()/2+1 {
+	a.line.Arrive(now, a.Rate())
+	if a.line.waiting > 0 && float64(a.held.len) > a.mostHeld() {
 		a.fill(now)
 		return a.Book(now)
 	}
 	a.enter(now, t)
 	return 0
+}
+
+// mostHeld is how many callers are held during a herd: those who get a place within half a
+// hold. Work of over a second leaves callers less of their timeout, so they are held for less.
+func (a *Auto) mostHeld() float64 {
+	rate, cheap := a.limit.rate()
+	hold := MaxHold.Seconds() / 2 / max(a.limit.recent.took, 1)
+	return rate/(1-cheap)*hold + 1
 }
 
 // Hold is Arrive for a caller who cannot be booked, and behind whom any number may be
@@ -98,14 +109,14 @@ func (a *Auto) HasRoom(now time.Duration) bool {
 	return a.hasPlace(now)
 }
 
-// hasPlace allows one caller past the limit if none has begun for as long as a hold, and
-// nothing shows that the server is overloaded. The places may all have gone to long polls
-// or slow uploads, and one quick answer then earns more.
+// hasPlace allows one caller past the limit if none has begun for as long as work takes, or
+// as a hold. The places may all have gone to long polls, and one quick answer then earns more.
 func (a *Auto) hasPlace(now time.Duration) bool {
 	if a.working.len < a.Limit() {
 		return true
 	}
-	return now-a.working.last.start.at >= MaxHold && a.limit.atEase(now) && a.working.first.Caller.Err() == nil
+	idle := secondsSince(a.working.last.start.at, now)
+	return idle >= max(MaxHold.Seconds(), a.limit.recent.took) && a.working.first.Caller.Err() == nil
 }
 
 // Withdraw ends the hold of t, unless t has a place by now. It reports whether it did.
@@ -116,6 +127,9 @@ func (a *Auto) Withdraw(now time.Duration, t *Ticket) bool {
 	}
 	a.held.remove(t)
 	t.state = Out
+	if t.Caller.Err() != nil {
+		a.line.discount()
+	}
 	return true
 }
 
@@ -123,13 +137,13 @@ func (a *Auto) Withdraw(now time.Duration, t *Ticket) bool {
 // unless the server would run out of work before then.
 func (a *Auto) Book(now time.Duration) time.Duration {
 	const least = 100 * time.Millisecond // or the caller's trip would take longer than its wait
-	inHand := time.Duration(a.working.len) * Interval(a.limit.rate())
-	return a.line.Book(now, min(max(inHand, least), time.Second), a.limit.pace())
+	inHand := time.Duration(a.working.len) * Interval(a.Rate())
+	return a.line.Book(now, min(max(inHand, least), time.Second), a.pace())
 }
 
 // Refuse returns the wait of a caller whom the server cannot serve at all.
 func (a *Auto) Refuse(now time.Duration) time.Duration {
-	return a.line.Book(now, time.Second, a.limit.pace())
+	return a.line.Book(now, time.Second, a.pace())
 }
 
 // Pause frees the place of work that waits for its caller, and so tells nothing of the server.
@@ -158,16 +172,20 @@ func (a *Auto) End(now time.Duration, t *Ticket, done bool) {
 	if was == Working {
 		a.working.remove(t)
 	}
-	t.state = Out
+	t.state, a.answered = Out, a.answered || done
 	switch {
 	case was == paused:
-	case t.Caller.Err() != nil && was == overdue: // a long poll has been called off
+	case was == overdue:
+		// It has had no place, but the server may have been at work on it. That spoils a trial.
+		if l := &a.limit; l.trial != nil && t.start.at < l.trial.began && !a.overtaken(t.start) {
+			*l.trial = trial{began: now}
+		}
 	case t.Caller.Err() != nil:
-		a.limit.abandoned(now, t.start, a.inHerd())
+		a.abandoned(now, t.start)
 	case done:
-		a.limit.served(now, t.start, a.working.len+1, a.inHerd())
+		a.served(now, t.start)
 	default:
-		a.limit.failed(now)
+		a.failed()
 	}
 	a.fill(now)
 }
@@ -179,10 +197,7 @@ func (a *Auto) fill(now time.Duration) {
 	for t := a.working.first; t != nil && now-t.start.at >= maxWork; t = a.working.first {
 		a.working.remove(t)
 		t.state = overdue
-		if t.Caller.Err() != nil {
-			t.state = Out
-			a.limit.abandoned(now, t.start, a.inHerd())
-		}
+		a.outlasted(now, t.start, t.Caller.Err() != nil)
 	}
 	for a.held.len > 0 && a.hasPlace(now) {
 		t := a.held.first
@@ -194,7 +209,7 @@ func (a *Auto) fill(now time.Duration) {
 
 func (a *Auto) begin(now time.Duration, t *Ticket) {
 	a.working.push(t)
-	t.state, t.start = Working, a.limit.begin(now, a.working.len, a.inHerd())
+	t.state, t.start = Working, a.limit.mark(now, a.working.len)
 }
 
 // Limit returns the most work that may be in flight now.
@@ -207,7 +222,10 @@ func (a *Auto) Working() int { return a.working.len }
 func (a *Auto) Held() int { return a.held.len }
 
 // Rate returns the calls a second that the server is taken to finish.
-func (a *Auto) Rate() float64 { return a.limit.rate() }
+func (a *Auto) Rate() float64 {
+	rate, _ := a.limit.rate()
+	return rate
+}
 
 // tickets is a queue from which any ticket can leave. Unlike container/list it
 // allocates nothing.

@@ -40,6 +40,8 @@ type Pace struct {
 	Doubling time.Duration
 	// Measured is set if PerSecond is all that the server can do at present.
 	Measured bool
+	// Cheap is the share of callers that cost next to nothing, and come on top of PerSecond.
+	Cheap float64
 }
 
 // A Line books each refused caller a moment to come back, at the pace that the
@@ -71,6 +73,9 @@ func (l *Line) Arrive(now time.Duration, perSecond float64) {
 	l.advance(now, perSecond)
 	l.arrived++
 }
+
+// discount takes back the count of a caller who has turned out to cost next to nothing.
+func (l *Line) discount() { l.arrived = max(l.arrived-1, 0) }
 
 // advance closes the seconds before now.
 func (l *Line) advance(now time.Duration, perSecond float64) {
@@ -128,7 +133,7 @@ func (l *Line) Book(now, earliest time.Duration, pace Pace) time.Duration {
 	if l.moments.End <= now {
 		l.began, l.peak, l.absent = now, 0, 0
 	}
-	interval := Interval(spare * growth / l.weigh(now, pace.PerSecond))
+	interval := Interval(spare * growth / (1 - pace.Cheap) / l.weigh(now, pace.PerSecond))
 	at := l.moments.Next(now, earliest, l.MaxWait, interval)
 
 	if l.due == nil {
