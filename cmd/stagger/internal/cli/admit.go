@@ -39,7 +39,7 @@ Logs go to standard error, one JSON object a line.`,
 	flags.SortFlags = false
 	flags.StringVar(&c.config.Listen, "listen", "127.0.0.1:8080", "`address` to serve on")
 	flags.StringVar(&c.upstream, "upstream", "", "`URL` of the server")
-	flags.StringArrayVar(&c.config.Paths, "path", nil, "pace only the requests at or under this `prefix`; repeat it for more (default all)")
+	flags.StringArrayVar(&c.config.Paths, "path", nil, "pace only the requests at or under this `prefix`; repeat it for more (default all but those that prove quick)")
 	flags.Float64Var(&c.rate, "rate", 0, "let in this many requests a second (default what the server is finishing)")
 	durationFlag(cmd, &c.config.Drain, "drain", "on SIGTERM, close WebSockets and event streams over this long")
 	cmd.MarkFlagsOneRequired("upstream")
@@ -55,12 +55,12 @@ func (c *admitCommand) run(cmd *cobra.Command, _ []string) (err error) {
 			return usagef("--path %q is not the start of a path; write it like /api, with one --path for each", prefix)
 		}
 	}
-	c.config.Limiter = admit.Auto()
+	c.config.Limiter, c.config.PassQuick = admit.Auto(), len(c.config.Paths) == 0
 	if cmd.Flags().Changed("rate") {
 		if !(c.rate > 0) || math.IsInf(c.rate, 1) {
 			return usagef("--rate %v is no rate; use a positive number, or leave it out", c.rate)
 		}
-		c.config.Limiter = admit.New(c.rate)
+		c.config.Limiter, c.config.PassQuick = admit.New(c.rate), false
 	}
 	ctx, stop := interruptible(cmd)
 	defer stop()

@@ -32,11 +32,12 @@ const (
 
 // Config is what to serve.
 type Config struct {
-	Listen   string
-	Upstream *url.URL
-	Limiter  *admit.Limiter
-	Paths    []string      // the prefixes to pace, or none for all
-	Drain    time.Duration // over which long connections are closed at the end
+	Listen    string
+	Upstream  *url.URL
+	Limiter   *admit.Limiter
+	Paths     []string      // the prefixes to pace, or none for all
+	PassQuick bool          // lets paths that have been answered quickly go round Limiter
+	Drain     time.Duration // over which long connections are closed at the end
 }
 
 // ParseUpstream reads a server's URL. Its errors leave the text out, as that may hold a password.
@@ -114,6 +115,9 @@ func Serve(stopping context.Context, listener net.Listener, c Config, log *slog.
 // route paces the requests under c.Paths, and drains those for long connections.
 func (c Config) route(stopping context.Context, u *upstream) http.Handler {
 	paced, free := c.Limiter.Handler(u.proxy(c.Limiter)), u.proxy(nil)
+	if c.PassQuick {
+		paced = passQuick(u.proxy(c.Limiter), c.Limiter.Handler)
+	}
 	pass := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if len(c.Paths) == 0 || under(c.Paths, r.URL.Path) {
 			paced.ServeHTTP(w, r)
@@ -123,12 +127,17 @@ func (c Config) route(stopping context.Context, u *upstream) http.Handler {
 	})
 	drained := admit.Drain(stopping, c.Drain, pass)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if strings.EqualFold(r.Header.Get("Upgrade"), "websocket") || strings.Contains(r.Header.Get("Accept"), "text/event-stream") {
+		if isLong(r) {
 			drained.ServeHTTP(w, r)
 		} else {
 			pass(w, r)
 		}
 	})
+}
+
+// isLong reports whether r asks for a connection that stays open.
+func isLong(r *http.Request) bool {
+	return strings.EqualFold(r.Header.Get("Upgrade"), "websocket") || strings.Contains(r.Header.Get("Accept"), "text/event-stream")
 }
 
 // under reports whether a path is at or under one of the prefixes, in whole segments
