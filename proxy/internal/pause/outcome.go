@@ -5,9 +5,9 @@ import (
 	"time"
 )
 
-// retest is how long a scope stays open to calls after a false alarm, which is a pause
-// that an early probe has disproved. It is short, since a real limit also lets a call
-// through now and then.
+// retest is how long a breaker stays closed after a false alarm, which is a pause that
+// an early probe has disproved. It is short, since a real limit also lets a call through
+// now and then.
 const retest = time.Second
 
 // Served ends a turn that the upstream has served, and closes the breakers that it
@@ -104,22 +104,12 @@ type refusal struct {
 func (u *Turn) refuse(r refusal) (changed []scope) {
 	t := u.table
 	if u.lastTime(nil) == served {
-		clear(t.examples) // this call has shown what they would
+		clear(t.examples) // a URL that has worked is refused, so repeating another would tell nothing new
 	}
 	narrowest, found := u.countAgainst(r.kind)
 	for s := range u.scopes(r.kind) {
-		b := t.find(s)
-		_, probed := u.probes[s]
-		// A pause of everyone is short, and this account must not probe it again.
-		_, probedForAll := u.probes[scope{Told, everyone, s.path}]
-		switch {
-		case found && s == narrowest,
-			probed && b != nil && b.open(),
-			s == u.own() && (r.length > 0 || t.believes(s)),
-			probedForAll && s.kind == Told && s.account != everyone:
-			if u.strike(s, r) {
-				changed = append(changed, s)
-			}
+		if (found && s == narrowest || u.settles(s, r)) && u.strike(s, r) {
+			changed = append(changed, s)
 		}
 	}
 	toTest := narrowest
@@ -132,10 +122,24 @@ func (u *Turn) refuse(r refusal) (changed []scope) {
 	return changed
 }
 
+// settles reports whether this one refusal is enough to hold a scope's calls back.
+func (u *Turn) settles(s scope, r refusal) bool {
+	_, probed := u.probes[s]
+	if b := u.table.find(s); probed && b != nil && b.open() {
+		return true
+	}
+	if s == u.own() {
+		return r.length > 0 || u.table.believes(s)
+	}
+	// A pause of everyone is short, and this account must not probe it again.
+	_, probedForAll := u.probes[scope{Told, everyone, s.path}]
+	return probedForAll && s.kind == Told && s.account != everyone
+}
+
 // countAgainst counts a refusal in the scopes around the call's own, and returns the
 // narrowest in which that makes enough.
 func (u *Turn) countAgainst(kind Kind) (narrowest scope, found bool) {
-	// A repeat says nothing about others. Failures come by URL, and waits by path.
+	// A URL that fails again, or a path that is told again, says nothing about others.
 	last := u.lastTime(nil)
 	repeat := last == refused
 	if kind == Told {

@@ -61,7 +61,7 @@ else
   redis.call('PEXPIRE', KEYS[2], length)
 end
 return 0`)
-	liftScript = script(`redis.call('SET', KEYS[1], now, 'PX', ARGV[1]) return now`)
+	liftScript = script(`return redis.call('SET', KEYS[1], now, 'PX', ARGV[1])`)
 )
 
 func script(body string) *goredis.Script {
@@ -109,12 +109,8 @@ func (t *Table) run(script *goredis.Script, scopes []scope, args ...any) (reply 
 func (t *Table) Lift() error {
 	var inRedis error
 	if t.redis != nil {
-		if reply, err := t.run(liftScript, nil, longest.Milliseconds()); err != nil {
+		if _, err := t.run(liftScript, nil, longest.Milliseconds()); err != nil {
 			inRedis = fmt.Errorf("the pauses in Redis were not lifted: %w", err)
-		} else {
-			t.mu.Lock()
-			t.liftedInRedis, _ = reply.Int64()
-			t.mu.Unlock()
 		}
 	}
 	return errors.Join(inRedis, t.liftAt(time.Now()))
