@@ -64,7 +64,7 @@ func (s *cronSurvey) spreadSummary() report.Document {
 	}
 	if s.peak(asSpread) > s.floor() {
 		doc.Add(report.Text(s.floorText() + " The peak stays above it where a job is pinned, has no free minute in reach, would pass a later daily job in its file, or would push many others. " +
-			"To go lower, raise --within, widen --between, or move one of these jobs by hand."))
+			"To go lower, raise --within (to about the run time, for jobs that run for hours), widen --between, or move one of these jobs by hand."))
 		s.addPileUps(&doc, "Busiest minutes that remain", asSpread)
 	}
 	s.addNotes(&doc)

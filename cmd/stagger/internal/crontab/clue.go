@@ -37,8 +37,8 @@ var (
 		`|\bOnCalendar *= *\S|<key>Start\w*Interval<|<CalendarTrigger|^\s*every[ (]+[\d:].*\bdo\s*$`)
 	// Most other schedules in code are a statement that speaks of scheduling and gives a
 	// time, such as scheduler.add_job(sync, minutes=5) or cron { 'dump': hour => 2 }.
-	schedulingWord = lazy(`(?i)cron|periodic_?(?:task|job)|(?:\b|_)sched(?:ule|uler)?["']?\s*[.:=(]|scheduled_job`)
-	givenTime      = lazy(`(?i)(?:^|[\s(,{"'.:])(?:hour|minute|every|(?:second|minute|hour|day|week)s)(?:["']? *(?:=>|:) *[\d"'[]|=[^=]| ["'\d]\S*,?(?: do)?$)|\.every[( ]|["']every (?:\d|day|hour|week)`)
+	schedulingWord = lazy(`Cron|(?i)periodic_?(?:task|job)|(?:\b|_)(?:cron|sched(?:ule|uler)?["']?\s*[.:=(]|scheduled_job)`)
+	givenTime      = lazy(`(?i)(?:^|[\s(,{"'.:])(?:hour|minute|every|(?:second|minute|hour|day|week)s)(?:["']? *(?:=>|:) *[\d"'[]|=[^=]| ["'\d]\S*,?(?: do)?$)|\.every(?:[( ]+["'\d]|\([\w.]*\)\.)|["']every (?:\d|day|hour|week)`)
 	// filledClue finds an expression whose minute or hour is filled in.
 	filledClue = lazy(`(?:\}|%>|\$\w+|%\d*[sdv])(?:[ \t]+` + timeField + `)?[ \t]+\*[ \t]+\*[ \t]+[\d*]`)
 	// keyClue finds a setting. It is for templates and configuration: in a program,
@@ -50,7 +50,8 @@ var (
 )
 
 // words are the parts of words without which no line has a clue but an expression.
-var words = bytes.Split([]byte("cron,Cron,CRON,sched,Sched,SCHED,eriodic,Calendar,StartInterval,every ,every:"), []byte(","))
+// A search is faster for a part that begins with a rare letter.
+var words = bytes.Split([]byte("cron,Cron,CRON,chedul,CHEDUL,ched.,periodic,Calendar,StartInterval,very ,very:"), []byte(","))
 
 // findClues yields a clue for each expression in the text, and for each other line
 // that declares a schedule or, if settings is true, has a key. Comments are left out.

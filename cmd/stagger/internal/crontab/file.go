@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/stagger/stagger/cmd/stagger/internal/tables"
 )
@@ -55,7 +56,11 @@ func (f *file) read(stdin io.Reader, by string, buffer func() []byte) error {
 	if f.name == "-" {
 		return f.parse(stdin, by)
 	}
-	in, err := os.Open(f.name)
+	flags := os.O_RDONLY
+	if !f.named {
+		flags |= syscall.O_NONBLOCK // nothing to a regular file, but it saves Go four system calls
+	}
+	in, err := os.OpenFile(f.name, flags, 0)
 	if err != nil {
 		return err
 	}

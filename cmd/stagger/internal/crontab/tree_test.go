@@ -111,6 +111,8 @@ scheduler.add_job(
 )
 @sched.scheduled_job("interval", seconds=30)
 visit.scheduled_at = now + timedelta(hours=1)
+schedule.every(period).minutes.do(poll)
+acronyms.cache(minutes=5)
 -- sidekiq.yml --
 :scheduler:
   :schedule:
@@ -130,6 +132,7 @@ dump.rb:5 [code]
 jobs.py:4 [code]
 jobs.py:7 [code]
 jobs.py:11 [code]
+jobs.py:13 [code]
 sidekiq.yml:3 [unknown dialect]
 sidekiq.yml:4 [unknown dialect]
 stack.json:1 [template]
@@ -296,6 +299,8 @@ import (
 	cron "example.com/cron"
 )
 const help = "crontab(5)"
+-- open.js --
+const open = schedule.days.every(day => day.open)
 -- pam.d/other --
 @include common-auth
 -- scaler.yaml --
