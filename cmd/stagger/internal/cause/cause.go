@@ -42,7 +42,7 @@ const (
 	ClientNames          // the log names no clients, or only proxies
 	LastingNames         // its clients have new names in each burst
 	OwnTimer             // one machine or a few send it, for reasons of their own
-	Walker               // a few clients went through a list once, for reasons of their own
+	Sweep                // a few clients went through a list once, for reasons of their own
 	Trigger              // crowds come again and again, on no period
 )
 
@@ -87,7 +87,7 @@ type Case struct {
 }
 
 const (
-	// One client's wake has fewer requests than many. From there on, it is a loop.
+	// From many on, requests are more than one visit, paths a list, and clients a crowd.
 	many = 10
 	// One visit asks for a path up to repeats times: it may read, write and read again.
 	repeats = 3
@@ -215,7 +215,7 @@ func (c Case) ofSpike(s finding.Spike) Diagnosis {
 	case isStampede(s.Who, s.Width):
 		return stampede(s.Who)
 	case s.Clients < many && isSweep(s.Who):
-		return diagnosis(Unknown, Walker, "%s were each asked for about once, by %s, as when a controller starts or a crawler passes.", paths(s.Who), clients(s.Who))
+		return diagnosis(Unknown, Sweep, "%s were each asked for about once, by %s, as when a controller starts or a crawler passes.", paths(s.Who), clients(s.Who))
 	case s.Clients < many:
 		return diagnosis(Unknown, OwnTimer, "About %s came from just %s.", report.Counted(s.Requests, "request"), clients(s.Who))
 	case crowds > maxRestarts || s.After > 0:
@@ -227,11 +227,12 @@ func (c Case) ofSpike(s finding.Spike) Diagnosis {
 	return diagnosis(Restart, Nothing, "About %s came within %s, once, as after a restart or a deploy.", clients(s.Who), report.Duration(s.Width))
 }
 
-// isSweep reports whether a burst is a few clients going through a list. The
-// pages of a fleet's clients are far fewer than the clients.
+// isSweep reports whether a burst is a few clients going through a list, and asking
+// for each path only a few times. A fleet has far more clients than paths.
 func isSweep(who finding.Who) bool {
-	told := min(who.Requests, 1<<traffic.TargetBits)
-	return who.Clients < 2*many && who.Targets >= many && who.Targets >= 2*who.Clients && told <= repeats*who.Targets*who.Clients
+	// Paths are told apart by a short fingerprint, so more requests cannot show more paths.
+	requests := min(who.Requests, 1<<traffic.TargetBits)
+	return who.Clients < 2*many && who.Targets >= many && who.Targets >= 2*who.Clients && requests <= repeats*who.Targets*who.Clients
 }
 
 // isStampede reports whether a burst is one load that was not shared: each path
@@ -271,9 +272,10 @@ func (c Case) OnRoundMinutes(h finding.Herd) bool {
 	if lasting {
 		delay = min(delay, 10*time.Second)
 	}
-	return after(min(h.Period, time.Hour), delay) ||
-		h.Period%(5*time.Minute) == 0 && after(5*time.Minute, 3*time.Second) ||
-		!lasting && !c.IsSeries() && !c.TimingOnly && after(time.Minute, 30*time.Second)
+	onPeriod := after(min(h.Period, time.Hour), delay)
+	onFiveMinutes := h.Period%(5*time.Minute) == 0 && after(5*time.Minute, 3*time.Second)
+	newNames := !lasting && !c.IsSeries() && !c.TimingOnly
+	return onPeriod || onFiveMinutes || newNames && after(time.Minute, 30*time.Second)
 }
 
 // Leading returns the cause of the finding that explains most of the peak, or ""

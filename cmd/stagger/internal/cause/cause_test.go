@@ -289,7 +289,7 @@ func TestAControllersFirstPassIsNoTimerOfItsMachine(t *testing.T) {
 	for object := range 500 {
 		traffic.Request(traffic.Between(900, 905), "controller", fmt.Sprint("/objects/", object))
 	}
-	if c := ofLog(traffic); len(c.Spikes) != 1 || c.Spikes[0].Missing != cause.Walker {
+	if c := ofLog(traffic); len(c.Spikes) != 1 || c.Spikes[0].Missing != cause.Sweep {
 		t.Errorf("spikes %+v", c.Spikes)
 	}
 }
@@ -303,5 +303,12 @@ func TestAControllerOfAFewSecondsShowsInAShortLog(t *testing.T) {
 		if c := ofLog(traffic); c.Leading() != cause.Controller || c.Herds[0].Period.Seconds() != period {
 			t.Errorf("every %v s: %q", period, c.Leading())
 		}
+	}
+}
+
+// A few of this log's many visitors come with the bursts by chance.
+func TestVisitorsDoNotMakeAControllerAFleet(t *testing.T) {
+	if c := ofLog(findingtest.WithCause(7_000_119, "controller", 5000)); c.Leading() != cause.Controller || len(c.Herds[0].Members) != 1 {
+		t.Errorf("%q, with the herds %+v", c.Leading(), c.Herds)
 	}
 }

@@ -139,17 +139,13 @@ func (t *timeline) cohorts(habits []habit) (cohorts []cohort) {
 	return cohorts
 }
 
-// loops returns the periods of the few clients that send a burst all by themselves
-// at each wake, as a controller does. The clients of herds and fleets are left out.
+// loops returns the short periods of clients that send a burst all by themselves
+// at each wake, as a controller does.
 func (t *timeline) loops(habits []habit) (periods []float64) {
-	left := make([]uint32, len(habits))
-	for _, r := range t.owned(nobody, t.whole()) {
-		left[r.Client()]++
-	}
-	for client, h := range habits {
+	for _, h := range habits {
 		period := float64(h.period)
 		known := slices.ContainsFunc(periods, func(other float64) bool { return nearly(period, other) })
-		if h.regular(t.ticks) && period < shortCycle && left[client] >= manyRequests*uint32(h.gaps) && !known && len(periods) < maxFleets {
+		if h.regular(t.ticks) && period < shortCycle && h.requests >= manyRequests*uint32(h.gaps) && !known && len(periods) < maxFleets {
 			periods = append(periods, period)
 		}
 	}

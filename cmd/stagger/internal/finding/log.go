@@ -210,12 +210,11 @@ func (h *loggedHerd) absorb(other *loggedHerd) bool {
 			shared++
 		}
 	}
-	sameClients, samePace := 2*shared > other.members.len(), nearly(other.period, h.period)
+	sameClients, onePeriod := 2*shared > other.members.len(), nearly(other.period, h.period)
 	// Other clients are another herd, unless they come at the same moments.
-	if named && !sameClients && !(samePace && other.touches(h.train)) {
-		return false
-	}
-	if !h.train.absorb(other.train) && !(sameClients && samePace) {
+	related := !named || sameClients || onePeriod && other.touches(h.train)
+	absorbed := related && h.train.absorb(other.train) || sameClients && onePeriod
+	if !absorbed {
 		return false
 	}
 	for client, in := range other.members {

@@ -47,7 +47,7 @@ func (t *timeline) members(found train, cohort clientSet) (members clientSet, re
 		}
 	}
 
-	members = t.newSet()
+	members, addedBy := t.newSet(), map[uint32]float64{}
 	var added, theirs, others float64
 	for client, c := range clients {
 		in, out := float64(c.inside), float64(c.outside)
@@ -57,12 +57,19 @@ func (t *timeline) members(found train, cohort clientSet) (members clientSet, re
 		// It comes half as often again in the bursts as between them, with odds of 50 to 1 against chance.
 		prefers := in/inside > 1.5*out/outside && (cohort != nil && cohort[client] || binomialLLR(in, in+out, inside/(inside+outside)) > 4)
 		if client > 0 && regular && prefers {
-			members[client] = true
-			added, theirs = added+in-out*inside/outside, theirs+out
+			more := in - out*inside/outside
+			members[client], added, theirs = true, added+more, theirs+out
+			if more > noticeable*added { // keeps the map small, since the total only grows
+				addedBy[uint32(client)] = more
+			}
 		}
 	}
 	if 2*added < found.size()*float64(len(found.bursts)) {
 		return nil, false
+	}
+	// Of thousands of visitors some pass by chance, and would make a controller look like a fleet.
+	if few := t.fewSenders(addedBy, added); few != nil && cohort == nil {
+		members = few
 	}
 	// A proxy passes on far more than one client's few requests, both in the bursts and
 	// between them, where it sends nearly all there is.

@@ -52,9 +52,9 @@ func (l *layout) namedClient() int {
 	return l.likeliest(callers, 0.5)
 }
 
-// memberBeside returns a better client than a field that has a few values, or -1.
-// Where many machines write about a few servers, or one machine now and then
-// mentions an address, it is the machines that make the load.
+// memberBeside returns a field that names the clients better than one with only a
+// few values does, or -1. For example, many hosts may each log "connected to
+// 10.0.0.1": the load then comes from the hosts, and the address is the server's.
 func (l *layout) memberBeside(few int) int {
 	for _, other := range []int{l.filled(memberNames), l.guessClient()} {
 		if other >= 0 && (l.clients(other) > 2*l.clients(few) || len(l.cells(other)) > 2*len(l.cells(few))) {

@@ -117,8 +117,8 @@ func areSerialDates(times []string) bool {
 	})
 }
 
-// dateVotes puts off the choice between day and month until every line has
-// had its say, since the lines may come in any order. It keeps an example of
+// dateVotes puts off the choice between day and month until all lines have been
+// read, since any one may be the first with a day above 12. It keeps an example of
 // each kind of date seen.
 type dateVotes struct{ ambiguous, onlyDayFirst, onlyMonthFirst string }
 

@@ -25,7 +25,7 @@ func fileFormats(head []line) iter.Seq[*format] {
 		}
 		const mostEnvelopes = 3 // such as kubectl's prefix and timestamp around a console log
 		for f := range lineFormats(head, mostEnvelopes) {
-			// Keys in an envelope may be only a part of a sentence that has the address.
+			// A message may start with key=value, and yet have its address in the words that follow.
 			if f.outerFields > 0 && !f.freeText && f.callers() == nil {
 				if text := textFormat(f.entries(head)); slices.Contains(text.fields, "address") {
 					f = wrap(f, wholeLine, text)

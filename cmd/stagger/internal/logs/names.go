@@ -79,12 +79,6 @@ func first(fields []int) int {
 	return fields[0]
 }
 
-// firstThose moves the fields that pass a test to the front.
-func firstThose(fields []int, test func(field int) bool) []int {
-	passed := slices.DeleteFunc(slices.Clone(fields), func(i int) bool { return !test(i) })
-	return append(passed, slices.DeleteFunc(fields, test)...)
-}
-
 func looksLikeTime(name string) bool {
 	key := tables.Fold(name)
 	return strings.Contains(key, "time") || strings.Contains(key, "epoch") || strings.Contains(key, "unix") ||

@@ -48,12 +48,14 @@ func (l *layout) chooseTime(wanted string) error {
 			all = append(all, i)
 		}
 	}
-	// A program's own time is nearer to the request than its collector's.
-	// One in prose is just a mention.
-	all = firstThose(all, l.format.isInner)
+	// A program's own time field goes before its collector's, since it is nearer to
+	// the request. But a key=value time in free text may be the time of anything.
+	inner := slices.DeleteFunc(slices.Clone(all), func(i int) bool { return !l.format.isInner(i) })
+	all = slices.DeleteFunc(all, l.format.isInner)
 	if l.format.freeText && wanted == "" {
-		all = slices.DeleteFunc(all, l.format.isInner)
 		byName = first(slices.DeleteFunc(candidates, l.format.isInner))
+	} else {
+		all = append(inner, all...)
 	}
 	date := named(names, "date")
 	for _, i := range all {

@@ -105,7 +105,7 @@ func (a Analysis) nextStep(missing cause.Missing) fix {
 		return fix{text: "Next, name a field that lasts with --client, such as a device, user or workload."}
 	case cause.OwnTimer:
 		return fix{text: "Next, look at what runs there at that time: its crontab, systemctl list-timers, or the program's own timers."}
-	case cause.Walker:
+	case cause.Sweep:
 		return fix{text: "Next, see whether that client started then. A controller visits every object when it starts, and its MaxConcurrentReconciles bounds that pass."}
 	case cause.Trigger:
 		return fix{text: "Next, compare these times with deploys, pushed messages and failures of the server."}
