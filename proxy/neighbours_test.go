@@ -178,9 +178,10 @@ func TestGoodIDsAreServedAmongBadOnes(t *testing.T) {
 		"500, with no TTL":    {broken, echo(), "/item/", 0},
 		"500, by their query": {broken, echo(), "/item?id=", 0},
 		// Only the repeat of a good ID tells these from a limit on the whole folder.
-		"429, where good ones have a max-age":                 {throttled, storable, "/item/", 0},
-		"429 for an hour, where good ones have a max-age":     {throttledLong, storable, "/item/", 0},
-		"429, by their query, where good ones have a max-age": {throttled, storable, "/item?id=", 0},
+		"429":                   {throttled, echo(), "/item/", time.Minute},
+		"429 for an hour":       {throttledLong, echo(), "/item/", time.Minute},
+		"429, by their query":   {throttled, echo(), "/item?id=", time.Minute},
+		"429, beside a max-age": {throttled, storable, "/item/", 0},
 	} {
 		var good score
 		for seed := range uint64(2) {

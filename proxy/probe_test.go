@@ -36,7 +36,7 @@ func tripBreaker(p *node) {
 	synctest.Wait()
 }
 
-func TestOnlyWhatTheUpstreamLetsCachesAnswerIsRepeatedAsAProbe(t *testing.T) {
+func TestOnlyWhatACacheMayAnswerIsRepeatedAsAProbe(t *testing.T) {
 	for _, c := range []struct {
 		method, cacheControl string
 		ttl                  time.Duration
@@ -44,9 +44,11 @@ func TestOnlyWhatTheUpstreamLetsCachesAnswerIsRepeatedAsAProbe(t *testing.T) {
 	}{
 		{http.MethodGet, "max-age=60", 0, 2},
 		{http.MethodGet, "private, max-age=60", time.Hour, 2},
+		{http.MethodGet, "", time.Hour, 2},
 		{http.MethodGet, "", 0, 1},
-		{http.MethodGet, "", time.Hour, 1},
-		{http.MethodGet, "max-age=0", time.Hour, 1},
+		{http.MethodGet, "max-age=0", 0, 1},
+		{http.MethodGet, "no-store", time.Hour, 1},
+		{http.MethodGet, "no-cache", time.Hour, 1},
 		{http.MethodGet, "no-store, max-age=60", 0, 1},
 		{http.MethodPost, "max-age=60", time.Hour, 1},
 		{http.MethodDelete, "max-age=60", time.Hour, 1},

@@ -155,7 +155,7 @@ func (x *exchange) get(q *request, plan func() *cache.Plan) cache.Answer {
 // plan says how to ask the upstream, for this caller.
 func (x *exchange) plan(q *request) *cache.Plan {
 	e := x.endpoint
-	call := upstream.Call{Route: e.Path, Weight: e.Weight * float64(q.places()), Signal: (*upstream.Signal)(e.QuotaSignal)}
+	call := upstream.Call{Route: e.Path, Weight: e.Weight * float64(q.places()), HasTTL: e.TTL > 0, Signal: (*upstream.Signal)(e.QuotaSignal)}
 	call.Credentials, call.Account = q.credentials()
 	call.Caller, call.Group = x.caller(call.Account)
 	call.Address = x.address()

@@ -149,13 +149,13 @@ func force(h http.Header, cc directives) (http.Header, directives) {
 	return h, cc
 }
 
-// HasMaxAge reports whether the upstream itself lets a cache reuse a response
-// without asking again.
-func HasMaxAge(response http.Header) bool {
+// Reusable reports whether a cache may give a response again without asking: by
+// the upstream's word, or by that of an operator who has set a TTL.
+func Reusable(response http.Header, hasTTL bool) bool {
 	cc := parseDirectives(response)
 	shared, _ := cc.seconds("s-maxage")
 	own, _ := cc.seconds("max-age")
-	return max(shared, own) > 0 && !cc.has("no-store", "no-cache")
+	return (hasTTL || max(shared, own) > 0) && !cc.has("no-store", "no-cache")
 }
 
 // Personal reports whether a response is marked as meant for one caller.

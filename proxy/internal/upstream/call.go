@@ -14,6 +14,7 @@ import (
 type Call struct {
 	Route  string  // its name, for logs
 	Weight float64 // how much of the limits it uses
+	HasTTL bool    // its route has, which says that its GETs are no commands
 
 	// Caller tells apart those who share the quota: a credential, a device or
 	// an address.

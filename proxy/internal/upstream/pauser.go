@@ -39,9 +39,9 @@ func (p pauser) RoundTrip(req *http.Request) (*http.Response, error) {
 		Caller: x.Caller, Address: x.Address,
 	})
 	resp, err := p.send(req, turn)
-	// Some APIs take commands by GET. But one that lets caches answer in its place
-	// cannot care how often it is asked. A route's TTL is not the upstream's word.
-	if err == nil && isPlainRead(req) && resp.StatusCode < http.StatusBadRequest && httpcache.HasMaxAge(resp.Header) {
+	// Some APIs take commands by GET. But if a cache may answer in the upstream's
+	// place, it cannot matter how often the upstream is asked.
+	if err == nil && isPlainRead(req) && resp.StatusCode < http.StatusBadRequest && httpcache.Reusable(resp.Header, x.HasTTL) {
 		p.offer(req, turn)
 	}
 	return resp, err
