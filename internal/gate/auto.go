@@ -116,7 +116,7 @@ func (a *Auto) hasPlace(now time.Duration) bool {
 		return true
 	}
 	idle := secondsSince(a.working.last.start.at, now)
-	return idle >= max(MaxHold.Seconds(), a.limit.recent.took) && a.working.first.Caller.Err() == nil
+	return idle >= max(MaxHold.Seconds(), a.limit.recent.took)
 }
 
 // Withdraw ends the hold of t, unless t has a place by now. It reports whether it did.
@@ -174,12 +174,7 @@ func (a *Auto) End(now time.Duration, t *Ticket, done bool) {
 	}
 	t.state, a.answered = Out, a.answered || done
 	switch {
-	case was == paused:
-	case was == overdue:
-		// It has had no place, but the server may have been at work on it. That spoils a trial.
-		if l := &a.limit; l.trial != nil && t.start.at < l.trial.began && !a.overtaken(t.start) {
-			*l.trial = trial{began: now}
-		}
+	case was != Working: // it had no place, and its time tells nothing
 	case t.Caller.Err() != nil:
 		a.abandoned(now, t.start)
 	case done:

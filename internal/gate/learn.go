@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"cmp"
 	"math"
 	"time"
 )
@@ -19,6 +20,9 @@ const (
 	failMemory = 8
 	unhealthy  = 0.2
 	down       = 0.8
+
+	// Past stuckShare of callers who give up, the server gets next to nothing done.
+	stuckShare = 0.85
 
 	// mostUnanswered bounds the limit for a server that has never answered. Its work may be
 	// long polls, but it may also hang.
@@ -47,7 +51,7 @@ func (a *Auto) served(now time.Duration, start mark) {
 // and their work cannot have been held up by a queue.
 func (a *Auto) abandoned(now time.Duration, start mark) {
 	l, took := &a.limit, secondsSince(start.at, now)
-	changedMind := took < usualTimeout && (took < l.baseline || a.overtaken(start))
+	changedMind := took < usualTimeout && (took < cmp.Or(l.baseline, unknownWork) || a.overtaken(start))
 	if changedMind {
 		a.countCheap()
 	} else {
@@ -95,8 +99,7 @@ func (a *Auto) overtaken(start mark) bool { return a.latestServed > start.at }
 // timed has the limit take in some work. If that is of a new kind, it is measured afresh.
 func (a *Auto) timed(now time.Duration, start mark, lost bool) {
 	l, took := &a.limit, secondsSince(start.at, now)
-	stalled := lost && !a.overtaken(start)
-	if l.isCheap(took) || l.isCostlier(took) && l.atEase() && !stalled {
+	if l.isCheap(took) || l.isCostlier(took) && l.atEase() {
 		l.remeasure()
 		l.baseline = took
 		a.line.steady = 0 // it was counted in the other kind

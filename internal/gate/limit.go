@@ -19,8 +19,6 @@ const (
 
 	// Callers are timing out if over lostShare of them leave. Fewer may be users who closed a tab.
 	lostShare = 0.3
-	// Past stuckShare, the server gets next to nothing done.
-	stuckShare = 0.85
 
 	// A trial lets in trialShare of the work. That brings a queue's time down by as much, so
 	// a time of over trialGain of the one before shows that there was no queue.
@@ -54,7 +52,6 @@ type limit struct {
 	size float64
 
 	overloaded bool    // work has taken longer than it should, since the herd began
-	capacity   float64 // work in flight for each second that work takes
 	peak       float64 // the most in flight since the overload or the last trial began
 	trial      *trial
 	proven     bool // the baseline is known to hold no queue
@@ -69,7 +66,7 @@ type trial struct {
 // atEase reports whether nothing shows that the server is overloaded.
 func (l *limit) atEase() bool { return !l.overloaded && !l.queueing() }
 
-// remeasure forgets the kind of work that came before.
+// remeasure forgets all that has been measured.
 func (l *limit) remeasure() {
 	*l = limit{meter: meter{answers: l.answers, cheap: l.cheap}, size: l.size}
 }
@@ -108,11 +105,14 @@ func (l *limit) record(now time.Duration, start mark, lost, herd bool) {
 	case !herd && !l.queueing():
 		l.overloaded = false
 	}
-	l.gauge(good)
+	if !l.overloaded || r.inFlight > l.peak {
+		l.peak = r.inFlight
+	}
 
 	most := math.Inf(1)
 	if !l.atEase() {
-		most = max(l.capacity*good+1, leastLimit) // one more, or a slow server would idle between callers
+		// By Little's law, and one more, or a slow server would idle between callers.
+		most = max(r.inFlight/r.took*good+1, leastLimit)
 		l.size = min(l.size, most)
 	}
 	switch {
@@ -130,10 +130,7 @@ func (l *limit) record(now time.Duration, start mark, lost, herd bool) {
 
 // goodTime returns the seconds that work should take at most.
 func (l *limit) goodTime(herd bool) float64 {
-	switch {
-	case l.proven && l.baseline > usualTimeout: // these callers are patient
-		return 2 * l.baseline
-	case herd:
+	if herd {
 		return l.baseline + min(leastHerdQueue+3*l.baseline, mostHerdQueue)
 	}
 	return l.baseline + calmQueue
@@ -142,25 +139,10 @@ func (l *limit) goodTime(herd bool) float64 {
 // inDoubt reports whether the baseline may itself hold a queue: callers are timing out, or it
 // is so long that they would, which a load balancer may hide.
 func (l *limit) inDoubt(herd bool) bool {
-	if l.recent.lost > lostShare {
+	if l.recent.lost > lostShare && l.recent.count >= leastTrial {
 		return herd || l.queueing() || l.recent.took > usualTimeout
 	}
 	return herd && !l.proven && l.baseline > usualTimeout
-}
-
-// gauge updates capacity and peak. In an overload, work that is done in good time shows only
-// that the server can do at least that much, and work that was cut short shows nothing.
-func (l *limit) gauge(good float64) {
-	r := &l.recent
-	shown := r.inFlight / r.took
-	if !l.overloaded {
-		l.capacity, l.peak = shown, r.inFlight
-		return
-	}
-	if l.capacity == 0 || r.lost <= lostShare && (r.took > good || shown > l.capacity) {
-		l.capacity = shown
-	}
-	l.peak = max(l.peak, r.inFlight)
 }
 
 // tryOut adds a sample to the trial, and reports whether that has ended it.
@@ -178,12 +160,7 @@ func (l *limit) tryOut(start mark, s sample) bool {
 	}
 	after.count = firstSamples // or the next answers would replace the baseline
 	l.trial, l.recent, l.peak, l.baseline = nil, after, after.inFlight, min(l.baseline, after.took)
-	switch {
-	case after.lost > lostShare: // work that is cut short shows no time
-	case before.lost > stuckShare: // the server was stuck, and what it can do now is unknown
-		l.remeasure()
-		l.add(after.sample)
-	case after.took > trialGain*before.took:
+	if noQuicker := after.took > trialGain*before.took; noQuicker && after.lost <= lostShare {
 		l.baseline = after.took
 		l.size = max(l.size, before.inFlight)
 		l.believe()

@@ -3,6 +3,9 @@ package gate
 import "time"
 
 const (
+	// unknownWork is the seconds that work is taken to last before the first answer.
+	unknownWork = 1.0
+
 	// firstSamples is how many answers give the first baseline. In a herd they are the
 	// quickest of the first callers. With more, a queue would pass for the baseline; with
 	// fewer, uneven work would pass for a queue.
@@ -111,11 +114,11 @@ func (m *meter) add(s sample) {
 func (m *meter) queueing() bool { return m.recent.slow > slowShare }
 
 // rate returns the answers a second while the server is at work, and the share of all answers
-// that are cheap and come on top of that. Before the first, work is taken to last a second.
+// that are cheap and come on top of that.
 func (m *meter) rate() (perSecond, cheap float64) {
 	r := &m.recent
 	if r.count == 0 {
-		return firstLimit, 0
+		return firstLimit / unknownWork, 0
 	}
 	return r.answers / r.took, r.cheap / (r.cheap + r.answers)
 }
