@@ -37,12 +37,9 @@ type Budget struct {
 // calls that start together would all find the reserve full, and earn nothing.
 func (b *Budget) Earn() {
 	// While all is well, calls only read the counter and do not contend for it.
-	if b != nil && b.spent.Load() > 0 {
-		b.earn()
+	if b == nil || b.spent.Load() == 0 {
+		return
 	}
-}
-
-func (b *Budget) earn() {
 	earned := int64(math.Round(min(positiveOr(b.Share, defaultShare), math.MaxInt32) * retryCost))
 	for {
 		spent := b.spent.Load()

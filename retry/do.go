@@ -11,44 +11,11 @@ import (
 //
 // Every error is retried unless op marks it with [Permanent].
 func (p Policy) Do(ctx context.Context, op func(context.Context) error) error {
-	return p.do(ctx, op) // this is inlined, and spares the call a copy of p
-}
-
-func (p *Policy) do(ctx context.Context, op func(context.Context) error) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
 	err := op(ctx)
 	p.Budget.Earn()
-	if err == nil {
-		return nil
-	}
-	return p.repeat(ctx, op, err)
-}
-
-// Get is [Policy.Do] for a call that returns a value. With an error it returns
-// the zero T.
-func Get[T any](ctx context.Context, p Policy, op func(context.Context) (T, error)) (T, error) {
-	var zero T
-	if err := ctx.Err(); err != nil {
-		return zero, err
-	}
-	value, err := op(ctx) // not through Do, whose closure would double the cost of a success
-	p.Budget.Earn()
-	if err != nil {
-		err = p.repeat(ctx, func(ctx context.Context) (err error) {
-			value, err = op(ctx)
-			return err
-		}, err)
-	}
-	if err != nil {
-		return zero, err
-	}
-	return value, nil
-}
-
-// repeat goes on with a call whose first attempt failed with err.
-func (p *Policy) repeat(ctx context.Context, op func(context.Context) error, err error) error {
 	for attempt := 1; err != nil; attempt++ {
 		at, stop := p.plan(ctx, attempt, err)
 		if stop == nil {
@@ -60,6 +27,20 @@ func (p *Policy) repeat(ctx context.Context, op func(context.Context) error, err
 		err = op(ctx)
 	}
 	return nil
+}
+
+// Get is [Policy.Do] for a call that returns a value. With an error it returns
+// the zero T.
+func Get[T any](ctx context.Context, p Policy, op func(context.Context) (T, error)) (T, error) {
+	var value, zero T
+	err := p.Do(ctx, func(ctx context.Context) (err error) {
+		value, err = op(ctx)
+		return err
+	})
+	if err != nil {
+		return zero, err
+	}
+	return value, nil
 }
 
 // plan gives Next the real clock and dice, and tells the hook the outcome. It
