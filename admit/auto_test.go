@@ -358,13 +358,7 @@ func TestHerdBesideCallersWhoChangeTheirMinds(t *testing.T) {
 			l := admit.Auto()
 			leaves := l.Handler(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }))
 			var others sync.WaitGroup
-			others.Go(func() {
-				crowd.Calm(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-					ctx, cancel := context.WithTimeout(t.Context(), patience)
-					defer cancel()
-					leaves.ServeHTTP(w, r.WithContext(ctx))
-				}), 100*time.Second, steady(30), 1)
-			})
+			others.Go(func() { crowd.Calm(withTimeout(leaves, patience), 100*time.Second, steady(30), 1) })
 			server := crowd.Server{Work: crowd.LogNormal(200*ms, 0.3), Workers: 8}
 			got := crowd.Herd{Clients: 1600, GiveUp: 5 * time.Minute}.Run(l.Handler(server.Start(1)), 1)
 			if others.Wait(); got.Served != 1600 || got.Took > 63*time.Second {
@@ -389,5 +383,33 @@ func TestHerdWithAShortTimeout(t *testing.T) {
 		if work.Wait(); served.Load() < 1600 {
 			t.Errorf("%d of a possible 2,400 were served in time", served.Load())
 		}
+	})
+}
+
+// One backend is down, so a few requests hang. That is no reason to refuse the others.
+func TestRequestsThatHangAreNoOverload(t *testing.T) {
+	for _, oneIn := range []int32{8, 20, 200} {
+		synctest.Test(t, func(t *testing.T) {
+			var calls atomic.Int32
+			h := admit.Auto().Handler(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+				if calls.Add(1)%oneIn == 0 {
+					<-r.Context().Done()
+				} else {
+					time.Sleep(100 * ms)
+				}
+			}))
+			rising := func(at time.Duration) float64 { return 50 + 4*at.Seconds() }
+			if refused := crowd.Calm(withTimeout(h, crowd.Timeout), time.Minute, rising, 1); refused > 0.002 {
+				t.Errorf("one in %d hangs: %.2f %% refused", oneIn, 100*refused)
+			}
+		})
+	}
+}
+
+func withTimeout(next http.Handler, timeout time.Duration) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		ctx, cancel := context.WithTimeout(r.Context(), timeout)
+		defer cancel()
+		next.ServeHTTP(w, r.WithContext(ctx))
 	})
 }

@@ -70,7 +70,7 @@ func (a *Auto) outlasted(now time.Duration, start mark, lost bool) {
 	switch l := &a.limit; {
 	case a.overtaken(start) && lost: // a long poll has been called off
 	case a.overtaken(start): // a long poll among other work
-		if l.baseline > usualTimeout { // which is then long polls too, that ended sooner
+		if l.baseline > usualTimeout { // that work is polls too, which an event ended early
 			l.believe()
 		}
 		l.growAtEase(start, false, math.Inf(1))
@@ -97,9 +97,10 @@ func (a *Auto) failed() {
 func (a *Auto) overtaken(start mark) bool { return a.latestServed > start.at }
 
 // timed has the limit take in some work. If that is of a new kind, it is measured afresh.
+// Work that was given up starts no new kind, or a few requests that hang would count for all.
 func (a *Auto) timed(now time.Duration, start mark, lost bool) {
 	l, took := &a.limit, secondsSince(start.at, now)
-	if l.isCheap(took) || l.isCostlier(took) && l.atEase() {
+	if l.isCheap(took) || l.isCostlier(took) && l.atEase() && !lost {
 		l.remeasure()
 		l.baseline = took
 		a.line.steady = 0 // it was counted in the other kind

@@ -46,7 +46,7 @@ const (
 //   - While work is quick, it grows by a factor with each turn, as in TCP's slow start.
 //   - Once work queues, it is what the server finishes in good time: the baseline and a short queue.
 //   - When the baseline is in doubt, a trial lets in less for one turn. If work gets no quicker,
-//     there was no queue, and its time is the baseline. That takes in work that has become slower.
+//     there was no queue, and its time is the baseline. So work may become slower for good.
 type limit struct {
 	meter
 	size float64
@@ -77,7 +77,7 @@ func (l *limit) grow(start mark, herd bool, most float64) {
 	if herd {
 		factor = herdGrowth
 	}
-	// If all work were quick, a step of factor-1 would do. Some never is, so the rest earns more.
+	// If all answers were quick, adding factor-1 for each would do. Some never are, so add more.
 	// A limit that goes unused proves nothing, so the bound is a multiple of the work in flight.
 	l.size = max(l.size, min(l.size+factor-0.5, factor*start.inFlight, most))
 }
@@ -115,10 +115,12 @@ func (l *limit) record(now time.Duration, start mark, lost, herd bool) {
 		most = max(r.inFlight/r.took*good+1, leastLimit)
 		l.size = min(l.size, most)
 	}
+	// If the work itself has become slower, no cut brings it within good time, and cuts would go on.
+	cutsInVain := l.overloaded && r.took > good && l.size <= l.peak/2+1
 	switch {
 	case !herd:
 		l.size = max(l.size, firstLimit)
-	case r.count >= leastTrial && (doubt || l.overloaded && r.took > good && l.size <= l.peak/2+1):
+	case (doubt || cutsInVain) && r.count >= leastTrial:
 		l.trial = &trial{began: now}
 		l.size = max(min(l.size, trialShare*r.inFlight), leastLimit)
 		return
@@ -168,5 +170,5 @@ func (l *limit) tryOut(start mark, s sample) bool {
 	return true
 }
 
-// believe takes the baseline to hold no queue.
+// believe takes the baseline to be the time of the work alone, and so ends an overload.
 func (l *limit) believe() { l.proven, l.overloaded, l.trial, l.recent.slow = true, false, nil, 0 }

@@ -23,11 +23,11 @@ const (
 	// there was. That traffic may have been the herd's own, and have stopped.
 	leastShare = 0.25
 
-	// mostGrowth is four doublings. A pace that needs more to reach the line's end is a guess.
+	// mostGrowth is the most that a pace is expected to grow by the line's end: four doublings.
 	mostGrowth = 16
 
-	// outageAging is how many times more slowly a pace that is not measured comes to be trusted.
-	// After a quarter of an hour of outage, it is trusted as much as a pace just measured.
+	// outageAging slows the trust that a pace earns with time, if it is not measured. After a
+	// quarter of an hour of outage, callers are booked as far apart as at a pace just measured.
 	outageAging = 32
 )
 
@@ -99,9 +99,10 @@ func (l *Line) closeSecond(perSecond float64) {
 		l.steady += (surplus - l.steady) / steadyMemory
 	}
 
-	// If booked callers have left, nobody new should be put behind them. A second's worth may be
-	// absent because they round their wait up, and two more by chance. A line that is over half
-	// done is left to run out: it has gaps where retries were booked, and real callers after.
+	// If booked callers have left, nobody new should be put behind them, so the line starts again.
+	// A second's worth may be absent because they round their wait up, and two more by chance.
+	// A line that is over half done is kept: its gaps are only the bookings of callers who retried
+	// early, and others are still to come.
 	l.absent = max(l.absent+min(float64(due), perSecond)/2-float64(arrived), 0)
 	now := time.Duration(l.second) * time.Second
 	if l.absent > perSecond+2 && l.moments.End-now > now-l.began {
@@ -126,8 +127,8 @@ func (l *Line) Book(now, earliest time.Duration, pace Pace) time.Duration {
 	spare := max(pace.PerSecond-steadyMargin*max(l.steady, 0), pace.PerSecond*leastShare)
 	growth := l.growth(now, pace)
 	if growth > mostGrowth && spare*growth > float64(l.waiting) {
-		// The line was laid out for a slower pace, or a surer one. At its end this caller
-		// and all that follow would get the same moment, so they begin a new one.
+		// The pace has changed since the line was booked, and at its end the intervals would be so
+		// short that all further callers got the same moment. They begin a new line.
 		l.moments.End, growth = now, 1
 	}
 	if l.moments.End <= now {
@@ -162,9 +163,9 @@ func (l *Line) growth(now time.Duration, pace Pace) float64 {
 //
 // A caller who ignores its wait is refused at every try. If each try took a whole
 // place, callers who obey would be sent far off while the server sat idle. So a refusal
-// counts in full only near the herd's peak, or as far as the line can explain it: too many
-// were booked for this second, or steady traffic displaces them. Beyond that, just enough
-// count that new callers, if such they are, do not come back as a herd.
+// counts in full only while refusals are near their peak, or as far as they have another cause:
+// too many were booked for this second, or steady traffic took their turns. The others are
+// taken for early retries, and share their places.
 func (l *Line) weigh(now time.Duration, perSecond float64) float64 {
 	l.pressure = l.pressure*math.Exp((l.refused-now).Seconds()) + 1
 	l.refused, l.peak = now, max(l.peak, l.pressure)
