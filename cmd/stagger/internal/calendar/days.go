@@ -54,9 +54,6 @@ func (s *daySet) remove(t *daySet) {
 
 // later returns the set with each day n days later. n is small, and may be negative.
 func (s *daySet) later(n int) (moved daySet) {
-	if n == 0 {
-		return *s
-	}
 	for i, word := range s {
 		if n >= 0 {
 			moved[i] |= word << n

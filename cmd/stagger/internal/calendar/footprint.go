@@ -22,10 +22,7 @@ type segment struct {
 // days ahead each part lies, and its minutes of that day.
 func byDay(from, to int, yield func(ahead, from, to int)) {
 	for from < to {
-		ahead, minute := 0, from
-		if from < 0 || from >= minutesADay { // seldom, which spares the hottest loops a division
-			ahead, minute = split(from)
-		}
+		ahead, minute := split(from)
 		length := min(to-from, minutesADay-minute)
 		yield(ahead, minute, minute+length)
 		from += length

@@ -67,14 +67,13 @@ func (c *Calendar) writtenOrder() order {
 
 func (o order) put(group, delay int) {
 	for _, b := range o[group] {
-		at, _ := slices.BinarySearch(b.delays, delay+1)
-		b.delays = slices.Insert(b.delays, at, delay)
+		b.delays = slices.Insert(b.delays, b.notAfter(delay), delay)
 	}
 }
 
 func (o order) lift(group, delay int) {
 	for _, b := range o[group] {
-		after, _ := slices.BinarySearch(b.delays, delay+1)
+		after := b.notAfter(delay)
 		b.delays = slices.Delete(b.delays, after-1, after)
 	}
 }
@@ -89,20 +88,12 @@ func (o order) cost(group, delay int) (cost int) {
 
 // notAfter counts the groups whose delay is at most this.
 func (b *batch) notAfter(delay int) int {
-	if len(b.delays) == 0 || b.delays[0] > delay {
-		return 0
-	}
 	n, _ := slices.BinarySearch(b.delays, delay+1)
 	return n
 }
 
 // notBefore counts the groups whose delay is at least this.
-func (b *batch) notBefore(delay int) int {
-	if len(b.delays) == 0 || b.delays[len(b.delays)-1] < delay {
-		return 0
-	}
-	return len(b.delays) - b.notAfter(delay-1)
-}
+func (b *batch) notBefore(delay int) int { return len(b.delays) - b.notAfter(delay-1) }
 
 // raise makes it dearer to pass the jobs that a group has passed.
 func (o order) raise(group, delay int) {

@@ -173,11 +173,7 @@ func (s *search) inConflict(i int) (found bool) {
 	f, delay := s.groups[i].running, s.delays[i]
 	for n := 0; n < len(f) && !found; n++ {
 		s.work += 4
-		from, to := f[n].from+delay, f[n].to+delay
-		if 0 <= from && to <= minutesADay && s.nextCrowded[from] >= to {
-			continue // as nearly all do, so they are spared the calls below
-		}
-		byDay(from, to, func(ahead, from, to int) {
+		byDay(f[n].from+delay, f[n].to+delay, func(ahead, from, to int) {
 			for m := s.nextCrowded[from]; m < to && !found; m = s.nextCrowded[m+1] {
 				at := m + ahead*minutesADay
 				s.sums = s.load.excess(s.sums[:0], &f[n], at, at+1, s.target)
