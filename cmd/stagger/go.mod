@@ -69,6 +69,7 @@ replace github.com/stagger/stagger => ../..
 
 require (
 	github.com/KimMachineGun/automemlimit v1.0.2
+	github.com/aymanbagabas/go-udiff v0.4.2
 	github.com/bmatcuk/doublestar/v4 v4.10.7
 	github.com/cespare/xxhash/v2 v2.3.0
 	github.com/chromedp/cdproto v0.162.7

@@ -41,7 +41,11 @@ func applyChange(c crontab.Change) error {
 	if err != nil {
 		return err
 	}
-	if err := replace(c.Path, []byte(c.Edited())); err != nil {
+	content, err := c.Edited()
+	if err != nil {
+		return err
+	}
+	if err := replace(c.Path, []byte(content)); err != nil {
 		return err
 	}
 	restoreOwner(c.Path, old)

@@ -31,8 +31,8 @@ func (j Job) commentEdits(minutes int) (edits []edit) {
 		}
 		if at := commentStart(s.line(n)); at >= 0 {
 			for _, e := range j.retime(s.line(n)[at:], minutes, j.Line-n <= near) {
-				e.offset += s.start(n) + at
-				edits = append(edits, e)
+				start := s.start(n) + at
+				edits = append(edits, edit{Start: start + e.Start, End: start + e.End, New: e.New})
 			}
 		}
 	}
@@ -90,7 +90,7 @@ func (j Job) retime(comment string, minutes int, near bool) (edits []edit) {
 		if part(4) == "" {
 			separator = ":"
 		}
-		edits = append(edits, edit{at[3], at[1] - at[3], fmt.Sprintf("%0*d%s%02d%s", width, hour, separator, moved%60, suffix)})
+		edits = append(edits, edit{Start: at[3], End: at[1], New: fmt.Sprintf("%0*d%s%02d%s", width, hour, separator, moved%60, suffix)})
 	}
 	return edits
 }
@@ -106,11 +106,11 @@ func (j Job) retimeMinute(comment string, minutes int) (edits []edit) {
 		switch moved := (old + minutes + minutesADay) % 60; {
 		case !slices.Contains(j.Times.Minutes(), old):
 		case number != "":
-			edits = append(edits, edit{from, len(number), fmt.Sprintf("%0*d", len(number), moved)})
+			edits = append(edits, edit{Start: from, End: to, New: fmt.Sprintf("%0*d", len(number), moved)})
 		case strings.HasSuffix(comment[at[0]:at[1]], "the hour"):
-			edits = append(edits, edit{at[0], at[1] - at[0], fmt.Sprintf("at :%02d", moved)})
+			edits = append(edits, edit{Start: at[0], End: at[1], New: fmt.Sprintf("at :%02d", moved)})
 		default:
-			edits = append(edits, edit{at[0], at[1] - at[0], fmt.Sprintf("hourly at :%02d", moved)})
+			edits = append(edits, edit{Start: at[0], End: at[1], New: fmt.Sprintf("hourly at :%02d", moved)})
 		}
 	}
 	return edits

@@ -106,4 +106,4 @@ func (j Job) Delayed(minutes int) string {
 
 // GetsDeadline reports whether a move by some minutes also gives the job a
 // startingDeadlineSeconds of [Deadline].
-func (j Job) GetsDeadline(minutes int) bool { return minutes > 0 && j.deadline.text != "" }
+func (j Job) GetsDeadline(minutes int) bool { return minutes > 0 && j.deadline.New != "" }

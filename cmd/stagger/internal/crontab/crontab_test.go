@@ -56,9 +56,17 @@ func delayAll(tree crontab.Tree, minutes int) []crontab.Change {
 // edited returns a text after [delayAll].
 func edited(t *testing.T, text string) string {
 	for _, change := range delayAll(read(t, text), 7) {
-		return change.Edited()
+		return newContent(t, change)
 	}
 	return text
+}
+
+func newContent(t *testing.T, change crontab.Change) string {
+	content, err := change.Edited()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return content
 }
 
 // checkFound compares the start of each line of want with what was found: jobs

@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/aymanbagabas/go-udiff"
 )
 
 // Diff returns the changes as one unified diff, and the folder that its paths
@@ -22,53 +24,13 @@ func Diff(changes []Change, dir string) (diff, base string, err error) {
 			}
 		}
 		name = filepath.ToSlash(name)
-		fmt.Fprintf(&text, "--- %s\n+++ %s\n", label("a/"+name), label("b/"+name))
-		c.writeHunks(&text)
+		hunks, err := udiff.ToUnified(label("a/"+name), label("b/"+name), c.Content, c.edits, udiff.DefaultContextLines)
+		if err != nil {
+			return "", "", err
+		}
+		text.WriteString(hunks)
 	}
 	return text.String(), base, nil
-}
-
-// writeHunks compares each line with what it has become. A general diff
-// would search for which lines match, and take seconds over a large file.
-func (c Change) writeHunks(out *strings.Builder) {
-	const context = 3
-	old, edited := slices.Collect(strings.Lines(c.Content)), c.lines
-	write := func(sign, lines string) {
-		for line := range strings.Lines(lines) {
-			out.WriteString(sign + line)
-			if !strings.HasSuffix(line, "\n") {
-				out.WriteString("\n\\ No newline at end of file\n")
-			}
-		}
-	}
-	added := 0
-	for first := 0; first < len(old); first++ {
-		if old[first] == edited[first] {
-			continue
-		}
-		last := first
-		for i := first; i < len(old) && i <= last+2*context+1; i++ {
-			if old[i] != edited[i] {
-				last = i
-			}
-		}
-		from, to := max(first-context, 0), min(last+context+1, len(old))
-		more := 0
-		for i := from; i < to; i++ {
-			more += strings.Count(edited[i], "\n") - strings.Count(old[i], "\n")
-		}
-		fmt.Fprintf(out, "@@ -%d,%d +%d,%d @@\n", from+1, to-from, from+1+added, to-from+more)
-		added += more
-		for i := from; i < to; i++ {
-			if old[i] == edited[i] {
-				write(" ", old[i])
-			} else {
-				write("-", old[i])
-				write("+", edited[i])
-			}
-		}
-		first = last
-	}
 }
 
 func baseOf(changes []Change, dir string) string {

@@ -9,7 +9,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 
 	"github.com/stagger/stagger/cmd/stagger/internal/tables"
 )
@@ -52,38 +51,33 @@ func (f *file) inChart() bool {
 }
 
 // read finds the file's candidates. The buffer is scratch space of chunkSize.
-func (f *file) read(stdin io.Reader, by string, buffer func() []byte) error {
+func (f *file) read(stdin io.Reader, by string, buffer []byte) error {
 	if f.name == "-" {
 		return f.parse(stdin, by)
 	}
-	flags := os.O_RDONLY
-	if !f.named {
-		flags |= syscall.O_NONBLOCK // nothing to a regular file, but it saves Go four system calls
-	}
-	in, err := os.OpenFile(f.name, flags, 0)
+	in, err := os.Open(f.name)
 	if err != nil {
 		return err
 	}
 	defer in.Close()
-	if !f.named || f.format.structured() && isLarge(in) {
-		if worthParsing, err := f.skim(in, buffer()); !worthParsing {
+	info, err := in.Stat()
+	if err != nil {
+		return err
+	}
+	if !f.named || f.format.structured() && info.Size() > chunkSize {
+		if worthParsing, err := f.skim(in, buffer); !worthParsing {
 			return err
 		}
 		if _, err := in.Seek(0, io.SeekStart); err != nil {
 			return err
 		}
 	}
-	if info, err := in.Stat(); err == nil && info.Mode().IsRegular() {
+	if info.Mode().IsRegular() {
 		if f.path, err = RealPath(f.name); err != nil {
 			return err
 		}
 	}
 	return f.parse(in, by)
-}
-
-func isLarge(f *os.File) bool {
-	info, err := f.Stat()
-	return err == nil && info.Size() > chunkSize
 }
 
 // RealPath returns the absolute path of a file or folder, with no link in it.

@@ -1,6 +1,7 @@
 package crontab
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"fmt"
@@ -68,17 +69,15 @@ func readManifest(f *file, by string) ([]candidate, error) {
 
 // readJSON reports whether the file is JSON, perhaps with comments.
 func (m *manifest) readJSON() bool {
-	tree := jsonTree{text: m.text, at: m.start(1)}
-	if !json.Valid([]byte(m.text[tree.at:])) {
-		if m.file.format != jsonFormat {
-			return false
-		}
-		plain, err := hujson.Standardize([]byte(m.text[tree.at:])) // it keeps every offset
-		if err != nil {
-			return false
-		}
-		tree.text = m.text[:tree.at] + string(plain)
+	plain := []byte(m.text[m.start(1):])
+	if m.file.format == jsonFormat && !json.Valid(plain) {
+		plain, _ = hujson.Standardize(plain) // it keeps every offset
 	}
+	if !json.Valid(plain) {
+		return false
+	}
+	tree := jsonTree{json.NewDecoder(bytes.NewReader(plain)), plain, m.start(1)}
+	tree.UseNumber()
 	m.search(tree.value(false), nil, 1, len(m.lineStarts))
 	return true
 }
@@ -300,11 +299,11 @@ func (m *manifest) deadlineBeside(n *node, schedule child) edit {
 		return edit{}
 	case !n.flow:
 		last := max(line, m.lineOf(schedule.offset))
-		return edit{offset: m.start(last) + len(m.line(last)), text: newline + indent + setting + " # against an extra run; may go after the first run at this time"}
+		return insert(m.start(last)+len(m.line(last)), newline+indent+setting+" # against an extra run; may go after the first run at this time")
 	case strings.TrimSpace(indent) == "":
-		return edit{offset: schedule.at, text: setting + "," + newline + indent}
+		return insert(schedule.at, setting+","+newline+indent)
 	}
-	return edit{offset: schedule.at, text: setting + ", "}
+	return insert(schedule.at, setting+", ")
 }
 
 func isOneOf(n *node, words ...string) bool { return slices.Contains(words, strings.ToLower(n.text)) }

@@ -89,7 +89,7 @@ func (j *Job) guard(d deadline) {
 	case s.catchUp == noCatchUp:
 	case j.Times.EveryDay() && len(j.Times.Hours()) == 24: // one more run is nothing to it
 	case err == nil && seconds <= Deadline.Seconds():
-	case s.catchUp == byDeadline && d.add.text != "":
+	case s.catchUp == byDeadline && d.add.New != "":
 		j.deadline = d.add
 	case d.seconds != "":
 		j.CatchesUp = "moved later, it may run once more, since its startingDeadlineSeconds is above " + strconv.Itoa(int(Deadline.Seconds()))

@@ -91,46 +91,32 @@ func neighbourhoods(files []*file, searched []string) (folders []string) {
 // readAll reads files on all processors. It returns, in their order and each once,
 // those that have candidates or could not be read.
 func (r *Reader) readAll(files func(yield func(*file))) (found []*file) {
-	const batchSize = 64 // one at a time, handing a small file over costs as much as reading it
 	var (
-		batches []*[]*file
-		batch   []*file
-		queue   = make(chan *[]*file, runtime.GOMAXPROCS(0))
-		workers sync.WaitGroup
+		all     []*file
+		queue   = make(chan *file, 1024) // so that the walk seldom waits for a reader
+		readers sync.WaitGroup
 	)
-	for range cap(queue) {
-		workers.Go(func() {
-			buffer := sync.OnceValue(func() []byte { return make([]byte, chunkSize) })
-			for batch := range queue {
-				for _, f := range *batch {
-					if f.err == nil {
-						f.err = f.read(r.Stdin, strings.ToLower(r.By), buffer)
-					}
+	for range runtime.GOMAXPROCS(0) {
+		readers.Go(func() {
+			buffer := make([]byte, chunkSize)
+			for f := range queue {
+				if f.err == nil {
+					f.err = f.read(r.Stdin, strings.ToLower(r.By), buffer)
 				}
-				*batch = slices.DeleteFunc(*batch, func(f *file) bool { return f.err == nil && len(f.candidates) == 0 })
 			}
 		})
 	}
-	send := func() {
-		full := batch
-		batches, batch = append(batches, &full), nil
-		queue <- &full
-	}
 	files(func(f *file) {
-		if batch = append(batch, f); len(batch) == batchSize {
-			send()
-		}
+		all = append(all, f)
+		queue <- f
 	})
-	send()
 	close(queue)
-	workers.Wait()
+	readers.Wait()
 
 	seen := map[string]bool{}
-	for _, batch := range batches {
-		for _, f := range *batch {
-			if path := cmp.Or(f.path, f.name); !seen[path] {
-				seen[path], found = true, append(found, f)
-			}
+	for _, f := range all {
+		if path := cmp.Or(f.path, f.name); !seen[path] && (f.err != nil || len(f.candidates) > 0) {
+			seen[path], found = true, append(found, f)
 		}
 	}
 	return found

@@ -15,7 +15,6 @@ import (
 type source struct {
 	text       string
 	lineStarts []int
-	marked     bool        // it has a stagger: comment
 	schedules  map[int]int // for each line with a schedule or its key, the line of the schedule
 }
 
@@ -35,7 +34,7 @@ func newSource(content string) *source {
 	if slices.ContainsFunc([]string{"\r", "\u0085", "\u2028", "\u2029"}, func(end string) bool { return strings.Contains(content, end) }) {
 		text = strings.NewReplacer("\r\n", "\r\n", "\r", "\n", "\u0085", "  ", "\u2028", "   ", "\u2029", "   ").Replace(content)
 	}
-	s := &source{text: text, marked: strings.Contains(text, "stagger:"), schedules: map[int]int{}}
+	s := &source{text: text, schedules: map[int]int{}}
 	at := len(text) - len(strings.TrimPrefix(text, byteOrderMark))
 	for line := range strings.Lines(text[at:]) {
 		s.lineStarts = append(s.lineStarts, at)
@@ -102,9 +101,6 @@ var busyMark = lazy(`stagger:busy\b[ \t:=]*([\w.]*\w)?`)
 // readMarks takes in the comments on a line and on those just above it. One on the
 // line of another schedule is for that schedule.
 func (c *candidate) readMarks(s *source, line int) {
-	if !s.marked {
-		return
-	}
 	first := line
 	for first > 1 && isComment(s.line(first-1)) {
 		first--

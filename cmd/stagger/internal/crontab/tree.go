@@ -1,7 +1,9 @@
 package crontab
 
 import (
+	"bytes"
 	"encoding/json"
+	"fmt"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -62,64 +64,45 @@ func (n *node) get(keys ...string) *node {
 	return missing
 }
 
-// A jsonTree turns text that is known to be valid JSON into nodes. The YAML parser and
-// the tokens of encoding/json are both several times slower on what kubectl prints.
+// A jsonTree turns text that is known to be valid JSON into nodes. It goes token by
+// token, since a parser's whole tree of a large file would take gigabytes.
 type jsonTree struct {
-	text string
-	at   int
+	*json.Decoder
+	text  []byte
+	start int // of text in the file
 }
 
-// peek returns the next byte that begins or ends a value.
-func (t *jsonTree) peek() byte {
-	for t.text[t.at] <= ' ' || t.text[t.at] == ':' || t.text[t.at] == ',' {
-		t.at++
-	}
-	return t.text[t.at]
+// next returns a token and its offset.
+func (t jsonTree) next() (json.Token, int) {
+	rest := bytes.TrimLeft(t.text[t.InputOffset():], " \t\r\n:,")
+	token, _ := t.Token() // the text is valid
+	return token, t.start + len(t.text) - len(rest)
 }
 
-func (t *jsonTree) value(underSchedule bool) *node {
-	opening := t.peek()
-	n := &node{offset: t.at, flow: true}
-	switch opening {
-	case '{', '[':
-		for t.at++; t.peek() != '}' && t.peek() != ']'; {
-			c := child{at: t.at}
-			if opening == '{' {
-				c.name = t.quoted()
+func (t jsonTree) value(underSchedule bool) *node {
+	token, offset := t.next()
+	n := &node{offset: offset, flow: true}
+	switch token := token.(type) {
+	case json.Delim:
+		for t.More() {
+			var c child
+			if token == '{' {
+				key, at := t.next()
+				c.name, c.at = key.(string), at
 			}
 			c.node = t.value(underSchedule || nearScheduleKey(strings.ToLower(c.name)))
-			if opening == '{' || c.promising || underSchedule { // a long list of other data is not kept
+			if token == '{' || c.promising || underSchedule { // a long list of other data is not kept
 				n.add(c)
 			}
 		}
-		t.at++
-	case '"':
-		n.setText(t.quoted())
-		n.offset = len(t.text) - len(strings.TrimLeft(t.text[n.offset+1:], " "))
-	default:
-		for t.at < len(t.text) && t.text[t.at] > ' ' && !strings.ContainsRune(",]}", rune(t.text[t.at])) {
-			t.at++
-		}
-		n.text = strings.TrimSuffix(t.text[n.offset:t.at], "null")
+		t.next()
+	case string:
+		n.setText(token)
+		n.offset += len(`"`) + len(token) - len(strings.TrimLeft(token, " "))
+	case bool, json.Number:
+		n.text = fmt.Sprint(token)
 	}
 	return n
-}
-
-func (t *jsonTree) quoted() string {
-	from := t.at
-	for t.at++; t.text[t.at] != '"'; t.at++ {
-		if t.text[t.at] == '\\' {
-			t.at++
-		}
-	}
-	t.at++
-	text := t.text[from+1 : t.at-1]
-	if strings.Contains(text, `\`) {
-		var unescaped string
-		_ = json.Unmarshal([]byte(t.text[from:t.at]), &unescaped) // it is valid
-		return unescaped
-	}
-	return text
 }
 
 // tomlTree reads a whole file of TOML.

@@ -325,7 +325,7 @@ func TestTrees(t *testing.T) {
 			checkFound(t, tree, c.want)
 			got, after := map[string]string{}, strings.Builder{}
 			for _, change := range delayAll(tree, 7) {
-				got[filepath.ToSlash(change.Name)] = change.Edited()
+				got[filepath.ToSlash(change.Name)] = newContent(t, change)
 			}
 			before, want := versions(c.archive)
 			for _, f := range txtar.Parse([]byte(before)).Files {

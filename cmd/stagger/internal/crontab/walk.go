@@ -27,33 +27,27 @@ const (
 
 func (f format) structured() bool { return f == yamlFormat || f == jsonFormat || f == tomlFormat }
 
-var formats = byExtension(map[format]string{
+// extensions has those of each format, with a space between them.
+var extensions = map[format]string{
 	yamlFormat: ".yaml .yml", jsonFormat: ".json .jsonc .renovaterc", tomlFormat: ".toml",
 	timerFormat: ".timer", tableFormat: ".cron .crontab",
 	settingsFormat: ".gotmpl .tmpl .tpl .template .j2 .jinja .jinja2 .erb .tf .tfvars .hcl .nomad .jsonnet .libsonnet .cue .bicep .properties .env",
 	ignoredFormat: ".md .mdx .rst .adoc .html .htm .po .log .csv .tsv .jsonl .svg .lock .map .sum .ipynb .patch .diff .snap .golden .txtar .json5 " + // prose and data
 		".bak .old .orig .rej .swp .disabled .dpkg-old .dpkg-new .dpkg-dist .dpkg-bak .rpmnew .rpmsave .rpmorig", // leftovers
-})
-
-func byExtension(lists map[format]string) map[string]format {
-	formats := map[string]format{}
-	for format, list := range lists {
-		for ext := range strings.FieldsSeq(list) {
-			formats[ext] = format
-		}
-	}
-	return formats
 }
 
 func formatOf(path string) format {
 	name := strings.ToLower(filepath.Base(path))
 	ext, folder := filepath.Ext(name), filepath.Base(filepath.Dir(path))
-	format, known := formats[ext]
-	switch {
-	case strings.HasSuffix(name, "~") || strings.HasPrefix(name, ".tmp-"): // the second, of a write that was killed
+	if strings.HasSuffix(name, "~") || strings.HasPrefix(name, ".tmp-") { // the second, of a write that was killed
 		return ignoredFormat
-	case known:
-		return format
+	}
+	for format, list := range extensions {
+		if slices.Contains(strings.Fields(list), ext) {
+			return format
+		}
+	}
+	switch {
 	case name == "crontab" || ext == "" && (folder == "cron.d" || folder == "crontabs"):
 		return tableFormat
 	case ext == "" || ext == ".txt" || strings.Contains(name, "cron") || strings.Contains(folder, "cron"):
