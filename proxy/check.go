@@ -12,9 +12,10 @@ import (
 	"time"
 	"unicode"
 
+	"github.com/redis/go-redis/v9"
+
 	"github.com/stagger/stagger/internal/units"
 	"github.com/stagger/stagger/proxy/internal/query"
-	"github.com/stagger/stagger/proxy/internal/redis"
 	"github.com/stagger/stagger/proxy/internal/rows"
 	"github.com/stagger/stagger/proxy/internal/trim"
 )
@@ -72,7 +73,7 @@ func (k *checker) store(c Config) {
 	}
 	scheme, _, _ := strings.Cut(c.Store, "://")
 	k.require(scheme == "redis" || scheme == "rediss", "store", "must be memory, redis://HOST:PORT or, with TLS, rediss://HOST:PORT")
-	_, err := redis.ParseURL(c.Store)
+	_, err := redis.ParseURL(c.Store) // its error may quote the password
 	k.require(err == nil, "store", "is not a Redis URL; write it like redis://:PASSWORD@HOST:6379/0, with / ? # %% in the password as %%2F %%3F %%23 %%25")
 }
 

@@ -93,7 +93,7 @@ func (l *redisLease) load(from []address, room *reservation, claim bool) (record
 		generations = map[Tag]*goredis.Cmd{}
 		purges      *goredis.SliceCmd
 	)
-	err := l.pipeline(func(ctx context.Context, p goredis.Pipeliner) {
+	err := l.conn.Pipeline(func(ctx context.Context, p goredis.Pipeliner) {
 		// Claim before looking, or another could finish between the two.
 		if claim && l.released == nil {
 			won = p.SetNX(ctx, l.claim, l.conn.Replica, claimTTL)
@@ -154,7 +154,7 @@ func (l *redisLease) renewClaim() {
 	for {
 		select {
 		case <-time.After(claimTTL / 4):
-			_ = l.pipeline(func(ctx context.Context, p goredis.Pipeliner) { l.holdClaim(ctx, p, claimTTL) })
+			_ = l.conn.Pipeline(func(ctx context.Context, p goredis.Pipeliner) { l.holdClaim(ctx, p, claimTTL) })
 		case <-l.released:
 			return
 		}
@@ -171,7 +171,7 @@ func (l *redisLease) end(records []record) {
 	} else if len(records) == 0 {
 		return
 	}
-	_ = l.pipeline(func(ctx context.Context, p goredis.Pipeliner) {
+	_ = l.conn.Pipeline(func(ctx context.Context, p goredis.Pipeliner) {
 		for _, r := range records {
 			if r.Generation = l.generationOf(r.address); r.Generation != "" && !r.deps.ended() {
 				keys := []string{generationName(l.conn, r.deps.resource.tag), entryName(l.conn, r.key)}
@@ -181,15 +181,5 @@ func (l *redisLease) end(records []record) {
 		if l.released != nil {
 			l.holdClaim(ctx, p, 0)
 		}
-	})
-}
-
-// pipeline sends some commands in one round trip. The connection logs a failure.
-func (l *redisLease) pipeline(queue func(context.Context, goredis.Pipeliner)) error {
-	return l.conn.Do(func(ctx context.Context, c *goredis.Client) error {
-		p := c.Pipeline()
-		queue(ctx, p)
-		_, err := p.Exec(ctx)
-		return err
 	})
 }

@@ -36,12 +36,8 @@ func newRedisStore(c Config) *redisStore {
 func (s *redisStore) read() (record ledger.Record, now ledger.Time, err error) {
 	var fields *goredis.MapStringStringCmd
 	var clock *goredis.TimeCmd
-	err = s.conn.Do(func(ctx context.Context, c *goredis.Client) error {
-		_, err := c.Pipelined(ctx, func(p goredis.Pipeliner) error {
-			fields, clock = p.HGetAll(ctx, s.key), p.Time(ctx)
-			return nil
-		})
-		return err
+	err = s.conn.Pipeline(func(ctx context.Context, p goredis.Pipeliner) {
+		fields, clock = p.HGetAll(ctx, s.key), p.Time(ctx)
 	})
 	if err != nil {
 		return nil, 0, err

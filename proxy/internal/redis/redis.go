@@ -52,9 +52,9 @@ type Conn struct {
 // Open connects to a redis:// or rediss:// URL. A server that turns the
 // settings down is an error. One that is away is not, as it may come back.
 func Open(address, prefix string, log *slog.Logger) (*Conn, error) {
-	options, err := ParseURL(address)
+	options, err := goredis.ParseURL(address)
 	if err != nil {
-		return nil, err
+		return nil, errors.New("store: not a Redis URL") // the library's own text may quote the password
 	}
 	options.DialTimeout, options.ReadTimeout, options.WriteTimeout = timeout, timeout, timeout
 	options.ContextTimeoutEnabled = true
@@ -72,16 +72,6 @@ func Open(address, prefix string, log *slog.Logger) (*Conn, error) {
 	}
 	c.Every(pingInterval, c.revive)
 	return c, nil
-}
-
-// ParseURL is goredis.ParseURL with errors that are safe to show.
-func ParseURL(address string) (*goredis.Options, error) {
-	options, err := goredis.ParseURL(address)
-	if err != nil {
-		// The library's own text may quote the password, or a part of it.
-		return nil, errors.New("store: not a Redis URL; write it like redis://:PASSWORD@HOST:6379/0, with / ? # % in the password as %2F %3F %23 %25")
-	}
-	return options, nil
 }
 
 // Key returns the full name of a key.
@@ -113,6 +103,16 @@ func (c *Conn) Do(commands func(context.Context, *goredis.Client) error) error {
 		c.log.Warn("redis is not answering; serving from memory", "error", err)
 	}
 	return err
+}
+
+// Pipeline sends the commands that queue adds in one round trip.
+func (c *Conn) Pipeline(queue func(context.Context, goredis.Pipeliner)) error {
+	return c.Do(func(ctx context.Context, client *goredis.Client) error {
+		p := client.Pipeline()
+		queue(ctx, p)
+		_, err := p.Exec(ctx)
+		return err
+	})
 }
 
 func (c *Conn) warn(refusal error) {

@@ -131,22 +131,19 @@ func (r *redisStore) noteEpoch(epoch int64) {
 // changed. Redis frees slots by itself.
 func (r *redisStore) sync() {
 	now := time.Now()
-	var epoch, held int64
-	err := r.redis.Do(func(ctx context.Context, c *goredis.Client) error {
-		pipe := c.Pipeline()
-		count, get := r.countFrom(ctx, pipe, now, "(+inf"), pipe.HGet(ctx, r.slotsKey, "epoch")
-		_, err := pipe.Exec(ctx)
-		epoch, _ = get.Int64() // zero if there is no table
-		held = count.Val()
-		return err
+	var held *goredis.IntCmd
+	var stored *goredis.StringCmd
+	err := r.redis.Pipeline(func(ctx context.Context, p goredis.Pipeliner) {
+		held, stored = r.countFrom(ctx, p, now, "(+inf"), p.HGet(ctx, r.slotsKey, "epoch")
 	})
 	if err != nil && !errors.Is(err, goredis.Nil) {
 		return
 	}
+	epoch, _ := stored.Int64() // zero if there is no table
 
 	// Other replicas may have given away slots that were freed since our copy.
 	// Until the next one, those devices go by their phase here.
-	full := held >= r.limit.Load()
+	full := held.Val() >= r.limit.Load()
 	if full && now.Sub(r.copied) > time.Duration(r.seconds)*time.Second {
 		if r.copyTable(now) != nil {
 			return
@@ -202,17 +199,15 @@ func (r *redisStore) copyTable(now time.Time) error {
 // count asks Redis, since a device that this replica misses may be waking at
 // another. The lease makes Redis notice an absence up to two periods later.
 func (r *redisStore) count(now, soon time.Time) (held, ending int) {
-	err := r.redis.Do(func(ctx context.Context, c *goredis.Client) error {
-		pipe := c.Pipeline()
-		all, early := r.countFrom(ctx, pipe, now, "(+inf"), r.countFrom(ctx, pipe, now, "("+strconv.FormatInt(soon.Unix(), 10))
-		_, err := pipe.Exec(ctx)
-		held, ending = int(all.Val()), int(early.Val())
-		return err
+	var all, early *goredis.IntCmd
+	err := r.redis.Pipeline(func(ctx context.Context, p goredis.Pipeliner) {
+		all, early = r.countFrom(ctx, p, now, "(+inf"), r.countFrom(ctx, p, now, "("+strconv.FormatInt(soon.Unix(), 10))
 	})
 	if err != nil {
 		held, _ = r.memoryStore.count(now, soon)
+		return held, 0
 	}
-	return held, ending
+	return int(all.Val()), int(early.Val())
 }
 
 // countFrom counts the slots that end between now and a bound in Redis's notation.
