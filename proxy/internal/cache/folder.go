@@ -57,7 +57,7 @@ type folderStore struct {
 	urls      []string
 	unremoved map[Tag]bool // their files could not be deleted, and are not read
 
-	version1 folderVersion1
+	version1 disk.Takeover
 
 	begin      sync.Once
 	background sync.WaitGroup
@@ -105,7 +105,7 @@ func (s *folderStore) maintain() {
 		select {
 		case <-retries:
 			s.retryRemovals()
-			if s.version1.left.Load() {
+			if !s.version1.Done() {
 				s.takeOverVersion1()
 			}
 		case <-sweeps:
@@ -205,7 +205,7 @@ func (s *folderStore) retryRemovals() {
 }
 
 func (s *folderStore) lease(Key, time.Duration) lease {
-	if s.version1.held.Load() {
+	if s.version1.Held() {
 		s.takeOverVersion1() // before a call is spent on what it may have
 	}
 	return s

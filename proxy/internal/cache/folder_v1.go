@@ -8,21 +8,12 @@ import (
 	"maps"
 	"os"
 	"slices"
-	"sync"
-	"sync/atomic"
 	"time"
 
 	"go.etcd.io/bbolt"
 
 	"github.com/stagger/stagger/proxy/internal/disk"
 )
-
-// folderVersion1 is the state of taking over the first release's files.
-type folderVersion1 struct {
-	mu   sync.Mutex
-	left atomic.Bool // some files have yet to be taken over
-	held atomic.Bool // the reason is that their process still runs
-}
 
 // takeOverVersion1 moves the copies of the first state folder into files of their
 // own. If the process that wrote them still runs, or the disk is full, it is
@@ -31,26 +22,20 @@ type folderVersion1 struct {
 // Only the file that was written last is read. Each process had its own, and told
 // the others of no write or purge, so the rest may hold outdated copies.
 func (s *folderStore) takeOverVersion1() {
-	s.version1.mu.Lock()
-	defer s.version1.mu.Unlock()
 	s.mu.Lock()
 	urls := slices.Clone(s.urls)
 	s.mu.Unlock()
-	files, left := s.folder.Version1("copies-%x", urls)
-	defer s.version1.held.Store(left)
-	if len(files) > 0 {
+	s.version1.Run(s.folder, "copies-%x", urls, func(files []*disk.File) error {
 		for _, older := range files[1:] {
-			older.Remove()
+			older.Remove() // the copies may need its room
 		}
 		err := files[0].View(s.copyVersion1)
-		if left = err != nil && !errors.Is(err, disk.ErrDamaged); left {
-			s.warn("the copies of an earlier release cannot be taken over yet", err)
-			files[0].Close()
-		} else {
-			files[0].Remove()
+		if err == nil || errors.Is(err, disk.ErrDamaged) {
+			return nil
 		}
-	}
-	s.version1.left.Store(left)
+		s.warn("the copies of an earlier release cannot be taken over yet", err)
+		return err
+	})
 }
 
 // copyVersion1 reads these keys, and needs none of the others:

@@ -7,15 +7,44 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
 )
 
-// Version1 opens the files in which the first state folder kept copies or slots,
-// the last written first. Each process had files of its own, numbered as by
-// [Folder.Own], and named after the URL of its first route's upstream. The name
-// has a %x for the digest of that URL.
+// A Takeover moves the copies or slots of the first state folder to where they are
+// kept now. The zero value has yet to run. It is safe for use by many goroutines.
+type Takeover struct {
+	mu         sync.Mutex
+	done, held atomic.Bool
+}
+
+// Done reports whether the last Run has left no file.
+func (t *Takeover) Done() bool { return t.done.Load() }
+
+// Held reports whether the last Run found the files' process still running.
+func (t *Takeover) Held() bool { return t.held.Load() }
+
+// Run gives the files to move, the last written first, and deletes them if that
+// succeeds. While a process holds one of them, it does nothing.
 //
-// While a process still holds one of them, Version1 opens none and reports busy.
-func (f *Folder) Version1(name string, urls []string) (files []*File, busy bool) {
+// Each process had files of its own, numbered as by [Folder.Own], and named after
+// the URL of its first route's upstream. The name has a %x for the digest of that URL.
+func (t *Takeover) Run(folder *Folder, name string, urls []string, move func([]*File) error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	files, busy := folder.version1(name, urls)
+	done := !busy && (len(files) == 0 || move(files) == nil)
+	for _, file := range slices.Backward(files) { // so that no crash leaves only an older one
+		if done {
+			file.Remove()
+		}
+		file.Close()
+	}
+	t.done.Store(done)
+	t.held.Store(busy)
+}
+
+func (f *Folder) version1(name string, urls []string) (files []*File, busy bool) {
 	entries, err := os.ReadDir(f.dir)
 	if err != nil {
 		return nil, true

@@ -2,8 +2,10 @@ package slots
 
 import (
 	"encoding/binary"
+	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"sync/atomic"
 	"time"
 
@@ -35,16 +37,20 @@ const (
 type diskStore struct {
 	*memoryStore
 	file     *disk.Watch
-	version1 *version1
 	nextRead atomic.Int64 // in Unix nanoseconds
 	writing  atomic.Bool  // the file has just been read, and is ours for the moment
+
+	folder   *disk.Folder
+	urls     []string // of the proxy's upstreams
+	version1 disk.Takeover
 }
 
 // newDiskStore loads what the file has. Devices that are lost to damage, which the
 // file reports, get new slots.
-func newDiskStore(m *memoryStore, file *disk.Shared, old *version1) *diskStore {
+func newDiskStore(m *memoryStore, folder *disk.Folder, name string, urls []string) *diskStore {
 	m.changed = map[device]bool{}
-	s := &diskStore{memoryStore: m, file: file.Watch(), version1: old}
+	file := folder.Share(fmt.Sprintf("slots-%s-%d", name, m.seconds))
+	s := &diskStore{memoryStore: m, file: file.Watch(), folder: folder, urls: urls}
 	s.sync()
 	// The lease would hide for a day that a fleet no longer reaches the proxy.
 	usual := s.usualEnd(time.Now())
@@ -69,8 +75,8 @@ func (s *diskStore) assign(v visit) (slot, bool) {
 		s.devices[v.device] = held
 	}
 	s.mu.Unlock()
-	if !known && s.version1.held.Load() {
-		s.version1.takeOver(s)
+	if !known && s.version1.Held() {
+		s.takeOverVersion1()
 	}
 	if !known && !s.writing.Load() && s.readDue() {
 		_ = s.file.Use(s.read)
@@ -85,7 +91,7 @@ func (s *diskStore) readDue() bool {
 // sync takes on the slots that other proxies have written, and writes those that
 // have changed here.
 func (s *diskStore) sync() {
-	s.version1.takeOver(s)
+	s.takeOverVersion1()
 	s.mu.Lock()
 	idle := len(s.changed) == 0
 	s.mu.Unlock()
@@ -185,4 +191,29 @@ func (s *diskStore) write(f *disk.File) error {
 		}
 	}
 	return err
+}
+
+// takeOverVersion1 moves in the slots of the first state folder, whose records are
+// as they are now. Where two files differ, the later one holds. If the process that
+// wrote them still runs, or the disk is full, the next call tries again.
+func (s *diskStore) takeOverVersion1() {
+	if s.version1.Done() {
+		return
+	}
+	s.version1.Run(s.folder, "slots-%x-"+strconv.Itoa(s.seconds), s.urls, func(files []*disk.File) error {
+		return s.file.Use(func(f *disk.File, changed bool) error {
+			if err := s.read(f, changed); err != nil {
+				return err
+			}
+			for _, old := range slices.Backward(files) {
+				_ = s.each(old, func(d device, stored slot) { // damage is logged, and costs only slots
+					s.mu.Lock()
+					defer s.mu.Unlock()
+					s.adopt(d, stored)
+					s.change(d)
+				})
+			}
+			return s.write(f)
+		})
+	})
 }

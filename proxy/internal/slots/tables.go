@@ -1,7 +1,6 @@
 package slots
 
 import (
-	"fmt"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -68,8 +67,7 @@ func (t *Tables) newStore(period time.Duration) store {
 	if t.config.Disk == nil {
 		return m
 	}
-	file := t.config.Disk.Share(fmt.Sprintf("slots-%s-%d", t.name, m.seconds))
-	s := newDiskStore(m, file, &version1{folder: t.config.Disk, urls: t.urls})
+	s := newDiskStore(m, t.config.Disk, t.name, t.urls)
 	t.background.Go(func() { t.keepInSync(s.sync) })
 	return s
 }
