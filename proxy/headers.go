@@ -181,11 +181,3 @@ func canonical(names []string) []string {
 	slices.Sort(spelled)
 	return slices.Compact(spelled)
 }
-
-// first is Header.Get for a name that is already canonical.
-func first(h http.Header, name string) string {
-	if values := h[name]; len(values) > 0 {
-		return values[0]
-	}
-	return ""
-}

@@ -17,8 +17,8 @@ func (q *request) changed(response http.Header) []request {
 	}
 	changed := []request{*q}
 	for _, name := range locationHeaders {
-		target, err := q.upstreamURL().Parse(first(response, name))
-		if err != nil || first(response, name) == "" {
+		target, err := q.upstreamURL().Parse(response.Get(name))
+		if err != nil || response.Get(name) == "" {
 			continue
 		}
 		if target.Host == q.host { // the upstream knows where it is served
@@ -41,7 +41,7 @@ func hasLinks(response http.Header) bool {
 // replaced, never changed, as other responses may share them.
 func (q *request) relink(response http.Header, front *url.URL) {
 	for _, name := range locationHeaders {
-		if ref := first(response, name); ref != "" {
+		if ref := response.Get(name); ref != "" {
 			// Every client resolves these, so they need not guess at a host.
 			response[name] = []string{q.relinked(ref, &url.URL{Path: front.Path})}
 		}

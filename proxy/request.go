@@ -107,11 +107,11 @@ func (q *request) takeToken() bool {
 		return true
 	}
 	is := func(shown string) bool { return subtle.ConstantTimeCompare([]byte(shown), []byte(token)) == 1 }
-	if scheme, bearer, _ := strings.Cut(first(q.header, "Authorization"), " "); strings.EqualFold(scheme, "Bearer") && is(bearer) {
+	if scheme, bearer, _ := strings.Cut(q.header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") && is(bearer) {
 		q.remove("Authorization")
 		return true
 	}
-	return is(first(q.header, tokenHeader))
+	return is(q.header.Get(tokenHeader))
 }
 
 func (q *request) remove(header string) {

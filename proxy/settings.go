@@ -3,6 +3,8 @@ package proxy
 import (
 	"slices"
 	"strings"
+
+	"github.com/stagger/stagger/proxy/internal/cache"
 )
 
 // settings are a Config, made ready for requests. They do not change.
@@ -24,9 +26,11 @@ func (p *Proxy) apply(c Config) error {
 	}
 	s := &settings{config: c, targets: targets}
 	var retimed []*endpoint
+	urls := map[cache.Tag]string{} // stored copies belong to these, not to names or an order
 	for _, r := range c.Routes {
 		e := p.newEndpoint(s, r)
 		s.endpoints = append(s.endpoints, e)
+		urls[e.rules.Route] = c.Upstreams[r.Upstream].URL
 		i := slices.IndexFunc(old, func(before *endpoint) bool { return before.rules.Route == e.rules.Route })
 		if i < 0 {
 			continue
@@ -39,7 +43,7 @@ func (p *Proxy) apply(c Config) error {
 	}
 	p.cache.Resize(c.CacheSize)
 	p.slots.SetMaxDevices(c.MaxDevices)
-	p.attachStores(s)
+	p.cache.SetRoutes(urls)
 	p.settings.Store(s)
 	for _, e := range retimed {
 		p.cache.Retime(&e.rules)

@@ -103,15 +103,12 @@ type CacheStatus struct {
 // second.
 func (p *Proxy) Status() Status {
 	s := p.settings.Load()
-	status := Status{Cache: CacheStatus{Size: s.config.CacheSize}, Store: "memory", StoreUp: true}
+	status := Status{Cache: CacheStatus{Size: s.config.CacheSize}, Store: "memory", StoreUp: true, SaveError: p.cache.SaveError()}
 	status.Cache.Copies, status.Cache.Bytes = p.cache.Usage()
 	if p.redis != nil {
 		status.Store, status.StoreUp = "redis", p.redis.Up()
 	} else if p.folder != nil {
 		status.Store = "disk"
-	}
-	if failed := p.cache.SaveError(); failed != nil {
-		status.SaveError = failed.Cause
 	}
 	now := time.Now()
 	heaviest, lastGood := map[string]float64{}, map[string]time.Time{}

@@ -40,16 +40,6 @@ func (p *Proxy) openStores(c Config) (err error) {
 	return nil
 }
 
-// attachStores tells the stores which upstreams the routes have, as that is what
-// their files belong to. The order and the names in the settings play no part.
-func (p *Proxy) attachStores(s *settings) {
-	urls := map[cache.Tag]string{}
-	for _, e := range s.endpoints {
-		urls[e.rules.Route] = s.config.Upstreams[e.Upstream].URL
-	}
-	p.cache.SetRoutes(urls)
-}
-
 func unusableFolder(err error) error {
 	return &ConfigError{"state", "cannot be used: " + err.Error()}
 }

@@ -26,7 +26,7 @@ type Cache struct {
 	store        store
 	saves        chan struct{} // one for each fetch that has records to save
 	packingLarge atomic.Bool   // a large body is being compressed
-	saveError    atomic.Pointer[SaveError]
+	saveError    atomic.Value  // a string
 
 	mu      sync.Mutex
 	flights map[Key]*flight // those that callers can join

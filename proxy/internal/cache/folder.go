@@ -250,23 +250,21 @@ func (s *folderStore) end(records []record) {
 	}
 }
 
-// A SaveError says why the state folder takes no copies.
-type SaveError struct {
-	Since time.Time
-	Cause string
+// SaveError returns why the state folder has refused the last copy. It is empty if
+// that was saved, or there is no folder.
+func (c *Cache) SaveError() string {
+	cause, _ := c.saveError.Load().(string)
+	return cause
 }
-
-// SaveError returns nil if the last copy was saved, or there is no folder.
-func (c *Cache) SaveError() *SaveError { return c.saveError.Load() }
 
 func (s *folderStore) noteSave(err error) {
 	if err == nil {
-		s.cache.saveError.Store(nil)
+		s.cache.saveError.Store("")
 		return
 	}
 	s.warn("copies cannot be saved in the state folder, and will not outlast a restart", err)
 	if onPath, ok := errors.AsType[*fs.PathError](err); ok {
 		err = onPath.Err // the path is a row of digests
 	}
-	s.cache.saveError.CompareAndSwap(nil, &SaveError{time.Now(), err.Error()})
+	s.cache.saveError.Store(err.Error())
 }

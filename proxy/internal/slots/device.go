@@ -11,8 +11,8 @@ import (
 
 // The headers in which a device and the proxy speak of sleep.
 const (
-	DeviceHeader    = "Stagger-Device"
-	WakeAfterHeader = "Stagger-Wake-After"
+	deviceHeader    = "Stagger-Device"
+	wakeAfterHeader = "Stagger-Wake-After"
 	SleepHeader     = "Stagger-Sleep"
 )
 
@@ -29,10 +29,10 @@ type Device struct {
 // ignored, since a usual sleep is a safe answer.
 func DeviceOf(request http.Header) Device {
 	var d Device
-	if ids := request[DeviceHeader]; len(ids) > 0 {
+	if ids := request[deviceHeader]; len(ids) > 0 {
 		d.ID = ids[0]
 	}
-	if texts := request[WakeAfterHeader]; len(texts) > 0 {
+	if texts := request[wakeAfterHeader]; len(texts) > 0 {
 		if after, err := strconv.ParseFloat(texts[0], 64); err == nil && after > 0 {
 			d.After = time.Duration(min(after, maxWakeAfter.Seconds()) * float64(time.Second))
 		}
@@ -46,7 +46,7 @@ func (t *Table) Tell(response http.Header, d Device, admitted bool, now time.Tim
 	// A cache in front must not give a device an answer that was stored for a
 	// caller who had no use for a sleep. The values may be a stored copy's, so
 	// they are not appended to in place.
-	response["Vary"] = append(slices.Clip(response["Vary"]), DeviceHeader)
+	response["Vary"] = append(slices.Clip(response["Vary"]), deviceHeader)
 	if d.ID == "" {
 		return
 	}
