@@ -8,6 +8,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/stagger/stagger/proxy"
 )
@@ -79,6 +80,8 @@ func (k *checker) secret(at, variable string) {
 		name = "a variable"
 	}
 	k.require(secret(variable) != "", at, "names %s, which is not set in the environment", name)
+	// Package proxy would refuse this too, but name a setting that the file does not have.
+	k.require(!strings.ContainsFunc(secret(variable), unicode.IsControl), at, "names %s, which holds a control character", name)
 }
 
 // secret returns the value of a variable, without the newline that a secret

@@ -31,6 +31,7 @@ func load(t *testing.T, text string) (Config, error) {
 }
 
 func TestFaultsComeWithTheirLine(t *testing.T) {
+	t.Setenv("TWO_LINES", "hunter2\nhunter2")
 	for _, c := range []struct{ text, want string }{
 		{"", ":1: upstreams is missing"},
 		{valid + "    tll: 5m", `:9: unknown field "tll"`},
@@ -49,6 +50,8 @@ func TestFaultsComeWithTheirLine(t *testing.T) {
 		{valid + "    round:\n      lat: 0,02", ":10: this takes a number"},
 		{valid + "    round:\n      lat:", `:10: lat has no value`},
 		{valid + "    key:\n      query: k\n      env: NOT_SET", ":11: routes[0].key.env names NOT_SET, which is not set"},
+		{valid + "    key:\n      query: k\n      env: TWO_LINES", ":11: routes[0].key.env names TWO_LINES, which holds a control character"},
+		{valid + "    token_env: TWO_LINES", ":9: routes[0].token_env names TWO_LINES, which holds a control character"},
 		{valid + "    token_env:", ":9: token_env has no value"},
 		{valid + `    token_env: ""`, ":9: token_env has no value"},
 		{valid + "    headers: [Stagger-Device]", ":9: routes[0].headers cannot have Stagger-Device"},
