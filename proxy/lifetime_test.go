@@ -157,6 +157,21 @@ func TestOneCellsErrorDropsOnlyItsOwnCopy(t *testing.T) {
 	})
 }
 
+func TestLongerTTLBringsBackNoCopyOfWhatIsGone(t *testing.T) {
+	for _, route := range []proxy.Route{{TTL: time.Minute, StaleIgnores: []string{"time"}}, {TTL: time.Minute, Stale: -1}} {
+		virtual(t, func(r *rig) {
+			p := r.start(proxy.Upstream{}, route, onDisk(r.TempDir()))
+			p.get("/?time=1")
+			time.Sleep(2 * time.Minute)
+			r.Answer(fake.Status(404))
+			p.get("/?time=1").want(404, "")
+			route.TTL = time.Hour
+			p.reloadRoute(route)
+			p.get("/?time=1").want(404, "")
+		})
+	}
+}
+
 func TestAnswerAboutADayThatHasEndedIsAFailure(t *testing.T) {
 	virtual(t, func(r *rig) { // it starts at midnight UTC
 		r.Answer(fake.Slow(2*time.Second, say(200, `[{"zone":7200},{"zone":-3600}]`, "Content-Type", jsonType)))

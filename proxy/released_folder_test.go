@@ -56,6 +56,19 @@ func TestCopiesUnderACoarseResourceOpenWhole(t *testing.T) {
 	})
 }
 
+func TestCopyUnderACoarseResourceEndsWhenItIsGone(t *testing.T) {
+	virtual(t, func(r *rig) {
+		route := proxy.Route{TTL: time.Hour, StaleRound: map[string]float64{"lat": 1}}
+		p := r.start(proxy.Upstream{}, route, onDisk(unpacked(r, "coarse-copies.zip")))
+		r.Answer(say(404, "gone"))
+		p.get("/?lat=50.1").want(200, "50.1")
+		time.Sleep(time.Hour - 2*time.Second)
+		p.get("/?lat=50.1").want(200, "50.1") // which starts a refresh
+		time.Sleep(time.Second)
+		p.get("/?lat=50.1").want(404, "gone")
+	})
+}
+
 func wantReleasedSlots(r *rig, p *node) {
 	r.Helper()
 	got := append(p.slotsOf("/a/1", 3), p.get("/b/1", "Stagger-Device", "lamp").slot())

@@ -52,6 +52,9 @@ type fetch struct {
 
 	old     *Copy // the request's own copy, which does not answer it
 	standIn *Copy // the copy that callers get if this fails
+	// outdates are the resources under which the request has a copy, even one that is
+	// only in the store and has expired. A longer ttl would bring that back.
+	outdates map[Tag]bool
 
 	response *http.Response
 	streamed bool        // its body is still open, for the leader
@@ -82,6 +85,7 @@ func (c *Cache) newFetch(r Request, plan *Plan, slot Key, a audience) *fetch {
 		deps:       dependencies{c.generations.of(plan.Resource), route},
 		coarseDeps: dependencies{c.generations.of(cmp.Or(plan.CoarseResource, plan.Resource)), route},
 		room:       reservation{memory: c.memory},
+		outdates:   map[Tag]bool{},
 	}
 }
 
@@ -155,7 +159,11 @@ func (f *fetch) addresses() (all []address) {
 func (f *fetch) loadFrom(l lease, wanted []address) (ours bool) {
 	records, claimed := l.load(slices.Concat(wanted, f.earlierAddresses(wanted)), &f.room, f.audience != alone)
 	for _, r := range records {
-		f.adopt(f.upgrade(r))
+		r = f.upgrade(r)
+		if r.key == wanted[0].key && !r.Entry.IsIndex() {
+			f.outdates[r.deps.resource.tag] = true
+		}
+		f.adopt(r)
 	}
 	return claimed || f.audience == alone
 }

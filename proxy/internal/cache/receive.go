@@ -283,9 +283,12 @@ func (f *fetch) supersede(status int) {
 	// A coarse copy from a place nearby is not what the answer is about.
 	_, latest := f.cache.memory.find(f.plan.Coarse, f.header, time.Now())
 	if latest != nil && (!f.rules.Nearby || latest.source == source(f.key[:])) {
-		f.cache.Invalidate(f.plan.CoarseResource)
+		f.outdates[f.plan.CoarseResource] = true
 	}
 	if f.old != nil {
-		f.cache.Invalidate(f.plan.Resource)
+		f.outdates[f.plan.Resource] = true
+	}
+	for resource := range f.outdates {
+		f.cache.Invalidate(resource)
 	}
 }

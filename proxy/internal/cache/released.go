@@ -1,19 +1,11 @@
 package cache
 
-import (
-	"time"
+import "github.com/stagger/stagger/proxy/internal/httpcache"
 
-	"github.com/stagger/stagger/proxy/internal/httpcache"
-)
-
-// earlierAddresses returns where earlier releases kept those of the wanted copies
-// that are not in memory. They kept all copies under the coarse resource, and the
-// first release had other keys.
+// earlierAddresses returns where earlier releases kept the wanted copies. They kept
+// all copies under the coarse resource, and the first release had other keys.
 func (f *fetch) earlierAddresses(wanted []address) (earlier []address) {
 	for _, a := range wanted {
-		if f.cache.memory.copies.get(a.key, time.Now()) != nil {
-			continue
-		}
 		if a.deps != f.coarseDeps {
 			earlier = append(earlier, address{a.key, f.coarseDeps})
 		}
