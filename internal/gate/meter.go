@@ -21,8 +21,8 @@ const (
 	// cannot tell: uneven work moves it as much as a queue does.
 	slowShare = 0.6
 
-	// Work is of another kind if it takes kindFactor times as long, or that much less.
-	// A queue grows by much smaller steps from one answer to the next.
+	// Work is of another kind if it takes kindFactor times the baseline, or that much less.
+	// A queue would have made most answers slow long before that.
 	kindFactor = 8
 	// Cheap work is the kind to time if it takes cheapMajority times as long in all as the rest.
 	cheapMajority = 4
@@ -83,7 +83,7 @@ func (m *meter) isCheap(took float64) bool { return took < m.baseline/kindFactor
 
 // isCostlier reports whether it was far slower.
 func (m *meter) isCostlier(took float64) bool {
-	return m.recent.count > 0 && took > m.recent.took*kindFactor
+	return m.baseline > 0 && took > m.baseline*kindFactor
 }
 
 // mostlyCheap reports whether cheap work has come to take far more of the server's time than the rest.
