@@ -211,10 +211,3 @@ func timeOfDay(text []byte, colon int) (start, end int, micro int64) {
 	}
 	return start, end, micro + ((hours*60+minutes)*60+seconds)*1e6
 }
-
-// namesZone reports whether a readable time says how far it is from UTC.
-func namesZone(text string) bool {
-	var c clock
-	c.parse([]byte(text))
-	return c.last == nil || c.last.zoned // a number counts from the epoch
-}

@@ -97,7 +97,7 @@ func detect(head []line, options Options) (*layout, error) {
 		if f.freeText {
 			l.warnings = append(l.warnings, doubts...)
 		}
-		readable := l.readable()
+		readable := len(l.timed)
 		if readable > 0 && s.isMostly(readable) {
 			return l, nil
 		}

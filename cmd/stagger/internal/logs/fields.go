@@ -15,6 +15,12 @@ type layout struct {
 	timing
 	warnings []error
 
+	// The rows whose times can be read, and those times as written and as read.
+	timed    [][][]byte
+	stamps   []string
+	millis   []int64
+	zoneless bool // they are in a zone that the file does not tell
+
 	// For a log.
 	client, workload, replica, agent, path, chosen int
 	stage                                          int // of a log that has a line for each stage of a request
@@ -31,6 +37,7 @@ func newLayout(s *sample, options Options) (*layout, error) {
 	if err := l.chooseTime(options.Time); err != nil {
 		return nil, err
 	}
+	l.readTimes()
 	l.path, l.agent = l.filled(pathNames), l.filled(agentNames)
 	l.workload, l.replica, l.client = l.filled(workloadNames), l.filled(replicaNames), l.usualClient()
 	err := l.chooseSeries(options)
@@ -40,7 +47,7 @@ func newLayout(s *sample, options Options) (*layout, error) {
 		}
 		err = l.chooseForLog(options)
 	}
-	if err != nil && l.readable() > 0 {
+	if err != nil && len(l.timed) > 0 {
 		err = certain{err}
 	}
 	return l, err
@@ -129,7 +136,7 @@ func (l *layout) source(file string) Source {
 		}
 		return l.format.fields[field]
 	}
-	s := Source{Name: file, Format: l.format.name, TimeField: name(l.time), Zoneless: l.lacksZone(), WholeMinutes: l.wholeMinutes}
+	s := Source{Name: file, Format: l.format.name, TimeField: name(l.time), Zoneless: l.zoneless, WholeMinutes: l.wholeMinutes}
 	if l.values == nil {
 		s.DurationField, s.ClientField = name(l.duration), name(l.client)
 	}

@@ -250,14 +250,13 @@ func (f *file) read() error {
 	if f.layout, err = detect(head, f.options); err != nil {
 		return err
 	}
-	if err := f.calendar.learn(f.layout.times()); err != nil {
+	if err := f.calendar.learn(f.layout.stamps); err != nil {
 		return err
 	}
 	f.blocks.Rows = f.layout.format.rows
 	for _, warning := range f.layout.warnings {
 		f.warn(warning)
 	}
-	source := f.layout.source(f.name) // while the sample's lines are still there
 	if f.layout.values != nil {
 		err = f.readSamples()
 	} else {
@@ -266,7 +265,7 @@ func (f *file) read() error {
 	if err != nil {
 		return err
 	}
-	return f.finish(source)
+	return f.finish()
 }
 
 // goOn returns an error if the lines so far are too many, or so seldom
@@ -281,7 +280,7 @@ func (f *file) goOn() error {
 	return nil
 }
 
-func (f *file) finish(source Source) error {
+func (f *file) finish() error {
 	if f.faults > f.entries || f.entries == 0 && f.skipped > 0 {
 		return f.unreadable()
 	}
@@ -290,7 +289,7 @@ func (f *file) finish(source Source) error {
 		f.input.FirstSkipped.File = f.name
 	}
 	f.input.Skipped += f.skipped
-	f.input.Sources = append(f.input.Sources, source)
+	f.input.Sources = append(f.input.Sources, f.layout.source(f.name))
 	f.lines += f.blocks.Count()
 	return nil
 }

@@ -39,7 +39,7 @@ func (f *file) addRow(p *lineParser, l line, byLabels map[string][]*series.Sampl
 	if !ok {
 		return nil
 	}
-	key := string(f.layout.appendLabels(nil, p.cells))
+	key := f.layout.labelKey(p.cells)
 	if byLabels[key] == nil {
 		if byLabels[key], err = f.newSeries(p.cells); err != nil {
 			return err

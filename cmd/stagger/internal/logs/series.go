@@ -128,18 +128,15 @@ func (l *layout) chooseLabels(numbers, texts []int) bool {
 // the same labels, and all series share their times.
 func (l *layout) isEvenlySpaced() bool {
 	bySeries := map[string][]int64{}
-	var key []byte
-	l.eachTime(func(row [][]byte, _ []byte, at instant) {
-		key = l.appendLabels(key[:0], row)
-		bySeries[string(key)] = append(bySeries[string(key)], at.latest()/1000)
-	})
-	all := l.millis()
+	for i, row := range l.timed {
+		key := l.labelKey(row)
+		bySeries[key] = append(bySeries[key], l.millis[i])
+	}
 	step, even := series.Spacing(slices.Collect(maps.Values(bySeries)))
-	slices.Sort(all)
-	if rows := len(all); len(bySeries) > 1 {
+	if len(bySeries) > 1 {
 		// A series on a step of its own has one row where the others have many.
-		shared, _ := series.Spacing([][]int64{slices.Compact(all)})
-		return even && shared >= step*3/4 && rows >= 2*len(bySeries)
+		shared, _ := series.Spacing([][]int64{slices.Compact(slices.Sorted(slices.Values(l.millis)))})
+		return even && shared >= step*3/4 && len(l.timed) >= 2*len(bySeries)
 	}
 	return even
 }
@@ -148,21 +145,21 @@ func (l *layout) isEvenlySpaced() bool {
 // same number of rows.
 func (l *layout) isEvenlyRepeated() bool {
 	rows := map[int64]int{}
-	times := l.millis()
-	for _, milli := range times {
+	for _, milli := range l.millis {
 		rows[milli]++
 	}
-	delete(rows, times[0])
-	delete(rows, times[len(times)-1])
+	delete(rows, l.millis[0])
+	delete(rows, l.millis[len(l.millis)-1])
 	counts := slices.Collect(maps.Values(rows))
 	return len(counts) > 3 && slices.Min(counts) > 1 && slices.Min(counts) == slices.Max(counts)
 }
 
-func (l *layout) appendLabels(key []byte, cells [][]byte) []byte {
+func (l *layout) labelKey(cells [][]byte) string {
+	var key []byte
 	for _, field := range l.labels {
 		key = append(append(key, bytes.TrimSpace(cells[field])...), 0)
 	}
-	return key
+	return string(key)
 }
 
 func isWholeNumber(cell []byte) bool { return len(bytes.TrimLeft(cell, "0123456789")) == 0 }

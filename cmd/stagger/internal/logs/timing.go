@@ -139,7 +139,7 @@ func (l *layout) chooseDuration() {
 		} else if d.field == "request_time" {
 			l.duration = -1 // nginx always writes a fraction
 		}
-		l.wholeSeconds = !slices.ContainsFunc(l.millis(), func(milli int64) bool { return milli%1000 != 0 })
+		l.wholeSeconds = !slices.ContainsFunc(l.millis, func(milli int64) bool { return milli%1000 != 0 })
 		return
 	}
 }
@@ -164,47 +164,30 @@ func (t *timing) took(cells [][]byte) int64 {
 	return max(took, 0).Microseconds()
 }
 
-// eachTime visits the sample's lines whose times can be read. It gives up on a
-// sample that starts with too many others, because failing is slow.
-func (l *layout) eachTime(visit func(row [][]byte, stamp []byte, at instant)) {
-	var c clock
-	var buffer []byte
+// readTimes reads the sample's times. It gives up on a long sample whose typical
+// lines have none, because failing is slow.
+func (l *layout) readTimes() {
 	if !l.typicalTime().isValid() && len(l.rows) > 100 {
 		return
 	}
+	var c clock
 	for _, row := range l.rows {
-		stamp := l.stamp(row, &buffer)
-		if at, ok := c.parse(stamp); ok {
-			visit(row, stamp, at)
+		stamp := l.stamp(row, new([]byte))
+		at, ok := c.parse(stamp)
+		if !ok {
+			continue
 		}
+		if l.timed == nil { // a number has no day, and counts from the epoch
+			l.zoneless = !l.format.inUTC && c.last != nil && !c.last.zoned
+		}
+		l.timed, l.stamps, l.millis = append(l.timed, row), append(l.stamps, string(stamp)), append(l.millis, at.latest()/1000)
 	}
-}
-
-// readable returns how many of the sample's lines have a time.
-func (l *layout) readable() int { return len(l.millis()) }
-
-// times returns the sample's times as they are written.
-func (l *layout) times() (times []string) {
-	l.eachTime(func(_ [][]byte, stamp []byte, _ instant) { times = append(times, string(stamp)) })
-	return times
-}
-
-func (l *layout) millis() (millis []int64) {
-	l.eachTime(func(_ [][]byte, _ []byte, at instant) { millis = append(millis, at.latest()/1000) })
-	return millis
 }
 
 // lacksSeconds reports whether the times end at the minute, as spreadsheets
 // save them by default.
 func (l *layout) lacksSeconds() bool {
-	times := l.times()
-	return len(times) > 0 && !slices.ContainsFunc(times, func(text string) bool { return strings.Count(text, ":") != 1 })
-}
-
-// lacksZone reports whether the times are in a zone that the file does not tell.
-func (l *layout) lacksZone() bool {
-	times := l.times()
-	return !l.format.inUTC && len(times) > 0 && !namesZone(times[0])
+	return len(l.stamps) > 0 && !slices.ContainsFunc(l.stamps, func(text string) bool { return strings.Count(text, ":") != 1 })
 }
 
 // holdsTime reports whether a field holds the line's time, or another.
