@@ -110,7 +110,7 @@ func splitEnvoy(text []byte, cells [][]byte) bool {
 	var istio [4][]byte
 	cutWords(rest[min(last+2, len(rest)):], istio[:])
 	address := five[0]
-	if !isEmpty(istio[3]) {
+	if fieldValue(istio[3]) != nil {
 		address = istio[3]
 	}
 	method, path := requestLine(request)

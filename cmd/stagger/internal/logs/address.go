@@ -111,7 +111,7 @@ func ipv6At(text []byte, colon int) (address []byte, last int) {
 		return word, end
 	}
 	for _, candidate := range [...][]byte{word, withoutPort(word)} {
-		if _, err := netip.ParseAddr(string(candidate)); err == nil {
+		if isAddress(candidate) {
 			return candidate, end
 		}
 	}
@@ -123,9 +123,6 @@ func isHex(c byte) bool { return isDigit(c) || c|0x20-'a' < 6 }
 // clientName drops what varies between one client's requests: a port, and the
 // proxies that follow it in X-Forwarded-For.
 func clientName(field []byte) []byte {
-	if len(field) == 0 {
-		return nil
-	}
 	if first, _, listed := cut(field, ','); listed && isAddress(first) {
 		field = first
 	}
@@ -143,18 +140,11 @@ func withoutPort(address []byte) []byte {
 	return bytes.Trim(host, "[]")
 }
 
+// isAddress allows leading zeros in IPv4, which package netip does not.
 func isAddress(text []byte) bool {
-	dots := 0
-	for _, c := range text {
-		switch {
-		case c == '.':
-			dots++
-		case c == ':':
-			_, err := netip.ParseAddr(string(text))
-			return err == nil
-		case !isDigit(c) && (dots > 0 || c|0x20-'a' > 5):
-			return false
-		}
+	if bytes.IndexByte(text, ':') < 0 {
+		return bytes.Count(text, []byte(".")) == 3 && len(bytes.TrimLeft(text, "0123456789.")) == 0
 	}
-	return dots == 3
+	_, err := netip.ParseAddr(string(text))
+	return err == nil
 }

@@ -104,24 +104,19 @@ func parseNumber(field []byte) (micro int64, ok bool) {
 		}
 		field = strconv.AppendFloat(nil, n, 'f', -1, 64)
 	}
-	// Digit by digit, because a float64 would round into the next second.
+	// As a whole number, because a float64 would round into the next second.
 	whole, fraction, found := cut(field, '.')
 	if !found {
 		whole, fraction, _ = cut(field, ',')
 	}
-	digits := len(whole) + 6 - 3*min(max(len(whole)-9, 0)/3, 3) // that make whole microseconds
-	for _, part := range [...][]byte{whole, fraction} {
-		for _, c := range part {
-			if c-'0' > 9 {
-				return 0, false
-			}
-			if digits > 0 {
-				micro, digits = micro*10+int64(c-'0'), digits-1
-			}
-		}
+	var buffer [32]byte
+	digits := append(append(append(buffer[:0], whole...), fraction...), "000000"...)
+	if len(whole) > 20 || !isWholeNumber(digits) {
+		return 0, false
 	}
-	for ; digits > 0; digits-- {
-		micro *= 10
-	}
-	return micro, len(whole) <= 20
+	length := len(whole) + 6 - 3*min(max(len(whole)-9, 0)/3, 3) // that makes whole microseconds
+	micro, err := strconv.ParseInt(string(digits[:length]), 10, 64)
+	return micro, err == nil
 }
+
+func isWholeNumber(text []byte) bool { return leadingDigits(text) == len(text) }

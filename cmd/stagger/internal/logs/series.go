@@ -161,5 +161,3 @@ func (l *layout) labelKey(cells [][]byte) string {
 	}
 	return string(key)
 }
-
-func isWholeNumber(cell []byte) bool { return len(bytes.TrimLeft(cell, "0123456789")) == 0 }

@@ -70,15 +70,11 @@ func requestLine(request []byte) (method, target []byte) {
 
 func isDigit(c byte) bool { return c-'0' <= 9 }
 
-// isEmpty also holds for the dash that logs write where they have no value.
-func isEmpty(cell []byte) bool { return len(cell) == 0 || len(cell) == 1 && cell[0] == '-' }
-
-// fieldValue returns a cell without its padding, or nil if it holds no value.
+// fieldValue returns a cell without its padding. It returns nil for an empty one,
+// and for the dash that logs write where they have no value.
 func fieldValue(cell []byte) []byte {
-	if len(cell) > 1 && cell[0] > ' ' && cell[len(cell)-1] > ' ' {
-		return cell
-	}
-	if cell = bytes.TrimSpace(cell); isEmpty(cell) {
+	cell = bytes.TrimSpace(cell)
+	if len(cell) == 0 || string(cell) == "-" {
 		return nil
 	}
 	return cell

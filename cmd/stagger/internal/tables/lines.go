@@ -6,6 +6,7 @@ import (
 	"io"
 	"iter"
 	"slices"
+	"strings"
 )
 
 const (
@@ -195,12 +196,5 @@ func (r *Lines) skipLine(b Block) (Block, error) {
 
 // isBlank also holds for a spreadsheet's empty row, which is all separators.
 func isBlank(text []byte) bool {
-	for _, c := range text {
-		switch c {
-		case ' ', '\t', ',', ';', '|', '"':
-		default:
-			return false
-		}
-	}
-	return true
+	return !slices.ContainsFunc(text, func(c byte) bool { return strings.IndexByte(separators+` "`, c) < 0 })
 }
