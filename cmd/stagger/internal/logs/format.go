@@ -84,11 +84,11 @@ func patternFormat(pattern *regexp.Regexp) *format {
 	return f
 }
 
-// dropRare takes the name from those of the fields that under a share of the
-// entries have, so that nothing chooses them.
-func (f *format) dropRare(head []line, share float64, fields ...int) {
+// dropRare takes the name from each field, from first to last, that under a share
+// of the entries have, so that nothing chooses it.
+func (f *format) dropRare(head []line, share float64, first, last int) {
 	s := newSample(f, head)
-	for _, i := range fields {
+	for i := first; i <= last; i++ {
 		if n := len(s.cells(i)); n == 0 || float64(n) < share*float64(len(s.rows)) {
 			f.fields[i] = ""
 		}

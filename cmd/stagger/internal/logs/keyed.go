@@ -2,7 +2,6 @@ package logs
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
 	"strings"
 
@@ -15,29 +14,27 @@ const maxDepth, maxKeys = 8, 1000
 // A key is a name in a JSON object or a line of logfmt.
 type key struct {
 	name   string
-	field  int    // -1 for an object
-	nested []*key // of an object
+	field  int  // -1 for an object
+	nested keys // of an object
 }
 
-func (k *key) find(name []byte) *key {
-	for _, nested := range k.nested {
-		if nested.name == string(name) {
-			return nested
+type keys []*key
+
+func (all keys) find(name []byte) *key {
+	for _, k := range all {
+		if k.name == string(name) {
+			return k
 		}
 	}
 	return nil
 }
 
-// only returns the keys that lead to wanted fields, or nil if there are none.
-func (k *key) only(wanted []bool) *key {
-	kept := &key{name: k.name, field: k.field}
-	for _, nested := range k.nested {
-		if nested = nested.only(wanted); nested != nil {
-			kept.nested = append(kept.nested, nested)
+// only returns the keys that lead to wanted fields.
+func (all keys) only(wanted []bool) (kept keys) {
+	for _, k := range all {
+		if nested := k.nested.only(wanted); nested != nil || k.field >= 0 && wanted[k.field] {
+			kept = append(kept, &key{k.name, k.field, nested})
 		}
-	}
-	if len(kept.nested) == 0 && (k.field < 0 || !wanted[k.field]) {
-		return nil
 	}
 	return kept
 }
@@ -45,20 +42,20 @@ func (k *key) only(wanted []bool) *key {
 // A keySurvey gathers the keys of a file's first lines as a format's fields. A
 // nested field is named by the keys that lead to it, joined by dots.
 type keySurvey struct {
-	root   key
+	top    keys
 	fields []string
-	keys   int
+	count  int
 }
 
 // see returns the key of that name in an object, or nil if there are too many.
-func (s *keySurvey) see(object *key, path string, name []byte, holdsValue bool) *key {
+func (s *keySurvey) see(object *keys, path string, name []byte, holdsValue bool) *key {
 	k := object.find(name)
 	if k == nil {
-		if s.keys++; s.keys > maxKeys {
+		if s.count++; s.count > maxKeys {
 			return nil
 		}
 		k = &key{name: string(name), field: -1}
-		object.nested = append(object.nested, k)
+		*object = append(*object, k)
 	}
 	if holdsValue && k.field < 0 {
 		k.field, s.fields = len(s.fields), append(s.fields, path+k.name)
@@ -68,16 +65,15 @@ func (s *keySurvey) see(object *key, path string, name []byte, holdsValue bool) 
 
 // format returns nil if no fields were seen. Its splitter empties the wanted
 // cells, and has fill set those that the line holds.
-func (s *keySurvey) format(name string, fill func(text []byte, keys *key, cells [][]byte) lineKind) *format {
+func (s *keySurvey) format(name string, fill func(text []byte, wanted keys, cells [][]byte) lineKind) *format {
 	if len(s.fields) == 0 {
 		return nil
 	}
-	s.root.field = -1
 	return &format{name: name, fields: s.fields, named: true, newSplitter: func(wanted []bool) splitter {
-		keys := cmp.Or(s.root.only(wanted), &key{})
+		kept := s.top.only(wanted)
 		return func(l line, cells [][]byte) lineKind {
 			clear(cells)
-			return fill(l.Text, keys, cells)
+			return fill(l.Text, kept, cells)
 		}
 	}}
 }
@@ -87,14 +83,14 @@ func jsonFormat(head []line) *format {
 	var s keySurvey
 	for _, l := range head {
 		if object := jsonObject(l.Text); object != nil {
-			s.seeJSON(object, &s.root, "")
+			s.seeJSON(object, &s.top, "")
 		}
 	}
-	return s.format("JSON lines", func(text []byte, keys *key, cells [][]byte) lineKind {
+	return s.format("JSON lines", func(text []byte, wanted keys, cells [][]byte) lineKind {
 		object := jsonObject(text)
 		switch {
 		case object != nil:
-			fillFromJSON(object, keys, cells)
+			fillFromJSON(object, wanted, cells)
 			return entry
 		case len(text) == 1 && (text[0] == '[' || text[0] == ']'):
 			return heading
@@ -103,12 +99,12 @@ func jsonFormat(head []line) *format {
 	})
 }
 
-func (s *keySurvey) seeJSON(text []byte, object *key, path string) {
+func (s *keySurvey) seeJSON(text []byte, object *keys, path string) {
 	// An object that breaks off still shows the fields before the break.
 	_ = jsonparser.ObjectEach(text, func(name, value []byte, kind jsonparser.ValueType, _ int) error {
 		k := s.see(object, path, name, kind != jsonparser.Object && len(jsonText(value, kind)) > 0)
 		if k != nil && kind == jsonparser.Object && strings.Count(path, ".") < maxDepth {
-			s.seeJSON(value, k, path+k.name+".")
+			s.seeJSON(value, &k.nested, path+k.name+".")
 		}
 		return nil
 	})
@@ -116,19 +112,19 @@ func (s *keySurvey) seeJSON(text []byte, object *key, path string) {
 
 var errAllFound = errors.New("all keys are found")
 
-func fillFromJSON(text []byte, object *key, cells [][]byte) {
-	missing := len(object.nested)
+func fillFromJSON(text []byte, wanted keys, cells [][]byte) {
+	missing := len(wanted)
 	if missing == 0 {
 		return
 	}
 	// A field after a break in the object is an empty one.
 	_ = jsonparser.ObjectEach(text, func(name, value []byte, kind jsonparser.ValueType, _ int) error {
-		k := object.find(name)
+		k := wanted.find(name)
 		switch {
 		case k == nil:
 			return nil
 		case kind == jsonparser.Object:
-			fillFromJSON(value, k, cells)
+			fillFromJSON(value, k.nested, cells)
 		case k.field >= 0:
 			cells[k.field] = jsonText(value, kind)
 		}
@@ -174,8 +170,8 @@ func logfmtFormat(head []line) *format {
 			s.seePairs(l.Text)
 		}
 	}
-	return s.format("logfmt", func(text []byte, keys *key, cells [][]byte) lineKind {
-		if !startsWithPair(text) || fillFromPairs(text, keys, cells) < 2 {
+	return s.format("logfmt", func(text []byte, wanted keys, cells [][]byte) lineKind {
+		if !startsWithPair(text) || fillFromPairs(text, wanted, cells) < 2 {
 			return unreadable
 		}
 		return entry
@@ -183,13 +179,13 @@ func logfmtFormat(head []line) *format {
 }
 
 func (s *keySurvey) seePairs(text []byte) {
-	eachPair(text, func(name, value []byte) { s.see(&s.root, "", name, len(value) > 0) })
+	eachPair(text, func(name, value []byte) { s.see(&s.top, "", name, len(value) > 0) })
 }
 
-func fillFromPairs(text []byte, keys *key, cells [][]byte) (pairs int) {
+func fillFromPairs(text []byte, wanted keys, cells [][]byte) (pairs int) {
 	eachPair(text, func(name, value []byte) {
 		pairs++
-		if k := keys.find(name); k != nil {
+		if k := wanted.find(name); k != nil {
 			cells[k.field] = value
 		}
 	})

@@ -59,7 +59,7 @@ func prefixFormat(head []line) *format {
 		}
 	}
 	// "Connection closed: …" looks like a host and a program, but only now and then.
-	f.dropRare(head, 0.5, hostField, programField, podField)
+	f.dropRare(head, 0.5, hostField, podField)
 	return f
 }
 

@@ -1,9 +1,6 @@
 package logs
 
-import (
-	"bytes"
-	"cmp"
-)
+import "bytes"
 
 // textFormat picks out of any text an address, the path of a request such as
 // GET /a, and the words that are written key=value.
@@ -13,15 +10,14 @@ func textFormat(head []line) *format {
 		pairs.seePairs(l.Text)
 	}
 	address, method, path := len(pairs.fields), len(pairs.fields)+1, len(pairs.fields)+2
-	pairs.root.field = -1
 	skip := serverAddresses(head)
 	f := &format{name: "text", fields: append(pairs.fields, "address", "method", "path"), named: true, freeText: true}
 	f.newSplitter = func(wanted []bool) splitter {
-		keys := cmp.Or(pairs.root.only(wanted), &key{})
+		kept := pairs.top.only(wanted)
 		return func(l line, cells [][]byte) lineKind {
-			if keys.nested != nil {
+			if kept != nil {
 				clear(cells)
-				fillFromPairs(l.Text, keys, cells)
+				fillFromPairs(l.Text, kept, cells)
 			}
 			if wanted[address] {
 				cells[address] = nthAddress(l.Text, skip)
@@ -33,11 +29,7 @@ func textFormat(head []line) *format {
 		}
 	}
 	// Requests may be a tenth of a server's messages. What is rarer is a mention.
-	every := make([]int, len(f.fields))
-	for i := range every {
-		every[i] = i
-	}
-	f.dropRare(head, 0.1, every...)
+	f.dropRare(head, 0.1, 0, path)
 	return f
 }
 

@@ -8,8 +8,6 @@ import (
 	"github.com/stagger/stagger/cmd/stagger/internal/tables"
 )
 
-const fieldsDirective = "#Fields:"
-
 // w3cFormat reads the W3C extended format, in which a #Fields line names the
 // fields of the entries under it. IIS parts them with spaces, CloudFront with
 // tabs. It returns nil if there is no such line.
@@ -44,7 +42,7 @@ func w3cFormat(head []line) *format {
 }
 
 func directiveNames(text []byte) []string {
-	if names, found := bytes.CutPrefix(text, []byte(fieldsDirective)); found {
+	if names, found := bytes.CutPrefix(text, []byte("#Fields:")); found {
 		return strings.Fields(string(names))
 	}
 	return nil
