@@ -132,7 +132,7 @@ func (r *Reader) Input() (*Input, error) {
 	input := r.input // a copy, so that the builders can be collected
 	switch {
 	case r.samples.Len() > 0:
-		sets, warnings, err := r.samples.Sets(series.Options{Shifted: monthFirst, By: r.options.By})
+		sets, warnings, err := r.samples.Sets(monthFirst, r.options.By)
 		if err != nil {
 			return nil, err
 		}

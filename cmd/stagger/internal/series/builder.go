@@ -60,12 +60,10 @@ func (b *Builder) Len() int { return b.samples }
 // Err returns an error once there are too many samples.
 func (b *Builder) Err() error {
 	if b.samples > maxSamples {
-		return errTooMany
+		return fmt.Errorf("there are over %d million samples, the limit; export fewer series or a shorter time", maxSamples/1_000_000)
 	}
 	return nil
 }
-
-var errTooMany = fmt.Errorf("there are over %d million samples, the limit; export fewer series or a shorter time", maxSamples/1_000_000)
 
 // Series returns the series of a metric and labels. Files that cover different
 // times add to the same one.
@@ -99,15 +97,11 @@ func (s *Samples) Add(milli, shift int64, text []byte) bool {
 	return true
 }
 
-// Options say how samples become a set.
-type Options struct {
-	Shifted bool   // add each sample's shift to its time
-	By      string // sum the series that agree in this label
-}
-
 // Sets returns the series, and warnings about what was left out. There is one set
-// unless the samples lie in stretches of time that are far apart.
-func (b *Builder) Sets(options Options) (sets []*traffic.SeriesSet, warnings []error, err error) {
+// unless the samples lie in stretches of time that are far apart. If shifted is
+// set, each sample's shift is added to its time. If by names a label, the series
+// that agree in it are summed.
+func (b *Builder) Sets(shifted bool, by string) (sets []*traffic.SeriesSet, warnings []error, err error) {
 	all := slices.DeleteFunc(slices.Clone(b.all), func(s *Samples) bool { return !s.hasValues })
 	if len(all) == 0 {
 		return nil, nil, errors.New("the series have no values")
@@ -124,7 +118,7 @@ func (b *Builder) Sets(options Options) (sets []*traffic.SeriesSet, warnings []e
 		seen.add(s.marks)
 	}
 	for _, s := range all {
-		s.settle(options.Shifted, seen, scale)
+		s.settle(shifted, seen, scale)
 	}
 	step, err := stepOf(all)
 	if err != nil {
@@ -144,8 +138,8 @@ func (b *Builder) Sets(options Options) (sets []*traffic.SeriesSet, warnings []e
 		}
 		set.Unit, sets = unitName, append(sets, set)
 		countersToRates(set)
-		if options.By != "" {
-			if err := sumBy(set, part, options.By); err != nil {
+		if by != "" {
+			if err := sumBy(set, part, by); err != nil {
 				return nil, nil, err
 			}
 			continue

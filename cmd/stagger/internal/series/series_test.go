@@ -69,7 +69,7 @@ func FuzzAnswers(f *testing.F) {
 		if api == nil || b.ReadAnswer(api, strings.NewReader(text), "", parseTime) != nil {
 			return
 		}
-		sets, _, _ := b.Sets(Options{}) // an error leaves none
+		sets, _, _ := b.Sets(false, "") // an error leaves none
 		for _, set := range sets {
 			for _, s := range set.Series {
 				if len(s.Values) != set.Len() || set.Step <= 0 {
