@@ -69,14 +69,11 @@ func (c *calendar) learn(times []string) error {
 }
 
 func mostlyClear(times []string) bool {
-	c, read := clock{calendar: calendar{clear: true}}, 0
-	times = spread(times, 21)
-	for _, text := range times {
-		if _, ok := c.parse([]byte(text)); ok {
-			read++
-		}
-	}
-	return 2*read > len(times)
+	c := clock{calendar: calendar{clear: true}}
+	return mostPass(spread(times, 21), func(text string) bool {
+		_, ok := c.parse([]byte(text))
+		return ok
+	})
 }
 
 // allPast reports whether, with the year first or else last, all the times can

@@ -22,13 +22,7 @@ var eventList = sync.OnceValue(func() *regexp.Regexp {
 var jsonPart = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\s*(\[\s*[\["]|[{[\s]*"[^"]*"\s*:)|^\s+"`) })
 
 func isMostlyJSON(lines []line) bool {
-	parts := 0
-	for _, l := range lines {
-		if jsonPart().Match(l.Text) {
-			parts++
-		}
-	}
-	return 2*parts > len(lines)
+	return mostPass(lines, func(l line) bool { return jsonPart().Match(l.Text) })
 }
 
 // isJSONDocument reports whether a file that starts so may be JSON, and is not

@@ -52,13 +52,12 @@ func (s *sample) lines(field int) (lines []line) {
 
 // mostly reports whether a field has values, and over half of them pass a test.
 func (s *sample) mostly(field int, test func([]byte) bool) bool {
-	values, passed := spread(s.cells(field), 50), 0
-	for _, value := range values {
-		if test(value) {
-			passed++
-		}
-	}
-	return 2*passed > len(values)
+	return mostPass(spread(s.cells(field), 50), test)
+}
+
+// mostPass reports whether over half of the items pass a test.
+func mostPass[T any](items []T, test func(T) bool) bool {
+	return 2*len(slices.DeleteFunc(slices.Clone(items), test)) < len(items)
 }
 
 // clients returns how many clients a field would tell apart.
