@@ -2,6 +2,7 @@ package logs
 
 import (
 	"bytes"
+	"cmp"
 	"regexp"
 	"strconv"
 	"strings"
@@ -168,17 +169,13 @@ var zones = map[string]time.Duration{
 
 // zoneOffset reads an offset such as +01:00 or Z, or else a zone's name.
 func zoneOffset(offset, name string) (east time.Duration, known bool) {
-	sign := strings.IndexAny(offset+name, "+-")
-	switch {
-	case sign < 0 && offset == "":
-		hours, known := zones[strings.TrimSpace(name)]
-		return hours * time.Hour, known
-	case sign < 0:
-		return 0, true
-	case offset == "":
-		offset = name
+	text := strings.TrimSpace(cmp.Or(offset, name))
+	sign := strings.IndexAny(text, "+-")
+	if sign < 0 {
+		hours, known := zones[text]
+		return hours * time.Hour, known || offset != ""
 	}
-	digits := strings.Replace(offset[min(sign, len(offset)):], ":", "", 1) + "0000"
-	n, _ := strconv.Atoi(digits[:min(len(digits), len("+0100"))]) // the pattern has made sure of the digits
+	digits := strings.Replace(text[sign:], ":", "", 1) + "00"
+	n, _ := strconv.Atoi(digits[:len("+0100")]) // the pattern has made sure of the digits
 	return time.Duration(n/100)*time.Hour + time.Duration(n%100)*time.Minute, true
 }

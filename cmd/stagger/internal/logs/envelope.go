@@ -1,8 +1,6 @@
 package logs
 
-import (
-	"slices"
-)
+import "slices"
 
 // wholeLine stands for the field of an envelope that leaves its line whole.
 const wholeLine = -1

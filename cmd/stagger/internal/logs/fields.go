@@ -106,13 +106,11 @@ func isSourceLine(cell []byte) bool { return bytes.Contains(cell, []byte(".go:")
 // chooseStage makes each request count once in a Kubernetes audit log, which
 // has up to three lines for it.
 func (l *layout) chooseStage() {
-	if !slices.Contains(l.format.fields, "auditID") {
+	stage := slices.Index(l.format.fields, "stage")
+	if stage < 0 || !slices.Contains(l.format.fields, "auditID") {
 		return
 	}
-	if l.stage = slices.Index(l.format.fields, "stage"); l.stage < 0 {
-		return
-	}
-	l.ignoredStages = []string{"ResponseStarted"}
+	l.stage, l.ignoredStages = stage, []string{"ResponseStarted"}
 	if slices.ContainsFunc(l.cells(l.stage), func(stage []byte) bool { return string(stage) == "RequestReceived" }) {
 		l.ignoredStages = append(l.ignoredStages, "ResponseComplete", "Panic")
 	}

@@ -35,7 +35,8 @@ func w3cFormat(head []line) *format {
 				}
 				return heading
 			}
-			return splitW3C(l.Text, fields, cells)
+			splitW3C(l.Text, fields, cells)
+			return entry
 		}
 	}
 	return f
@@ -48,10 +49,7 @@ func directiveNames(text []byte) []string {
 	return nil
 }
 
-func splitW3C(text []byte, fields []int, cells [][]byte) lineKind {
-	if len(fields) == 0 {
-		return unreadable
-	}
+func splitW3C(text []byte, fields []int, cells [][]byte) {
 	clear(cells)
 	tabs := bytes.IndexByte(text, '\t') >= 0
 	for _, field := range fields {
@@ -65,5 +63,4 @@ func splitW3C(text []byte, fields []int, cells [][]byte) lineKind {
 			cells[field] = value
 		}
 	}
-	return entry
 }

@@ -112,16 +112,12 @@ func (r *Lines) Head() (lines []Line, err error) {
 			return nil, err
 		}
 		before := len(lines)
-		for l := range b.Lines() {
-			if len(lines) < headLines {
-				lines = append(lines, l)
-			}
-		}
+		lines = slices.AppendSeq(lines, b.Lines())
 		if len(lines) > before {
 			r.held, size = append(r.held, b), size+len(b.text)
 		}
 	}
-	return lines, nil
+	return lines[:min(len(lines), headLines)], nil
 }
 
 // More reports whether Next has a block to return.
