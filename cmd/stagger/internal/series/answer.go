@@ -63,6 +63,7 @@ func (b *Builder) ReadAnswer(api *API, in io.Reader, only string, parseTime func
 	if len(text) > maxAnswerBytes {
 		return fmt.Errorf("this answer is over %d MiB, the limit; ask for fewer series or a shorter time", maxAnswerBytes>>20)
 	}
+	b.marks.point = true // as in all JSON
 	a, before := &answer{Builder: b, text: text, only: only, parseTime: parseTime}, b.Len()
 	switch err := api.read(a); {
 	case err != nil || b.Len() > before:
@@ -79,11 +80,7 @@ func (a *answer) series(metric string, labels []Label) (*Samples, error) {
 		a.leftOut = true
 		return nil, nil
 	}
-	samples, err := a.Series(metric, labels)
-	if err == nil {
-		samples.marks.point = true
-	}
-	return samples, err
+	return a.Series(metric, labels)
 }
 
 func (a *answer) decode(into any) error {

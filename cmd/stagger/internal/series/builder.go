@@ -28,6 +28,7 @@ type Builder struct {
 	all     []*Samples
 	byKey   map[string]*Samples
 	samples int
+	marks   marks
 }
 
 // Samples are one series as it was read.
@@ -42,7 +43,6 @@ type Samples struct {
 	points    []point // gaps too, since they show the step
 	hasValues bool
 	unit      unit // of the first value that had one
-	marks     marks
 }
 
 type point struct {
@@ -90,7 +90,7 @@ func (s *Samples) Add(milli, shift int64, text []byte) bool {
 		if s.hasValues = true; s.unit.base == "" {
 			s.unit = v.unit
 		}
-		s.marks.see(v)
+		s.builder.marks.see(v)
 	}
 	s.points = append(s.points, point{milli, shift, v.number * v.unit.scale, v.openMark})
 	s.builder.samples++
@@ -113,12 +113,8 @@ func (b *Builder) Sets(shifted bool, by string) (sets []*traffic.SeriesSet, warn
 		warnings = append(warnings, setting.Errorf("left out %d series in another unit than %q has; %s picks one", total-len(all), all[0].metric, setting.Value))
 	}
 	unitName, scale := first.shown()
-	var seen marks
 	for _, s := range all {
-		seen.add(s.marks)
-	}
-	for _, s := range all {
-		s.settle(shifted, seen, scale)
+		s.settle(shifted, scale)
 	}
 	step, err := stepOf(all)
 	if err != nil {
@@ -156,13 +152,13 @@ func (b *Builder) Sets(shifted bool, by string) (sets []*traffic.SeriesSet, warn
 }
 
 // settle gives each point its final time and value, and sorts them.
-func (s *Samples) settle(shifted bool, seen marks, scale float64) {
+func (s *Samples) settle(shifted bool, scale float64) {
 	for i := range s.points {
 		p := &s.points[i]
 		if shifted {
 			p.milli += p.shift
 		}
-		if p.mark != 0 && seen.groupsThousands(p.mark, s.DecimalComma) {
+		if p.mark != 0 && s.builder.marks.groupsThousands(p.mark, s.DecimalComma) {
 			p.value *= 1000
 		}
 		p.value /= scale

@@ -106,11 +106,9 @@ func isDigit(c byte) bool { return c-'0' <= 9 }
 type marks struct{ point, comma, whole bool }
 
 func (m *marks) see(v value) {
-	m.add(marks{v.decimalMark == '.', v.decimalMark == ',', v.decimalMark == 0 && v.openMark == 0 && v.number != 0})
-}
-
-func (m *marks) add(other marks) {
-	*m = marks{m.point || other.point, m.comma || other.comma, m.whole || other.whole}
+	m.point = m.point || v.decimalMark == '.'
+	m.comma = m.comma || v.decimalMark == ','
+	m.whole = m.whole || v.decimalMark == 0 && v.openMark == 0 && v.number != 0
 }
 
 // groupsThousands decides what the mark in 1,234 or 1.234 is. Other numbers
