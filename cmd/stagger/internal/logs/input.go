@@ -265,7 +265,17 @@ func (f *file) read() error {
 	if err != nil {
 		return err
 	}
-	return f.finish()
+	if f.faults > f.entries || f.entries == 0 && f.skipped > 0 {
+		return f.unreadable()
+	}
+	if f.input.Skipped == 0 && f.skipped > 0 {
+		f.input.FirstSkipped = f.firstSkipped
+		f.input.FirstSkipped.File = f.name
+	}
+	f.input.Skipped += f.skipped
+	f.input.Sources = append(f.input.Sources, f.layout.source(f.name))
+	f.lines += f.blocks.Count()
+	return nil
 }
 
 // goOn returns an error if the lines so far are too many, or so seldom
@@ -277,20 +287,6 @@ func (f *file) goOn() error {
 	if f.faults > 50_000 && f.faults > 20*f.entries {
 		return f.unreadable()
 	}
-	return nil
-}
-
-func (f *file) finish() error {
-	if f.faults > f.entries || f.entries == 0 && f.skipped > 0 {
-		return f.unreadable()
-	}
-	if f.input.Skipped == 0 && f.skipped > 0 {
-		f.input.FirstSkipped = f.firstSkipped
-		f.input.FirstSkipped.File = f.name
-	}
-	f.input.Skipped += f.skipped
-	f.input.Sources = append(f.input.Sources, f.layout.source(f.name))
-	f.lines += f.blocks.Count()
 	return nil
 }
 

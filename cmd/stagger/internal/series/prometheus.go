@@ -14,27 +14,22 @@ import (
 
 // readPrometheus reads an answer from /api/v1/query_range: whole, or only its
 // data or its list of results, as jq and promtool print them.
-func readPrometheus(a *answer) error { return eachResult(a.text, a.addResult) }
-
-func eachResult(text []byte, visit func(result []byte) error) error {
-	for _, keys := range [][]string{{"data", "result"}, {"result"}, {}} {
-		if results, kind, _, err := jsonparser.Get(text, keys...); err == nil && kind == jsonparser.Array {
-			return eachElement(results, visit)
+func readPrometheus(a *answer) (failed error) {
+	add := func(result []byte, _ jsonparser.ValueType, _ int, _ error) {
+		if failed == nil {
+			failed = a.addResult(result)
 		}
 	}
-	if message, err := jsonparser.GetString(text, "error"); err == nil {
+	for _, keys := range [][]string{{"data", "result"}, {"result"}, {}} {
+		if results, kind, _, err := jsonparser.Get(a.text, keys...); err == nil && kind == jsonparser.Array {
+			_, err := jsonparser.ArrayEach(results, add)
+			return cmp.Or(failed, err)
+		}
+	}
+	if message, err := jsonparser.GetString(a.text, "error"); err == nil {
 		return queryFailed(message)
 	}
 	return errors.New("this answer from Prometheus is cut short, or is no valid JSON")
-}
-
-func eachElement(array []byte, visit func(element []byte) error) (failed error) {
-	_, err := jsonparser.ArrayEach(array, func(element []byte, _ jsonparser.ValueType, _ int, _ error) {
-		if failed == nil {
-			failed = visit(element)
-		}
-	})
-	return cmp.Or(failed, err)
 }
 
 func (a *answer) addResult(result []byte) error {
