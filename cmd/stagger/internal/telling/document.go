@@ -225,14 +225,8 @@ func (a Analysis) who(who finding.Who) []report.Block {
 	return []report.Block{table}
 }
 
-// shortened cuts the middle out of a long name, since names often differ only at their ends.
-func shortened(name string) string {
-	const most = 58 // so that it fits on a line
-	if runes := []rune(name); len(runes) > most {
-		return string(runes[:most/2]) + "…" + string(runes[len(runes)-(most-1)/2:])
-	}
-	return name
-}
+// shortened makes a name fit on a line.
+func shortened(name string) string { return report.Shorten(name, 58) }
 
 // spikeBlocks lists every spike, and says who made the highest of each cause.
 func (a Analysis) spikeBlocks() []report.Block {
