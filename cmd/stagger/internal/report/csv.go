@@ -1,7 +1,6 @@
 package report
 
 import (
-	"bufio"
 	"encoding/csv"
 	"io"
 	"strconv"
@@ -11,7 +10,7 @@ import (
 // WriteCSV writes the table for a spreadsheet or another program. A cell that
 // a spreadsheet would run as a formula gets a leading apostrophe.
 func (t Table) WriteCSV(w io.Writer) error {
-	out := csv.NewWriter(bufio.NewWriterSize(w, 64<<10))
+	out := csv.NewWriter(w)
 	record := make([]string, len(t.Header))
 	for _, row := range append([][]string{t.Header}, t.Rows...) {
 		for i, cell := range row {

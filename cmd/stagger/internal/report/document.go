@@ -87,3 +87,10 @@ func (b Bars) highest() int {
 	}
 	return highest
 }
+
+func (b Bars) longestLabel() (length int) {
+	for _, bar := range b.Items {
+		length = max(length, len(bar.Label))
+	}
+	return length
+}

@@ -118,7 +118,7 @@ func (g Grid) draw(canvas draw.Canvas) error {
 	}
 	shades, left, y := g.shades(), canvas.Min.X+gridLeft, canvas.Max.Y-gridHead
 	width := canvas.Max.X - left
-	writeOn(canvas, 13, text.XCenter, canvas.Center().X, canvas.Max.Y-16, g.Title)
+	writeTitle(canvas, g.Title)
 	for i, label := range g.Columns {
 		writeOn(canvas, 10, text.XLeft, left+width*vg.Length(i)/vg.Length(len(g.Columns)), y+2, label)
 	}
@@ -137,6 +137,10 @@ func (g Grid) draw(canvas draw.Canvas) error {
 		writeOn(canvas, 9, text.XLeft, x+gridRow+2, canvas.Min.Y+1, s.String())
 	}
 	return nil
+}
+
+func writeTitle(canvas draw.Canvas, title string) {
+	writeOn(canvas, 13, text.XCenter, canvas.Center().X, canvas.Max.Y-16, title)
 }
 
 func writeOn(canvas draw.Canvas, size vg.Length, align text.XAlignment, x, y vg.Length, words string) {

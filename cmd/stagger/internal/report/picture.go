@@ -1,9 +1,9 @@
 package report
 
 import (
-	"bytes"
 	"errors"
 	"io"
+	"strings"
 
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
@@ -27,11 +27,15 @@ var _ = []figure{Bars{}, Chart{}, Grid{}, Timeline{}}
 
 // WriteSVG draws the document's bars and charts, one under another.
 func (d Document) WriteSVG(w io.Writer) error {
-	svg, err := drawSVG(d.figures())
-	if err != nil {
+	figures := d.figures()
+	canvas := vgsvg.New(pictureWidth, heightOf(figures))
+	if err := drawFigures(canvas, figures); err != nil {
 		return err
 	}
-	_, err = w.Write(svg)
+	var svg strings.Builder
+	_, _ = canvas.WriteTo(&svg) // a Builder cannot fail
+	// Arial has the same widths, and stands in where the viewer lacks the font.
+	_, err := io.WriteString(w, strings.ReplaceAll(svg.String(), "font-family:Liberation Sans", "font-family:Liberation Sans,Arial,sans-serif"))
 	return err
 }
 
@@ -54,17 +58,6 @@ func (d Document) figures() []figure {
 		}
 	}
 	return figures
-}
-
-func drawSVG(figures []figure) ([]byte, error) {
-	canvas := vgsvg.New(pictureWidth, heightOf(figures))
-	if err := drawFigures(canvas, figures); err != nil {
-		return nil, err
-	}
-	var svg bytes.Buffer
-	_, err := canvas.WriteTo(&svg)
-	// Arial has the same widths, and stands in where the viewer lacks the font.
-	return bytes.ReplaceAll(svg.Bytes(), []byte("font-family:Liberation Sans"), []byte("font-family:Liberation Sans,Arial,sans-serif")), err
 }
 
 func heightOf(figures []figure) vg.Length {

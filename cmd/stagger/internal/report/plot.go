@@ -4,12 +4,12 @@ import (
 	"errors"
 	"image/color"
 	"math"
-	"slices"
 	"time"
 
 	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/font"
 	"gonum.org/v1/plot/plotter"
+	"gonum.org/v1/plot/text"
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
 )
@@ -31,16 +31,6 @@ func sans(size vg.Length) font.Font {
 	return font.Font{Typeface: "Liberation", Variant: "Sans", Size: size}
 }
 
-func newPlot(title string) *plot.Plot {
-	p := plot.New()
-	p.Title.Text, p.Title.TextStyle.Font, p.Title.Padding = Printable(title), sans(13), 6
-	p.Legend.TextStyle.Font = sans(10)
-	for _, axis := range []*plot.Axis{&p.X, &p.Y} {
-		axis.Label.TextStyle.Font, axis.Tick.Label.Font = sans(10), sans(10)
-	}
-	return p
-}
-
 func (Chart) height() vg.Length { return 140 }
 
 func (c Chart) draw(canvas draw.Canvas) error {
@@ -60,7 +50,11 @@ func (c Chart) drawPanel(canvas draw.Canvas) error {
 	columns := c.columns(max(min(c.steps(), int(width/columnWidth)), 1))
 	grid := plotter.NewGrid()
 	grid.Vertical.Color, grid.Horizontal.Color = nil, gridColor
-	p := newPlot(c.Title)
+	p := plot.New()
+	p.Title.Text, p.Title.TextStyle.Font, p.Title.Padding = Printable(c.Title), sans(13), 6
+	for _, style := range []*text.Style{&p.Legend.TextStyle, &p.X.Tick.Label, &p.Y.Tick.Label, &p.Y.Label.TextStyle} {
+		style.Font = sans(10)
+	}
 	p.Add(grid)
 	for _, outline := range c.outlines(columns) {
 		area, err := plotter.NewLine(outline)
@@ -123,39 +117,20 @@ func valueTicks(bottom, top float64, whole bool) (ticks plot.ConstantTicks) {
 	return ticks
 }
 
-func (b Bars) height() vg.Length { return 30 + 20*vg.Length(len(b.Items)) }
+const barRow vg.Length = 20
+
+func (b Bars) height() vg.Length { return 30 + barRow*vg.Length(len(b.Items)) }
 
 func (b Bars) draw(canvas draw.Canvas) error {
-	var (
-		names  []string
-		values plotter.Values
-		ends   plotter.XYLabels
-	)
-	for _, bar := range slices.Backward(b.Items) { // the axis runs upwards
-		ends.XYs = append(ends.XYs, plotter.XY{X: float64(bar.Value), Y: float64(len(names))})
-		ends.Labels = append(ends.Labels, Count(bar.Value))
-		names, values = append(names, Printable(bar.Label)), append(values, float64(bar.Value))
+	const letter, counts = 7, 50 // the width of a wide letter, and the room after the longest bar
+	left, y := canvas.Min.X+letter*vg.Length(b.longestLabel()+1), canvas.Min.Y+barRow*vg.Length(len(b.Items))
+	writeTitle(canvas, b.Title)
+	for _, bar := range b.Items {
+		y -= barRow
+		width := (canvas.Max.X - counts - left) * vg.Length(bar.Value) / vg.Length(b.highest())
+		writeOn(canvas, 11, text.XRight, left-6, y+2, bar.Label)
+		fillBox(canvas, loadColor, left, y, max(width, gridSpace), barRow-6)
+		writeOn(canvas, 11, text.XLeft, left+width+5, y+2, Count(bar.Value))
 	}
-	bars, err := plotter.NewBarChart(values, 14)
-	if err != nil {
-		return err
-	}
-	bars.Horizontal, bars.Color, bars.LineStyle.Color = true, loadColor, loadColor
-	labels, err := plotter.NewLabels(ends)
-	if err != nil {
-		return err
-	}
-	labels.Offset = vg.Point{X: 5, Y: 1.5}
-	for i := range labels.TextStyle {
-		labels.TextStyle[i].Font, labels.TextStyle[i].YAlign = sans(11), draw.YCenter
-	}
-
-	p := newPlot(b.Title)
-	p.Add(bars, labels)
-	p.NominalY(names...)
-	p.HideX()
-	p.Y.Tick.Label.Font = sans(11)
-	p.X.Min, p.X.Max, p.Y.Padding = 0, float64(b.highest()), 6
-	p.Draw(canvas)
 	return nil
 }

@@ -47,9 +47,6 @@ func (Either) text(*strings.Builder, int) {}
 // Printable replaces what a terminal would obey, and not show, with U+FFFD:
 // control characters, direction overrides and bytes that are not UTF-8.
 func Printable(text string) string {
-	if !strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r > '~' }) {
-		return text
-	}
 	return strings.Map(func(r rune) rune {
 		if unicode.IsGraphic(r) {
 			return r
@@ -105,11 +102,6 @@ func (t Table) text(out *strings.Builder, width int) {
 			widths[i] = max(widths[i], min(utf8.RuneCountInString(cell), width))
 		}
 	}
-	line := 1
-	for _, w := range widths {
-		line += w + 2
-	}
-	out.Grow(len(rows) * line)
 	for _, row := range rows {
 		gap := 0 // written only before a cell, so that no line ends in spaces
 		for i, cell := range row {
@@ -145,11 +137,7 @@ func (t Table) numeric() []bool {
 
 func (b Bars) text(out *strings.Builder, width int) {
 	const eighths = "▏▎▍▌▋▊▉█"
-	labels := 0
-	for _, bar := range b.Items {
-		labels = max(labels, len(bar.Label))
-	}
-	room := max(width-labels-len(Count(b.highest()))-4, 1)
+	room := max(width-b.longestLabel()-len(Count(b.highest()))-4, 1)
 	var table Table
 	for _, bar := range b.Items {
 		n := max(bar.Value*room*8/b.highest()-1, 0)

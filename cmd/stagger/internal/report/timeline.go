@@ -86,7 +86,7 @@ func (t Timeline) draw(canvas draw.Canvas) error {
 	const labels, labelLength = 210, 44 // in points, and in characters
 	left, top, bottom := canvas.Min.X+labels, canvas.Max.Y-gridHead, canvas.Min.Y+timelineFoot
 	step := (canvas.Max.X - left) / vg.Length(len(t.Rows[0].Busy))
-	writeOn(canvas, 13, text.XCenter, canvas.Center().X, canvas.Max.Y-16, t.Title)
+	writeTitle(canvas, t.Title)
 	for i, label := range t.Columns {
 		x := left + (canvas.Max.X-left)*vg.Length(i)/vg.Length(len(t.Columns))
 		writeOn(canvas, 10, text.XLeft, x, top+2, label)
