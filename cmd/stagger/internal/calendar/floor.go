@@ -96,22 +96,19 @@ func (f footprint) runAround(at moment) (from, to moment) {
 // leastWithin returns the fewest job-minutes that the footprint has between two
 // moments, at any delay from low to high.
 func (f footprint) leastWithin(from, to moment, low, high int) int {
-	sure, totals := 0, make([]int, high-low+1)
+	totals := make([]int, high-low+1)
 	firstDay, _ := split(from - high)
 	lastDay, _ := split(to - low)
 	for i := range f {
 		for day := firstDay; day <= lastDay; day++ {
 			start, end := day*minutesADay+f[i].from, day*minutesADay+f[i].to
-			switch {
-			case end+high <= from || start+low >= to || !f[i].days.has(day):
-			case start+low >= from && end+high <= to:
-				sure += f[i].count * (end - start)
-			default:
-				for delay := low; delay <= high; delay++ {
-					totals[delay-low] += f[i].count * max(min(end+delay, to)-max(start+delay, from), 0)
-				}
+			if end+high <= from || start+low >= to || !f[i].days.has(day) {
+				continue
+			}
+			for delay := low; delay <= high; delay++ {
+				totals[delay-low] += f[i].count * max(min(end+delay, to)-max(start+delay, from), 0)
 			}
 		}
 	}
-	return sure + slices.Min(totals)
+	return slices.Min(totals)
 }

@@ -24,9 +24,6 @@ func (c *Calendar) withRoom(p plan) plan {
 			roomless = append(roomless, i)
 		}
 	}
-	if roomless == nil {
-		return p
-	}
 	windows := make([]window, len(c.groups))
 	for _, i := range roomless {
 		windows[i] = c.allowed(&c.groups[i])

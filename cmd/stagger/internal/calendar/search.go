@@ -115,7 +115,7 @@ func (s *search) reach(target int) bool {
 			s.queue(turns)
 		}
 		s.findCrowded()
-		s.sweep(turns, s.inConflict, s.move)
+		s.sweep(turns, s.inConflict, func(i int) bool { return s.move(i, s.delays[i]) })
 		left := s.raisePrices()
 		if left == 0 {
 			return true
@@ -186,10 +186,10 @@ func (s *search) inConflict(i int) (found bool) {
 }
 
 // move gives a group its cheapest delay, and reports whether that is a new one.
-func (s *search) move(i int) bool {
+func (s *search) move(i, preferred int) bool {
 	was := s.delays[i]
 	s.lift(i)
-	s.put(i, s.cheapest(i, was))
+	s.put(i, s.cheapest(i, preferred))
 	return s.delays[i] != was
 }
 
@@ -310,12 +310,7 @@ func (s *search) fitting(i int) (delays []int) {
 func (s *search) pullBack() {
 	s.target, _ = s.load.peak()
 	turns := s.turns()
-	shorten := func(i int) bool {
-		was := s.delays[i]
-		s.lift(i)
-		s.put(i, s.cheapest(i, 0))
-		return s.delays[i] != was
-	}
+	shorten := func(i int) bool { return s.move(i, 0) }
 	for again := true; again; {
 		again = s.sweep(turns, func(i int) bool { return s.delays[i] != 0 }, shorten)
 	}

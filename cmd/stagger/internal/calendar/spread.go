@@ -57,9 +57,6 @@ func (c *Calendar) peakOfAll() int {
 
 // then returns the plan with further delays.
 func (p plan) then(delays []int) plan {
-	if countMoved(delays) == 0 {
-		return p
-	}
 	next := plan{p.moved(delays), slices.Clone(p.delays)}
 	for i, delay := range delays {
 		next.delays[i] += delay
@@ -68,15 +65,6 @@ func (p plan) then(delays []int) plan {
 		}
 	}
 	return next
-}
-
-func countMoved(delays []int) (n int) {
-	for _, delay := range delays {
-		if delay != 0 {
-			n++
-		}
-	}
-	return n
 }
 
 // offTheHour moves the jobs that should not start at minute 0, where that does not
@@ -159,7 +147,8 @@ func (p plan) lowered(first bool) (plan, bool) {
 		if p.spreadButForOne() { // one step makes room for the new job, and the others keep their places
 			s.pullBack()
 			next := p.then(s.delays)
-			return next, next.peak() < before && countMoved(s.delays) <= fewMoves
+			moves := slices.DeleteFunc(s.delays, func(delay int) bool { return delay == 0 })
+			return next, next.peak() < before && len(moves) <= fewMoves
 		}
 		// It has not been spread before, so no job has had a delay that is not known.
 		s.windows = p.windows(p.delays, knownDelays)

@@ -140,12 +140,9 @@ func (c *Calendar) windows(had []int, h history) []window {
 	windows := make([]window, len(c.groups))
 	for i := range c.groups {
 		g := &c.groups[i]
-		whole := func() window {
-			return remember(known, kind{g.pattern, g.freedom, -1}, func() window { return c.allowed(g) })
-		}
 		had := max(had[i], -had[i])
 		windows[i] = remember(known, kind{g.pattern, g.freedom, had}, func() window {
-			w, period := whole(), g.leeway.Period
+			w, period := c.allowed(g), g.leeway.Period
 			// A job that can reach each of its places from every other gains nothing by a second spread.
 			if len(w.delays) == 1 || c.inSpan(g) || len(g.times) > 1 && period > 0 && period-1 <= min(reach, g.leeway.Later) {
 				return w
