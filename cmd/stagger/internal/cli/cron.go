@@ -6,7 +6,6 @@ import (
 	"io"
 	"regexp"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/bmatcuk/doublestar/v4"
@@ -18,16 +17,16 @@ import (
 )
 
 type cronOptions struct {
-	busy          time.Duration // 0 if it is not known
-	busyFrom      string
-	limits        calendar.Limits
-	zone, by      string
-	exclude       []string
-	only          string
-	max           int
-	spread, write bool
-	allowExtraRun bool
-	out           output
+	busy              time.Duration // 0 if it is not known
+	busyFrom          string
+	limits            calendar.Limits
+	between, zone, by string
+	exclude           []string
+	only              string
+	max               int
+	spread, write     bool
+	allowExtraRun     bool
+	out               output
 }
 
 func newCron() *cobra.Command {
@@ -60,7 +59,7 @@ gives its run time.`,
 	flags.IntVar(&c.max, "max", 0, "fail if more than `N` jobs run at once, or if schedules were not counted")
 	flags.BoolVar(&c.spread, "spread", false, "print a diff that lowers the peak")
 	durationFlag(cmd, &c.limits.Within, "within", "with --spread, move a job by less than this")
-	flags.Var((*spanValue)(&c.limits.Between), "between", "with --spread, a daily job that starts in a `SPAN` such as 21:00-05:00 may start anywhere in it")
+	flags.StringVar(&c.between, "between", "", "with --spread, a daily job that starts in a `SPAN` such as 21:00-05:00 may start anywhere in it")
 	flags.BoolVar(&c.allowExtraRun, "allow-extra-run", false, "with --spread, also move the jobs that may then run once more")
 	flags.BoolVar(&c.write, "write", false, "with --spread, change the files instead")
 	c.out.jsonFlag(cmd)
@@ -85,6 +84,15 @@ func (c *cronOptions) check(cmd *cobra.Command, paths []string) error {
 		return usagef("--write cannot change standard input; save it to a file first")
 	case c.busyFrom == "-" && slices.Contains(paths, "-"):
 		return usagef("standard input cannot hold both the schedules and --busy-from; save one to a file")
+	}
+	if c.between != "" {
+		hours, err := parseHours("between", c.between)
+		if err != nil {
+			return err
+		}
+		from, to := int(hours.From.Minutes()), int(hours.To.Minutes())
+		// A span that ends when it begins is the whole day.
+		c.limits.Between = calendar.Span{From: from, Length: minutesADay - (minutesADay+from-to)%minutesADay}
 	}
 	if _, err := regexp.Compile(c.only); err != nil {
 		return usagef("--only: %v", err)
@@ -181,33 +189,6 @@ func (c *cronOptions) emitSpread(cmd *cobra.Command, s *cronSurvey, forms findin
 		summary.Add(report.Text(fmt.Sprintf("Apply the diff in %s.", base)))
 	}
 	return summary.WriteText(cmd.ErrOrStderr(), terminalWidth())
-}
-
-type spanValue calendar.Span
-
-func (v *spanValue) Type() string { return "span" }
-
-func (v *spanValue) String() string {
-	if v.Length == 0 {
-		return ""
-	}
-	end := (v.From + v.Length) % minutesADay
-	return fmt.Sprintf("%02d:%02d-%02d:%02d", v.From/60, v.From%60, end/60, end%60)
-}
-
-// Set takes a span that ends when it begins for the whole day.
-func (v *spanValue) Set(text string) error {
-	var ends [2]int
-	first, last, _ := strings.Cut(strings.Replace(text, "24:00", "00:00", 1), "-")
-	for i, end := range []string{first, last} {
-		t, err := time.Parse("15:04", strings.TrimSpace(end))
-		if err != nil {
-			return errors.New("write it like 21:00-05:00")
-		}
-		ends[i] = t.Hour()*60 + t.Minute()
-	}
-	v.From, v.Length = ends[0], (ends[1]-ends[0]+minutesADay-1)%minutesADay+1
-	return nil
 }
 
 const minutesADay = 24 * 60

@@ -73,7 +73,7 @@ func (s *cronSurvey) spreadSummary() report.Document {
 
 // say picks the words for what is known: only the starts, or how long some jobs run.
 func (s *cronSurvey) say(starts, runs string) string {
-	if slices.ContainsFunc(s.jobs, func(job *cronJob) bool { return job.Busy > 0 }) {
+	if slices.ContainsFunc(s.jobs, func(job *crontab.Job) bool { return job.Busy > 0 }) {
 		return runs
 	}
 	return starts
@@ -129,7 +129,7 @@ func (s *cronSurvey) verdict() string {
 func (s *cronSurvey) spreadVerdict() string {
 	before, after := report.Count(s.peak(asWritten)), report.Count(s.peak(asSpread))
 	floor := fmt.Sprintf(" The floor is %s.", report.Count(s.floor()))
-	moved := s.count(func(job *cronJob) bool { return job.delay != 0 })
+	moved := s.count(func(job *crontab.Job) bool { return job.Delay != 0 })
 	what := report.Counted(moved, "job") + " in " + report.Counted(len(s.changes), "file")
 	switch {
 	case moved == 0:
@@ -146,11 +146,11 @@ func (s *cronSurvey) spreadVerdict() string {
 
 func (s *cronSurvey) floorText() string {
 	moves := "moves of less than " + units.FormatDuration(s.limits.Within)
-	if s.limits.Between.Length > 0 {
-		moves += " or within " + (*spanValue)(&s.limits.Between).String()
+	if s.between != "" {
+		moves += " or within " + s.between
 	}
 	text := fmt.Sprintf("The floor is %s: %s cannot give a lower peak", report.Count(s.floor()), moves)
-	if pinned := s.count(func(job *cronJob) bool { return s.pinned(job) != "" }); pinned > 0 {
+	if pinned := s.count(func(job *crontab.Job) bool { return s.pinned(job) != "" }); pinned > 0 {
 		text += ", with " + report.Counted(pinned, "job") + " pinned"
 	}
 	return text + "."
@@ -158,14 +158,14 @@ func (s *cronSurvey) floorText() string {
 
 func (s *cronSurvey) census() string {
 	text := fmt.Sprintf("Counted %s from %s over the coming year", report.Counted(len(s.jobs), "job"), report.Counted(s.tree.Files, "file"))
-	switch untimed := s.count(func(job *cronJob) bool { return job.Busy == 0 }); {
+	switch untimed := s.count(func(job *crontab.Job) bool { return job.Busy == 0 }); {
 	case len(s.jobs) == 0:
 		text += "."
 	case untimed == len(s.jobs):
 		text += ", by their starts; --busy or --busy-from gives run times."
 	case untimed > 0:
 		text += fmt.Sprintf(". For %s no run time is known, so only the start counts.", report.Counted(untimed, "job"))
-	case s.count(func(job *cronJob) bool { return job.Busy == s.jobs[0].Busy }) == len(s.jobs):
+	case s.count(func(job *crontab.Job) bool { return job.Busy == s.jobs[0].Busy }) == len(s.jobs):
 		text += fmt.Sprintf(", at %s a run.", units.FormatDuration(s.jobs[0].Busy))
 	default:
 		text += ", each with its run time."
@@ -206,20 +206,20 @@ func (s *cronSurvey) addGroups(doc *report.Document) {
 
 // addCatchUps says what the spread does beyond lowering the peak, and what it leaves undone.
 func (s *cronSurvey) addCatchUps(doc *report.Document) {
-	note := func(matches func(*cronJob) bool, format string, args ...any) {
+	note := func(matches func(*crontab.Job) bool, format string, args ...any) {
 		if n := s.count(matches); n > 0 {
 			doc.Add(report.Text(fmt.Sprintf(format, append([]any{report.Counted(n, "job")}, args...)...)))
 		}
 	}
-	note(func(job *cronJob) bool { return job.GetsDeadline(job.delay) },
+	note(func(job *crontab.Job) bool { return job.GetsDeadline() },
 		"The change adds startingDeadlineSeconds to %s. Without it, Kubernetes takes the new times for missed ones, and runs them all at once. "+
 			"With it, a start that an outage delays by more than %s is dropped, so you may remove the line once a job has run at its new time.",
 		units.FormatDuration(crontab.Deadline))
-	note(func(job *cronJob) bool { return job.MovesEarlier && job.delay < 0 },
+	note(func(job *crontab.Job) bool { return job.MovesEarlier && job.Delay < 0 },
 		"The change gives %s an earlier time, because after a move to a later one the scheduler would run each once more, all at once.")
-	note(func(job *cronJob) bool { return job.AvoidsHour && job.delay != 0 && job.Times.Minutes()[0] == 0 },
+	note(func(job *crontab.Job) bool { return job.AvoidsHour && job.Delay != 0 && job.Times.Minutes()[0] == 0 },
 		"The change takes %s off the top of the hour, when GitHub delays and drops runs.")
-	note(func(job *cronJob) bool { return job.CatchesUp != "" && job.delay > 0 },
+	note(func(job *crontab.Job) bool { return job.CatchesUp != "" && job.Delay > 0 },
 		"When the change is deployed, %s may run once more, all at the same moment.")
 	if !slices.ContainsFunc(s.jobs, s.held) {
 		return
@@ -242,7 +242,7 @@ func (s *cronSurvey) addPileUps(doc *report.Document, heading string, state cron
 		for _, j := range pile.Jobs {
 			job, schedule := g.jobs[j], g.jobs[j].Schedule
 			if state(g) == g.spread {
-				schedule = job.Delayed(job.delay)
+				schedule = job.Delayed(job.Delay)
 			}
 			if zone := job.Zone(); pile.At.In(zone).Format("15:04") != pile.At.In(s.shownZone).Format("15:04") && !strings.Contains(schedule, zone.String()) {
 				schedule += " " + zone.String()
@@ -260,8 +260,8 @@ func (s *cronSurvey) addPileUps(doc *report.Document, heading string, state cron
 func (s *cronSurvey) addMoves(doc *report.Document) {
 	table := report.Table{Header: []string{"job", "from", "to", "where"}}
 	for _, job := range s.jobs {
-		if job.delay != 0 {
-			table.Rows = append(table.Rows, []string{fullName(job.Entry), oneLine(job.Schedule), oneLine(job.Delayed(job.delay)), placeOf(job.Entry)})
+		if job.Delay != 0 {
+			table.Rows = append(table.Rows, []string{fullName(job.Entry), oneLine(job.Schedule), oneLine(job.Delayed(job.Delay)), placeOf(job.Entry)})
 		}
 	}
 	if len(table.Rows) > 0 {
@@ -290,7 +290,7 @@ func (s *cronSurvey) addNotes(doc *report.Document) {
 	addReasons(doc, "Left out", idle)
 	addReasons(doc, "Pinned", pinned)
 
-	var skipped []*cronJob
+	var skipped []*crontab.Job
 	for _, g := range s.groups {
 		for _, j := range g.written.Skipped() {
 			skipped = append(skipped, g.jobs[j])

@@ -75,7 +75,7 @@ func (s *cronSurvey) object() cronJSON {
 	for _, job := range s.jobs {
 		j := cronJobJSON{entryJSON: entryJSON(job.Entry), TimeZone: job.Zone().String(), BusySeconds: job.Busy.Seconds(), Group: job.Group, Pinned: s.pinned(job)}
 		if s.spread {
-			j.NewSchedule, j.DelaySeconds = job.Delayed(job.delay), float64(60*job.delay)
+			j.NewSchedule, j.DelaySeconds = job.Delayed(job.Delay), float64(60*job.Delay)
 		}
 		object.Jobs = append(object.Jobs, j)
 	}
@@ -94,7 +94,7 @@ func (s *cronSurvey) table() report.Table {
 		table.Header = append(table.Header, "new_schedule")
 	}
 	for _, job := range s.jobs {
-		row := []string{job.File, strconv.Itoa(job.Line), oneLine(job.Name), oneLine(job.Schedule), oneLine(job.Delayed(job.delay))}
+		row := []string{job.File, strconv.Itoa(job.Line), oneLine(job.Name), oneLine(job.Schedule), oneLine(job.Delayed(job.Delay))}
 		table.Rows = append(table.Rows, row[:len(table.Header)])
 	}
 	return table

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"os"
+	"io"
 	"regexp"
 	"slices"
 	"sync"
@@ -20,23 +20,18 @@ import (
 type cronSurvey struct {
 	*cronOptions
 	tree      crontab.Tree
-	jobs      []*cronJob
-	groups    []*cronGroup // without --by, one
+	jobs      []*crontab.Job // the tree's
+	groups    []*cronGroup   // without --by, one
 	changes   []crontab.Change
 	now       time.Time
 	shownZone *time.Location
 }
 
-type cronJob struct {
-	crontab.Job
-	delay int // in minutes
-}
-
 // A cronGroup is the jobs that load the same thing.
 type cronGroup struct {
 	name    string
-	jobs    []*cronJob    // in the calendars' order
-	others  []crontab.Job // that --only leaves out
+	jobs    []*crontab.Job // in the calendars' order
+	others  []crontab.Job  // that --only leaves out
 	written *calendar.Calendar
 	spread  *calendar.Calendar // nil without --spread
 	floor   int
@@ -67,15 +62,11 @@ func (c *cronOptions) survey(cmd *cobra.Command, paths []string) (*cronSurvey, e
 			var delays []int
 			g.spread, delays = g.written.Spread()
 			for j, job := range g.jobs {
-				job.delay = delays[j]
+				job.Delay = delays[j]
 			}
 		}
 	}
-	delays := make([]int, len(s.jobs))
-	for j, job := range s.jobs {
-		delays[j] = job.delay
-	}
-	s.changes = crontab.Move(s.tree.Jobs, delays)
+	s.changes = crontab.Move(s.tree.Jobs)
 	return s, nil
 }
 
@@ -101,8 +92,8 @@ func (s *cronSurvey) read(cmd *cobra.Command, paths []string) (err error) {
 	default:
 		return errors.New(`found no schedules; it looks for crontabs, timers, and "schedule" or "cron" keys in YAML, JSON and TOML, outside test data`)
 	}
-	for _, job := range s.tree.Jobs {
-		s.jobs = append(s.jobs, &cronJob{Job: job})
+	for i := range s.tree.Jobs {
+		s.jobs = append(s.jobs, &s.tree.Jobs[i])
 	}
 	if s.shownZone == nil {
 		s.shownZone = commonZone(s.jobs)
@@ -111,8 +102,8 @@ func (s *cronSurvey) read(cmd *cobra.Command, paths []string) (err error) {
 }
 
 // commonZone returns the zone that all jobs are in, or else UTC.
-func commonZone(jobs []*cronJob) *time.Location {
-	if len(jobs) == 0 || slices.ContainsFunc(jobs, func(j *cronJob) bool { return j.Zone().String() != jobs[0].Zone().String() }) {
+func commonZone(jobs []*crontab.Job) *time.Location {
+	if len(jobs) == 0 || slices.ContainsFunc(jobs, func(j *crontab.Job) bool { return j.Zone().String() != jobs[0].Zone().String() }) {
 		return time.UTC
 	}
 	return jobs[0].Zone()
@@ -122,35 +113,25 @@ func commonZone(jobs []*cronJob) *time.Location {
 func (s *cronSurvey) findRunTimes(cmd *cobra.Command) error {
 	var measured crontab.RunTimes
 	if s.busyFrom != "" {
-		in := cmd.InOrStdin()
-		if s.busyFrom != "-" {
-			f, err := os.Open(s.busyFrom)
-			if err != nil {
-				return err
-			}
-			defer f.Close()
-			in = f
+		err := readFrom(cmd, s.busyFrom, func(in io.Reader) (_ []string, err error) {
+			measured, err = crontab.ReadRunTimes(in)
+			return nil, err
+		})
+		if err != nil {
+			return err
 		}
-		var err error
-		if measured, err = crontab.ReadRunTimes(in); err != nil {
-			return fmt.Errorf("%s: %w", s.busyFrom, err)
-		}
-		if len(s.jobs) > 0 && !slices.ContainsFunc(s.jobs, func(job *cronJob) bool { return measured.Of(job.Job) > 0 }) {
+		if len(s.jobs) > 0 && !slices.ContainsFunc(s.jobs, func(job *crontab.Job) bool { return measured.Of(*job) > 0 }) {
 			return fmt.Errorf("%s names none of the jobs, which have names like %q; --csv lists them", s.busyFrom, s.jobs[0].Name)
 		}
 	}
-	setRunTime := func(job *crontab.Job) {
-		job.Busy = cmp.Or(job.Busy, measured.Of(*job), s.busy)
-		if job.Busy > calendar.Longest {
-			notef(cmd, "%s runs for more than a day, and is counted for one", placeOf(job.Entry))
-			job.Busy = calendar.Longest
+	for _, jobs := range [][]crontab.Job{s.tree.Jobs, s.tree.Others} {
+		for i, job := range jobs {
+			busy := cmp.Or(job.Busy, measured.Of(job), s.busy)
+			if busy > calendar.Longest {
+				notef(cmd, "%s runs for more than a day, and is counted for one", placeOf(job.Entry))
+			}
+			jobs[i].Busy = min(busy, calendar.Longest)
 		}
-	}
-	for _, job := range s.jobs {
-		setRunTime(&job.Job)
-	}
-	for i := range s.tree.Others {
-		setRunTime(&s.tree.Others[i])
 	}
 	return nil
 }
@@ -201,12 +182,12 @@ func (s *cronSurvey) calendarOf(g *cronGroup, allowExtraRun bool) *calendar.Cale
 }
 
 // held reports whether a job stays where it is for fear of an extra run.
-func (s *cronSurvey) held(job *cronJob) bool {
-	return job.Pinned == "" && job.CatchesUp != "" && !s.allowExtraRun && job.delay == 0
+func (s *cronSurvey) held(job *crontab.Job) bool {
+	return job.Pinned == "" && job.CatchesUp != "" && !s.allowExtraRun && job.Delay == 0
 }
 
 // pinned returns why a job may not move, or "".
-func (s *cronSurvey) pinned(job *cronJob) string {
+func (s *cronSurvey) pinned(job *crontab.Job) string {
 	if s.held(job) && !job.MovesEarlier {
 		return job.CatchesUp
 	}
@@ -241,7 +222,7 @@ func (s *cronSurvey) floor() int {
 	return slices.MaxFunc(s.groups, func(a, b *cronGroup) int { return a.floor - b.floor }).floor
 }
 
-func (s *cronSurvey) count(matches func(*cronJob) bool) (n int) {
+func (s *cronSurvey) count(matches func(*crontab.Job) bool) (n int) {
 	for _, job := range s.jobs {
 		if matches(job) {
 			n++

@@ -38,6 +38,7 @@ type Job struct {
 	Group  string        // its value of [Reader.By]
 	Busy   time.Duration // from a stagger:busy comment, or 0
 	Lag    time.Duration // stands in for a delay that the scheduler draws at random
+	Delay  int           // in minutes, for [Move]. It is negative for an earlier time.
 
 	Pinned  string // why it may not be edited, if so
 	Mistake bool   // it is pinned because it is unlikely to mean what it says
@@ -104,6 +105,5 @@ func (j Job) Delayed(minutes int) string {
 	return zonePrefix().FindString(j.Schedule) + j.Times.Delayed(minutes).String()
 }
 
-// GetsDeadline reports whether a move by some minutes also gives the job a
-// startingDeadlineSeconds of [Deadline].
-func (j Job) GetsDeadline(minutes int) bool { return minutes > 0 && j.deadline.New != "" }
+// GetsDeadline reports whether its move also gives the job a startingDeadlineSeconds of [Deadline].
+func (j Job) GetsDeadline() bool { return j.Delay > 0 && j.deadline.New != "" }

@@ -39,7 +39,7 @@ func delayAll(tree crontab.Tree, minutes int) []crontab.Change {
 		file   string
 		offset int
 	}
-	delays, stays := make([]int, len(tree.Jobs)), map[place]bool{}
+	jobs, stays := slices.Clone(tree.Jobs), map[place]bool{}
 	for _, job := range tree.Jobs {
 		if job.Pinned != "" || job.CatchesUp != "" {
 			stays[place{job.File, job.Offset}] = true
@@ -47,10 +47,10 @@ func delayAll(tree crontab.Tree, minutes int) []crontab.Change {
 	}
 	for i, job := range tree.Jobs {
 		if !stays[place{job.File, job.Offset}] {
-			delays[i] = min(minutes, job.Times.Leeway(nil).Later)
+			jobs[i].Delay = min(minutes, job.Times.Leeway(nil).Later)
 		}
 	}
-	return crontab.Move(tree.Jobs, delays)
+	return crontab.Move(jobs)
 }
 
 // edited returns a text after [delayAll].

@@ -22,16 +22,16 @@ type Change struct {
 // Edited returns the new content.
 func (c Change) Edited() (string, error) { return udiff.Apply(c.Content, c.edits) }
 
-// Move returns the changes that make each job run some minutes later, or earlier.
-// The jobs are those of a [Tree], in its order.
-func Move(jobs []Job, minutes []int) (changes []Change) {
+// Move returns the changes that give each job its Delay. The jobs are those of a
+// [Tree], in its order.
+func Move(jobs []Job) (changes []Change) {
 	var edits []edit
 	for i, job := range jobs {
-		if minutes[i] != 0 {
-			edits = append(edits, edit{Start: job.Offset, End: job.Offset + len(job.Schedule), New: job.Delayed(minutes[i])})
-			edits = append(edits, job.commentEdits(minutes[i])...)
+		if job.Delay != 0 {
+			edits = append(edits, edit{Start: job.Offset, End: job.Offset + len(job.Schedule), New: job.Delayed(job.Delay)})
+			edits = append(edits, job.commentEdits(job.Delay)...)
 		}
-		if job.GetsDeadline(minutes[i]) {
+		if job.GetsDeadline() {
 			edits = append(edits, job.deadline)
 		}
 		if len(edits) > 0 && (i+1 == len(jobs) || jobs[i+1].file != job.file) {

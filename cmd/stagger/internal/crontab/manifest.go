@@ -1,7 +1,6 @@
 package crontab
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"fmt"
@@ -69,14 +68,15 @@ func readManifest(f *file, by string) ([]candidate, error) {
 
 // readJSON reports whether the file is JSON, perhaps with comments.
 func (m *manifest) readJSON() bool {
-	plain := []byte(m.text[m.start(1):])
-	if m.file.format == jsonFormat && !json.Valid(plain) {
-		plain, _ = hujson.Standardize(plain) // it keeps every offset
+	text := m.text[m.start(1):]
+	if m.file.format == jsonFormat && !json.Valid([]byte(text)) {
+		plain, _ := hujson.Standardize([]byte(text)) // it keeps every offset
+		text = string(plain)
 	}
-	if !json.Valid(plain) {
+	if !json.Valid([]byte(text)) {
 		return false
 	}
-	tree := jsonTree{json.NewDecoder(bytes.NewReader(plain)), plain, m.start(1)}
+	tree := jsonTree{json.NewDecoder(strings.NewReader(text)), text, m.start(1)}
 	tree.UseNumber()
 	m.search(tree.value(false), nil, 1, len(m.lineStarts))
 	return true

@@ -1,7 +1,6 @@
 package crontab
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -68,13 +67,13 @@ func (n *node) get(keys ...string) *node {
 // token, since a parser's whole tree of a large file would take gigabytes.
 type jsonTree struct {
 	*json.Decoder
-	text  []byte
+	text  string
 	start int // of text in the file
 }
 
 // next returns a token and its offset.
 func (t jsonTree) next() (json.Token, int) {
-	rest := bytes.TrimLeft(t.text[t.InputOffset():], " \t\r\n:,")
+	rest := strings.TrimLeft(t.text[t.InputOffset():], " \t\r\n:,")
 	token, _ := t.Token() // the text is valid
 	return token, t.start + len(t.text) - len(rest)
 }
