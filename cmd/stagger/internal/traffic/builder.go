@@ -31,7 +31,7 @@ const (
 
 // A Builder gathers requests, in any order, into a Log.
 //
-// It holds them as variable-length numbers, about eight bytes each, until their
+// It holds them as variable-length numbers, about seven bytes each, until their
 // count is known. A slice that grew as they came would need twice the log's
 // final size at its last copy.
 type Builder struct {
@@ -118,14 +118,20 @@ func (b *Builder) add(w *waiting, client, label uint32) {
 	chunk = binary.AppendVarint(chunk, w.milli-b.milli)
 	chunk = binary.AppendUvarint(chunk, uint64(client))
 	chunk = binary.AppendUvarint(chunk, uint64(label))
-	chunk = binary.AppendVarint(chunk, w.shift-b.shift)
-	chunk = binary.LittleEndian.AppendUint16(chunk, w.target)
+	if w.shift == b.shift {
+		chunk = binary.LittleEndian.AppendUint16(chunk, w.target)
+	} else {
+		chunk = binary.AppendVarint(binary.LittleEndian.AppendUint16(chunk, w.target|shiftFollows), w.shift)
+	}
 	b.chunks[len(b.chunks)-1] = chunk
 	b.count++
 	b.disordered = b.disordered || w.milli < b.last
 	b.milli, b.shift = w.milli, w.shift
 	b.first, b.last = min(b.first, w.milli, w.milli+w.shift), max(b.last, w.milli, w.milli+w.shift)
 }
+
+// shiftFollows is a bit above the target, set if the shift has changed.
+const shiftFollows = 1 << TargetBits
 
 func (b *Builder) client(name []byte) uint32 {
 	if len(name) == 0 {
@@ -185,19 +191,23 @@ func (b *Builder) sorted(shifted bool) []Request {
 func byTime(x, y Request) int { return cmp.Compare(x.Milli(), y.Milli()) }
 
 func (b *Builder) each(shifted bool, visit func(Request)) {
-	var milli int64
+	var milli, shift int64
 	for _, chunk := range b.chunks {
 		for len(chunk) > 0 {
 			step, i := binary.Varint(chunk)
 			client, j := binary.Uvarint(chunk[i:])
 			label, k := binary.Uvarint(chunk[i+j:])
-			shiftStep, n := binary.Varint(chunk[i+j+k:])
-			target := binary.LittleEndian.Uint16(chunk[i+j+k+n:])
-			chunk, milli = chunk[i+j+k+n+2:], milli+step
-			if shifted {
-				milli += shiftStep
+			target := binary.LittleEndian.Uint16(chunk[i+j+k:])
+			chunk = chunk[i+j+k+2:]
+			if target&shiftFollows != 0 {
+				newShift, n := binary.Varint(chunk)
+				chunk = chunk[n:]
+				if shifted {
+					shift = newShift
+				}
 			}
-			visit(newRequest(milli, uint32(client), uint32(label), uint32(target)))
+			milli += step
+			visit(newRequest(milli+shift, uint32(client), uint32(label), uint32(target&^shiftFollows)))
 		}
 	}
 }
