@@ -17,40 +17,28 @@ import (
 // A reporter tells the operator about one upstream, in logs and metrics. Both
 // name only what is in the settings, never a URL or a header.
 type reporter struct {
-	env   Env
-	named atomic.Pointer[named]
+	env      Env
+	settings *atomic.Pointer[Settings] // for the name, which a reload may change
 
 	failures, pauses, pausesOfAll, outages, recoveries throttle.Warning
 }
 
-// named is the part of a reporter that changes with the upstream's name.
-type named struct {
-	name     string
-	log      *slog.Logger
-	seconds  *metrics.PrometheusHistogram
-	refusals map[Reason]*metrics.Counter
-}
-
-// setName must be called first, and again when the name may have changed.
-func (r *reporter) setName(name string) {
-	n := &named{name: name, log: r.env.Log.With("upstream", name), refusals: map[Reason]*metrics.Counter{}}
-	n.seconds = r.env.Metrics.GetOrCreatePrometheusHistogram(n.metric("stagger_upstream_seconds"))
+// register makes the metrics that should be there before anything has happened.
+func (r *reporter) register() {
+	r.seconds()
 	for reason := range reasonTexts {
-		n.refusals[reason] = r.env.Metrics.GetOrCreateCounter(n.metric("stagger_upstream_refusals_total", "reason", string(reason)))
+		r.counter("stagger_upstream_refusals_total", "reason", string(reason))
 	}
-	r.named.Store(n)
 }
 
-func (r *reporter) log() *slog.Logger { return r.named.Load().log }
+func (r *reporter) log() *slog.Logger { return r.env.Log.With("upstream", r.settings.Load().Name) }
 
-// metric returns the full name of a metric with further labels, given as name,
-// value.
-func (n *named) metric(name string, labels ...string) string {
-	name += fmt.Sprintf("{upstream=%q", n.name)
-	for i := 0; i < len(labels); i += 2 {
-		name += fmt.Sprintf(",%s=%q", labels[i], labels[i+1])
-	}
-	return name + "}"
+func (r *reporter) counter(name, label, value string) *metrics.Counter {
+	return r.env.Metrics.GetOrCreateCounter(fmt.Sprintf("%s{upstream=%q,%s=%q}", name, r.settings.Load().Name, label, value))
+}
+
+func (r *reporter) seconds() *metrics.PrometheusHistogram {
+	return r.env.Metrics.GetOrCreatePrometheusHistogram(fmt.Sprintf("stagger_upstream_seconds{upstream=%q}", r.settings.Load().Name))
 }
 
 // called counts a call. Its status is zero if there was no answer.
@@ -58,16 +46,18 @@ func (r *reporter) called(status int, took time.Duration) {
 	label := "none"
 	if status != 0 {
 		label = strconv.Itoa(status)
-		r.named.Load().seconds.Update(took.Seconds())
+		r.seconds().Update(took.Seconds())
 	}
-	r.env.Metrics.GetOrCreateCounter(r.named.Load().metric("stagger_upstream_calls_total", "status", label)).Inc()
+	r.counter("stagger_upstream_calls_total", "status", label).Inc()
 }
 
 func (r *reporter) failed(route, cause string) {
 	r.failures.Log(r.log(), slog.LevelWarn, "upstream call failed", "route", route, "error", cause)
 }
 
-func (r *reporter) refused(reason Reason) { r.named.Load().refusals[reason].Inc() }
+func (r *reporter) refused(reason Reason) {
+	r.counter("stagger_upstream_refusals_total", "reason", string(reason)).Inc()
+}
 
 func (r *reporter) paused(call *Call, status int, p pause.Pause) {
 	warning, whom, where := &r.pauses, "one credential", "one"

@@ -87,11 +87,13 @@ type Upstream struct {
 
 // New returns an upstream, which must be closed before env's stores are.
 func New(id ID, s Settings, env Env) (*Upstream, error) {
-	u := &Upstream{base: baseTransport(s.Transport, s.concurrency()), report: &reporter{env: env}}
+	u := &Upstream{base: baseTransport(s.Transport, s.concurrency())}
+	u.settings.Store(&s)
+	u.report = &reporter{env: env, settings: &u.settings}
+	u.report.register()
 	u.limiter = newLimiter(listener{sender{&u.settings, u.base, u.report}, &u.settings, u.report}, &u.settings, u.report)
 	u.limiter.budget = openBudget(id, env.Disk, &u.settings)
 	name := pause.Digest(s.Name + " " + id.URL)
-	u.report.setName(s.Name)
 	stores := quota.Config{
 		Name: name, FileName: id.fileName(), Limits: s.Limits, Timeout: s.Timeout,
 		Redis: env.Redis, Folder: env.Disk, Log: u.report.log(), Changed: u.limiter.wake,
@@ -103,7 +105,6 @@ func New(id ID, s Settings, env Env) (*Upstream, error) {
 	lifetime, stop := context.WithCancel(context.Background())
 	u.stop = stop
 	u.RoundTripper = masker{repeater{pauser{u.limiter, &u.settings, u.pauses, u.report, lifetime}}, &u.settings, u.report}
-	u.settings.Store(&s)
 
 	u.limiter.mu.Lock() // the quota may wake the limiter before Open has returned
 	var err error
@@ -118,7 +119,6 @@ func New(id ID, s Settings, env Env) (*Upstream, error) {
 // Reload changes all settings but Transport. The count of calls,
 // the pauses and the queue stay. Only one goroutine may call it at a time.
 func (u *Upstream) Reload(s Settings) error {
-	u.report.setName(s.Name)
 	l := u.limiter
 	l.mu.Lock()
 	if err := l.quota.SetLimits(s.Limits, s.Timeout); err != nil {
@@ -127,6 +127,7 @@ func (u *Upstream) Reload(s Settings) error {
 	}
 	u.settings.Store(&s)
 	l.mu.Unlock()
+	u.report.register()
 	l.wake()
 	return nil
 }
