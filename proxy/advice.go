@@ -71,7 +71,7 @@ func newAdvisor(r Route, counts *routeCounts, log *slog.Logger) *advisor {
 }
 
 func (a *advisor) uncached(reason httpcache.Reason) {
-	a.counts.uncached(reason)
+	a.counts.counter("stagger_uncached_total", "reason", string(reason)).Inc()
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.reasons[reason]++
@@ -132,7 +132,7 @@ func (a *advisor) compare(keyWithout cache.Key, unknown http.Header) {
 		}
 		known, first := a.note(name)
 		if known {
-			a.counts.split(name)
+			a.counts.counter("stagger_split_total", "header", name).Inc()
 		}
 		if first {
 			a.log.Warn("a request header keeps callers from sharing answers; if it does not change the answer, list it in ignore_headers (--ignore-header)", "header", name)

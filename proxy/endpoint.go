@@ -54,7 +54,7 @@ func (p *Proxy) newEndpoint(s *settings, r Route) *endpoint {
 		query:  query.Rules{Sorted: r.TTL > 0, Drop: slices.Clone(r.Drop), Grids: query.GridsOf(r.Round)},
 		coarse: query.Rules{Drop: r.StaleIgnores, Grids: query.GridsOf(r.StaleRound)},
 		target: s.targets[r.Upstream], returnRate: returnRate(u.Limit, r.Weight),
-		counts: p.metrics.route(r.Path),
+		counts: p.countsOf(r.Path),
 	}
 	e.url, _ = url.Parse(u.URL)
 	if r.Key != nil && r.Key.Query != "" {

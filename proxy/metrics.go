@@ -12,13 +12,12 @@ import (
 
 	"github.com/stagger/stagger/internal/units"
 	"github.com/stagger/stagger/proxy/internal/cache"
-	"github.com/stagger/stagger/proxy/internal/httpcache"
 )
 
 // WriteMetrics writes the proxy's metrics in the text format of Prometheus.
 // Their names start with stagger_, and their labels hold no secret.
 func (p *Proxy) WriteMetrics(w io.Writer) {
-	p.metrics.set.WritePrometheus(w)
+	p.metrics.WritePrometheus(w)
 	p.gauges().WritePrometheus(w)
 }
 
@@ -59,17 +58,6 @@ func (p *Proxy) gauges() *metrics.Set {
 	return set
 }
 
-type metricSet struct {
-	set      *metrics.Set
-	unrouted *metrics.Counter
-	routes   map[string]*routeCounts // by path, so that they outlast a reload
-}
-
-func newMetrics() *metricSet {
-	set := metrics.NewSet()
-	return &metricSet{set, set.NewCounter(`stagger_requests_total{route="",result="refused"}`), map[string]*routeCounts{}}
-}
-
 // routeCounts count a route's requests by how they were answered.
 type routeCounts struct {
 	set  *metrics.Set
@@ -85,12 +73,12 @@ var ageBounds = [...]time.Duration{
 	10 * time.Second, time.Minute, 5 * time.Minute, 15 * time.Minute, time.Hour, 3 * time.Hour, 6 * time.Hour, 12 * time.Hour, units.Day,
 }
 
-func (m *metricSet) route(path string) *routeCounts {
-	if c := m.routes[path]; c != nil {
+func (p *Proxy) countsOf(path string) *routeCounts {
+	if c := p.counts[path]; c != nil {
 		return c
 	}
-	c := &routeCounts{set: m.set, path: path}
-	m.routes[path] = c
+	c := &routeCounts{set: p.metrics, path: path}
+	p.counts[path] = c
 	requests := func(result string) *metrics.Counter { return c.counter("stagger_requests_total", "result", result) }
 	c.byResult = [...]*metrics.Counter{
 		cache.Hit: requests("hit"), cache.Miss: requests("miss"), cache.Collapsed: requests("collapsed"),
@@ -128,9 +116,3 @@ func (c *routeCounts) answered(a *cache.Answer, now time.Time) {
 func (c *routeCounts) reused() uint64 {
 	return c.byResult[cache.Hit].Get() + c.byResult[cache.Collapsed].Get() + c.byResult[cache.StandIn].Get()
 }
-
-func (c *routeCounts) uncached(reason httpcache.Reason) {
-	c.counter("stagger_uncached_total", "reason", string(reason)).Inc()
-}
-
-func (c *routeCounts) split(header string) { c.counter("stagger_split_total", "header", header).Inc() }

@@ -13,6 +13,8 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/VictoriaMetrics/metrics"
+
 	"github.com/stagger/stagger/internal/logqueue"
 	"github.com/stagger/stagger/proxy/internal/cache"
 	"github.com/stagger/stagger/proxy/internal/disk"
@@ -27,19 +29,22 @@ type Proxy struct {
 	// request takes once, at its start.
 	settings atomic.Pointer[settings]
 
-	cache   *cache.Cache
-	slots   *slots.Tables
-	redis   *redis.Conn  // may be nil
-	folder  *disk.Folder // may be nil
-	metrics *metricSet
+	cache  *cache.Cache
+	slots  *slots.Tables
+	redis  *redis.Conn  // may be nil
+	folder *disk.Folder // may be nil
+
+	metrics  *metrics.Set
+	unrouted *metrics.Counter
 
 	log      *slog.Logger
 	logQueue *logqueue.Records
 
 	changing  sync.Mutex // held by Reload and Close
 	targets   map[upstream.ID]*target
-	names     map[string][]string // of the upstreams of each URL, by their numbers
-	slotsName string              // in the names of the files of wake slots
+	names     map[string][]string     // of the upstreams of each URL, by their numbers
+	counts    map[string]*routeCounts // by path, so that they outlast a reload
+	slotsName string                  // in the names of the files of wake slots
 	closed    bool
 }
 
@@ -50,7 +55,8 @@ func New(c Config) (*Proxy, error) {
 		return nil, err
 	}
 	c = c.withDefaults()
-	p := &Proxy{metrics: newMetrics(), targets: map[upstream.ID]*target{}, names: map[string][]string{}}
+	p := &Proxy{metrics: metrics.NewSet(), targets: map[upstream.ID]*target{}, names: map[string][]string{}, counts: map[string]*routeCounts{}}
+	p.unrouted = p.metrics.NewCounter(`stagger_requests_total{route="",result="refused"}`)
 	p.log, p.logQueue = logqueue.Logger(c.Logger)
 	if err := p.openStores(c); err != nil {
 		p.logQueue.Flush()

@@ -55,7 +55,7 @@ func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 func (p *Proxy) receive(w http.ResponseWriter, r *http.Request) *exchange {
 	e := p.settings.Load().match(r.URL.Path)
 	if e == nil {
-		p.metrics.unrouted.Inc()
+		p.unrouted.Inc()
 		http.Error(w, "no route covers this path", http.StatusNotFound)
 		return nil
 	}

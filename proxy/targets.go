@@ -46,7 +46,7 @@ func (p *Proxy) targetsFor(c Config) (map[string]*target, error) {
 			return nil, &ConfigError{"upstreams." + name, "was called " + t.Name() + "; with Redis, a new name needs a restart"}
 		}
 	}
-	targets, env := map[string]*target{}, upstream.Env{Redis: p.redis, Disk: p.folder, Log: p.log, Metrics: p.metrics.set}
+	targets, env := map[string]*target{}, upstream.Env{Redis: p.redis, Disk: p.folder, Log: p.log, Metrics: p.metrics}
 	var added []*target
 	for id, name := range ids {
 		if t := p.targets[id]; t != nil {
