@@ -242,7 +242,7 @@ func (s *folderStore) end(records []record) {
 	for _, r := range records {
 		outdated := func() bool {
 			s.feed.Read(s.hear)
-			return r.deps.ended()
+			return r.deps.ended() || s.cache.memory.hasReplaced(r)
 		}
 		if tags, usable := s.tagsOf(r.address); usable {
 			s.noteSave(s.files.write(tags, nameOf(r.key), r.Until, r.seal(), outdated))

@@ -61,6 +61,15 @@ func (m *memory) put(a address, c *Copy, until time.Time) {
 	m.copies.put(it, m.room(), time.Now())
 }
 
+// hasReplaced reports whether another fetch's copy has taken a record's place. Saves
+// run side by side, so the earlier one could otherwise be written last.
+func (m *memory) hasReplaced(r record) bool {
+	m.copies.mu.RLock()
+	defer m.copies.mu.RUnlock()
+	it := m.copies.items[r.key]
+	return it != nil && (it.value.Received.After(r.Entry.Received) || it.value.source != r.Source)
+}
+
 // itemsOf returns those of a route's items that are still of use.
 func (m *memory) itemsOf(route Tag) (items []*item[*Copy]) {
 	m.copies.mu.RLock()
