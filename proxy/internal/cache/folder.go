@@ -34,7 +34,7 @@ const (
 // lock is held between a proxy that saves and one that removes. Instead they take
 // their steps in opposite orders:
 //
-//	save:    create the file; read the feed; fill the file, unless it is outdated
+//	save:    open the file; read the feed; fill the file, unless it is outdated
 //	remove:  append to the feed; delete the files that are there
 //
 // So either the one hears of the change, or the other finds the file.

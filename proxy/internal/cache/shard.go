@@ -97,56 +97,60 @@ func (s *shard) read(name string, room *reservation) []byte {
 	return sealed[:n]
 }
 
-// write replaces a copy's file, unless the copy is outdated by the time that the
-// new file exists.
+// write saves a copy, unless that is outdated by the time that its file is open.
+//
+// An existing file is written over, and not replaced. On a full disk, another save
+// could take the room of a deleted one. If two proxies write at the same moment and
+// their records mix, the result does not unseal, and costs one call.
 func (s *shard) write(name string, until time.Time, sealed []byte, outdated func() bool) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if outdated() {
 		return nil // the file may be a later fetch's
 	}
-	file, err := s.create(name)
-	if errors.Is(err, fs.ErrExist) {
-		return nil // another proxy is saving the same answer
-	} else if err != nil {
+	file, err := s.open(name)
+	if err != nil {
 		return err
 	}
-	void := outdated()
+	var oldSize int64
+	if old, err := file.Stat(); err == nil && old.Size() > 0 {
+		oldSize = old.Size()
+		s.count(-roomFor(oldSize))
+	}
+	void, size := outdated(), headerSize+int64(len(sealed))
 	if !void {
 		expiry := uint64(until.Unix() + 1)
-		_, err = file.Write(binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(nil, expiry), ^expiry))
-		if err == nil {
-			_, err = file.Write(sealed)
+		_, headerErr := file.Write(binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(nil, expiry), ^expiry))
+		_, bodyErr := file.Write(sealed)
+		err = cmp.Or(headerErr, bodyErr)
+		if err == nil && oldSize > size {
+			err = file.Truncate(size)
 		}
 	}
 	if err = errors.Join(err, file.Close()); err != nil || void {
 		_ = os.Remove(file.Name())
 		return err
 	}
-	s.count(roomFor(headerSize + int64(len(sealed))))
+	s.count(roomFor(size))
 	return nil
 }
 
-// create returns a new file, which no other proxy has open. It needs the lock.
-func (s *shard) create(name string) (*os.File, error) {
-	const flags = os.O_WRONLY | os.O_CREATE | os.O_EXCL
+func (s *shard) open(name string) (*os.File, error) {
+	const flags = os.O_WRONLY | os.O_CREATE
 	file, err := os.OpenFile(s.path(name), flags, 0o600)
-	switch {
-	case errors.Is(err, fs.ErrExist):
-		err = s.unlink(name)
-	case errors.Is(err, fs.ErrNotExist):
-		err = os.MkdirAll(s.dir, 0o700)
-	default:
+	if !errors.Is(err, fs.ErrNotExist) {
 		return file, err
 	}
-	if err != nil {
+	if err := os.MkdirAll(s.dir, 0o700); err != nil {
 		return nil, err
 	}
 	return os.OpenFile(s.path(name), flags, 0o600)
 }
 
-// unlink needs the lock. A file that is gone already is no error.
-func (s *shard) unlink(name string) error {
+// remove takes a file that is gone already for no error.
+func (s *shard) remove(name string) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	info, err := os.Lstat(s.path(name))
 	if err == nil {
 		err = os.Remove(s.path(name))
@@ -157,12 +161,6 @@ func (s *shard) unlink(name string) error {
 		return err
 	}
 	return nil
-}
-
-func (s *shard) remove(name string) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.unlink(name)
 }
 
 // removeAll returns once the files would stay gone after a power cut. Most
