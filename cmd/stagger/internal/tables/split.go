@@ -23,8 +23,11 @@ type Splitter struct {
 	// with spaces. A cell may then be empty or have single spaces in it.
 	starts []int
 
-	cells  [][]byte
-	buffer *bufio.Reader // or package csv would make one for each line
+	cells [][]byte
+	// One CSV reader serves all lines, as making it costs more than reading a line.
+	line   bytes.Reader
+	buffer *bufio.Reader
+	reader *csv.Reader
 }
 
 var (
@@ -72,15 +75,17 @@ func (s *Splitter) splitPlain(text []byte) bool {
 }
 
 func (s *Splitter) splitQuoted(text []byte, lazy bool) error {
-	if s.buffer == nil {
+	if s.reader == nil {
 		s.buffer = bufio.NewReader(nil)
+		s.reader = csv.NewReader(s.buffer)
+		s.reader.Comma, _ = utf8.DecodeRune(s.separator)
+		s.reader.TrimLeadingSpace = s.reader.Comma != '\t' // or it would swallow empty cells
+		s.reader.FieldsPerRecord, s.reader.ReuseRecord = -1, true
 	}
-	s.buffer.Reset(bytes.NewReader(text))
-	reader := csv.NewReader(s.buffer)
-	reader.Comma, _ = utf8.DecodeRune(s.separator)
-	reader.LazyQuotes = lazy
-	reader.TrimLeadingSpace = reader.Comma != '\t' // or it would swallow empty cells
-	cells, err := reader.Read()
+	s.line.Reset(text)
+	s.buffer.Reset(&s.line)
+	s.reader.LazyQuotes = lazy
+	cells, err := s.reader.Read()
 	s.cells = s.cells[:0]
 	for _, cell := range cells {
 		s.cells = append(s.cells, []byte(cell))
